@@ -1,0 +1,17 @@
+from . import arithmetic as arithmetic
+from . import exact as exact
+from .kernels import RBF as RBF
+from .kernels import Constant as Constant
+from .kernels import CosineSimilarity as CosineSimilarity
+from .kernels import ExpDot as ExpDot
+from .kernels import Kernel as Kernel
+from .kernels import Laplacian as Laplacian
+from .kernels import Linear as Linear
+from .kernels import Matern as Matern
+from .kernels import Periodic as Periodic
+from .kernels import Polynomial as Polynomial
+from .kernels import RationalQuadratic as RationalQuadratic
+from .kernels import parameter as parameter
+from .runtime.errors import ConvergenceError as ConvergenceError
+from .runtime.errors import PrecisionError as PrecisionError
+from .runtime.errors import TooLargeError as TooLargeError

@@ -1,0 +1,115 @@
+"""Arrays of balls: each entry is an interval that is proved to hold the true value."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+from numpy.typing import ArrayLike, NDArray
+
+from kmref.arithmetic.number import Number
+from kmref.runtime.arrays import F64
+
+_lock = threading.RLock()
+_saved: list[int] = []
+
+
+@contextmanager
+def working_precision(bits: int) -> Iterator[None]:
+    """Hold python-flint's precision, which is one global for all threads, and then restore it."""
+    with _lock:
+        _saved.append(ctx.prec)
+        try:
+            ctx.prec = bits
+            yield
+        finally:
+            if _saved:
+                ctx.prec = _saved.pop()
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+    while _saved:
+        ctx.prec = _saved.pop()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def elementwise(function: Callable[..., object], *arrays: NDArray[Any]) -> NDArray[Any]:
+    """Apply `function` to each entry, with broadcasting, into an object array."""
+    return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
+
+
+class Ball(Number):
+    """An array of python-flint `arb`. Use it inside `working_precision`."""
+
+    __slots__ = ("entries",)
+
+    def __init__(self, entries: object) -> None:
+        self.entries: NDArray[Any] = np.asarray(entries, dtype=object)
+
+    @classmethod
+    def exact(cls, values: ArrayLike) -> Self:
+        """Balls of radius 0 around doubles."""
+        return cls(elementwise(arb, np.asarray(values, dtype=np.float64)))
+
+    @classmethod
+    def from_matrix(cls, matrix: arb_mat) -> Self:
+        shape = matrix.nrows(), matrix.ncols()
+        return cls(np.fromiter(matrix.entries(), object, shape[0] * shape[1]).reshape(shape))
+
+    def to_matrix(self) -> arb_mat:
+        rows, columns = self.entries.shape
+        return arb_mat(rows, columns, self.entries.ravel().tolist())
+
+    def map(self, function: Callable[..., arb], *others: Self) -> Self:
+        return type(self)(elementwise(function, self.entries, *(ball.entries for ball in others)))
+
+    def midpoint(self) -> F64:
+        """The double nearest to each centre. It ignores the radius, so it proves nothing."""
+        with np.errstate(all="ignore"):
+            return self.entries.astype(np.float64)
+
+    def rounded(self) -> F64:
+        """The double that the whole of each ball rounds to, or NaN where there is none."""
+        low, high = self.map(arb.lower).midpoint(), self.map(arb.upper).midpoint()
+        return np.where(low == high, high, np.nan)
+
+    def total(self) -> Self:
+        return type(self)(self.entries.sum(axis=-1))
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(self.entries[index])
+
+    def __matmul__(self, other: Self) -> Self:
+        return self.from_matrix(self.to_matrix() * other.to_matrix())
+
+    def transpose(self) -> Self:
+        return type(self)(self.entries.T)
+
+    def _integer(self, value: int) -> Self:
+        return type(self)(arb(value))
+
+    def _add(self, other: Self) -> Self:
+        return type(self)(self.entries + other.entries)
+
+    def __sub__(self, other: Self | int) -> Self:
+        return type(self)(self.entries - self._like(other).entries)
+
+    def _multiply(self, other: Self) -> Self:
+        return type(self)(self.entries * other.entries)
+
+    def _divide(self, other: Self) -> Self:
+        return type(self)(self.entries / other.entries)
+
+    def __neg__(self) -> Self:
+        return type(self)(-self.entries)
+
+    def __abs__(self) -> Self:
+        return type(self)(abs(self.entries))

@@ -1,0 +1,81 @@
+"""The Matérn correlation M(s) = 2 (s/2)^ν K_ν(s) / Γ(ν), which falls from M(0) = 1 to 0."""
+
+import functools
+import math
+
+import numpy as np
+from flint import arb
+from numpy.polynomial import Polynomial
+from scipy import special
+
+from kmref.arithmetic.primitive import function
+from kmref.arithmetic.rounding import Rounding, Tier
+from kmref.runtime.arrays import F64
+
+_LARGE_ORDER = 20
+_DEBYE_TERMS = 16
+
+
+def _float64(s: F64, nu: F64 | float) -> F64:
+    order = float(nu)
+    return _large_order(s, order) if order >= _LARGE_ORDER else _small_order(s, order)
+
+
+def _small_order(s: F64, nu: float) -> F64:
+    # Past 1,000 the value is below the smallest double, and K_ν is not needed.
+    s = np.minimum(s, 1000.0)
+    decay = np.exp(-s / 2)
+    value = 2 / math.gamma(nu) * (s / 2) ** nu * special.kve(nu, s) * decay * decay
+    # Near 0, K_ν overflows while M = 1 − s²/4(ν − 1) + ... is 1 to the last bit.
+    return np.where(s <= (1e-12 if nu > 1 else 0.0), 1.0, value)
+
+
+def _large_order(s: F64, nu: float) -> F64:
+    """Debye's expansion of K_ν(νt), divided by its limit at 0, so that nothing large is formed."""
+    t = np.minimum(s / nu, 1e6)
+    root = np.sqrt(1 + t * t)
+    excess = t * t / (1 + root)  # root − 1, without the cancellation
+    series = _debye_series(nu)
+    decay = np.exp(nu * (np.log1p(excess / 2) - excess))
+    value: F64 = decay / np.sqrt(root) * (np.polyval(series, 1 / root) / np.polyval(series, 1.0))
+    return value
+
+
+@functools.lru_cache(maxsize=64)
+def _debye_series(nu: float) -> F64:
+    """The coefficients of Σ (−1)ᵏ uₖ(p)/νᵏ, highest power first (DLMF 10.41.9)."""
+    p = Polynomial([0.0, 1.0])
+    term = series = Polynomial([1.0])
+    for _ in range(_DEBYE_TERMS):
+        term = (p**2 * (1 - p**2) * term.deriv() / 2 + ((1 - 5 * p**2) * term).integ() / 8) / -nu
+        series = series + term
+    return np.asarray(series.trim(1e-20).coef[::-1], dtype=np.float64)
+
+
+def _ball(s: arb, nu: arb) -> arb:
+    return arb(1) if s.is_zero() else 2 * (s / 2) ** nu * s.bessel_k(nu) / nu.gamma()
+
+
+def _slope(y: F64, s: F64, nu: F64) -> F64:
+    """dM/ds = −2 (s/2)^ν K_{ν−1}(s) / Γ(ν). At s = 0 it multiplies a derivative of 0."""
+    order = float(nu)
+    if order > 1:
+        return -s / (2 * (order - 1)) * _float64(s, order - 1)
+    slope = -2 / math.gamma(order) * (s / 2) ** order * special.kv(1 - order, s)
+    return np.where(s == 0, 0.0, slope)
+
+
+def _roundoff(rounding: Rounding, y: F64, s: F64, nu: F64) -> F64:
+    """Calibrated: library Bessel functions lose up to some hundreds of ulps near s = 2."""
+    steps = 8 + 2 * np.abs(s)
+    if rounding.tier is not Tier.FORWARD:
+        # Sound code adds logarithms to avoid overflow, and each rounds at its own size.
+        logarithms = nu * np.abs(np.log(np.maximum(np.abs(s), rounding.tiny))) + abs(
+            math.lgamma(nu)
+        )
+        steps = steps + 4 * logarithms
+    error: F64 = (steps * rounding.u + 1024 * rounding.u_sum) * y
+    return error
+
+
+bessel_correlation = function(_float64, _ball, (_slope,), _roundoff, least=0.0)

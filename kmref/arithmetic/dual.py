@@ -1,0 +1,88 @@
+"""Values that carry their derivatives by the logarithm of each kernel parameter."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from kmref.arithmetic.number import Number
+from kmref.runtime.arrays import F64
+
+# A source yields (parameter number, derivative) on demand. A distance with d lengthscales is
+# one source, so the chain rule costs one array per step, not d.
+Source: TypeAlias = Callable[[], Iterable[tuple[int, F64]]]
+
+
+class Dual(Number):
+    """A float64 array and, for each source that it depends on, its slope by that source."""
+
+    __slots__ = ("slopes", "value")
+
+    def __init__(self, value: F64, slopes: dict[Source, F64] | None = None) -> None:
+        self.value = value
+        self.slopes = slopes or {}
+
+    @classmethod
+    def of_source(cls, value: F64, source: Source) -> Self:
+        return cls(value, {source: np.ones(())})
+
+    @classmethod
+    def parameter(cls, value: F64, first: int) -> Self:
+        """A scalar or vector whose entries are the parameters numbered from `first`."""
+
+        def source() -> Iterator[tuple[int, F64]]:
+            position = np.arange(value.size).reshape(value.shape)
+            for k in range(value.size):
+                yield first + k, np.where(position == k, value, 0.0)
+
+        return cls.of_source(value, source)
+
+    @classmethod
+    def chain(cls, value: F64, *inputs: tuple[Self, Callable[[], F64]]) -> Self:
+        """The chain rule, from each input and the partial derivative of `value` by it."""
+        slopes: dict[Source, F64] = {}
+        for dual, partial in inputs:
+            if dual.slopes:
+                factor = partial()
+                for source, slope in dual.slopes.items():
+                    term = slope if factor is _ONE else factor * slope
+                    slopes[source] = slopes[source] + term if source in slopes else term
+        return cls(value, slopes)
+
+    def derivatives(self) -> Iterator[tuple[int, F64]]:
+        """Pairs (i, D). The derivative by log parameter i is the sum of its D, broadcast."""
+        for source, slope in self.slopes.items():
+            for index, derivative in source():
+                yield index, slope * derivative
+
+    def total(self) -> Self:
+        def source() -> Iterator[tuple[int, F64]]:
+            for index, derivative in self.derivatives():
+                yield index, np.broadcast_to(derivative, self.value.shape).sum(axis=-1)
+
+        return self.of_source(self.value.sum(axis=-1), source)
+
+    def _integer(self, value: int) -> Self:
+        return type(self)(np.asarray(float(value)))
+
+    def _add(self, other: Self) -> Self:
+        return self.chain(self.value + other.value, (self, lambda: _ONE), (other, lambda: _ONE))
+
+    def _multiply(self, other: Self) -> Self:
+        product = self.value * other.value
+        return self.chain(product, (self, lambda: other.value), (other, lambda: self.value))
+
+    def _divide(self, other: Self) -> Self:
+        ratio = self.value / other.value
+        return self.chain(
+            ratio, (self, lambda: 1 / other.value), (other, lambda: -ratio / other.value)
+        )
+
+    def __neg__(self) -> Self:
+        return self.chain(-self.value, (self, lambda: -_ONE))
+
+    def __abs__(self) -> Self:
+        return self.chain(np.abs(self.value), (self, lambda: np.sign(self.value)))
+
+
+_ONE: F64 = np.ones(())

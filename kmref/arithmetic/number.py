@@ -1,0 +1,84 @@
+"""The operators that every arithmetic derives from its sum, product, quotient and negation."""
+
+from abc import ABC, abstractmethod
+from typing import NoReturn, Self, TypeVar
+
+from kmref.runtime.arrays import F64
+
+
+class Number(ABC):
+    """An array of real numbers that combines with integers and its own type, and has no order."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # or NumPy would treat the whole value as one opaque object
+
+    @abstractmethod
+    def _integer(self, value: int) -> Self: ...
+    @abstractmethod
+    def _add(self, other: Self) -> Self: ...
+    @abstractmethod
+    def _multiply(self, other: Self) -> Self: ...
+    @abstractmethod
+    def _divide(self, other: Self) -> Self: ...
+    @abstractmethod
+    def __neg__(self) -> Self: ...
+    @abstractmethod
+    def __abs__(self) -> Self: ...
+    @abstractmethod
+    def total(self) -> Self:
+        """The sum over the last axis."""
+
+    def _like(self, other: Self | int) -> Self:
+        if isinstance(other, int):
+            return self._integer(other)
+        if type(other) is not type(self):
+            raise TypeError(
+                f"a formula combines its values only with integers, not {type(other).__name__}: "
+                "write x / 2 for 0.5 * x, and make any other constant a parameter"
+            )
+        return other
+
+    def __add__(self, other: Self | int) -> Self:
+        return self._add(self._like(other))
+
+    def __sub__(self, other: Self | int) -> Self:
+        return self._add(-self._like(other))
+
+    def __mul__(self, other: Self | int) -> Self:
+        return self._multiply(self._like(other))
+
+    def __truediv__(self, other: Self | int) -> Self:
+        return self._divide(self._like(other))
+
+    def __radd__(self, other: int) -> Self:
+        return self + other
+
+    def __rsub__(self, other: int) -> Self:
+        return -self + other
+
+    def __rmul__(self, other: int) -> Self:
+        return self * other
+
+    def __rtruediv__(self, other: int) -> Self:
+        return self._like(other) / self
+
+    def __pow__(self, exponent: int) -> Self:
+        if not isinstance(exponent, int):
+            raise TypeError("a formula takes integer powers only; use sqrt, exp or pow1p")
+        if exponent < 0:
+            return 1 / self**-exponent
+        return by_squaring(self, exponent) if exponent else self._integer(1)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a formula cannot branch on a value")
+
+
+Base = TypeVar("Base", bound=Number | F64)
+
+
+def by_squaring(base: Base, exponent: int) -> Base:
+    """base ** exponent by multiplication, for an exponent of 1 or more."""
+    if exponent == 1:
+        return base
+    half = by_squaring(base, exponent // 2)
+    return half * half * base if exponent % 2 else half * half  # type: ignore[operator,return-value]

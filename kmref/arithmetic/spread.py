@@ -1,0 +1,88 @@
+"""How far rounding could move a distance or a dot product. Every allowance starts here.
+
+With g = d·u_sum + 6u, and E the distance by which rounding the inputs may move the two points:
+
+    forward    g·s
+    backward   + E(2√s + E)
+    unstable   + 2g(‖x‖² + ‖z‖² + 2μ²), what ‖x‖² + ‖z‖² − 2x·z loses after a shift by μ
+"""
+
+import numpy as np
+
+from kmref.arithmetic import distances
+from kmref.arithmetic.bounded import Bounded
+from kmref.arithmetic.rounding import Rounding, Tier
+from kmref.runtime.arrays import F64
+
+
+def _length(v: F64) -> F64:
+    length: F64 = np.sqrt(np.vecdot(v, v))
+    return length
+
+
+def _underflow(rounding: Rounding, d: int, scale: F64) -> float:
+    """What d terms lose if they flush to 0 before they are divided by `scale`."""
+    if rounding.tier is Tier.FORWARD:
+        return 0.0
+    return d * rounding.tiny / min(max(float(scale.min()), rounding.tiny), 1.0)
+
+
+def _square(s: F64, moved: F64, cancelled: F64, x: Bounded, lengthscale: F64) -> Bounded:
+    """A squared length s, of a vector that may have `moved`."""
+    rounding, d = x.rounding, x.value.shape[-1]
+    g = rounding.summing(d)
+    slack = g * s + moved * (2 * np.sqrt(s) + moved) + _underflow(rounding, d, lengthscale**2)
+    if rounding.tier is Tier.UNSTABLE:
+        slack = slack + 2 * g * cancelled
+        return Bounded.between(s, s - slack, s + slack, rounding)  # it can come out negative
+    return Bounded.between(s, np.maximum(s - slack, 0), s + slack, rounding)
+
+
+def sqdist(x: Bounded, z: Bounded, lengthscale: Bounded) -> Bounded:
+    scale = lengthscale.value
+    ex, ez = _length(x.error / scale), _length(z.error / scale)
+    # In the unstable tier, error/u is the size of a point plus that of the shift.
+    norms = np.square(ex / x.rounding.u) + np.square(ez / x.rounding.u)
+    return _square(distances.sqdist(x.value, z.value, scale), ex + ez, norms, x, scale)
+
+
+def l1dist(x: Bounded, z: Bounded, lengthscale: Bounded) -> Bounded:
+    rounding, d, scale = x.rounding, x.value.shape[-1], lengthscale.value
+    r = distances.l1dist(x.value, z.value, scale)
+    moved = (x.error / scale).sum(axis=-1) + (z.error / scale).sum(axis=-1)
+    slack = rounding.summing(d) * r + moved + _underflow(rounding, d, scale)
+    return Bounded.between(r, np.maximum(r - slack, 0), r + slack, rounding)
+
+
+def sqsine(x: Bounded, z: Bounded, lengthscale: Bounded, period: Bounded) -> Bounded:
+    scale = lengthscale.value
+    # On its way to an angle, a coordinate is rounded about four times.
+    rate = 4 * np.pi / period.value / scale
+    moved = _length(x.error * rate) + _length(z.error * rate)
+    s = distances.sqsine(x.value, z.value, scale, period.value)
+    norms = np.broadcast_to(scale**-2.0, x.value.shape[-1]).sum()
+    return _square(s, moved, norms, x, scale)
+
+
+def dot(x: Bounded, z: Bounded) -> Bounded:
+    rounding, d = x.rounding, x.value.shape[-1]
+    g = rounding.summing(d)
+    a, b = np.abs(x.value), np.abs(z.value)
+    # g already covers one rounding of each input.
+    ea, eb = np.maximum(x.error - rounding.u * a, 0), np.maximum(z.error - rounding.u * b, 0)
+    slack = distances.dot(g * a + ea, b) + distances.dot(a + ea, eb) + d * rounding.tiny
+    if rounding.tier is Tier.UNSTABLE:  # (‖x‖² + ‖z‖² − ‖x − z‖²)/2
+        slack = slack + 2 * g * (np.vecdot(a, a) + np.vecdot(b, b))
+    t = distances.dot(x.value, z.value)
+    return Bounded.between(t, t - slack, t + slack, rounding)
+
+
+def cosine(x: Bounded, z: Bounded) -> Bounded:
+    rounding = x.rounding
+    g = rounding.summing(x.value.shape[-1])
+    a, b = distances.unit(x.value), distances.unit(z.value)
+    # One g for the dot product and one for the norms; 1 − (cosine distance) loses u outright.
+    outright = {Tier.FORWARD: rounding.tiny, Tier.BACKWARD: 2 * rounding.u, Tier.UNSTABLE: 4 * g}
+    slack = 2 * g * distances.dot(np.abs(a), np.abs(b)) + outright[rounding.tier]
+    t = distances.dot(a, b)
+    return Bounded.between(t, t - slack, t + slack, rounding)

@@ -1,0 +1,2 @@
+from .matrices import diag as diag
+from .matrices import gram as gram

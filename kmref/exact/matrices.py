@@ -1,0 +1,65 @@
+"""Correctly rounded Gram matrices."""
+
+import functools
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.arithmetic import F64
+from kmref.arithmetic.ball import working_precision
+from kmref.exact.ties import break_tie
+from kmref.kernels import Kernel, balls, tiles
+from kmref.kernels.kernel import require_kernel
+from kmref.runtime import validation
+from kmref.runtime.memory import require_memory
+from kmref.runtime.progress import progress
+
+_SIDE = 64
+_COORDINATES_PER_TILE = 2**17
+
+
+def gram(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
+    """k(X, Z), with each entry the double nearest to its true value."""
+    left, right = validation.point_pair(X, Z)
+    _require_valid(kernel, left, right)
+    n, m = len(left), len(right)
+    require_memory(8 * n * m, f"a {n:,} × {m:,} matrix")
+    K = np.empty((n, m))
+    side = max(min(_SIDE, int((_COORDINATES_PER_TILE / left.shape[1]) ** 0.5)), 1)
+    if right is left:
+        side = min(side, max(n // 6, 8))  # a diagonal tile is computed whole, so keep them few
+    with progress("certified Gram matrix", n) as done:
+        for rows in tiles.spans(n, side):
+            for columns in tiles.spans(m, side):
+                if right is left and columns.start < rows.start:
+                    K[rows, columns] = K[columns, rows].T
+                else:
+                    K[rows, columns] = _block(kernel, left[rows], right[columns])
+            done(rows.stop)
+    return K
+
+
+def diag(kernel: Kernel, X: ArrayLike) -> F64:
+    """k(X[i], X[i]), with each entry the double nearest to its true value."""
+    points = validation.points(X)
+    _require_valid(kernel, points, points)
+    parts = [_pairs(kernel, points[s], points[s]) for s in tiles.spans(len(points), _SIDE)]
+    return np.concatenate([np.empty(0), *parts])
+
+
+def _require_valid(kernel: Kernel, X: F64, Z: F64) -> None:
+    require_kernel(kernel).require_columns(X.shape[1])
+    balls.require_defined(kernel, X, Z)
+
+
+def _pairs(kernel: Kernel, X: F64, Z: F64) -> F64:
+    return balls.rounded_pairs(kernel, X, Z, functools.partial(break_tie, kernel))
+
+
+def _block(kernel: Kernel, X: F64, Z: F64) -> F64:
+    with working_precision(balls.PRECISIONS[0]):
+        K = balls.block(kernel, X, Z).rounded()
+    balls.require_in_range(kernel, K)
+    rows, columns = np.nonzero(np.isnan(K))
+    K[rows, columns] = _pairs(kernel, X[rows], Z[columns])
+    return K

@@ -1,0 +1,73 @@
+"""Kernel values as balls, and the precision loop that rounds them correctly."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kmref.arithmetic import F64, Ball
+from kmref.arithmetic.ball import working_precision
+from kmref.kernels.formula import Formula
+from kmref.runtime.errors import PrecisionError
+
+# Each precision in turn, for the entries that the last one left undecided.
+PRECISIONS = (128, 256, 512, 1280, 4096, 16384)
+
+
+def in_balls(kernel: Formula) -> Callable[[Ball, Ball], Ball]:
+    return kernel.bind(lambda value, free: Ball.exact(value))
+
+
+def _evaluate(kernel: Formula, x: F64, z: F64) -> Ball:
+    with np.errstate(all="ignore"):  # Arb's own use of doubles sets the processor's flags
+        value = in_balls(kernel)(Ball.exact(x), Ball.exact(z))
+    return Ball(np.broadcast_to(value.entries, np.broadcast_shapes(x.shape[:2], z.shape[:2])))
+
+
+def block(kernel: Formula, X: F64, Z: F64) -> Ball:
+    """Enclosures of k(X[i], Z[j]) at the working precision. A ball may be wide, or NaN."""
+    return _evaluate(kernel, X[:, None], Z[None])
+
+
+def pairs(kernel: Formula, X: F64, Z: F64) -> Ball:
+    """Enclosures of k(X[i], Z[i]) at the working precision."""
+    return _evaluate(kernel, X[:, None], Z[:, None])[:, 0]
+
+
+def rounded_pairs(kernel: Formula, X: F64, Z: F64, tie: Callable[[F64, F64], float]) -> F64:
+    """k(X[i], Z[i]) correctly rounded. `tie(x, z)` gives an entry that no precision decides."""
+    result = np.full(len(X), np.nan)
+    for bits in PRECISIONS:
+        if not (todo := np.flatnonzero(np.isnan(result))).size:
+            break
+        with working_precision(bits):
+            result[todo] = pairs(kernel, X[todo], Z[todo]).rounded()
+        require_in_range(kernel, result)
+    for i in np.flatnonzero(np.isnan(result)):
+        with working_precision(PRECISIONS[-1]):
+            result[i] = tie(X[i : i + 1], Z[i : i + 1])
+    return result
+
+
+def nearest_pairs(kernel: Formula, X: F64, Z: F64) -> F64:
+    """k(X[i], Z[i]) correctly rounded, except that a tie between two doubles may go either way."""
+
+    def either(x: F64, z: F64) -> float:
+        ball = pairs(kernel, x, z).entries[0]
+        if not ball.is_finite() or ball.rel_accuracy_bits() < 64:
+            raise PrecisionError(f"{kernel} has no finite value at x = {x[0]}, z = {z[0]}")
+        return float(ball)
+
+    return rounded_pairs(kernel, X, Z, either)
+
+
+def require_in_range(kernel: Formula, values: F64) -> None:
+    if np.isinf(values).any():
+        raise PrecisionError(f"{kernel} overflows float64 on these points; rescale them")
+
+
+def require_defined(kernel: Formula, X: F64, Z: F64) -> None:
+    """Raise if the kernel has no value at one of the points. Inner formulas are asked first."""
+    for part in reversed(list(kernel.parts())):
+        for name, points in [("X", X)] if Z is X else [("X", X), ("Z", Z)]:
+            if reason := part.undefined_at(points):
+                raise ValueError(f"{name}: {reason}")

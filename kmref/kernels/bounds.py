@@ -1,0 +1,41 @@
+"""How far rounding could move a kernel's value, from the kernel's own formula."""
+
+import numpy as np
+
+from kmref.arithmetic import F64, Bounded
+from kmref.arithmetic.rounding import Rounding
+from kmref.kernels import tiles
+from kmref.kernels.formula import Formula
+
+OWN_ROUNDING = Rounding()
+
+
+@np.errstate(all="ignore")
+def _bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) -> F64:
+    def lift(value: F64, free: bool) -> Bounded:
+        return Bounded.given(value, rounding) if free else Bounded(value, np.zeros(()), rounding)
+
+    points = Bounded.given(x, rounding, shift), Bounded.given(z, rounding, shift)
+    result = kernel.bind(lift)(*points).settled()
+    error: F64 = result.error + rounding.u * np.abs(result.value) + rounding.tiny
+    shape = np.broadcast_shapes(x.shape[:2], z.shape[:2])
+    return np.fmin(error, np.full(shape, np.inf))  # NaN becomes infinity
+
+
+def largest_shift(X: F64, Z: F64) -> F64:
+    """How far centring on any mix of the points could move each column."""
+    return np.maximum(np.abs(X).max(axis=0, initial=0), np.abs(Z).max(axis=0, initial=0))
+
+
+def matrix_bound(kernel: Formula, X: F64, Z: F64, rounding: Rounding = OWN_ROUNDING) -> F64:
+    """A bound on the error of each entry of k(X, Z). It is infinite where nothing can be said."""
+    shift = largest_shift(X, Z)
+    return tiles.assemble(lambda x, z: _bound(kernel, x[:, None], z[None], rounding, shift), X, Z)
+
+
+def pair_bound(
+    kernel: Formula, X: F64, Z: F64, rounding: Rounding = OWN_ROUNDING, shift: F64 | None = None
+) -> F64:
+    """A bound on the error of each k(X[i], Z[i]). `shift` is that of the whole data set."""
+    shift = largest_shift(X, Z) if shift is None else shift
+    return _bound(kernel, X[:, None], Z[:, None], rounding, shift)[:, 0]

@@ -1,0 +1,66 @@
+"""Kernels that depend on dot products."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmref.arithmetic import F64, R, cosine, dot, exp, power
+from kmref.kernels.formula import parameter
+from kmref.kernels.kernel import Kernel
+
+
+@dataclass(frozen=True)
+class Constant(Kernel):
+    """c, for c ≥ 0."""
+
+    value: float = parameter(least=0, most=np.inf)
+
+    @staticmethod
+    def formula(x: R, z: R, value: R) -> R:
+        return value
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """x·z"""
+
+    @staticmethod
+    def formula(x: R, z: R) -> R:
+        return dot(x, z)
+
+
+@dataclass(frozen=True)
+class Polynomial(Kernel):
+    """(γ x·z + c)^q, for γ > 0, c ≥ 0 and a whole q ≥ 0."""
+
+    degree: int = parameter(2, least=0, most=10**6)
+    gamma: float = 1.0
+    coef0: float = parameter(1.0, least=0)
+
+    @staticmethod
+    def formula(x: R, z: R, degree: int, gamma: R, coef0: R) -> R:
+        return power(gamma * dot(x, z) + coef0, degree)
+
+
+@dataclass(frozen=True)
+class CosineSimilarity(Kernel):
+    """x·z / (‖x‖‖z‖), for points other than 0."""
+
+    @staticmethod
+    def formula(x: R, z: R) -> R:
+        return cosine(x, z)
+
+    def undefined_at(self, X: F64) -> str | None:
+        rows = np.flatnonzero(~X.any(axis=1))
+        return f"row {rows[0]} is a zero vector, which has no cosine" if rows.size else None
+
+
+@dataclass(frozen=True)
+class ExpDot(Kernel):
+    """exp(γ x·z), for γ > 0. It is the kernel inside softmax attention."""
+
+    gamma: float = 1.0
+
+    @staticmethod
+    def formula(x: R, z: R, gamma: R) -> R:
+        return exp(gamma * dot(x, z))

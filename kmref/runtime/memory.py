@@ -1,0 +1,40 @@
+"""Refuse a job that cannot fit, before it starts."""
+
+import sys
+from pathlib import Path
+
+from kmref.runtime.errors import TooLargeError
+
+WITHOUT_THE_MATRIX = (
+    "kmref.matvec and kmref.fit_ridge_cg never store the matrix; "
+    "kmref.nystrom and kmref.random_fourier approximate it"
+)
+_NOT_WORTH_ASKING = 2**25
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def available_memory() -> int:
+    """The bytes that this process may still take, under the machine's, cgroup's and own limits."""
+    import psutil
+
+    used = psutil.Process().memory_info()
+    room = [psutil.virtual_memory().available]
+    if sys.platform == "linux":
+        import resource
+
+        for kind, taken in ((resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, used.data)):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                room.append(limit - taken)
+        for path in map(Path, _CGROUP_LIMITS):
+            if path.exists() and (text := path.read_text().strip()).isdigit():
+                room.append(int(text) - used.rss)
+    return max(min(room), 0)
+
+
+def require_memory(size: float, job: str, remedy: str = WITHOUT_THE_MATRIX) -> None:
+    """Raise TooLargeError unless `size` more bytes fit."""
+    if size > _NOT_WORTH_ASKING and size > (room := available_memory()):
+        raise TooLargeError(
+            f"{job} needs {size / 1e9:,.1f} GB of memory and {room / 1e9:,.1f} GB is available; "
+            + remedy
+        )
