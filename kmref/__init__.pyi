@@ -1,5 +1,10 @@
 from . import arithmetic as arithmetic
 from . import exact as exact
+from . import laws as laws
+from . import strategies as strategies
+from .checking.api import check as check
+from .checking.judging import Verdict as Verdict
+from .checking.report import Report as Report
 from .kernels import RBF as RBF
 from .kernels import Constant as Constant
 from .kernels import CosineSimilarity as CosineSimilarity

@@ -31,10 +31,10 @@ def primitive(
     Where float64 cannot deliver an entry, `float64` returns NaN there and never a wrong finite
     number. The driver then computes that entry in balls.
     """
-    version = {Ball: ball, Dual: dual, Bounded: bounded}.get
+    versions: dict[type, Callable[..., Any]] = {Ball: ball, Dual: dual, Bounded: bounded}
 
     def call(*arguments: Any) -> Any:
-        return version(type(arguments[0]), float64)(*arguments)
+        return versions.get(type(arguments[0]), float64)(*arguments)
 
     return call
 

@@ -17,14 +17,16 @@ def _bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) -> F
 
     points = Bounded.given(x, rounding, shift), Bounded.given(z, rounding, shift)
     result = kernel.bind(lift)(*points).settled()
-    error: F64 = result.error + rounding.u * np.abs(result.value) + rounding.tiny
+    error = result.error + rounding.u * np.abs(result.value) + rounding.tiny
     shape = np.broadcast_shapes(x.shape[:2], z.shape[:2])
-    return np.fmin(error, np.full(shape, np.inf))  # NaN becomes infinity
+    bound: F64 = np.where(np.isnan(error), np.full(shape, np.inf), error)
+    return bound
 
 
 def largest_shift(X: F64, Z: F64) -> F64:
     """How far centring on any mix of the points could move each column."""
-    return np.maximum(np.abs(X).max(axis=0, initial=0), np.abs(Z).max(axis=0, initial=0))
+    shift: F64 = np.abs(np.vstack([X, Z])).max(axis=0, initial=0)
+    return shift
 
 
 def matrix_bound(kernel: Formula, X: F64, Z: F64, rounding: Rounding = OWN_ROUNDING) -> F64:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,7 +107,7 @@ class Scaled(Kernel):
     """c·k, for c ≥ 0."""
 
     scale: float = parameter(least=0, most=np.inf)
-    kernel: Kernel = field()
+    kernel: Kernel = parameter()  # noqa: RUF009
 
     @staticmethod
     def formula(x: R, z: R, scale: R, kernel: Callable[[R, R], R]) -> R:

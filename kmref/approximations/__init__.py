@@ -1,0 +1,1 @@
+"""Ways round the n × n matrix."""

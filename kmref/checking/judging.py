@@ -1,0 +1,129 @@
+"""The verdict of one law on one case."""
+
+import math
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+import numpy as np
+
+from kmref.arithmetic import F64
+from kmref.cases.case import Case
+from kmref.laws import Comparison, Difficulty, Law, Subject
+from kmref.laws.comparison import THRESHOLD
+from kmref.laws.subject import Fault
+from kmref.runtime.arrays import Mask
+from kmref.runtime.errors import PrecisionError
+
+# A comparison that would let an error of this relative size through has decided nothing.
+_INFORMATIVE = 0.5
+
+
+class Verdict(StrEnum):
+    """From best to worst."""
+
+    RIGHT = "right"
+    UNDECIDED = "undecided"
+    UNSTABLE = "unstable"
+    WRONG = "wrong"
+
+    @property
+    def severity(self) -> int:
+        return list(Verdict).index(self)
+
+    @property
+    def exit_code(self) -> int:
+        return {"right": 0, "undecided": 3}.get(self.value, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    """A case that breaks a law: the worst entry of a comparison, or else a `fault`."""
+
+    law: Law
+    case: Case
+    verdict: Verdict
+    fault: Fault | None = None
+    comparison: Comparison | None = None
+    index: tuple[int, ...] = ()
+    ratio: float = math.inf
+    bad: Mask | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.fault.kind if self.fault else "value"
+
+    def entry(self) -> tuple[float, float, float]:
+        """Got, true and allowed, at the worst entry."""
+        assert self.comparison is not None
+        found = self.comparison
+        got, true, bound = np.broadcast_arrays(found.got, found.true, found.bound)
+        return float(got[self.index]), float(true[self.index]), THRESHOLD * float(bound[self.index])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`resolutions` has, for each output that was really judged, the least error it would show."""
+
+    failure: Failure | None = None
+    refused: bool = False
+    returned: frozenset[str] = frozenset()
+    resolutions: dict[str, float] = field(default_factory=dict)
+    ratio: float = 0.0
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.failure:
+            return self.failure.verdict
+        return Verdict.RIGHT if self.resolutions else Verdict.UNDECIDED
+
+
+def judge(law: Law, subject: Subject, case: Case) -> Outcome:
+    try:
+        with np.errstate(all="ignore"):
+            return _compared(law, case, list(law.measure(subject, case)))
+    except Fault as fault:
+        return _faulted(law, subject, case, fault)
+    except PrecisionError:  # the truth itself is out of reach
+        return Outcome()
+
+
+def _faulted(law: Law, subject: Subject, case: Case, fault: Fault) -> Outcome:
+    difficulty = Difficulty.ORDINARY
+    if fault.kind in ("exception", "not finite"):
+        with np.errstate(all="ignore"):
+            difficulty = law.operation.difficulty(case, subject.precision)
+    if difficulty is Difficulty.SINGULAR or fault.kind == "memory":
+        return Outcome(refused=True)
+    verdict = Verdict.UNSTABLE if difficulty is Difficulty.DELICATE else Verdict.WRONG
+    return Outcome(Failure(law, case, verdict, fault))
+
+
+def _compared(law: Law, case: Case, comparisons: list[Comparison]) -> Outcome:
+    resolutions: dict[str, float] = {}
+    failures, worst = [], 0.0
+    for comparison in comparisons:
+        if (resolution := comparison.resolution()) < _INFORMATIVE:
+            known = resolutions.get(comparison.output, math.inf)
+            resolutions[comparison.output] = min(resolution, known)
+        ratio = comparison.ratio()
+        worst = max(worst, float(ratio.max(initial=0)))
+        if ratio.max(initial=0) > THRESHOLD:
+            failures.append(_failure(law, case, comparison, ratio))
+    failure = max(failures, key=gravity, default=None)
+    return Outcome(failure, False, frozenset(c.output for c in comparisons), resolutions, worst)
+
+
+def _failure(law: Law, case: Case, comparison: Comparison, ratio: F64) -> Failure:
+    wider = comparison.unstable() if comparison.unstable else comparison.bound
+    beyond = comparison.ratio(np.maximum(wider, comparison.bound))
+    verdict, decisive = Verdict.UNSTABLE, ratio
+    if beyond.max() > THRESHOLD:
+        verdict, decisive = Verdict.WRONG, beyond
+    index = tuple(int(i) for i in np.unravel_index(np.argmax(decisive), decisive.shape))
+    found = Failure(law, case, verdict, None, comparison, index, float(decisive[index]))
+    return replace(found, bad=ratio > THRESHOLD)
+
+
+def gravity(failure: Failure) -> tuple[int, bool, float]:
+    """The worst verdict first, then a number before a fault, then the clearest case."""
+    return failure.verdict.severity, failure.fault is None, failure.ratio

@@ -1,0 +1,65 @@
+"""Run one law over its cases. The same runner judges kmref and everyone else."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from kmref.cases.scope import Scope
+from kmref.checking.judging import Failure, Verdict, gravity, judge
+from kmref.laws import Law, Subject
+
+
+@dataclass
+class Tally:
+    """What one law found. `judged` counts, for each output, the cases that could have failed."""
+
+    law: Law
+    scope: Scope
+    cases: int = 0
+    refused: int = 0
+    regimes: list[str] = field(default_factory=list)
+    sizes: Counter[str] = field(default_factory=Counter)
+    returned: set[str] = field(default_factory=set)
+    judged: Counter[str] = field(default_factory=Counter)
+    resolutions: dict[str, float] = field(default_factory=dict)
+    ratio: float = 0.0
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def failure(self) -> Failure | None:
+        return max(self.failures, key=gravity, default=None)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.failure:
+            return self.failure.verdict
+        return Verdict.RIGHT if self.judged else Verdict.UNDECIDED
+
+
+def run_law(
+    law: Law,
+    subject: Subject,
+    scope: Scope,
+    seed: int = 0,
+    after_case: Callable[[], object] = lambda: None,
+) -> Tally:
+    """Judge each case in turn. Instability does not end the run, since worse may follow."""
+    tally = Tally(law, scope)
+    for case in law.cases(scope, seed):
+        outcome = judge(law, subject, case)
+        after_case()
+        tally.cases += 1
+        tally.refused += outcome.refused
+        tally.sizes |= Counter(law.operation.sizes(case))
+        tally.returned |= outcome.returned
+        tally.judged.update(outcome.resolutions.keys())
+        tally.ratio = max(tally.ratio, outcome.ratio)
+        if case.regime not in tally.regimes:
+            tally.regimes.append(case.regime)
+        for output, resolution in outcome.resolutions.items():
+            tally.resolutions[output] = min(resolution, tally.resolutions.get(output, resolution))
+        if outcome.failure:
+            tally.failures.append(outcome.failure)
+            if outcome.verdict is Verdict.WRONG:
+                break
+    return tally

@@ -1,0 +1,92 @@
+"""What a subject answered on a few cases, and whether a theory explains all of it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from kmref.arithmetic import F64
+from kmref.cases.case import INTEGER_LAYOUTS, Case
+from kmref.cases.dice import Dice
+from kmref.cases.precision import Precision
+from kmref.cases.scope import Scope
+from kmref.checking.judging import Failure, Verdict, judge
+from kmref.laws import Law, Subject, laws_of
+from kmref.laws.subject import Fault
+
+Outputs: TypeAlias = dict[str, F64]
+
+_PROBES = 4
+_SMALL = 300
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`answers` has the subject's outputs on ordinary cases, then on the cases that failed."""
+
+    subject: Subject
+    law: Law
+    failure: Failure
+    answers: list[tuple[Case, Outputs]]
+
+    def explained_by(
+        self,
+        reading: Callable[[Case], Case] = lambda case: case,
+        undo: Callable[[Case, Outputs], Outputs] = lambda case, outputs: outputs,
+        precision: Precision | None = None,
+    ) -> bool:
+        """Whether the answers are those to `reading(case)`, once `undo` has been applied to them.
+
+        A theory that does not apply to some case raises ValueError there, and explains nothing.
+        """
+        subject = replace(self.subject, precision=precision or self.subject.precision)
+        try:
+            verdicts = [
+                judge(self.law, subject.answering(undo(case, outputs)), reading(case)).verdict
+                for case, outputs in self.answers
+            ]
+        except ValueError:
+            return False
+        if self.failure.verdict is Verdict.UNSTABLE and Verdict.UNSTABLE in verdicts:
+            return False
+        return Verdict.WRONG not in verdicts and Verdict.RIGHT in verdicts
+
+
+def gather(found: Failure, shrunk: Failure, subject: Subject, scope: Scope) -> Evidence | None:
+    if shrunk.kind == "process":
+        return None
+    law = laws_of(subject.operation)[0]
+    probes = (law.draw(Dice.seeded(0, "probe", i), scope, law.regimes[0]) for i in range(_PROBES))
+    small = max(subject.operation.sizes(found.case).values()) <= _SMALL
+    answers = []
+    for case in filter(None, [*probes, found.case if small else None, shrunk.case]):
+        try:
+            answers.append((case, subject(case)))
+        except Fault:
+            continue
+    return Evidence(subject, law, shrunk, answers)
+
+
+def general_suspects(evidence: Evidence) -> Iterator[str]:
+    """The causes that can strike any operation."""
+    failure, subject = evidence.failure, evidence.subject
+    if failure.case.layout != "rows":
+        plain = judge(failure.law, subject, replace(failure.case, layout="rows"))
+        if plain.failure is None and failure.case.layout in INTEGER_LAYOUTS:
+            yield "integer arithmetic wraps round; convert to floating point first"
+        elif plain.failure is None and failure.case.layout == "shared":
+            yield "a special case for `Z is X`; it is right when Z is a copy"
+        elif plain.failure is None:
+            yield "the arrays are assumed to be contiguous and in row order"
+    if failure.verdict is Verdict.WRONG and failure.comparison is not None:
+        # Errors far inside a narrower format's allowance have some other cause.
+        for narrower in ("float32", "tf32", "bfloat16"):
+            theory = Precision(subject.precision.dtype, narrower)
+            if theory.u > subject.precision.u and _errors_fill(evidence, theory):
+                name = "float16 or TF32" if narrower == "tf32" else narrower
+                yield f"{name} inside; if that is meant, declare it as the internal dtype"
+
+
+def _errors_fill(evidence: Evidence, precision: Precision) -> bool:
+    subject = replace(evidence.subject, precision=precision)
+    ratios = [judge(evidence.law, subject.answering(o), c).ratio for c, o in evidence.answers]
+    return max(ratios) > 1e-3 and evidence.explained_by(precision=precision)

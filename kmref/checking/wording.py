@@ -1,0 +1,133 @@
+"""A failure in words, on one screen."""
+
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from kmref.cases.case import Case
+from kmref.cases.precision import Precision
+from kmref.checking.judging import Failure
+from kmref.laws import Subject
+from kmref.laws.subject import Fault
+from kmref.runtime.arrays import Mask
+
+_WIDTH = 100
+_MARGIN = 19
+_MOST_SHOWN = 24
+_LAYOUTS = {
+    "columns": "in Fortran order",
+    "strided": "as strided views",
+    "shared": "with Z the same object as X",
+}
+
+
+def table(head: str, rows: Iterable[tuple[str, str]]) -> str:
+    """A heading and labelled rows. Empty rows are left out, and commands are never broken."""
+    lines = [head]
+    for label, text in rows:
+        width = sys.maxsize if label == "replay" else _WIDTH - _MARGIN
+        pieces = [
+            p
+            for line in text.splitlines()
+            for p in textwrap.wrap(line, width, break_on_hyphens=False)
+        ]
+        for i, piece in enumerate(pieces):
+            lines.append(f"  {'' if i else label:<{_MARGIN - 3}} {piece}")
+    return "\n".join(lines)
+
+
+def kernels_label(kernels: Sequence[object]) -> str:
+    return ", ".join(textwrap.shorten(str(kernel), 120) for kernel in kernels)
+
+
+def _shortest(value: Any, precision: Precision) -> Any:
+    """The fewest digits that name the same number of the subject's dtype."""
+    if isinstance(value, list):
+        return [_shortest(item, precision) for item in value]
+    forms = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    return next((short for short in forms if precision.round(np.array(short)) == value), value)
+
+
+def _argument(name: str, value: Any, precision: Precision) -> str:
+    if not isinstance(value, np.ndarray):
+        return kernels_label([value]) if name == "kernel" else f"{name} = {value!r}"
+    if value.size > _MOST_SHOWN:
+        return f"{name} = <{' × '.join(map(str, value.shape))} array>"
+    return f"{name} = {_shortest(value.tolist(), precision)}"
+
+
+def case_text(case: Case, precision: Precision) -> str:
+    names = sorted(case.arguments, key=lambda name: name == "kernel")
+    parts = [_argument(name, case[name], precision) for name in names]
+    if case.layout != "rows":
+        parts.append(_LAYOUTS.get(case.layout, f"as {case.layout}"))
+    return ("   " if sum(map(len, parts)) < _WIDTH - _MARGIN - 10 else "\n").join(parts)
+
+
+def _runs(positions: Any) -> str:
+    """Such as "3, 64–66"."""
+    runs = np.split(positions, np.flatnonzero(np.diff(positions) > 1) + 1)
+    texts = [f"{run[0]}" + (f"–{run[-1]}" if len(run) > 1 else "") for run in runs]
+    return ", ".join(texts[:4]) + (", ..." if len(texts) > 4 else "")
+
+
+def pattern(bad: Mask) -> str:
+    """Where the bad entries are."""
+    count, shape = int(bad.sum()), " × ".join(map(str, bad.shape))
+    if bad.all():
+        return f"all of {shape} entries"
+    share = f"{count:,} of {shape} entries"
+    if bad.ndim != 2:
+        return f"{share}, at {_runs(np.flatnonzero(bad))}"
+    if len(bad) == bad.shape[1] > 1:
+        diagonal = np.eye(len(bad), dtype=bool)
+        for place, where in {
+            "only on the diagonal": diagonal,
+            "only above the diagonal": np.triu(~diagonal),
+            "only below the diagonal": np.tril(~diagonal),
+        }.items():
+            if count > 1 and not (bad & ~where).any():
+                return f"{share}, {place}"
+        if np.array_equal(bad, ~diagonal):
+            return f"{share}, everywhere but the diagonal"
+    places = [
+        f"{name} {_runs(np.flatnonzero(hit))}"
+        for name, hit in (("rows", bad.any(axis=1)), ("columns", bad.any(axis=0)))
+        if not hit.all()
+    ]
+    return f"{share}, " + (f"in {' and '.join(places)}" if places else "scattered")
+
+
+def _fault_text(failure: Failure, fault: Fault) -> str:
+    if fault.entry is None:
+        return fault.message
+    output, index = fault.entry
+    try:
+        true = Subject.own(failure.law.operation)(failure.case)[output][index]
+    except (Fault, KeyError):
+        return fault.message
+    return f"{fault.message}   true {true:.15g}"
+
+
+def failure_rows(found: Failure, shrunk: Failure, subject: Subject) -> list[tuple[str, str]]:
+    case, comparison, precision = shrunk.case, shrunk.comparison, subject.precision
+    rows = [("law", f"{shrunk.law.id}: {shrunk.law.statement}")]
+    rows.append(("smallest case", case_text(case, precision)))
+    if case.before is not None:
+        name = case.regime.removeprefix("new_")
+        rows.append(("just after", f"a call with {_argument(name, case.before[name], precision)}"))
+    if shrunk.fault:
+        rows.append(("fault", _fault_text(shrunk, shrunk.fault)))
+    if comparison:
+        rows += [("witness", _argument(k, v, Precision())) for k, v in comparison.witness.items()]
+        got, true, allowed = shrunk.entry()
+        wanted = "true" if comparison.relation == "=" else f"must be {comparison.relation}"
+        label = f"{comparison.label or comparison.output}{list(shrunk.index) or ''}"
+        rows.append((label, f"got {got!r}   {wanted} {true!r}   allowed ±{allowed:.1e}"))
+    where = f"the {found.case.regime.replace('_', ' ')} case"
+    if found.bad is not None and found.bad.size > 1:
+        where += f": {pattern(found.bad)}"
+    return [*rows, ("found in", where)]

@@ -1,0 +1,1 @@
+"""The bridges to deep learning: attention and the neural tangent kernel."""

@@ -1,0 +1,88 @@
+"""The true kernel values of a case, and the error that a subject's rounding may put into them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kmref import exact
+from kmref.arithmetic import F64
+from kmref.arithmetic.rounding import Rounding, Tier
+from kmref.cases.precision import Precision
+from kmref.kernels import CosineSimilarity, Kernel
+from kmref.kernels.bounds import OWN_ROUNDING, matrix_bound
+from kmref.laws.comparison import Comparison
+from kmref.laws.operation import Difficulty
+from kmref.laws.subject import Subject
+
+_CHEAP_IN_BALLS = 2000  # entries, counting ten columns as one more
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """k(X, Z) for a subject. Pass the same array twice for a symmetric matrix.
+
+    A small float64 case is certified. Otherwise the float64 tier stands in, and its own error is
+    added to the bounds.
+    """
+
+    subject: Subject
+    kernel: Kernel
+    X: F64
+    Z: F64
+
+    @cached_property
+    def _certified(self) -> bool:
+        work: float = len(self.X) * len(self.Z) * (1 + self.X.shape[1] / 10)
+        return work <= (_CHEAP_IN_BALLS if self.subject.rounding.u == OWN_ROUNDING.u else 8)
+
+    @cached_property
+    def values(self) -> F64:
+        return (exact.gram if self._certified else Kernel.__call__)(self.kernel, self.X, self.Z)
+
+    def _bound(self, rounding: Rounding) -> F64:
+        bound = matrix_bound(self.kernel, self.X, self.Z, rounding)
+        # The float64 tier's bound is of the same form and no larger, and it scales with u.
+        return bound if self._certified else bound * (1 + OWN_ROUNDING.u / rounding.u_sum)
+
+    @cached_property
+    def bound(self) -> F64:
+        """B, the error of each entry in a sound algorithm."""
+        return self._bound(self.subject.rounding)
+
+    @cached_property
+    def unstable_bound(self) -> F64:
+        """B for an algorithm that cancels."""
+        return self._bound(self.subject.unstable)
+
+
+def entry_difficulty(kernel: Kernel, X: F64, Z: F64, precision: Precision) -> Difficulty:
+    """Code that cancels, or that multiplies two squared norms, may overflow on these entries."""
+    squares = np.concatenate([np.vecdot(X, X), np.vecdot(Z, Z)])
+    squares = squares[squares > 0]
+    extreme = np.any((squares < precision.tiny**0.5) | (squares > precision.huge**0.5))
+    by_norms = any(isinstance(part, CosineSimilarity) for part in kernel.parts())
+    bound = matrix_bound(kernel, X, Z, precision.rounding(Tier.UNSTABLE))
+    delicate = (extreme and by_norms) or bound.max() > precision.huge
+    return Difficulty.DELICATE if delicate else Difficulty.ORDINARY
+
+
+def positivity(output: str, K: F64, bound: F64, unstable: Callable[[], F64]) -> Comparison:
+    """wᵀKw ≥ 0 for the w that makes it least, up to what errors within `bound` explain."""
+    w = np.linalg.eigh(K / 2 + K.T / 2)[1][:, 0]
+
+    def slack(entries: F64) -> float:
+        return float(np.abs(w) @ (entries + (len(K) + 2) * OWN_ROUNDING.u * np.abs(K)) @ np.abs(w))
+
+    return Comparison(
+        output,
+        got=float(w @ K @ w),
+        true=0.0,
+        bound=slack(bound),
+        unstable=lambda: slack(unstable()),
+        relation="≥",
+        label=f"wᵀ{output}w" if len(output) == 1 else f"wᵀ({output})w",
+        scale=np.abs(K).max(),
+        witness={"w": w},
+    )

@@ -1,0 +1,1 @@
+"""Kernel methods. Each is a function that returns a frozen fit."""

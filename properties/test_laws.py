@@ -1,0 +1,31 @@
+"""Every law holds for kmref itself: on each named regime, and wherever Hypothesis looks."""
+
+import pytest
+from hypothesis import given, settings
+
+from kmref.cases.scope import OWN_SCOPE
+from kmref.checking.judging import judge
+from kmref.checking.plan import Plan
+from kmref.checking.wording import failure_rows, table
+from kmref.laws import Subject, all_laws
+
+every_law = pytest.mark.parametrize("law", all_laws(), ids=lambda law: law.id)
+
+
+@every_law
+def test_regimes(law):
+    Plan(Subject.own(law.operation), (OWN_SCOPE,)).run([law]).require()
+
+
+@every_law
+def test_search(law):
+    subject = Subject.own(law.operation)
+    depth = settings().max_examples // settings.get_profile("quick").max_examples
+
+    @settings(max_examples=law.examples * max(depth, 1))
+    @given(law.strategy())
+    def holds(case):
+        failure = judge(law, subject, case).failure
+        assert failure is None, table(law.id, failure_rows(failure, failure, subject))
+
+    holds()
