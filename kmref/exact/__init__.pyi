@@ -1,2 +1,6 @@
+from .gp import fit_gp as fit_gp
 from .matrices import diag as diag
 from .matrices import gram as gram
+from .pca import pca_eigenvalues as pca_eigenvalues
+from .ridge import fit_ridge as fit_ridge
+from .svm import duality_gap as duality_gap

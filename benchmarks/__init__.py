@@ -1,0 +1,1 @@
+"""Speed and peak memory beside the fastest peers. Run `python -m benchmarks`."""

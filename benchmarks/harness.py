@@ -1,0 +1,72 @@
+"""Time kmref and its peers in turns, in one process, and check that their answers agree."""
+
+import time
+import tracemalloc
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+_BATCH_SECONDS = 0.02
+_ROW_SECONDS = 1.5
+_REST_SECONDS = 0.12  # BLAS and OpenMP threads spin after a call, at the next one's expense
+
+
+def relative_difference(ours: object, theirs: object) -> float:
+    mine, other = np.asarray(ours, dtype=float), np.asarray(theirs, dtype=float)
+    return float(np.abs(mine - other).max() / np.abs(mine).max())
+
+
+@dataclass(frozen=True)
+class Row:
+    """One job. Each function takes no argument and returns the answer.
+
+    `differ(ours, theirs)` must stay under `agreement` for each peer. A row without peers reports
+    time and memory alone. A `slow` row runs once, and only when it is asked for.
+    """
+
+    name: str
+    ours: Callable[[], object]
+    peers: Mapping[str, Callable[[], object]]
+    agreement: float = 1e-9
+    differ: Callable[[object, object], float] = relative_difference
+    slow: bool = False
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peers: dict[str, float]
+    peak_bytes: int
+    disagreements: dict[str, float]
+
+
+def _timed(function: Callable[[], object], calls: int = 1) -> tuple[float, object]:
+    start = time.perf_counter()
+    for _ in range(calls):
+        answer = function()
+    return (time.perf_counter() - start) / calls, answer
+
+
+def measure(row: Row) -> Timing:
+    """The best time of each side over several turns, and kmref's peak of NumPy memory."""
+    tracemalloc.start()
+    first, ours = _timed(row.ours)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    best, disagreements = {"": first}, {}
+    for name, peer in row.peers.items():
+        best[name], theirs = _timed(peer)
+        if not (difference := row.differ(ours, theirs)) <= row.agreement:
+            disagreements[name] = difference
+    ours = theirs = None
+    turns = 0 if row.slow else int(np.clip(_ROW_SECONDS / sum(best.values()), 2, 4))
+    for _ in range(turns):
+        for name, function in {"": row.ours, **row.peers}.items():
+            if best[name] > 2 * _ROW_SECONDS and name:
+                continue
+            time.sleep(_REST_SECONDS)
+            for _ in range(3 if best[name] < _BATCH_SECONDS else 1):
+                calls = max(int(_BATCH_SECONDS / best[name]), 1)
+                best[name] = min(best[name], _timed(function, calls)[0])
+    return Timing(best.pop(""), best, peak, disagreements)

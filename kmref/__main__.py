@@ -1,0 +1,3 @@
+from kmref.cli import main
+
+main(prog_name="kmref")

@@ -1,0 +1,1 @@
+"""Ways to reach an implementation: a function in a file, a child process or a known library."""
