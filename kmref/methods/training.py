@@ -1,0 +1,51 @@
+"""The checks that every fit starts with, and the part of the data that every fit keeps."""
+
+from dataclasses import dataclass, field
+
+from numpy.typing import ArrayLike
+
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel
+from kmref.kernels.kernel import require_kernel
+from kmref.runtime import validation
+from kmref.runtime.arrays import frozen
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """A kernel, a read-only copy of the training points, and their column names if any."""
+
+    kernel: Kernel
+    X: F64 = field(repr=False)
+    columns: tuple[object, ...] | None = field(repr=False)
+
+    def points(self, Z: ArrayLike, name: str = "Z") -> F64:
+        """New points, which must have the columns of the training points."""
+        return validation.points_like(Z, self.X.shape[1], self.columns, name, "the training X")
+
+
+def training(kernel: Kernel, X: ArrayLike) -> Training:
+    """Check the kernel and the points, and copy the points."""
+    require_kernel(kernel)
+    points = validation.points(X)
+    if not len(points):
+        raise ValueError("X has no rows; a fit needs at least one point")
+    kernel.require_columns(points.shape[1])
+    return Training(kernel, frozen(points), validation.column_names(X))
+
+
+def targets(y: ArrayLike, rows: int, *, many: bool = False, name: str = "y") -> F64:
+    """A read-only copy of one finite number per row or, if `many`, of one row per row."""
+    values = validation.real_array(y, name)
+    if values.ndim != 1 and not (many and values.ndim == 2):
+        wanted = "one number or one row per point" if many else "one number per point"
+        raise ValueError(f"{name} must hold {wanted}, but its shape is {values.shape}")
+    require_length(len(values), rows, name)
+    if not values.size:
+        raise ValueError(f"{name} has no columns")
+    return frozen(values)
+
+
+def require_length(length: int, rows: int, name: str = "y") -> None:
+    if length != rows:
+        raise ValueError(f"{name} has length {length} but X has {rows} rows")
