@@ -4,6 +4,7 @@ A double is the shortest decimal that reads back to the same bits, or one of the
 "Infinity" and "-Infinity". An array is nested lists. A kernel is an object with its "kind".
 """
 
+import json
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -30,6 +31,11 @@ def encode(value: Any) -> Any:
         case float() if not math.isfinite(value):
             return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     return value
+
+
+def dumps(value: Any) -> str:
+    """`value` as strict JSON on one line, with no spaces."""
+    return json.dumps(encode(value), separators=(",", ":"), allow_nan=False)
 
 
 def _numbers(value: Any) -> Any:
