@@ -24,11 +24,14 @@ class Dual(Number):
 
     @classmethod
     def of_source(cls, value: F64, source: Source) -> Self:
-        return cls(value, {source: np.ones(())})
+        return cls(value, {source: _ONE})
 
     @classmethod
     def parameter(cls, value: F64, first: int) -> Self:
         """A scalar or vector whose entries are the parameters numbered from `first`."""
+        if value.ndim == 0:
+            # Slopes by log θ stay at the size of their values, where one by θ could underflow.
+            return cls(value, {lambda: [(first, _ONE)]: value})
 
         def source() -> Iterator[tuple[int, F64]]:
             position = np.arange(value.size).reshape(value.shape)
@@ -45,7 +48,7 @@ class Dual(Number):
             if dual.slopes:
                 factor = partial()
                 for source, slope in dual.slopes.items():
-                    term = slope if factor is _ONE else factor * slope
+                    term = _times(factor, slope)
                     slopes[source] = slopes[source] + term if source in slopes else term
         return cls(value, slopes)
 
@@ -53,7 +56,7 @@ class Dual(Number):
         """Pairs (i, D). The derivative by log parameter i is the sum of its D, broadcast."""
         for source, slope in self.slopes.items():
             for index, derivative in source():
-                yield index, slope * derivative
+                yield index, _times(slope, derivative)
 
     def total(self) -> Self:
         def source() -> Iterator[tuple[int, F64]]:
@@ -74,9 +77,9 @@ class Dual(Number):
 
     def _divide(self, other: Self) -> Self:
         ratio = self.value / other.value
-        return self.chain(
-            ratio, (self, lambda: 1 / other.value), (other, lambda: -ratio / other.value)
-        )
+        # (da − ratio·db)/b, since the partial derivative −a/b² could leave the range of float64.
+        above = self.chain(ratio, (self, lambda: _ONE), (other, lambda: -ratio))
+        return type(self)(ratio, {key: slope / other.value for key, slope in above.slopes.items()})
 
     def __neg__(self) -> Self:
         return self.chain(-self.value, (self, lambda: -_ONE))
@@ -86,3 +89,7 @@ class Dual(Number):
 
 
 _ONE: F64 = np.ones(())
+
+
+def _times(a: F64, b: F64) -> F64:
+    return b if a is _ONE else a if b is _ONE else a * b
