@@ -1,0 +1,107 @@
+"""The explicit features of the polynomial kernel.
+
+With t = (√c, √γ x₁, ..., √γ x_d), the multinomial theorem gives
+
+    (γ x·z + c)^q = Σ φ_α(x) φ_α(z),    φ_α = √(q!) Π tⱼ^αⱼ / √(αⱼ!),    over α₀ + ... + α_d = q.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kmref.kernels import Polynomial, tiles
+from kmref.runtime import validation
+from kmref.runtime.arrays import F64, Index
+from kmref.runtime.errors import PrecisionError, TooLargeError
+from kmref.runtime.memory import require_memory
+
+_REMEDY = "the kernel gives the same inner products without them"
+
+
+def polynomial_features(kernel: Polynomial, X: ArrayLike) -> F64:
+    """φ(X), with one row per point, so that φ(X) φ(Z)ᵀ = kernel(X, Z).
+
+    There are C(d + q, q) columns, or C(d + q − 1, q) if c = 0. For (x·z)² in the plane they are
+    x₁², √2 x₁x₂ and x₂².
+    """
+    if not isinstance(kernel, Polynomial):
+        raise TypeError(f"kernel must be a kmref.Polynomial, not {kernel!r:.60}")
+    points, q = validation.points(X), kernel.degree
+    n, scales = len(points), np.full(points.shape[1], math.sqrt(kernel.gamma))
+    if kernel.coef0:
+        points = np.column_stack([np.ones(n), points])
+        scales = np.append(math.sqrt(kernel.coef0), scales)
+    count = _feature_count(n, len(scales), q)
+    monomials, result = _Monomials.of(len(scales), q), np.empty((n, count))
+    with np.errstate(over="ignore", under="ignore"):
+        for rows in tiles.spans(n, max(2**17 // count, 16)):
+            mantissas, exponents = _factors(points[rows].T, scales, q)
+            if (np.abs(exponents).max() + 1) * (len(monomials.levels) + 1) < 1000:
+                result[rows] = monomials.combined(np.multiply, np.ldexp(mantissas, exponents)).T
+            else:  # a factor may be out of range although the product is not
+                power = monomials.combined(np.add, exponents)
+                result[rows] = np.ldexp(monomials.combined(np.multiply, mantissas), power).T
+    if not validation.all_finite(result):
+        raise PrecisionError(f"the features of {kernel} overflow float64 on X; rescale it")
+    return result
+
+
+def _feature_count(n: int, variables: int, q: int) -> int:
+    if min(variables - 1, q) > 64:
+        raise TooLargeError(f"there are more than 1e37 features of degree {q}; {_REMEDY}")
+    count = math.comb(variables + q - 1, q)
+    needed = 8.0 * min(count, 10**100) * (n + 8 + 4 * min(n, 16))
+    require_memory(needed, f"{n:,} rows of {min(count, 10**100):.3g} features", _REMEDY)
+    return count
+
+
+def _factors(x: F64, scales: F64, q: int) -> tuple[F64, NDArray[np.int64]]:
+    """tⱼᵃ/√(a!) at [a, j], with √(q!) in those of t₀, as mantissas and powers of two."""
+    # An extra row of ones gives 1/√(a!).
+    given, given_power = np.frexp(np.vstack([x, np.ones(x.shape[1])]))
+    scale, scale_power = np.frexp(np.append(scales, 1.0)[:, None])
+    t, t_power = given * scale, given_power + scale_power
+    mantissas, exponents = np.ones((q + 1, *t.shape)), np.zeros((q + 1, *t.shape), np.int64)
+    for a in range(1, q + 1):
+        mantissas[a], carry = np.frexp(mantissas[a - 1] * t / math.sqrt(a))
+        exponents[a] = exponents[a - 1] + t_power + carry
+    mantissas[:, 0] /= mantissas[q, -1]
+    exponents[:, 0] -= exponents[q, -1]
+    return mantissas[:, :-1], exponents[:, :-1]
+
+
+@dataclass(frozen=True)
+class _Monomials:
+    """Each monomial is an earlier one times a power of a later variable; t₀ makes up the degree.
+
+    Level k lists the parent, the variable and the power of those with k variables besides t₀.
+    """
+
+    levels: list[tuple[Index, Index, Index]]
+    spare: Index
+    order: Index
+
+    @classmethod
+    def of(cls, variables: int, q: int) -> "_Monomials":
+        last, spare = np.zeros(1, np.intp), np.full(1, q)
+        levels, spares = [], [spare]
+        while (children := (variables - 1 - last) * spare).any():
+            parent = np.repeat(np.arange(len(last)), children)
+            place = np.arange(len(parent)) - (np.cumsum(children) - children)[parent]
+            step, lower = np.divmod(place, spare[parent])
+            last, spare = last[parent] + 1 + step, spare[parent] - (lower + 1)
+            levels.append((parent, last, lower + 1))
+            spares.append(spare)
+        spare = np.concatenate(spares)
+        return cls(levels, spare, np.argsort(-spare, kind="stable"))
+
+    def combined(self, operation: np.ufunc, table: NDArray[Any]) -> NDArray[Any]:
+        """The product, or the sum, of the entries table[a, j] that make up each monomial."""
+        parts = [np.full_like(table[0, :1], operation.identity)]
+        for parent, variable, power in self.levels:
+            parts.append(operation(parts[-1][parent], table[power, variable]))
+        combined: NDArray[Any] = operation(np.concatenate(parts), table[self.spare, 0])
+        return combined[self.order]

@@ -1,0 +1,99 @@
+"""The checks on a matrix that a user hands over, and how much of it may be rounding."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.kernels import tiles
+from kmref.runtime import validation
+from kmref.runtime.arrays import F64
+from kmref.runtime.threads import parallel
+
+_SIDE = 128
+_STRIP_ENTRIES = 2**16
+
+
+@dataclass(frozen=True)
+class EntryError:
+    """Rounding may have moved an entry by `relative` times the size of K, plus `absolute`."""
+
+    relative: float
+    absolute: float
+
+    @classmethod
+    def of(cls, K: object, relative: float | None = None) -> Self:
+        """By default 64 roundings in the dtype of K. Half precision does 60 of them in float32."""
+        name = str(getattr(K, "dtype", "")).removeprefix("torch.")
+        info = ml_dtypes.finfo(name if name in ("float32", "float16", "bfloat16") else "float64")
+        u = float(info.eps) / 2
+        if relative is None:
+            relative = 4 * u + 60 * min(u, 2.0**-24)
+        return cls(
+            validation.number(relative, "entry_error", zero=True), float(info.smallest_subnormal)
+        )
+
+    def at(self, size: float) -> float:
+        return self.relative * size + self.absolute
+
+
+def matrix(value: ArrayLike, name: str = "K") -> F64:
+    """`value` as a finite float64 matrix."""
+    if callable(value):
+        raise TypeError(f"{name} must be a matrix such as k(X), not {value!r:.60}")
+    K = validation.real_array(value, name)
+    if K.ndim != 2:
+        raise ValueError(f"{name} must be a matrix, but its shape is {K.shape}")
+    return K
+
+
+def square(value: ArrayLike, name: str = "K") -> F64:
+    """`value` as a finite float64 matrix, square and not empty."""
+    K = matrix(value, name)
+    if K.shape[0] != K.shape[1] or not K.size:
+        raise ValueError(f"{name} must be square and not empty, but its shape is {K.shape}")
+    return K
+
+
+def strips(K: F64) -> list[slice]:
+    """Runs of rows that fit the cache."""
+    return tiles.spans(len(K), max(_STRIP_ENTRIES // max(K.shape[1], 1), 1))
+
+
+def largest(K: F64) -> float:
+    """max |K|, with no temporary matrix."""
+    return float(max(K.max(), -K.min()))
+
+
+def is_symmetric(K: F64) -> bool:
+    """Whether K equals its transpose exactly."""
+    pieces = tiles.spans(len(K), _SIDE)
+
+    def agrees(i: int) -> bool:
+        return all((K[pieces[i], other] == K[other, pieces[i]].T).all() for other in pieces[i:])
+
+    each = range(1, len(pieces))
+    return agrees(0) and all(parallel(agrees, each) if len(K) > 1024 else map(agrees, each))
+
+
+def asymmetric_entry(K: F64, error: EntryError) -> tuple[int, int] | None:
+    """The entry that differs most from its mirror image, if rounding cannot explain that."""
+    with np.errstate(over="ignore"):
+        gaps = np.abs(K - K.T)
+    i, j = divmod(int(gaps.argmax()), len(K))
+    return (i, j) if gaps[i, j] > 2 * error.at(largest(K)) else None
+
+
+def symmetric(value: ArrayLike, remedy: str = "pass (K + K.T) / 2 if you mean that") -> F64:
+    """A square matrix, averaged with its transpose if they differ by rounding and no more."""
+    K = square(value)
+    if is_symmetric(K):
+        return K
+    if entry := asymmetric_entry(K, EntryError.of(value)):
+        i, j = entry
+        raise ValueError(
+            f"K is not symmetric: K[{i}, {j}] is {K[i, j]} but K[{j}, {i}] is {K[j, i]}; " + remedy
+        )
+    return K / 2 + K.T / 2

@@ -1,0 +1,71 @@
+"""The eigenvalues of a Gram matrix, and what they say about ridge regression."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.gram import matrices
+from kmref.runtime import validation
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF
+from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_memory
+
+
+def spectrum(K: ArrayLike) -> F64:
+    """The eigenvalues of a symmetric matrix, falling. Negative ones are left as they are."""
+    values = matrices.symmetric(K)
+    require_memory(values.nbytes, f"the spectrum of a matrix of {len(values):,} rows")
+    eigenvalues: F64 = np.linalg.eigvalsh(values)[::-1].copy()
+    if not validation.all_finite(eigenvalues):
+        raise PrecisionError("an eigenvalue of K overflows float64; rescale K")
+    return eigenvalues
+
+
+def effective_dimension(K: ArrayLike, ridge: float) -> float:
+    """tr K(K + λI)⁻¹ = Σ μ/(μ + λ): the number of directions that a ridge fit really uses."""
+    mu, shift, noise = _resolved_spectrum(K, ridge)
+    dimension = float(np.sum(mu / (mu + shift)))
+    doubt = np.sum(shift / (mu + shift) * noise / (mu + shift - noise))
+    if mu[0] > 0 and doubt > dimension / 10:
+        raise PrecisionError(
+            f"rounding could move the effective dimension, about {dimension:.2g}, by {doubt:.2g}; "
+            "use a larger ridge"
+        )
+    return dimension
+
+
+def condition_number(K: ArrayLike, ridge: float = 0.0) -> float:
+    """(μmax + λ)/(μmin + λ), the condition number of K + λI.
+
+    Where μmin + λ is lost in rounding, PrecisionError says so and gives a lower bound.
+    """
+    mu, shift, _ = _resolved_spectrum(K, ridge)
+    return float((mu[0] + shift) / (mu[-1] + shift))
+
+
+def eigenvalue_noise(rows: int) -> float:
+    """The error of a float64 eigenvalue, over the norm of the matrix. It is calibrated."""
+    return (8 + math.sqrt(rows)) * UNIT_ROUNDOFF
+
+
+def _resolved_spectrum(K: ArrayLike, ridge: float) -> tuple[F64, float, float]:
+    """The eigenvalues, the ridge and the error of an eigenvalue, in a unit that keeps them ≤ 1."""
+    shift = validation.number(ridge, "ridge", zero=True)
+    mu, error = spectrum(K), matrices.EntryError.of(K)
+    norm, n = max(mu[0], -mu[-1]), len(mu)
+    noise = (eigenvalue_noise(n) + error.relative / 64) * norm + error.absolute
+    if mu[-1] < -noise - n * error.at(matrices.largest(matrices.square(K))):
+        raise ValueError(
+            f"K is not positive semidefinite: it has the eigenvalue {mu[-1]:.3g}; "
+            "kmref.psd_test gives a witness"
+        )
+    if mu[-1] / 10 + shift / 10 <= noise:
+        least = (mu[0] + shift) / (max(mu[-1] + shift, 0) + noise)
+        raise PrecisionError(
+            f"the least eigenvalue of K + {shift:g}·I is lost in rounding, so its condition number "
+            f"is at least {max(least, 1):.0e} and cannot be resolved; a ridge of {20 * noise:.0e} "
+            "would be enough"
+        )
+    unit = max(norm, shift)
+    return mu / unit, shift / unit, noise / unit
