@@ -13,7 +13,7 @@ from kmref.runtime.errors import PrecisionError
 from kmref.runtime.validation import all_finite
 
 CONDITION_LIMIT = 1e13  # about three digits are left there
-_SMALLEST = 1e-290  # below this, what matters beside a number is subnormal
+SMALLEST = 1e-290  # below this, what matters beside a number is subnormal
 _POWER_STEPS = 8
 
 
@@ -41,7 +41,7 @@ class Cholesky:
 
     def inverse(self) -> F64:
         """A matrix whose upper triangle is that of A⁻¹."""
-        return lapack.dpotri(self.L, lower=1)[0].T
+        return np.asarray(lapack.dpotri(self.L, lower=1)[0]).T
 
     @property
     def log_determinant(self) -> float:
@@ -72,14 +72,14 @@ def largest_eigenvalue(multiply: Callable[[F64], F64], n: int) -> float:
         v = multiply(v / blas.dnrm2(v))
         if not all_finite(v):
             return np.inf
-    return blas.dnrm2(v)
+    return float(blas.dnrm2(v))
 
 
 def attempt(A: F64, noise: F64 | float) -> Cholesky | None:
     """Factor K + diag(noise) in place, from the upper triangle of K, if float64 is up to it."""
     with np.errstate(over="ignore"):
         A.flat[:: len(A) + 1] = diagonal = A.diagonal() + noise
-    if not _SMALLEST < diagonal.min() <= diagonal.max() < np.inf:
+    if not SMALLEST < diagonal.min() <= diagonal.max() < np.inf:
         return None
     L, failed = lapack.dpotrf(A.T, lower=1, overwrite_a=1, clean=0)
     return None if failed else Cholesky(L, diagonal, noise)
@@ -94,7 +94,7 @@ def factor(kernel: Kernel, X: F64, noise: F64 | float, name: str, exact: str) ->
         diagonal = tiles.pairs(kernel, X, X) + noise
     if found:
         cause = f"has a condition number of about {found.condition:.0e}, past {CONDITION_LIMIT:.0e}"
-    elif ((diagonal > 0) & (diagonal <= _SMALLEST)).any() or diagonal.max() == np.inf:
+    elif ((diagonal > 0) & (diagonal <= SMALLEST)).any() or diagonal.max() == np.inf:
         cause = "has a diagonal out of range; rescale the kernel"
     else:
         cause = "is singular to working precision, or not positive definite"
@@ -106,7 +106,7 @@ def factor(kernel: Kernel, X: F64, noise: F64 | float, name: str, exact: str) ->
 
 def require_representable(coef: F64, y: F64) -> F64:
     """`coef`, unless it overflowed or underflowed."""
-    vanished = np.abs(coef).max(axis=0) < _SMALLEST
+    vanished = np.abs(coef).max(axis=0) < SMALLEST
     if not all_finite(coef) or (vanished.any() and (vanished & y.any(axis=0)).any()):
         raise PrecisionError("the coefficients are out of float64's range; rescale y or the kernel")
     return coef

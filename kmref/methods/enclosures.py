@@ -4,13 +4,13 @@ The certified fits round these. The float64 fits turn to them for an output that
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from flint import arb, arb_mat, ctx
 
-from kmref.arithmetic import F64, Ball
+from kmref.arithmetic import F64, Ball, sqrt
 from kmref.kernels import Kernel, balls, tiles
 from kmref.methods.cholesky import CONDITION_LIMIT, Cholesky, attempt
 from kmref.runtime.errors import PrecisionError
@@ -46,6 +46,7 @@ class BallSystem:
     kernel: Kernel
     X: F64
     noise: F64 | float
+    _solved: dict[bytes, Ball] = field(default_factory=dict)
 
     def exact(self, values: F64 | float) -> Ball:
         return Ball.exact(values)
@@ -58,7 +59,25 @@ class BallSystem:
         return balls.pairs(self.kernel, Z, Z)
 
     def sqrt(self, squares: Ball) -> Ball:
-        return squares.map(lambda x: x.nonnegative_part().sqrt() if x.is_finite() else x)
+        return sqrt(squares)
+
+    def columns(self, y: F64) -> Ball:
+        """y with one column for each target, as every result for y has."""
+        return self.exact(y.reshape(len(y), -1))
+
+    def coef(self, y: F64) -> Ball:
+        """A⁻¹y"""
+        if (key := y.tobytes()) not in self._solved:
+            self._solved[key] = self.solve(self.columns(y))
+        return self._solved[key]
+
+    def predict(self, Z: F64, y: F64) -> Ball:
+        """k*ᵀA⁻¹y"""
+        return self.block(Z, self.X) @ self.coef(y)
+
+    def misfit(self, y: F64) -> Ball:
+        """yᵀA⁻¹y"""
+        return (self.columns(y) * self.coef(y)).transpose().total()
 
     def variance(self, Z: F64) -> Ball:
         """k(z, z) − k*ᵀA⁻¹k*"""

@@ -24,6 +24,7 @@ _ROUNDOFF = 4 * UNIT_ROUNDOFF
 _MARGIN = 256  # a variance must be this many times its estimated error
 _CANCELLED = 2.0**-10  # of the prior
 _ENTRIES_AT_ONCE = 2**24
+_FEWER = "use fewer points, or variance(Z)"
 _NO_ROWS: Index = np.empty(0, dtype=np.intp)
 
 
@@ -118,11 +119,9 @@ class Uncertainty:
                 require_nonnegative(self.kernel, variances)
                 sharp = [v.rel_accuracy_bits() > 53 for v in variances.entries]
                 if np.all(sharp | (variances.rounded() == 0)):
-                    return found.midpoint() + 0.0
+                    signed = (found.entries > 0) | (found.entries < 0)
+                    return np.where(signed, found.midpoint(), 0.0)
         raise PrecisionError(f"a variance cancels even with {bits} bits; use more noise_variance")
-
-
-_FEWER = "use fewer points, or variance(Z)"
 
 
 def require_nonnegative(kernel: Kernel, variances: Ball) -> None:

@@ -1,0 +1,110 @@
+"""Ridge regression and Gaussian processes, from points to predictions."""
+
+import numpy as np
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process import kernels as theirs
+from sklearn.kernel_ridge import KernelRidge
+
+import kmref
+from benchmarks.harness import Row
+
+PEER = "scikit-learn"
+DIMS = 10
+KERNEL = kmref.RBF(3.0)
+NOISE = 0.01
+
+
+def data(n, m=0):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n + m, DIMS))
+    return X[:n], np.sin(X[:n].sum(axis=1) / 3) + 0.1 * rng.normal(size=n), X[n:]
+
+
+def ridge_row(n, m):
+    X, y, Z = data(n, m)
+    model = KernelRidge(alpha=NOISE, kernel="rbf", gamma=KERNEL.gamma)
+    return Row(
+        f"ridge fit and predict, n = {n:,}, m = {m:,}",
+        lambda: kmref.fit_ridge(KERNEL, X, y, ridge=NOISE).predict(Z),
+        {PEER: lambda: model.fit(X, y).predict(Z)},
+    )
+
+
+def gp_row(n, m):
+    X, y, Z = data(n, m)
+    model = GaussianProcessRegressor(theirs.RBF(KERNEL.lengthscale), alpha=NOISE, optimizer=None)
+
+    def ours():
+        fit = kmref.fit_gp(KERNEL, X, y, noise_variance=NOISE)
+        return fit.mean(Z), np.sqrt(fit.variance(Z))
+
+    return Row(
+        f"GP fit, mean and variance, n = {n:,}, m = {m:,}",
+        ours,
+        {PEER: lambda: model.fit(X, y).predict(Z, return_std=True)},
+    )
+
+
+def gradient_row(n):
+    X, y, _ = data(n)
+    lengthscales = np.linspace(2, 4, DIMS)
+    kernel = kmref.RBF(lengthscales)
+    prior = theirs.RBF(lengthscales) + theirs.WhiteKernel(NOISE)
+    model = GaussianProcessRegressor(prior, alpha=0, optimizer=None).fit(X, y)
+
+    def ours():
+        fit = kmref.fit_gp(kernel, X, y, noise_variance=NOISE)
+        return list(kmref.likelihood_gradient(fit).values())
+
+    return Row(
+        f"likelihood gradient, {DIMS} lengthscales, n = {n:,}",
+        ours,
+        {PEER: lambda: model.log_marginal_likelihood(prior.theta, eval_gradient=True)[1]},
+    )
+
+
+def path_row(n, m):
+    X, y, Z = data(n, m)
+    ridges = np.logspace(-4, 2, 30)
+    models = [KernelRidge(alpha=ridge, kernel="rbf", gamma=KERNEL.gamma) for ridge in ridges]
+    return Row(
+        f"ridge path of {len(ridges)} values, n = {n:,}",
+        lambda: kmref.ridge_path(KERNEL, X, y, ridges=ridges).predict(Z),
+        {PEER: lambda: [model.fit(X, y).predict(Z) for model in models]},
+    )
+
+
+def co2_row():
+    t, ppm = kmref.datasets.co2()
+    y = ppm - ppm.mean()
+
+    def covariance(rbf, periodic, rational_quadratic):
+        seasons = 2.4**2 * rbf(90) * periodic
+        return 66**2 * rbf(67) + seasons + 0.66**2 * rational_quadratic + 0.18**2 * rbf(0.134)
+
+    kernel = covariance(kmref.RBF, kmref.Periodic(1, 1.3), kmref.RationalQuadratic(0.78, 1.2))
+    prior = covariance(
+        theirs.RBF, theirs.ExpSineSquared(1.3, 1), theirs.RationalQuadratic(1.2, 0.78)
+    )
+    model = GaussianProcessRegressor(prior + theirs.WhiteKernel(0.19**2), alpha=0)
+    return Row(
+        "tune 12 hyperparameters on the CO2 record",
+        lambda: kmref.tune_gp(kernel, t, y, noise_variance=0.19**2).log_marginal_likelihood,
+        {PEER: lambda: model.fit(t[:, None], y).log_marginal_likelihood_value_},
+        agreement=1e-3,
+        slow=True,
+    )
+
+
+def rows():
+    return [
+        *(
+            row(n, m)
+            for row in (ridge_row, gp_row)
+            for n, m in ((20, 20), (500, 500), (4000, 1000))
+        ),
+        gradient_row(20),
+        gradient_row(2000),
+        path_row(1000, 200),
+        co2_row(),
+    ]
