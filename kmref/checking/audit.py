@@ -1,0 +1,88 @@
+"""`kmref.audit`: judge a Gram matrix that already exists, on the points that it was made from."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kmref.checking.auditing import causes, inputs
+from kmref.checking.auditing.conclusion import conclude
+from kmref.checking.auditing.grading import Grade
+from kmref.checking.auditing.report import AuditReport
+from kmref.checking.auditing.survey import Survey, sampled_tiles
+from kmref.files import sources
+from kmref.files.digits import Printing
+from kmref.files.reading import Labels
+from kmref.kernels import Kernel, tiles
+from kmref.runtime import validation
+
+__all__ = ["AuditReport", "audit"]
+
+
+def audit(
+    K: Any,
+    kernel: Kernel | str,
+    X: Any,
+    Z: Any = None,
+    *,
+    dtype: Any = None,
+    internal_dtype: Any = None,
+    sample: float | None = None,
+    seed: int = 0,
+    gram_format: str | None = None,
+    point_format: str | None = None,
+    gram_labels: Labels | None = None,
+    point_labels: Labels | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> AuditReport:
+    """Judge K as the matrix kernel(X, Z): right, unstable, wrong or undecided.
+
+    K, X and Z are arrays, or paths of .npy, .npz, .mat or delimited text files. Write
+    "data.mat:K" for one variable of several. K is read by tiles, and never copied.
+
+    dtype           the format that K was computed in; by default that of its array
+    internal_dtype  a narrower format used inside, such as tf32
+    sample          check only the edges, the diagonal and this share of the other tiles
+    seed            which tiles those are
+
+    These settle what a text file leaves open:
+
+    gram_format, point_format  how the numbers were printed: "exact", or such as "%.6f" or "%.5g"
+    gram_labels, point_labels  the numbers that are labels: "none", "header", "rows" or "both"
+    decimal                    the decimal mark, "." or ","
+    encoding                   the encoding, if it is not UTF-8
+    """
+    if sample is not None and (sample := validation.number(sample, "sample", zero=True)) > 1:
+        raise ValueError(f"sample is a share of the tiles, from 0 to 1, not {sample}")
+    seed = validation.whole_number(seed, "seed", least=0)
+    text = {"decimal": decimal, "encoding": encoding}
+    files = [sources.is_file(each) for each in (K, X, Z)]
+    alone = Z is None or Z is X
+    readings = sources.matched(
+        inputs.matrix_readings(K, labels=gram_labels, **text),
+        inputs.point_readings(X, "X", labels=point_labels, **text),
+        None if alone else inputs.point_readings(Z, "Z", labels=point_labels, **text),
+        turn=files[1] or files[2],
+    )
+    problem = inputs.problem_of(readings, kernel, dtype, internal_dtype, gram_format, point_format)
+    n, m = problem.K.shape
+    if sample is None:
+        chosen, share = tiles.layout(n, m, problem.X.shape[1]), 1.0
+    else:
+        chosen, share = sampled_tiles(n, m, sample, seed)
+    survey = _without_excuse(Survey(problem).run(chosen), chosen)
+    read = tuple(str(each) for each, file in zip(readings, files, strict=True) if each and file)
+    return conclude(survey, readings[0].name, read, share, None if sample is None else seed)
+
+
+@np.errstate(all="ignore")
+def _without_excuse(survey: Survey, chosen: list[tiles.Tile]) -> Survey:
+    """The survey again with exact points, if K shows that their few digits are all they had."""
+    problem = survey.problem
+    short = any(each.words for each in problem.printing[1:]) and not problem.points_declared
+    if not short or not survey.counts[Grade.PRINTED_POINTS :].any():
+        return survey
+    strict = replace(problem, printing=(problem.printing[0], Printing(), Printing()))
+    exact = causes.points_are_exact(problem, strict, survey.worst.index)
+    return Survey(strict).run(chosen) if exact else survey

@@ -1,0 +1,174 @@
+"""Try the checker's suspects on two small blocks of a saved matrix."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kmref.arithmetic import F64
+from kmref.arithmetic.rounding import Tier
+from kmref.cases.case import Case
+from kmref.cases.precision import Precision
+from kmref.checking.auditing.grading import Problem
+from kmref.checking.auditing.survey import Survey
+from kmref.checking.judging import Verdict, judge
+from kmref.checking.suspects import gram
+from kmref.checking.suspects.evidence import Evidence, general_suspects
+from kmref.files.digits import half_units
+from kmref.kernels import RBF, Matern, RationalQuadratic, tiles
+from kmref.laws import Subject, laws_of
+from kmref.laws.gram import GRAM
+from kmref.laws.subject import Fault
+from kmref.runtime.arrays import Index
+
+_SIDE = 12
+_TELLING = 300  # rounded points leave an entry this near the truth only by rare chance
+_FEWEST_BAD = 3  # a theory with one unknown fits one or two entries by chance
+
+
+@dataclass(frozen=True)
+class _Printed(Precision):
+    """A precision that also loses what printing lost: a share of each input, and a fixed amount."""
+
+    relative: float = 0.0
+    absolute: float = 0.0
+
+    @property
+    def u(self) -> float:
+        return max(super().u, self.relative)
+
+    @property
+    def tiny(self) -> float:
+        return max(super().tiny, self.absolute)
+
+
+def _precision(problem: Problem, rows: Index, columns: Index) -> Precision:
+    where = np.ix_(rows, columns)
+    size = np.abs(problem.K[where].astype(np.float64))
+    absolute, relative = float(np.max(problem.saving_allowance(where, size))), 0.0
+    sets = (problem.X, problem.printing[1], rows), (problem.Z, problem.printing[2], columns)
+    for points, printing, chosen in sets:
+        if printing.evident is not None and points[chosen].any():
+            lost = half_units(printing.evident, points, chosen).max()
+            relative = max(relative, lost / np.abs(points[chosen]).mean())
+    return _Printed(problem.precision.dtype, problem.precision.internal, relative, absolute)
+
+
+def _spread(length: int, *wanted: int) -> Index:
+    even = np.linspace(0, length - 1, _SIDE if wanted else _SIDE - 1).astype(np.intp)
+    return np.union1d(even, np.array([k for k in wanted if k < length], dtype=np.intp))
+
+
+def _cannot_be_asked(*arguments: Any) -> F64:
+    raise Fault("exception", "a saved matrix answers no new case")
+
+
+def _evidence(problem: Problem, index: tuple[int, int]) -> Evidence | None:
+    """A block spread over the matrix, and another that also holds the entry at `index`."""
+    (n, m), answers = problem.K.shape, []
+    near = [k + step for k in index for step in (0, 1)]
+    # The same positions on both sides keep the diagonal of K on the diagonal of a block.
+    extents = (n, m) if n != m and problem.Z is not problem.X else (n, n)
+    for wanted in ((), near):
+        rows, columns = (_spread(length, *wanted) for length in extents)
+        second = {} if problem.Z is problem.X else {"Z": problem.Z[columns]}
+        case = Case({"kernel": problem.kernel, "X": problem.X[rows], **second})
+        answers.append((case, {"K": problem.K[np.ix_(rows, columns)].astype(np.float64)}))
+    if not all(np.isfinite(outputs["K"]).all() for _, outputs in answers):
+        return None
+    subject = Subject(GRAM, _cannot_be_asked, precision=_precision(problem, rows, columns))
+    law = laws_of(GRAM)[0]
+    failure = judge(law, subject.answering(answers[-1][1]), case).failure
+    if failure is None or failure.bad is None or failure.bad.sum() < _FEWEST_BAD:
+        return None
+    return Evidence(subject, law, failure, answers)
+
+
+def _mixed_up(problem: Problem, evidence: Evidence) -> Iterator[str]:
+    """Slips in saving, which a function under test cannot make."""
+
+    def without(column: int) -> bool:
+        return evidence.explained_by(
+            lambda case: case.changed(
+                **{k: np.delete(v, column, 1) for k, v in case.arrays.items()}
+            )
+        )
+
+    square = problem.Z is not problem.X and len(problem.X) == len(problem.Z)
+    if square and evidence.explained_by(undo=lambda case, outputs: {"K": outputs["K"].T}):
+        yield "the matrix is transposed, as when rows and columns are saved in the other order"
+    if problem.X.shape[1] > 1:
+        for column, name in ((0, "first"), (-1, "last")):
+            if without(column):
+                yield f"the {name} column of the points was not used; it may hold labels"
+
+
+def slip(problem: Problem, index: tuple[int, int]) -> str | None:
+    """Another formula that reproduces the matrix, to rounding."""
+    evidence = _evidence(problem, index)
+    if evidence is None or evidence.failure.verdict is not Verdict.WRONG:
+        return None
+    return next(_mixed_up(problem, evidence), None) or next(gram.suspects(evidence), None)
+
+
+def _narrower(problem: Problem, index: tuple[int, int]) -> str | None:
+    evidence = _evidence(problem, index)
+    if evidence is None or problem.precision.internal:
+        return None
+    K = evidence.answers[-1][1]["K"]
+    for dtype in ("bfloat16", "float16", "float32"):
+        theory = Precision(dtype)
+        if theory.u > problem.precision.u and np.array_equal(theory.round(K), K):
+            plain = replace(problem, precision=theory)
+            narrow = _evidence(plain, index)
+            if narrow is None or narrow.failure.verdict is Verdict.UNSTABLE:
+                return f"the entries are {dtype} numbers; if that is meant, declare it as the dtype"
+    return next(general_suspects(evidence), None)
+
+
+def _unwritten(problem: Problem, bad_rows: Index, bad_columns: Index) -> str | None:
+    corner = np.ix_(bad_rows[:256], bad_columns[:256])
+    if len(bad_rows) * len(bad_columns) >= _FEWEST_BAD and not problem.K[corner].any():
+        return "a block is left at 0, as when a tile or its remainder is skipped"
+    return None
+
+
+def _row_is_exact(problem: Problem, rows: Index, columns: Index) -> bool:
+    """Whether most of these entries are far nearer the truth than rounded points allow."""
+    true = tiles.pairs(problem.kernel, problem.X[rows], problem.Z[columns])
+    strict = problem.rounding_allowance(Tier.BACKWARD, rows, columns)
+    strict += problem.saving_allowance((rows, columns), np.abs(true))
+    telling = problem.point_allowance(rows, columns, lenient=True) > _TELLING * strict
+    matches = (np.abs(problem.K[rows, columns] - true) <= strict)[telling]
+    return len(matches) >= 4 and matches.mean() > 2 / 3
+
+
+def points_are_exact(problem: Problem, strict: Problem, index: tuple[int, int]) -> bool:
+    """Whether the matrix itself shows that the two short points at `index` were not rounded.
+
+    `strict` is the problem with exact points.
+    """
+    down, across = (np.arange(0, length, length // 256 + 1) for length in problem.K.shape)
+    lines = (np.full_like(across, index[0]), across), (down, np.full_like(down, index[1]))
+    return all(_row_is_exact(problem, *line) for line in lines) or bool(slip(strict, index))
+
+
+def suspect(survey: Survey, verdict: Verdict, index: tuple[int, int]) -> str | None:
+    """The likely cause of the failure at `index`, if one fits."""
+    problem = survey.problem
+    if verdict is Verdict.WRONG:
+        bad = np.flatnonzero(survey.bad_rows), np.flatnonzero(survey.bad_columns)
+        found = slip(problem, index) or _unwritten(problem, *bad)
+        everywhere = min(survey.bad_rows.mean(), survey.bad_columns.mean()) > 0.5
+        return found or (_narrower(problem, index) if everywhere else None)
+    if not np.isfinite(problem.K[index]):
+        return None
+    # Another formula can hide inside the wide allowance of code that cancels.
+    if found := slip(problem, index):
+        return found
+    x, z, parts = problem.X[index[0]], problem.Z[index[1]], list(problem.kernel.parts())
+    euclidean = any(isinstance(part, RBF | Matern | RationalQuadratic) for part in parts)
+    if euclidean and x @ x + z @ z > 8 * (x - z) @ (x - z):
+        return "|x|² + |z|² − 2x·z cancels; subtract the points first"
+    return None

@@ -1,0 +1,120 @@
+"""From the survey of a matrix to a verdict and its report."""
+
+import numpy as np
+
+from kmref import exact
+from kmref.arithmetic.rounding import Tier
+from kmref.checking import wording
+from kmref.checking.auditing import causes
+from kmref.checking.auditing.grading import VACUOUS, Grade, Problem
+from kmref.checking.auditing.report import AuditReport, Entry, ErrorMap
+from kmref.checking.auditing.survey import Survey
+from kmref.checking.judging import Verdict
+from kmref.runtime.errors import PrecisionError
+
+
+@np.errstate(all="ignore")
+def _entry(problem: Problem, index: tuple[int, int]) -> Entry:
+    i, j = (np.array([k]) for k in index)
+    try:
+        true = exact.gram(problem.kernel, problem.X[i], problem.Z[j])[0]
+    except PrecisionError:  # a tie between two doubles
+        true = problem.kernel(problem.X[i], problem.Z[j])[0]
+    allowed = problem.rounding_allowance(Tier.BACKWARD, i, j) + problem.point_allowance(i, j)
+    allowed += problem.saving_allowance((i, j), np.abs(true))
+    return Entry(index, float(problem.K[index]), float(true[0]), float(allowed[0]))
+
+
+def _where(survey: Survey, failed: int) -> str:
+    if not failed:
+        return ""
+    span = int(survey.bad_rows.sum()) * int(survey.bad_columns.sum())
+    block = span <= 2 * failed and 4 * span <= survey.checked
+    if survey.bad is not None and survey.checked == survey.bad.size and not block:
+        return wording.pattern(survey.bad)
+    rows, columns = (
+        wording._runs(np.flatnonzero(b)) for b in (survey.bad_rows, survey.bad_columns)
+    )
+    return f"{failed:,} of {survey.checked:,} entries, in rows {rows} and columns {columns}"
+
+
+def _printed(survey: Survey, *, lenient: bool = False) -> str:
+    """Such as "the matrix to 6 decimals". The points are named only if their digits mattered."""
+    matrix, *points = (
+        each.words if each.evident is not None or (lenient and each.possible is not None) else ""
+        for each in survey.problem.printing
+    )
+    mattered = lenient or survey.counts[Grade.PRINTED_POINTS :].any()
+    both = " and ".join(dict.fromkeys(filter(None, points))) if mattered else ""
+    return ", ".join(
+        filter(None, [matrix and f"the matrix to {matrix}", both and f"the points to {both}"])
+    )
+
+
+def _vacuous(survey: Survey, largest: Entry) -> bool:
+    """Whether an allowance that some entry needed would have let a matrix of zeros through."""
+    size = np.array([survey.largest_true])
+    where = tuple(np.array([k]) for k in largest.index)
+    saving = float(np.max(survey.problem.saving_allowance(where, size)))
+    if survey.problem.printing[0].evident is None:
+        saving = 0.0
+    return largest.error > 0 and max(survey.widest.score[0], saving) >= VACUOUS * size[0]
+
+
+def _verdict(survey: Survey, largest: Entry) -> tuple[Verdict, str]:
+    """The verdict, and the reason for an undecided one."""
+    problem, grade = survey.problem, survey.worst.score[0]
+    if grade >= Grade.UNSTABLE:
+        grade = min(grade, survey.lenient) if problem.in_doubt else grade
+        if grade >= Grade.UNSTABLE:
+            return (Verdict.WRONG if grade == Grade.WRONG else Verdict.UNSTABLE), ""
+        return Verdict.UNDECIDED, (
+            f"the matrix fails if the numbers in the files are exact, but rounding would explain "
+            f"that ({_printed(survey, lenient=True)}). Save more digits, or declare them with "
+            "--gram-format and --point-format: exact, or a format such as %.2f"
+        )
+    if grade < Grade.UNJUDGED and not _vacuous(survey, largest):
+        return Verdict.RIGHT, ""
+    reason = "on these points, rounding alone could move an entry by a large share of its size"
+    if _printed(survey):
+        remedy = "Save more digits, or give --point-format exact if the points are exact"
+    else:
+        remedy = "Centre or rescale the points, or compute in a wider dtype"
+    return Verdict.UNDECIDED, f"{reason}, so a fault could hide in the errors. {remedy}"
+
+
+def conclude(
+    survey: Survey, name: str, read: tuple[str, ...], tile_share: float, seed: int | None
+) -> AuditReport:
+    problem = survey.problem
+    largest = _entry(problem, survey.largest_error.index)
+    verdict, reason = _verdict(survey, largest)
+    worst = suspect = None
+    if verdict is not Verdict.RIGHT:
+        decisive = survey.worst.score[0] >= Grade.UNJUDGED
+        worst = _entry(problem, survey.worst.index) if decisive else largest
+    if worst and verdict is not Verdict.UNDECIDED:
+        with np.errstate(all="ignore"):
+            suspect = causes.suspect(survey, verdict, worst.index)
+    failed, printed = int(survey.counts[Grade.UNSTABLE :].sum()), _printed(survey)
+    return AuditReport(
+        verdict=verdict,
+        name=name,
+        kernel=problem.kernel,
+        precision=problem.precision,
+        shape=survey.shape,
+        checked=survey.checked,
+        tile_share=tile_share,
+        seed=seed,
+        largest_true=survey.largest_true,
+        largest=largest,
+        worst=worst,
+        failed=failed,
+        unjudged=int(survey.counts[Grade.UNJUDGED]),
+        where=_where(survey, failed),
+        reason=reason,
+        suspect=suspect,
+        printed=printed and f"the printed precision: {printed}",
+        read=read,
+        map=ErrorMap(survey.errors, survey.grades, survey.cell),
+    )

@@ -1,0 +1,164 @@
+"""Grade the entries of one tile. Each wider allowance is computed only where the last failed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmref.arithmetic import F64, Bounded
+from kmref.arithmetic.rounding import Tier
+from kmref.cases.precision import Precision
+from kmref.checking.auditing.screen import floor
+from kmref.files.digits import Format, Printing, half_units
+from kmref.kernels import Kernel, tiles
+from kmref.kernels.bounds import OWN_ROUNDING, _bound, largest_shift
+from kmref.laws.comparison import THRESHOLD
+from kmref.runtime.arrays import Index, Mask
+
+# An allowance of this share of √(k(x, x) k(z, z)), or of the largest entry, has decided nothing.
+VACUOUS = 0.5
+# Points that only seem to be rounded may excuse an error up to this share, and no more.
+_EXCUSABLE = 0.01
+
+
+class Grade(IntEnum):
+    """What it takes to explain an entry."""
+
+    ROUNDING = 0
+    PRINTED_POINTS = 1
+    UNJUDGED = 2
+    UNSTABLE = 3
+    WRONG = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Graded:
+    """The entries of a tile that the screen did not pass."""
+
+    rows: Index
+    columns: Index
+    error: F64
+    allowed: F64
+    grade: NDArray[np.int8]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A saved matrix and what it should be. `stored` is the format of K's own array."""
+
+    K: Any
+    kernel: Kernel
+    X: F64
+    Z: F64
+    precision: Precision
+    stored: Precision
+    printing: tuple[Printing, Printing, Printing]  # of K, X and Z
+    points_declared: bool = False
+
+    @cached_property
+    def _shift(self) -> F64:
+        return largest_shift(self.X, self.Z)
+
+    @cached_property
+    def _norms(self) -> tuple[F64, F64]:
+        def norms(points: F64) -> F64:
+            squares = self.kernel.in_float64(points[:, None], points[:, None])
+            return np.asarray(np.sqrt(np.broadcast_to(squares, (len(points), 1))[:, 0]))
+
+        return norms(self.X), norms(self.Z)
+
+    @property
+    def _factor(self) -> float:
+        """The truth is kmref's float64 value, whose bound has the same form and scales with u."""
+        return THRESHOLD * (1 + OWN_ROUNDING.u / self.precision.rounding(Tier.BACKWARD).u_sum)
+
+    def _each(self, bound: Callable[..., F64], rows: Index, columns: Index) -> F64:
+        """`bound(i, j)` of these entries, from their whole block if that is quicker."""
+        if not len(rows):
+            return np.zeros(0)
+        top, left = rows.min(), columns.min()
+        down, across = np.arange(top, rows.max() + 1), np.arange(left, columns.max() + 1)
+        dims = self.X.shape[1]
+        if len(rows) * (1.5 + dims / 8) > len(down) * len(across):
+            return bound(down[:, None], across[None])[rows - top, columns - left]
+        batches = tiles.spans(len(rows), 2**17 // dims + 1)
+        return np.concatenate([bound(rows[b, None], columns[b, None])[:, 0] for b in batches])
+
+    def rounding_allowance(self, tier: Tier, rows: Index, columns: Index) -> F64:
+        def bound(i: Index, j: Index) -> F64:
+            rounding = self.precision.rounding(tier)
+            return _bound(self.kernel, self.X[i], self.Z[j], rounding, self._shift)
+
+        return self._factor * self._each(bound, rows, columns)
+
+    def _moved(self, roundings: list[Format | F64 | None], i: Index, j: Index) -> F64:
+        x, z = (
+            Bounded(P[k], np.zeros(P[k].shape) if r is None else half_units(r, P, k), OWN_ROUNDING)
+            for r, P, k in zip(roundings, (self.X, self.Z), (i, j), strict=True)
+        )
+        exactly = self.kernel.bind(lambda value, free: Bounded(value, np.zeros(()), OWN_ROUNDING))
+        error = exactly(x, z).settled().error
+        return np.where(np.isnan(error), np.full(np.broadcast(i, j).shape, np.inf), error)
+
+    def point_allowance(self, rows: Index, columns: Index, *, lenient: bool = False) -> F64:
+        """How far the printing of the points may have moved these entries."""
+        roundings = [_rounding(each, lenient) for each in self.printing[1:]]
+        if all(each is None for each in roundings):
+            return np.zeros(len(rows))
+        return self._each(partial(self._moved, roundings), rows, columns)
+
+    def saving_allowance(self, where: Any, size: F64, *, lenient: bool = False) -> F64 | float:
+        """What K[where] lost when it was saved, in print or in a narrower dtype."""
+        rounding = _rounding(self.printing[0], lenient)
+        lost = 0.0 if rounding is None else half_units(rounding, self.K, where)
+        if self.stored.u > self.precision.u or self.stored.tiny > self.precision.tiny:
+            return lost + self.stored.u * (size + self.stored.tiny)
+        return lost
+
+    def screened(self, tile: tiles.Tile) -> tuple[F64, F64, Mask]:
+        """The true sizes, the errors, and the entries that need their full allowance."""
+        X, Z = self.X[tile[0]], self.Z[tile[1]]
+        true = tiles.block(self.kernel, X, Z, (self.X, self.Z))
+        error = np.subtract(self.K[tile], true, dtype=np.float64, casting="unsafe")
+        error, size = np.abs(error, out=error), np.abs(true)
+        limit = floor(self.kernel, X, Z, size, self.precision.rounding(Tier.BACKWARD))
+        limit *= self._factor
+        limit += self.saving_allowance(tile, size)
+        return size, error, ~(error < limit)
+
+    def graded(
+        self, rows: Index, columns: Index, error: F64, size: F64, *, lenient: bool = False
+    ) -> Graded:
+        """With `lenient`, short numbers are taken to be rounded even if they may be exact."""
+        saving = self.saving_allowance((rows, columns), size, lenient=lenient)
+        sound = self.rounding_allowance(Tier.BACKWARD, rows, columns)
+        allowed, finite = sound + saving, np.isfinite(error)
+        grade = np.zeros(len(rows), dtype=np.int8)
+        scale = self._norms[0][rows] * self._norms[1][columns]
+
+        over = np.flatnonzero(~(error <= allowed))
+        allowed[over] += self.point_allowance(rows[over], columns[over], lenient=lenient)
+        excusable = self.points_declared | (allowed[over] <= _EXCUSABLE * scale[over])
+        grade[over] = np.where(excusable, Grade.PRINTED_POINTS, Grade.UNJUDGED)
+        grade[~(allowed < VACUOUS * scale)] = Grade.UNJUDGED
+
+        bad = np.flatnonzero(~(error <= allowed) | ~finite)
+        wider = self.rounding_allowance(Tier.UNSTABLE, rows[bad], columns[bad])
+        cancels = error[bad] <= allowed[bad] + np.fmax(wider - sound[bad], 0)
+        cancels = np.where(finite[bad], cancels, wider > self.precision.huge)
+        grade[bad] = np.where(cancels, Grade.UNSTABLE, Grade.WRONG)
+        grade[~finite & (size > min(self.precision.huge, self.stored.huge))] = Grade.UNJUDGED
+        return Graded(rows, columns, error, allowed, grade)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether some file has numbers so short that they may or may not have been rounded."""
+        return any(each.possible is not None for each in self.printing)
+
+
+def _rounding(printing: Printing, lenient: bool) -> Format | F64 | None:
+    return printing.possible if lenient and printing.possible is not None else printing.evident

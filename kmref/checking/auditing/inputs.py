@@ -1,0 +1,94 @@
+"""Arrays or files, as a problem to grade. The matrix is never copied."""
+
+from typing import Any
+
+import numpy as np
+
+from kmref.arithmetic import F64
+from kmref.cases.parsing import parse_kernel
+from kmref.cases.precision import DTYPES, Precision
+from kmref.checking.auditing.grading import Problem
+from kmref.files import digits, sources
+from kmref.files.digits import Printing
+from kmref.files.reading import Reading
+from kmref.kernels import Kernel
+from kmref.kernels.kernel import require_kernel
+from kmref.runtime import validation
+
+
+def _array(value: Any) -> Any:
+    """A torch tensor, on any device, as a NumPy array of the same dtype; anything else as it is."""
+    if not hasattr(value, "detach"):
+        return value
+    tensor = value.detach().to_dense().cpu()
+    if str(tensor.dtype) == "torch.bfloat16":
+        return tensor.float().numpy().astype("bfloat16")
+    return tensor.numpy()
+
+
+def _matrix(value: Any, name: str) -> Any:
+    """Unlike a point, an entry may be NaN: that is a finding, not bad input."""
+    if hasattr(value, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; fill them first")
+    try:
+        K = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
+    if K.dtype.kind not in "fiub" and K.dtype.name not in DTYPES:
+        raise TypeError(f"{name} must hold real numbers, not {K.dtype}")
+    return K
+
+
+def matrix_readings(K: Any, **options: Any) -> list[Reading]:
+    if not sources.is_file(K):
+        return [Reading("K", _matrix(_array(K), "K"))]
+    found = sources.readings(K, **options)
+    _matrix(found[0].values, found[0].name)
+    return found
+
+
+def point_readings(points: Any, name: str, **options: Any) -> list[Reading]:
+    if sources.is_file(points):
+        return sources.readings(points, **options)
+    columns = tuple(map(str, validation.column_names(points) or ()))
+    return [Reading(name, validation.points(_array(points), name), columns=columns)]
+
+
+def _points(found: Reading, form: str | None) -> tuple[F64, Printing]:
+    values = validation.points(found.values, found.name)
+    if not len(values):
+        raise ValueError(f"{found.name} holds no points, so there is nothing to judge")
+    if form is not None:
+        return values, digits.declared(form, "point_format")
+    return values, Printing() if found.digits is None else digits.of_points(values, found.digits)
+
+
+def problem_of(
+    readings: tuple[Reading, Reading, Reading | None],
+    kernel: Kernel | str,
+    dtype: Any,
+    internal_dtype: Any,
+    gram_format: str | None,
+    point_format: str | None,
+) -> Problem:
+    K, left, right = readings
+    kernel = parse_kernel(kernel) if isinstance(kernel, str) else require_kernel(kernel)
+    X, x_printing = _points(left, point_format)
+    Z, z_printing = (X, x_printing) if right is None else _points(right, point_format)
+    if right and left.columns != right.columns and sorted(left.columns) == sorted(right.columns):
+        raise ValueError(
+            f"{right.name} has the columns {right.columns} but {left.name} has {left.columns}"
+        )
+    kernel.require_columns(X.shape[1])
+    printing = Printing()
+    if gram_format is not None:
+        printing = digits.declared(gram_format, "gram_format")
+    elif K.digits is not None:
+        printing = digits.of_matrix(K.values, K.digits)
+    stored = Precision(K.values.dtype.name if K.values.dtype.name in DTYPES else "float64")
+    precision = Precision(stored.dtype if dtype is None else dtype, internal_dtype)
+    printings = printing, x_printing, z_printing
+    matrix = np.asarray(K.values)
+    return Problem(matrix, kernel, X, Z, precision, stored, printings, point_format is not None)

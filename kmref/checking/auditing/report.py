@@ -1,0 +1,161 @@
+"""The result of an audit."""
+
+import os
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmref.arithmetic import F64
+from kmref.cases.encoding import encode
+from kmref.cases.precision import Precision
+from kmref.checking import wording
+from kmref.checking.judging import Verdict
+from kmref.kernels import Kernel
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One entry of the matrix. Positions count from 0, and `true` is correctly rounded."""
+
+    index: tuple[int, int]
+    got: float
+    true: float
+    allowed: float
+
+    @property
+    def error(self) -> float:
+        return abs(self.got - self.true)
+
+    @property
+    def label(self) -> str:
+        return f"K{list(self.index)}"
+
+    def __str__(self) -> str:
+        return f"got {self.got!r}   true {self.true!r}   allowed ±{self.allowed:.1e}"
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorMap:
+    """The worst of each cell of `cell` rows and columns. An error of NaN was not sampled."""
+
+    errors: F64
+    grades: NDArray[np.int8]
+    cell: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AuditReport:
+    """A verdict on a saved matrix, and its grounds.
+
+    `largest` is the entry with the largest error, and `worst` the one that decides a verdict other
+    than right. `failed` counts the entries beyond their allowance, and `where` places them.
+    `printed` names the printed precision at which the files were judged.
+    """
+
+    verdict: Verdict
+    name: str
+    kernel: Kernel
+    precision: Precision
+    shape: tuple[int, int]
+    checked: int
+    tile_share: float
+    seed: int | None
+    largest_true: float
+    largest: Entry
+    worst: Entry | None
+    failed: int
+    unjudged: int
+    where: str
+    reason: str
+    suspect: str | None
+    printed: str
+    read: tuple[str, ...]
+    map: ErrorMap
+
+    def require(self) -> None:
+        """Raise AssertionError, with the report as its message, unless the verdict is right."""
+        __tracebackhide__ = True
+        if self.verdict is not Verdict.RIGHT:
+            raise AssertionError(str(self))
+
+    def __bool__(self) -> bool:
+        """So that `assert report` cannot pass by mistake."""
+        return self.verdict is Verdict.RIGHT
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AuditReport) and self.to_json() == other.to_json()
+
+    @property
+    def coverage(self) -> float:
+        """The share of the entries that was checked."""
+        return self.checked / (self.shape[0] * self.shape[1])
+
+    @property
+    def heading(self) -> str:
+        kernel = wording.kernels_label([self.kernel])
+        return f"{self.verdict.upper()}  {self.name}  audit, {kernel}, {self.precision}"
+
+    def _checked_text(self) -> str:
+        shape = f"{self.shape[0]:,} × {self.shape[1]:,} entries"
+        if self.coverage == 1:
+            return f"all of {shape}"
+        return (
+            f"a sample, {self.coverage:.1%} of {shape}: the edges, the diagonal, and "
+            f"{self.tile_share:.1%} of the other tiles (seed {self.seed}). One bad tile among "
+            f"those is missed {1 - self.tile_share:.1%} of the time"
+        )
+
+    def __str__(self) -> str:
+        largest, worst = self.largest, self.worst
+        size = f"{largest.error:.1e} at {largest.label}" if largest.error else "0"
+        rows = [
+            ("read", "\n".join(self.read)),
+            ("checked", self._checked_text()),
+            ("largest error", f"{size}; the largest true entry is {self.largest_true:.3g}"),
+            ("failed", self.where),
+            ((worst or largest).label, str(worst or largest)),
+            ("undecided", self.reason),
+            ("judged at", self.printed),
+            ("suspect", self.suspect or ""),
+        ]
+        return wording.table(self.heading, rows)
+
+    __repr__ = __str__
+
+    def to_json(self) -> dict[str, Any]:
+        """The report as plain values, without the map."""
+        result = {
+            "format": "kmref-audit",
+            "version": 1,
+            "verdict": self.verdict.value,
+            "subject": self.name,
+            "kernel": repr(self.kernel),
+            "dtype": self.precision.dtype,
+            "internal_dtype": self.precision.internal,
+            "shape": self.shape,
+            "checked": self.checked,
+            "coverage": self.coverage,
+            "seed": self.seed,
+            "largest_true": self.largest_true,
+            "largest": asdict(self.largest) | {"error": self.largest.error},
+            "worst": self.worst and asdict(self.worst) | {"error": self.worst.error},
+            "failed": self.failed,
+            "unjudged": self.unjudged,
+            "where": self.where or None,
+            "reason": self.reason or None,
+            "suspect": self.suspect,
+            "printed": self.printed or None,
+            "read": self.read,
+        }
+        return dict(encode(result))
+
+    def draw(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """A map of where the errors are, also saved to `path` if there is one."""
+        from kmref.checking.auditing.picture import draw
+
+        return draw(self, path)

@@ -1,0 +1,30 @@
+"""One way to read a file."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Labels: TypeAlias = Literal["none", "header", "rows", "both"]
+LABELS: tuple[Labels, ...] = ("none", "header", "rows", "both")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`notes` says what was set aside, and `digits` is `digits.shown` of a text file's numbers.
+
+    `doubt` is the reason why the same file has another reading.
+    """
+
+    name: str
+    values: Any
+    digits: NDArray[np.int16] | None = None
+    notes: tuple[str, ...] = ()
+    labels: Labels = "none"
+    columns: tuple[str, ...] = ()
+    doubt: str = ""
+
+    def __str__(self) -> str:
+        shape = " × ".join(f"{length:,}" for length in self.values.shape) or "one number"
+        return f"{self.name} as {', '.join([shape, *self.notes])}"

@@ -1,0 +1,145 @@
+"""Tell the numbers of a table from its title, header and row names.
+
+pandas labels rows and columns 0, 1, 2, and so may the data themselves. Such a table has several
+readings, and all are returned, for the shapes of the other files or the user to choose from.
+"""
+
+import itertools
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from kmref.files import cells
+from kmref.files.cells import Row, is_number
+from kmref.files.reading import LABELS, Labels, Reading
+
+_SPLIT_FRACTION = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
+_INDEX_NAMES = ("", "Unnamed: 0")
+
+
+def _counts(labels: list[str]) -> bool:
+    """Whether these are 0, 1, 2, ... or 1, 2, 3, ..."""
+    return labels[0] in ("0", "1") and labels == [
+        str(k + int(labels[0])) for k in range(len(labels))
+    ]
+
+
+def _is_data(row: Row) -> bool:
+    """Whether it holds numbers, after what may be its name."""
+    rest = row.cells[len(row.cells) > 1 :]
+    return any(rest) and all(is_number(cell) for cell in rest if cell)
+
+
+def _rejoined(
+    path: Path, rows: list[Row], decimal: str | None
+) -> tuple[list[Row], tuple[str, ...]]:
+    """One column with decimal commas looks like two columns of whole numbers."""
+    start = next((i for i, row in enumerate(rows) if is_number(row.cells[0])), len(rows))
+    body, named = rows[start:], start > 0 and len(rows[start - 1].cells) == 2
+    if named or decimal == "." or not any(len(row.cells) == 2 for row in body):
+        return rows, ()
+    if not all(_SPLIT_FRACTION.fullmatch(",".join(row.cells)) for row in body):
+        return rows, ()
+    if decimal == ",":
+        return [Row(row.line, [",".join(row.cells)]) for row in rows], ()
+    longest = max(len(row.cells[0].lstrip("+-")) for row in body)
+    for row in body:
+        fraction = row.cells[-1]
+        if len(row.cells) == 1 or len(fraction) > max(longest, 2) or re.match(r"0\d", fraction):
+            pair = next(each for each in body if len(each.cells) == 2)
+            raise ValueError(
+                f"{path}, line {pair.line}: {','.join(pair.cells)} may be one number or two; "
+                "give --decimal , for one or --decimal . for two"
+            )
+    return rows, ("whole numbers (give --decimal , for one column of fractions)",)
+
+
+def _body(path: Path, rows: list[Row]) -> tuple[list[Row], list[Row]]:
+    """The rows above the numbers, and the rest, which must be of one length."""
+    numeric = [row for row in rows[::-1] if any(map(is_number, row.cells[:3]))]
+    if not numeric:
+        found = f"; line {rows[-1].line} begins {rows[-1].cells[0]!r:.40}" if rows else ""
+        raise ValueError(f"{path} holds no table of numbers{found}")
+    width = Counter(len(row.cells) for row in numeric).most_common(1)[0][0]
+
+    def begins(row: Row) -> bool:  # a damaged row of numbers must not pass for a title
+        fractions = sum(is_number(cell) and not cell.isdigit() for cell in row.cells)
+        return (len(row.cells) == width and _is_data(row)) or 2 * fractions > len(row.cells)
+
+    start = next((i for i, row in enumerate(rows) if begins(row)), None)
+    start = rows.index(numeric[-1]) if start is None else start
+    for row in rows[start:]:
+        if len(row.cells) != width:
+            raise ValueError(
+                f"{path}, line {row.line}: {len(row.cells)} cells beginning {row.cells[0]!r:.40}, "
+                f"where other lines have {width}; complete the line or remove it"
+            )
+    return rows[:start], rows[start:]
+
+
+def _options(above: list[Row], body: list[Row]) -> tuple[list[bool], list[bool]]:
+    """Whether the first row of the body may be a header, and its first column the row names."""
+    top, width = body[0].cells, len(body[0].cells)
+    side = [row.cells[0] for row in body]
+    header = above[-1].cells if above and len(above[-1].cells) in (width, width - 1) else None
+    worded = width > 1 and not any(map(is_number, side[len(side) > 1 :]))
+    if width > 1 and len(body) > 1 and not is_number(top[0]) and not (worded and top[0]):
+        above_names = top[0] in _INDEX_NAMES or worded  # a numeric header, such as ",0,1,2"
+        return [True], [True] if above_names else [False, True]
+    if worded:
+        return [False, True] if len(body) > 1 and not header else [False], [True]
+    if header and width > 1 and len(header) == width and header[0] in _INDEX_NAMES:
+        return [False], [True]
+    if header and width > 2 and len(header) == width - 1 and _counts(side):  # R's write.table
+        return [False], [True]
+    headers = [False, True] if not header and len(body) > 1 and _counts(top) else [False]
+    short = header is not None and len(header) == width - 1 and width > 2
+    counted = len(body) > 1 and (_counts(side) or (len(headers) > 1 and _counts(side[1:])))
+    return headers, [False, True] if width > 1 and (counted or short) else [False]
+
+
+def read(
+    path: Path, labels: Labels | None, decimal: str | None, encoding: str | None
+) -> list[Reading]:
+    """Every reading of a delimited text file that `labels` leaves open."""
+    rows, separator = cells.rows_of(path, encoding)
+    rows, common = _rejoined(path, rows, decimal) if separator == "," else (rows, ())
+    above, body = _body(path, rows)
+    width = len(body[0].cells)
+    named = above[-1] if above and len(above[-1].cells) in (width, width - 1) else None
+    headers, sides = _options(above, body)
+    if labels is not None:
+        headers, sides = [labels in ("header", "both") and not named], [labels in ("rows", "both")]
+    top, left = int(min(headers)), int(min(sides))
+    if top == len(body) or left == width:
+        raise ValueError(f"{path} holds no numbers apart from its labels")
+    inner = [Row(row.line, row.cells[left:]) for row in body[top:]] if left else body[top:]
+    mark = cells.decimal_mark(path, inner, separator, decimal)
+    values, digits = cells.numbers(path, inner, mark, left)
+    doubt = ""
+    if len(sides) > 1:
+        first = ", ".join(row.cells[0] for row in body[top : top + 3])
+        doubt = f"its first column ({first:.40}, ...) may be row names or data"
+    elif len(headers) > 1:
+        doubt = f"line {body[0].line} may be a header or data"
+    readings = []
+    for header, side in itertools.product(headers, sides):
+        part = np.s_[header - top :, side - left :]
+        names = body[0] if header else named
+        start = body[header].line
+        notes = [f"from line {start}"] * (start > 1) + ["without the first column"] * side
+        notes += ["with decimal commas"] * (mark == ",")
+        readings.append(
+            Reading(
+                str(path),
+                values[part],
+                digits[:, *part],
+                (*notes, *common),
+                LABELS[bool(names) + 2 * side],
+                tuple(names.cells[side - width :]) if names else (),
+                doubt,
+            )
+        )
+    return readings
