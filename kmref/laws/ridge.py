@@ -1,0 +1,75 @@
+"""Laws of the operation `ridge`."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+import kmref
+from kmref.arithmetic import F64
+from kmref.cases.case import Case
+from kmref.cases.regression import LARGE_PROBLEMS, PROBLEMS, draw_problem
+from kmref.kernels import Kernel
+from kmref.laws.comparison import THRESHOLD, Comparison
+from kmref.laws.law import Law
+from kmref.laws.operation import Operation
+from kmref.laws.regression_bounds import Judge, difficulty, is_problem, norm
+from kmref.laws.subject import Subject
+
+
+def _own(kernel: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, F64]:
+    fit = kmref.fit_ridge(kernel, X, y, ridge=ridge)
+    return {"coef": fit.coef, "prediction": fit.predict(Z)}
+
+
+RIDGE: Operation = Operation(
+    "ridge",
+    {"kernel": "", "X": "n d", "y": "n", "Z": "m d", "ridge": ""},
+    {"coef": "n", "prediction": "m"},
+    own=_own,
+    public=True,
+    valid=is_problem,
+    difficulty=lambda case, precision: difficulty(RIDGE, case, precision),
+)
+
+
+def _residual(judge: Judge, coef: F64) -> Comparison:
+    """This stays sharp however ill-conditioned the system is."""
+    true = judge.true
+    # A solver that drops numerically zero eigenvalues is sound, and its â is the smaller.
+    size = np.maximum(np.abs(coef), np.abs(true.coef))
+    return Comparison(
+        "coef",
+        got=norm(true.A @ coef - true.y),
+        true=0.0,
+        bound=judge.sound.residual(size),
+        unstable=lambda: judge.unstable.residual(size),
+        label="residual",
+        scale=norm(true.y),
+    )
+
+
+def _value(subject: Subject, case: Case) -> Iterator[Comparison]:
+    outputs, judge = subject(case), Judge.of(subject, case)
+    for name, got in outputs.items():
+        yield (found := judge.against_truth(name, got))
+        # A coefficient that is plainly wrong reads better than its residual.
+        if name == "coef" and (
+            found.holds() or found.ratio(judge.unstable[name]).max() <= THRESHOLD
+        ):
+            yield _residual(judge, got)
+
+
+LAWS = (
+    Law(
+        "ridge.value",
+        "(K + λI)·coef = y, and prediction = k(Z, X)·coef",
+        RIDGE,
+        partial(draw_problem, ridge_name="ridge"),
+        _value,
+        tuple(PROBLEMS),
+        tuple(name for name in LARGE_PROBLEMS if name != "many_test_points"),
+        rounds=4,
+        examples=60,
+    ),
+)
