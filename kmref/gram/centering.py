@@ -73,7 +73,8 @@ def _row_means(M: F64) -> F64:
         _by_strips(M, lambda rows: M[rows].sum(axis=1, out=sums[rows]))
     else:
         M.sum(axis=1, out=sums)
-    return sums / M.shape[1]
+    sums /= M.shape[1]
+    return sums
 
 
 def _minus(M: F64, a: F64, b: F64, out: F64 | None = None) -> F64:

@@ -17,7 +17,7 @@ def normalize(K: ArrayLike, left: ArrayLike | None = None, right: ArrayLike | No
     """K[i, j] / √(K[i, i] K[j, j]), the cosine of the angle between two feature vectors."""
     values, a, b = _with_diagonals(K, left, right, zero=False)
     with np.errstate(over="ignore"):
-        if not all(1e-150 < d.min(initial=1) and d.max(initial=1) < 1e150 for d in (a, b)):
+        if not all(d.min(initial=1) > 1e-150 and d.max(initial=1) < 1e150 for d in (a, b)):
             p, q = np.frexp(a)[1] // 2, np.frexp(b)[1] // 2
             values, a, b = (
                 np.ldexp(values, -p[:, None] - q),

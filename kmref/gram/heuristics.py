@@ -63,7 +63,7 @@ def _middle_squares(X: F64, unit: float) -> list[float]:
         def sift(squares: F64) -> tuple[list[int], F64]:
             above, below = squares > low, squares < high
             counts = (squares < low), ~above, ~(squares > high)
-            return [np.count_nonzero(mask) for mask in counts], squares[above & below]
+            return [int(np.count_nonzero(mask)) for mask in counts], squares[above & below]
 
         counted, kept = zip(*_over_pairs(X, unit, sift), strict=True)
         (before, to_low, to_high), between = np.sum(counted, axis=0), np.concatenate(kept)

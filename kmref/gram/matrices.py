@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,6 +11,13 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import F64
 from kmref.runtime.threads import parallel
 
+# name: (unit roundoff, smallest number above 0)
+_FORMATS = {
+    "float64": (2.0**-53, 2.0**-1074),
+    "float32": (2.0**-24, 2.0**-149),
+    "float16": (2.0**-11, 2.0**-24),
+    "bfloat16": (2.0**-8, 2.0**-133),
+}
 _SIDE = 128
 _STRIP_ENTRIES = 2**16
 
@@ -27,13 +33,10 @@ class EntryError:
     def of(cls, K: object, relative: float | None = None) -> Self:
         """By default 64 roundings in the dtype of K. Half precision does 60 of them in float32."""
         name = str(getattr(K, "dtype", "")).removeprefix("torch.")
-        info = ml_dtypes.finfo(name if name in ("float32", "float16", "bfloat16") else "float64")
-        u = float(info.eps) / 2
+        u, least = _FORMATS.get(name, _FORMATS["float64"])
         if relative is None:
             relative = 4 * u + 60 * min(u, 2.0**-24)
-        return cls(
-            validation.number(relative, "entry_error", zero=True), float(info.smallest_subnormal)
-        )
+        return cls(validation.number(relative, "entry_error", zero=True), least)
 
     def at(self, size: float) -> float:
         return self.relative * size + self.absolute

@@ -16,7 +16,7 @@ def spectrum(K: ArrayLike) -> F64:
     """The eigenvalues of a symmetric matrix, falling. Negative ones are left as they are."""
     values = matrices.symmetric(K)
     require_memory(values.nbytes, f"the spectrum of a matrix of {len(values):,} rows")
-    eigenvalues: F64 = np.linalg.eigvalsh(values)[::-1].copy()
+    eigenvalues = np.linalg.eigvalsh(values)[::-1].astype(np.float64)
     if not validation.all_finite(eigenvalues):
         raise PrecisionError("an eigenvalue of K overflows float64; rescale K")
     return eigenvalues
