@@ -1,5 +1,11 @@
-"""Options and profiles. `--hypothesis-profile deep` tries 20 times as much, on fresh seeds."""
+"""Options and profiles. `--hypothesis-profile deep` tries 20 times as much, on fresh seeds.
 
+`pytest properties --subject FILE.py:NAME --kernel rbf` runs the laws on another implementation.
+"""
+
+from pathlib import Path
+
+import pytest
 from hypothesis import HealthCheck, settings
 
 SHARED = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -7,6 +13,73 @@ settings.register_profile("quick", max_examples=25, derandomize=True, **SHARED)
 settings.register_profile("deep", max_examples=500, derandomize=False, print_blob=True, **SHARED)
 settings.load_profile("quick")
 
+SUBJECT_TEST = Path(__file__).parent / "properties" / "test_subject.py"
+SUBJECT_ITEMS = pytest.StashKey()
+SUBJECT_OPTIONS = {
+    "kernel": {"action": "append", "help": "a family or a kernel; it may be repeated"},
+    "operation": {"help": "what the subject computes (default: gram)"},
+    "dtype": {"help": "float64, float32, float16 or bfloat16"},
+    "internal_dtype": {"help": "a narrower format that it uses inside, or tf32"},
+    "per_column": {"action": "store_true", "help": "it takes one lengthscale per column"},
+    "dims": {"action": "append", "type": int, "help": "it takes only this number of columns"},
+    "max_rows": {"type": int, "help": "it takes at most this many rows"},
+    "integers": {"action": "store_true", "help": "it also takes integer arrays"},
+    "positive": {"action": "store_true", "help": "it is a kernel for coordinates from 0 up only"},
+    "tolerance": {"type": float, "help": "the residual at which it stops"},
+    "seed": {"type": int, "help": "the same seed gives the same cases"},
+    "expected_failures": {"action": "append", "metavar": "ID", "help": "it must not pass"},
+    "expected_unstable": {"action": "append", "metavar": "ID", "help": "it must be unstable"},
+}
+
+
+def flag(name):
+    return "--" + name.replace("_", "-")
+
 
 def pytest_addoption(parser):
     parser.addoption("--seeds", type=int, default=1, help="seeds for each specimen of tests/zoo")
+    group = parser.getgroup("subject", "the laws on another implementation")
+    group.addoption("--subject", metavar="FILE.py:NAME", help="the function to judge")
+    for name, details in SUBJECT_OPTIONS.items():
+        group.addoption(flag(name), default=None, **details)
+
+
+def pytest_configure(config):
+    """Each pytest-xdist worker runs this too, and arrives at the same items."""
+    given = {name: config.getoption(name) for name in SUBJECT_OPTIONS}
+    facts = {name: value for name, value in given.items() if value is not None}
+    if config.option.subject is None:
+        if facts:
+            raise pytest.UsageError(f"{flag(min(facts))} needs --subject FILE.py:NAME")
+        return
+    from kmref.cli.options import kernel_entries
+    from kmref.subjects.loading import load_function
+    from kmref.testing import parametrize_with_laws
+
+    try:
+        function = load_function(config.option.subject)
+        kernels = kernel_entries(facts.pop("kernel", ()))
+        config.stash[SUBJECT_ITEMS] = parametrize_with_laws(function, kernels, **facts)
+    except (ValueError, TypeError) as error:
+        raise pytest.UsageError(" ".join(str(error).split())) from None
+
+
+def is_unwanted(path, config):
+    """A run is about kmref or about the subject, never both."""
+    return (path == SUBJECT_TEST) != (SUBJECT_ITEMS in config.stash)
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.is_file() and is_unwanted(collection_path, config)) or None
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.path == SUBJECT_TEST and SUBJECT_ITEMS in metafunc.config.stash:
+        metafunc.parametrize(*metafunc.config.stash[SUBJECT_ITEMS].args)
+
+
+def pytest_collection_modifyitems(config, items):
+    """A file named on the command line is collected whatever `pytest_ignore_collect` says."""
+    if unwanted := [item for item in items if is_unwanted(item.path, config)]:
+        config.hook.pytest_deselected(items=unwanted)
+        items[:] = [item for item in items if not is_unwanted(item.path, config)]

@@ -1,0 +1,119 @@
+"""The laws as pytest items. kmref registers no plugin, so it changes nothing until imported.
+
+@parametrize_with_laws(my_gram, ["rbf", "matern32"], dtype="float32")
+def test_my_gram(check):
+    check()
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from kmref.checking.assertion import assert_gram_close
+from kmref.checking.judging import Verdict
+from kmref.checking.plan import Kernels, Plan, make_plan
+from kmref.checking.report import Report
+from kmref.checking.wording import kernels_label
+from kmref.laws import Law, operation_named
+
+if TYPE_CHECKING:
+    import pytest
+
+__all__ = ["LawCheck", "assert_gram_close", "parametrize_with_laws"]
+
+Expectations: TypeAlias = Mapping[str, str] | Iterable[str]
+
+
+class Unstable(AssertionError):
+    """The formula is right, but it loses digits."""
+
+
+@dataclass(frozen=True, repr=False)
+class LawCheck:
+    """One law for one kernel. Calling it passes, fails or skips the test."""
+
+    plan: Plan
+    law: Law
+
+    @property
+    def kernel(self) -> str:
+        return kernels_label(self.plan.scopes[0].kernels)
+
+    @property
+    def id(self) -> str:
+        return f"{self.law.id}-{self.kernel}" if self.kernel else self.law.id
+
+    def __repr__(self) -> str:
+        return f"<check of {self.id}>"
+
+    def __call__(self) -> Report:
+        __tracebackhide__ = True
+        import pytest
+
+        report = self.plan.run([self.law])
+        if report.verdict is Verdict.UNDECIDED and (reason := self._does_not_apply(report)):
+            pytest.skip(f"{self.id} does not apply: {reason}")
+        if report.verdict is Verdict.UNSTABLE:
+            raise Unstable(str(report))
+        report.require()
+        return report
+
+    def _does_not_apply(self, report: Report) -> str | None:
+        """The first law is never skipped, so that a run which judged nothing cannot be green."""
+        if self.law is self.plan.laws[0] or report.refused:
+            return None
+        if not report.cases:
+            return "it has no case for this kernel and these facts"
+        if not any(tally.returned for tally in report.tallies):
+            return f"{self.plan.subject.name} returned nothing that it can judge"
+        return None
+
+
+def _reasons(expected: Expectations, argument: str, checks: list[LawCheck]) -> dict[str, str]:
+    """The reason for each item that is expected to fail, by the id of the item."""
+    names = [expected] if isinstance(expected, str) else list(expected)
+    reasons = {}
+    for name in names:
+        matching = [check.id for check in checks if name in (check.id, check.law.id)]
+        if not matching:
+            laws = ", ".join(dict.fromkeys(check.law.id for check in checks))
+            raise ValueError(
+                f"{argument} has the unknown id {name!r}; name an item, such as"
+                f" {checks[0].id!r}, or one of the laws {laws}"
+            )
+        reason = expected[name] if isinstance(expected, Mapping) else f"listed in {argument}"
+        reasons |= dict.fromkeys(matching, reason)
+    return reasons
+
+
+def parametrize_with_laws(
+    fn: Callable[..., Any],
+    kernels: Kernels = None,
+    *,
+    operation: str = "gram",
+    expected_failures: Expectations = (),
+    expected_unstable: Expectations = (),
+    **facts: Any,
+) -> "pytest.MarkDecorator":
+    """Give a test's argument `check` one `LawCheck` for each law and kernel.
+
+    `fn`, `kernels`, `operation` and the `facts` are those of `kmref.check`. The two expectations
+    list ids, or map them to reasons. An id is a law's, "gram.value", or an item's,
+    "gram.value-rbf". Both are strict: such an item fails if it passes. One in `expected_unstable`
+    also fails if it is wrong or undecided, so a known instability cannot hide a new fault.
+    """
+    import pytest
+
+    plan = make_plan(fn, kernels, operation_named(operation), **facts)
+    plans = [replace(plan, scopes=(scope,)) for scope in dict.fromkeys(plan.scopes)]
+    checks = [LawCheck(one, law) for one in plans for law in plan.laws]
+    marks = {
+        item: pytest.mark.xfail(reason=reason, raises=error, strict=True)
+        for argument, expected, error in (
+            ("expected_unstable", expected_unstable, Unstable),
+            ("expected_failures", expected_failures, AssertionError),
+        )
+        for item, reason in _reasons(expected, argument, checks).items()
+    }
+    items = [pytest.param(check, id=check.id, marks=marks.get(check.id, ())) for check in checks]
+    return pytest.mark.parametrize("check", items)
