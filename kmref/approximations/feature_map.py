@@ -1,0 +1,37 @@
+"""What the two approximations share: φ(x)·φ(z) ≈ k(x, z), with finitely many features."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from numpy.typing import ArrayLike
+
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel
+from kmref.runtime import validation
+from kmref.runtime.memory import require_memory
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMap(ABC):
+    """Takes points of `dims` columns to `features` columns."""
+
+    kernel: Kernel
+    dims: int
+    features: int
+    columns: tuple[object, ...] | None = field(repr=False)
+
+    def __call__(self, X: ArrayLike) -> F64:
+        """Φ, with φ(x) as the row for each point x."""
+        points = self.points(X)
+        job = f"a {len(points):,} × {self.features:,} feature matrix"
+        remedy = "map the rows in blocks, as kmref.fit_feature_ridge does"
+        require_memory(8 * len(points) * self.features, job, remedy)
+        return self.block(points)
+
+    def points(self, X: ArrayLike, name: str = "X") -> F64:
+        """Points that the map can take."""
+        return validation.points_like(X, self.dims, self.columns, name, "the feature map")
+
+    @abstractmethod
+    def block(self, X: F64) -> F64:
+        """Φ for validated points."""

@@ -1,0 +1,105 @@
+"""Ridge on features: (ΦᵀΦ + λI)w = Φᵀy, which is kernel ridge for the kernel φ(x)·φ(z)."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.approximations.cluster import Workers
+from kmref.approximations.feature_map import FeatureMap
+from kmref.approximations.pivoting import row_blocks
+from kmref.arithmetic import F64
+from kmref.kernels.tiles import spans
+from kmref.methods.cholesky import CONDITION_LIMIT, attempt, require_representable
+from kmref.methods.training import targets
+from kmref.runtime import validation
+from kmref.runtime.arrays import frozen
+from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_memory
+
+_TASK = 2**25  # entries of Φ; each task returns a square matrix, so it should not be small
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRidgeFit:
+    """f(z) = φ(z)·w. With many targets, `weights` and `predict` have a column for each."""
+
+    feature_map: FeatureMap
+    weights: F64 = field(repr=False)
+    ridge: float
+
+    def predict(self, Z: ArrayLike) -> F64:
+        phi, points = self.feature_map, self.feature_map.points(Z, "Z")
+        result = np.empty((len(points), *self.weights.shape[1:]))
+        with np.errstate(all="ignore"):
+            for rows in row_blocks(len(points), phi.features):
+                result[rows] = phi.block(points[rows]) @ self.weights
+        if not validation.all_finite(result):
+            raise PrecisionError("a prediction overflows float64; rescale y")
+        return result
+
+
+def fit_feature_ridge(
+    feature_map: FeatureMap, X: ArrayLike, y: ArrayLike, *, ridge: float, client: Any = None
+) -> FeatureRidgeFit:
+    """Minimise ‖y − Φw‖² + λ‖w‖², holding only a block of Φ at a time.
+
+    `feature_map` comes from `nystrom` or `random_fourier`. With a `distributed.Client`, the
+    blocks run on its workers.
+    """
+    if not isinstance(feature_map, FeatureMap):
+        raise TypeError(
+            f"feature_map must come from nystrom or random_fourier, not {feature_map!r:.60}"
+        )
+    phi = replace(feature_map, columns=feature_map.columns or validation.column_names(X))
+    points, workers = phi.points(X), Workers(client)
+    if not len(points):
+        raise ValueError("X has no rows; a fit needs at least one point")
+    values = targets(y, len(points), many=True)
+    ridge = validation.number(ridge, "ridge", zero=True)
+    size = 24 * phi.features * min(len(points), phi.features)
+    require_memory(size, f"ridge on {phi.features:,} features", "use fewer features")
+
+    if not phi.features:  # the Nyström map of a kernel that is 0
+        return FeatureRidgeFit(phi, frozen(values[:0]), ridge)
+    with np.errstate(all="ignore"):
+        if len(points) < phi.features:  # the same w, from the smaller system
+            Phi = phi.block(points)
+            weights = Phi.T @ require_representable(_solve(Phi @ Phi.T, ridge, values), values)
+        else:
+            gram, moment = _streamed(workers, phi, points, values)
+            weights = require_representable(_solve(gram, ridge, moment), moment)
+    return FeatureRidgeFit(phi, frozen(weights), ridge)
+
+
+def _moments(phi: FeatureMap, X: F64, y: F64, task: slice) -> tuple[F64, F64]:
+    """ΦᵀΦ and Φᵀy over some of the rows."""
+    X, y = X[task], y[task]
+    gram, moment = np.zeros((phi.features, phi.features)), np.zeros((phi.features, *y.shape[1:]))
+    for rows in row_blocks(len(X), phi.features):
+        Phi = phi.block(X[rows])
+        gram += Phi.T @ Phi
+        moment += Phi.T @ y[rows]
+    return gram, moment
+
+
+def _streamed(workers: Workers, phi: FeatureMap, X: F64, y: F64) -> tuple[F64, F64]:
+    tasks = spans(len(X), max(_TASK // phi.features, 4 * phi.features))
+    shared = [workers.send(value) for value in (phi, X, y)]
+    parts = workers.map("ridge on features", _moments, shared, tasks)
+    gram, moment = map(np.array, next(parts))
+    for more_gram, more_moment in parts:
+        gram += more_gram
+        moment += more_moment
+    return gram, moment
+
+
+def _solve(gram: F64, ridge: float, right: F64) -> F64:
+    A = attempt(gram, ridge)
+    if A is None or A.condition_bound > CONDITION_LIMIT:
+        raise PrecisionError(
+            "float64 cannot solve this system: ΦᵀΦ + ridge·I is singular to working precision, "
+            "or out of range. Use a larger ridge, or fewer features"
+        )
+    return A.solve(right)

@@ -1,0 +1,79 @@
+"""Random Fourier features: φ(x) = √(2k(0)/D)·cos(ω·x + b), so that E φ(x)·φ(z) = k(x, z).
+
+With b uniform, 2cos(ω·x + b)cos(ω·z + b) has the mean cos(ω·(x − z)), and Bochner's theorem
+does the rest. A sine beside each cosine gives that value exactly, and so less variance.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from kmref.approximations.feature_map import FeatureMap
+from kmref.approximations.spectra import Sampler, require_density
+from kmref.approximations.waves import waves
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel
+from kmref.kernels.kernel import require_kernel
+from kmref.runtime import validation
+from kmref.runtime.arrays import frozen
+from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_memory
+
+
+@dataclass(frozen=True, eq=False)
+class FourierMap(FeatureMap):
+    """A cosine for each row of `frequencies`, then as many of their sines as `features` leaves."""
+
+    frequencies: F64 = field(repr=False)
+    phases: F64 = field(repr=False)
+    amplitude: float
+    _finest: F64 | None = field(repr=False)
+
+    def block(self, X: F64) -> F64:
+        if self._finest is not None and ((X != 0) & (np.abs(X) < self._finest)).any():
+            raise PrecisionError(
+                f"X has a coordinate so near 0 that {self.kernel} needs frequencies beyond "
+                "float64 to resolve it; round it to 0, or use kmref.nystrom"
+            )
+        return waves(X, self.frequencies, self.phases, self.amplitude, self.features)
+
+
+def random_fourier(
+    kernel: Kernel,
+    *,
+    dims: int,
+    features: int,
+    rng: int | np.random.Generator,
+    form: Literal["pairs", "phase"] = "pairs",
+    orthogonal: bool = False,
+) -> FourierMap:
+    """An unbiased map to `features` columns, whose error falls as 1/√features.
+
+    "pairs" gives each frequency a cosine and a sine, and "phase" a cosine alone. `orthogonal`
+    draws the frequencies at right angles, which lowers the variance for a radial kernel.
+    """
+    dims = validation.whole_number(dims, "dims")
+    features = validation.whole_number(features, "features")
+    count, random = _frequency_count(form, features), validation.generator(rng)
+    require_density(require_kernel(kernel), orthogonal)
+    kernel.require_columns(dims)
+    require_memory(8 * count * (4 * dims + 4), f"drawing {count:,} frequencies", "ask for fewer")
+
+    with np.errstate(all="ignore"):
+        spectrum = Sampler(count, dims, random, orthogonal).spectrum(kernel)
+    phases = random.uniform(-np.pi, np.pi, count)
+    amplitude = math.sqrt(spectrum.variance) * math.sqrt(2 / features)
+
+    if not (np.abs(spectrum.frequencies).max() < 1e304 and math.isfinite(amplitude)):
+        raise PrecisionError(f"the spectrum of {kernel} overflows float64; rescale the points")
+    finest = np.asarray(spectrum.finest) if np.count_nonzero(spectrum.finest) else None
+    frequencies = frozen(spectrum.frequencies)
+    return FourierMap(kernel, dims, features, None, frequencies, frozen(phases), amplitude, finest)
+
+
+def _frequency_count(form: str, features: int) -> int:
+    if form not in ("pairs", "phase"):
+        raise ValueError(f"form must be 'pairs' or 'phase', not {form!r}")
+    return features if form == "phase" else (features + 1) // 2

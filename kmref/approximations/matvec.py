@@ -1,0 +1,71 @@
+"""k(X, Z) @ v without the matrix, on this machine or on a cluster."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.approximations.cluster import Workers
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel, balls, tiles
+from kmref.kernels.kernel import require_kernel
+from kmref.kernels.products import product
+from kmref.runtime import validation
+from kmref.runtime.errors import PrecisionError
+
+_TASK_SIDE = 2048  # the least that is worth a message
+_MOST_TASKS = 256
+
+
+def matvec(
+    kernel: Kernel, X: ArrayLike, Z: ArrayLike | None, v: ArrayLike, *, client: Any = None
+) -> F64:
+    """k(X, Z) @ v, for a vector or a matrix v. Z = None means X, and halves the work.
+
+    With a `distributed.Client`, the blocks run on its workers.
+    """
+    require_kernel(kernel)
+    left, right = validation.point_pair(X, Z)
+    weights = validation.real_array(v, "v")
+    if weights.ndim not in (1, 2) or len(weights) != len(right):
+        raise ValueError(
+            f"v must have one number or one row for each of the {len(right)} rows of Z, "
+            f"but its shape is {weights.shape}"
+        )
+    return multiplier(kernel, left, right, client)(weights)
+
+
+def multiplier(kernel: Kernel, X: F64, Z: F64, client: Any) -> Callable[[F64], F64]:
+    """The function v ↦ k(X, Z) @ v. A cluster gets the points once, for all of its calls."""
+    if client is None:
+        return lambda v: product(kernel, X, Z, v)
+    workers = Workers(client)
+    kernel.require_columns(X.shape[1])
+    balls.require_defined(kernel, X, Z)  # a worker would count rows from the start of its block
+    left = workers.send(X)
+    shared = workers.send(kernel), left, left if Z is X else workers.send(Z)
+    side = max(_TASK_SIDE, math.isqrt(len(X) * len(Z) // _MOST_TASKS))
+    blocks = [
+        (rows, columns)
+        for rows in tiles.spans(len(X), side)
+        for columns in tiles.spans(len(Z), max(side, side**2 // len(X)) if Z is not X else side)
+    ]
+
+    def multiply(v: F64) -> F64:
+        result = np.zeros((len(X), *v.shape[1:]))
+        terms = workers.map("kernel product", _term, (*shared, workers.send(v)), blocks)
+        with np.errstate(all="ignore"):
+            for (rows, _), term in zip(blocks, terms, strict=True):
+                result[rows] += term
+        if not validation.all_finite(result):
+            raise PrecisionError(f"a weighted sum of values of {kernel} overflows float64; rescale")
+        return result
+
+    return multiply
+
+
+def _term(kernel: Kernel, X: F64, Z: F64, v: F64, block: tiles.Tile) -> F64:
+    rows, columns = block
+    return product(kernel, X[rows], Z[columns], v[columns])

@@ -1,0 +1,120 @@
+"""The Nyström approximation K̂ = k(X, S) k(S, S)⁻¹ k(S, X), for a set S of landmarks.
+
+With k(S, S) = LLᵀ, the features are φ(x) = L⁻¹k(S, x): the projection of x, in feature space,
+on to the span of the landmarks. A projection only shortens, so K − K̂ is positive semidefinite.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.approximations.feature_map import FeatureMap
+from kmref.approximations.pivoting import PartialCholesky, coordinates, row_blocks
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel, tiles
+from kmref.methods.training import Training, training
+from kmref.runtime import validation
+from kmref.runtime.arrays import frozen
+
+_KEPT = 2**25  # the most numbers of the training features to hold
+
+
+@dataclass(frozen=True, eq=False)
+class NystromMap(FeatureMap):
+    """`factor` is L. `trace_error` is tr(K − K̂) on the training points, and `error` is that
+    over tr K. Each is rounded up by its own rounding error, and bounds every norm of K − K̂.
+    """
+
+    landmarks: F64 = field(repr=False)
+    factor: F64 = field(repr=False)
+    trace_error: float
+    error: float
+    _training: tuple[F64, F64] | None = field(repr=False)  # X and Φᵀ, which pivoting gives free
+
+    @property
+    def rank(self) -> int:
+        """The number of landmarks: less than was asked for, if the rank ran out."""
+        return self.features
+
+    def block(self, X: F64) -> F64:
+        if self._training and np.array_equal(X, self._training[0]):
+            return self._training[1].copy().T
+        blocks = row_blocks(len(X), self.rank)
+        if len(blocks) == 1:
+            return coordinates(self.kernel, self.landmarks, self.factor, X).T
+        result = np.empty((self.rank, len(X)))
+        for rows in blocks:
+            result[:, rows] = coordinates(self.kernel, self.landmarks, self.factor, X[rows])
+        return result.T
+
+    def residual(self, X: ArrayLike) -> F64:
+        """k(x, x) − ‖φ(x)‖², to rounding. |k(x, z) − φ(x)·φ(z)|² ≤ residual(x)·residual(z)."""
+        points = self.points(X)
+        result = tiles.pairs(self.kernel, points, points)
+        for rows in row_blocks(len(points), self.rank):
+            result[rows] -= np.square(self.block(points[rows])).sum(axis=1)
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_training": None}
+
+
+def nystrom(
+    kernel: Kernel,
+    X: ArrayLike,
+    *,
+    rank: int | None = None,
+    rng: int | np.random.Generator | None = None,
+    landmarks: Literal["pivoted", "uniform"] | ArrayLike = "pivoted",
+) -> NystromMap:
+    """The Nyström map on at most `rank` rows of X, or on the points given as `landmarks`.
+
+    "pivoted" favours the points with the most error left, so it finds small clusters that
+    "uniform" misses. A landmark that the earlier ones span, to rounding, is left out.
+    """
+    data = training(kernel, X)
+    if not isinstance(landmarks, str):
+        if rank is not None:
+            raise ValueError("rank: leave it out when the landmarks are given as points")
+        return _on_landmarks(data, data.points(landmarks, "landmarks"))
+    if landmarks not in ("pivoted", "uniform"):
+        raise ValueError(f"landmarks must be 'pivoted', 'uniform' or points, not {landmarks!r}")
+    most = min(validation.whole_number(rank, "rank"), len(data.X))
+    random = validation.generator(rng)
+    if landmarks == "uniform":
+        return _on_landmarks(data, data.X[random.choice(len(data.X), most, replace=False)])
+    cholesky = _start(data, most)
+    cholesky.draw(random)
+    return _finished(data, cholesky)
+
+
+def _start(data: Training, most: int) -> PartialCholesky:
+    return PartialCholesky(data.kernel, data.X, most, keep=most * len(data.X) <= _KEPT)
+
+
+def _on_landmarks(data: Training, landmarks: F64) -> NystromMap:
+    if not len(landmarks):
+        raise ValueError("landmarks has no rows")
+    cholesky = _start(data, len(landmarks))
+    cholesky.add(landmarks)
+    return _finished(data, cholesky)
+
+
+def _finished(data: Training, cholesky: PartialCholesky) -> NystromMap:
+    diagonal, Ft = cholesky.diagonal, cholesky.Ft
+    lost = np.abs(cholesky.residual) + cholesky.noise(diagonal)
+    top = float(diagonal.max())  # the trace itself may overflow
+    share, total = (float((values / top).sum()) if top else 0.0 for values in (lost, diagonal))
+    return NystromMap(
+        kernel=data.kernel,
+        dims=data.X.shape[1],
+        features=cholesky.rank,
+        columns=data.columns,
+        landmarks=frozen(cholesky.landmarks),
+        factor=frozen(cholesky.L),
+        trace_error=share * top,
+        error=share / total if top else 0.0,
+        _training=None if Ft is None else (data.X, Ft),
+    )

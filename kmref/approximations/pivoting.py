@@ -1,0 +1,162 @@
+"""K ≈ FFᵀ by Cholesky's method, stopped early, with the pivots given or drawn at random.
+
+Randomly pivoted Cholesky draws each pivot with a chance in proportion to its residual, which is
+k(x, x) − ‖φ(x)‖². Here a batch is drawn at once, and each is then kept with the chance
+(its residual now)/(its residual when drawn). That is the same distribution, in matrix products.
+"""
+
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from scipy.linalg.blas import dtrsm
+
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel, tiles
+from kmref.kernels.bounds import pair_bound
+from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
+from kmref.runtime.memory import require_memory
+from kmref.runtime.progress import progress
+
+Size = TypeVar("Size", float, F64)
+
+_BATCH = 256
+_STREAMED_BATCH = 1024  # without F in store, each batch costs a pass over the whole kernel
+_BLOCK = 2**22  # entries
+_TINIEST = 2.0**-1074
+
+
+def row_blocks(rows: int, width: int) -> list[slice]:
+    """Runs of rows whose features take 32 MB at most."""
+    return tiles.spans(rows, max(_BLOCK // max(width, 1), 1))
+
+
+def _divided(B: F64, L: F64) -> F64:
+    """L⁻¹B, in B's place. Multiplying by an inverse would lose the small pivots."""
+    solved: F64 = dtrsm(1.0, L.T, B.T, side=1, overwrite_b=True).T if B.size else B
+    return solved
+
+
+def coordinates(kernel: Kernel, landmarks: F64, L: F64, X: F64) -> F64:
+    """L⁻¹k(landmarks, X): a column for each point, with its coordinates in the landmarks' span."""
+    return _divided(tiles.matrix(kernel, landmarks, X.view()), L)
+
+
+class PartialCholesky:
+    """The factor as it grows. Fᵀ is stored if `keep`, and is otherwise computed again in blocks."""
+
+    def __init__(self, kernel: Kernel, X: F64, most: int, *, keep: bool) -> None:
+        self.kernel, self.X, self.most, self.rank = kernel, X, most, 0
+        size = 8 * most * (3 * most + len(X) * keep)
+        require_memory(size, f"a factor of rank {most:,}", "ask for a lower rank")
+        self.diagonal = tiles.pairs(kernel, X, X)
+        self.residual = self.diagonal.copy()
+        self._landmarks, self._L = np.empty((most, X.shape[1])), np.zeros((most, most))
+        self._Ft = np.empty((most, len(X))) if keep else None
+        self._entry_error = _relative_error(kernel, X, self.diagonal)
+
+    @property
+    def landmarks(self) -> F64:
+        return self._landmarks[: self.rank]
+
+    @property
+    def L(self) -> F64:
+        return self._L[: self.rank, : self.rank]
+
+    @property
+    def Ft(self) -> F64 | None:
+        return None if self._Ft is None else self._Ft[: self.rank]
+
+    def noise(self, diagonal: F64) -> F64:
+        """The rounding error of a residual at this rank, for points with these k(x, x).
+
+        Each pivot is rounded up by this much. One that came out too small would give some point
+        more than its k(x, x), and then K − FFᵀ would not be positive semidefinite.
+        """
+        return _noise(diagonal, self._entry_error, self.rank)
+
+    def add(self, landmarks: F64) -> None:
+        """Take the landmarks in order, leaving out any that the earlier ones already span."""
+        for batch in tiles.spans(len(landmarks), _BATCH):
+            points = landmarks[batch]
+            known = coordinates(self.kernel, self.landmarks, self.L, points)
+            self._eliminate(points, known, np.zeros(len(points)))
+        self._update(0)
+
+    def draw(self, rng: np.random.Generator, enough: Callable[[F64], bool] | None = None) -> None:
+        """Add random pivots until there are `most`, or none is left, or `enough(residual)`."""
+        with progress("choosing landmarks", self.most) as done:
+            while self.rank < self.most and not (enough and enough(self.residual)):
+                weights = np.where(self.residual > 8 * self.noise(self.diagonal), self.residual, 0)
+                if not weights.any():
+                    return
+                self._draw_batch(rng, np.cumsum(weights / weights.max()))
+                done(self.rank)
+
+    def _draw_batch(self, rng: np.random.Generator, cumulative: F64) -> None:
+        start = self.rank
+        most = _STREAMED_BATCH if self.Ft is None else _BATCH
+        count = min(4 * (self.most - start) + 8, most)
+        drawn: Index = cumulative.searchsorted(rng.random(count) * cumulative[-1], side="right")
+        points = self.X[drawn]
+        if self.Ft is None:
+            known = coordinates(self.kernel, self.landmarks, self.L, points)
+        else:
+            known = self.Ft[:, drawn]
+        self._eliminate(points, known, rng.random(count) * self.residual[drawn])
+        if self.rank > start:
+            self._update(start)
+        else:  # their residuals were rounding error, and must not be drawn for ever
+            self.residual[drawn] = 0
+
+    def _eliminate(self, points: F64, known: F64, thresholds: F64) -> None:
+        """Cholesky's method on a batch, with a pivot at each point whose residual is enough."""
+        K = tiles.matrix(self.kernel, points, points)
+        H = K - known.T @ known
+        residual, sizes, start = H.diagonal().copy(), K.diagonal().tolist(), self.rank
+        rows = np.zeros((min(len(points), self.most - start), len(points)))
+        kept: list[int] = []
+        for i, threshold in enumerate(thresholds.tolist()):
+            if residual[i] <= threshold:
+                continue
+            noise = _noise(sizes[i], self._entry_error, self.rank)
+            if residual[i] <= 4 * noise:
+                continue
+            before, row = rows[: len(kept), i:], rows[len(kept), i:]
+            pivot = math.sqrt(residual[i] + noise)
+            np.divide(H[i, i:] - before[:, 0] @ before, pivot, out=row)
+            residual[i:] -= row * row
+            row[0] = pivot
+            kept.append(i)
+            self.rank += 1
+            if self.rank == self.most:
+                break
+        new = slice(start, self.rank)
+        self._landmarks[new] = points[kept]
+        self._L[new, :start], self._L[new, new] = known[:, kept].T, rows[: len(kept), kept].T
+
+    def _update(self, start: int) -> None:
+        """Compute the features from `start` on, and take their squares from the residual."""
+        L, landmarks = self.L, self.landmarks
+        for rows in row_blocks(len(self.X), self.rank - (0 if self.Ft is None else start)):
+            if self.Ft is None:
+                G = coordinates(self.kernel, landmarks, L, self.X[rows])[start:]
+            else:
+                G = tiles.matrix(self.kernel, landmarks[start:], self.X[rows])
+                if start:
+                    G -= L[start:, :start] @ self.Ft[:start, rows]
+                self.Ft[start:, rows] = G = _divided(G, L[start:, start:])
+            self.residual[rows] -= np.einsum("ji,ji->i", G, G)
+
+
+def _noise(size: Size, entry_error: float, rank: int) -> Size:
+    return size * (2 * entry_error + (16 + rank) * UNIT_ROUNDOFF) + (16 + rank) * _TINIEST
+
+
+def _relative_error(kernel: Kernel, X: F64, diagonal: F64) -> float:
+    """The relative error of k(x, x) where it is largest. A high power magnifies rounding."""
+    top = X[None, diagonal.argmax()]
+    with np.errstate(all="ignore"):
+        error = float(pair_bound(kernel, top, top)[0] / diagonal.max())
+    return error if error < 1e-6 else 0.0
