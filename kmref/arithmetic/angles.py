@@ -1,0 +1,261 @@
+"""Primitives for formulas about angles. They keep small angles, which a cosine rounds away.
+
+An angle θ travels as its gap, 1 − cos θ, and its cogap, 1 + cos θ, or in half turns, as θ/π.
+Balls stay exact where θ is 0 or π, since the value may then lie on a tie between two doubles.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from flint import arb
+
+from kmref.arithmetic import parallels
+from kmref.arithmetic.ball import Ball, elementwise
+from kmref.arithmetic.bounded import Bounded
+from kmref.arithmetic.dual import Dual
+from kmref.arithmetic.functions import sqrt
+from kmref.arithmetic.geometry import dot
+from kmref.arithmetic.primitive import Primitive, R, function, primitive
+from kmref.arithmetic.rounding import Tier
+from kmref.runtime.arrays import F64
+
+
+def columns(x: R) -> int:
+    """The number of coordinates."""
+    array = x.entries if isinstance(x, Ball) else x.value if isinstance(x, Dual | Bounded) else x
+    return int(array.shape[-1])
+
+
+def _in_float64(fast: Callable[..., F64], general: Callable[..., object]) -> Primitive:
+    return primitive(fast, general, general, general)
+
+
+def _ratio(a: F64, b: F64) -> F64:
+    return np.where(b == 0, 0.0, a / b)
+
+
+def _quotient(a: F64, b: F64) -> F64:
+    if np.min(b) > 1e-280:
+        return a / b
+    return np.where((b > 0) & (b <= 1e-280), np.nan, _ratio(a, b))
+
+
+def _ball_quotient(a: Ball, b: Ball) -> Ball:
+    return a.map(lambda top, bottom: arb(0) if bottom.is_zero() else top / bottom, b)
+
+
+def _dual_quotient(a: Dual, b: Dual) -> Dual:
+    y = _quotient(a.value, b.value)
+    inverse = _ratio(np.ones(()), b.value)
+    return Dual.chain(y, (a, lambda: inverse), (b, lambda: -y * inverse))
+
+
+def _bounded_quotient(a: Bounded, b: Bounded) -> Bounded:
+    y, zero = (a / b).settled(), b.settled().value == 0
+    return Bounded(np.where(zero, 0.0, y.value), np.where(zero, 0.0, y.error), y.rounding)
+
+
+# quotient(a, b) = a/b for b > 0, and 0 for b = 0: a zero vector has no direction, and needs none.
+quotient = primitive(_quotient, _ball_quotient, _dual_quotient, _bounded_quotient)
+
+
+def _ball_either(sign: Ball, a: Ball, b: Ball) -> Ball:
+    positive = elementwise(lambda ball: ball.mid() > 0, sign.entries).astype(bool)
+    return Ball(np.where(positive, a.entries, b.entries))
+
+
+def _dual_either(sign: Dual, a: Dual, b: Dual) -> Dual:
+    first = sign.value > 0
+    value = np.where(first, a.value, b.value)
+    return Dual.chain(value, (a, lambda: first * 1.0), (b, lambda: ~first * 1.0))
+
+
+def _bounded_either(sign: Bounded, a: Bounded, b: Bounded) -> Bounded:
+    first, a, b = sign.settled().value > 0, a.settled(), b.settled()
+    return Bounded(np.where(first, a.value, b.value), np.where(first, a.error, b.error), a.rounding)
+
+
+# either(sign, a, b) = a where sign > 0, and b elsewhere. They must be two forms of one number.
+either = primitive(
+    lambda sign, a, b: np.where(sign > 0, a, b), _ball_either, _dual_either, _bounded_either
+)
+
+
+def _bounded_cancelling(value: Bounded, size: Callable[[], Bounded | int], tier: Tier) -> Bounded:
+    if value.rounding.tier not in (tier, Tier.UNSTABLE):
+        return value
+    value, terms = value.settled(), size()
+    lost = 8 * value.rounding.u * np.abs(terms if isinstance(terms, int) else terms.settled().value)
+    return Bounded(value.value, value.error + lost, value.rounding)
+
+
+def _unchanged(value: object, size: object, tier: Tier) -> object:
+    return value
+
+
+_cancelling = primitive(_unchanged, _unchanged, _unchanged, _bounded_cancelling)
+
+
+def cancelling(value: R, size: Callable[[], R | int], tier: Tier = Tier.UNSTABLE) -> R:
+    """`value` itself. It tells the checker that code of `tier` subtracts terms of `size` for it."""
+    return _cancelling(value, size, tier)
+
+
+def _bounded_geometric_mean(a: Bounded, b: Bounded) -> Bounded:
+    y = (sqrt(a) * sqrt(b)).settled()
+    if y.rounding.tier is not Tier.UNSTABLE:
+        return y
+    limit = y.rounding.tiny**0.5  # √(ab) leaves the range long before its value does
+    lost = (y.value > 0) & ((y.value < limit) | (y.value > 1 / limit))
+    return Bounded(y.value, np.where(lost, np.inf, y.error), y.rounding)
+
+
+def _roots(a: R, b: R) -> R:
+    return sqrt(a) * sqrt(b)
+
+
+def _root_difference(a: R, b: R) -> R:
+    return sqrt(a) - sqrt(b)
+
+
+def _ball_root_difference(a: Ball, b: Ball) -> Ball:
+    return quotient(a - b, sqrt(a) + sqrt(b))
+
+
+# geometric_mean(a, b) = √(ab), and root_difference(a, b) = √a − √b
+geometric_mean = primitive(_roots, lambda a, b: sqrt(a * b), _roots, _bounded_geometric_mean)
+root_difference = primitive(
+    _root_difference, _ball_root_difference, _root_difference, _root_difference
+)
+
+
+def _sqsin(x: R, z: R) -> R:
+    norms = dot(x, x) * dot(z, z)
+    return quotient(norms - dot(x, z) ** 2, norms)
+
+
+def _dual_sqsin(x: Dual, z: Dual) -> Dual:
+    return _sqsin(x, z) if x.slopes or z.slopes else Dual(parallels.sqsin(x.value, z.value))
+
+
+def _bounded_sqsin(x: Bounded, z: Bounded) -> Bounded:
+    rounding, s = x.rounding, parallels.sqsin(x.value, z.value)
+    g = rounding.summing(columns(x))
+    # Sound code may round each point a few times as it normalises, and that turns it.
+    turned = 0.0 if rounding.tier is Tier.FORWARD else 2 * g
+    error = 4 * g * s + turned * (2 * np.sqrt(s) + turned)
+    return Bounded(s, error + (8 * g if rounding.tier is Tier.UNSTABLE else 0.0), rounding)
+
+
+# sqsin(x, z) = sin²θ, or 0 beside a zero vector
+sqsin = primitive(parallels.sqsin, _sqsin, _dual_sqsin, _bounded_sqsin)
+
+
+def _atan2(y: F64, x: F64) -> F64:
+    angle: F64 = np.arctan2(y, x)
+    return angle + 0 * (x + y)  # NaN if a side has overflowed
+
+
+# atan2(y, x), for x ≥ 0
+atan2 = function(
+    _atan2,
+    arb.atan2,
+    (
+        lambda angle, y, x: _ratio(_ratio(x, np.hypot(x, y)), np.hypot(x, y)),
+        lambda angle, y, x: _ratio(_ratio(-y, np.hypot(x, y)), np.hypot(x, y)),
+    ),
+)
+# over_pi(x) = x/π
+over_pi = function(
+    lambda x: x * (1 / np.pi),
+    lambda x: x / arb.pi(),
+    (lambda y, x: np.asarray(1 / np.pi),),
+    lambda rounding, y, x: 2 * rounding.u * np.abs(y),
+)
+
+
+def _turns(gap: F64, cogap: F64) -> F64:
+    tangent = np.asarray(gap / cogap)
+    np.copyto(tangent, 0.0, where=gap == 0)
+    np.arctan(np.sqrt(tangent, out=tangent), out=tangent)
+    return np.multiply(tangent, 2 / np.pi, out=tangent)
+
+
+def _ball_turns(gap: arb, cogap: arb) -> arb:
+    if gap.is_zero() or cogap.is_zero():
+        return arb(0 if gap.is_zero() else 1)
+    if not (gap.is_finite() and cogap.is_finite()):
+        return arb.nan()
+    return 2 * arb.atan2(gap.nonnegative_part().sqrt(), cogap.nonnegative_part().sqrt()) / arb.pi()
+
+
+def _clipped_turns(gap: F64, cogap: F64) -> F64:
+    return _turns(np.maximum(gap, 0), np.maximum(cogap, 0))
+
+
+# turns(gap, cogap) = θ/π. With its arguments swapped it is (π − θ)/π.
+turns = _in_float64(
+    _turns,
+    function(
+        _clipped_turns,
+        _ball_turns,
+        (
+            lambda y, gap, cogap: _ratio(np.sqrt(cogap), np.pi * np.sqrt(gap) * (gap + cogap)),
+            lambda y, gap, cogap: _ratio(-np.sqrt(gap), np.pi * np.sqrt(cogap) * (gap + cogap)),
+        ),
+    ),
+)
+
+_SERIES = [(-1) ** (k + 1) * 2 * k / math.factorial(2 * k + 1) for k in range(11, 0, -1)]
+
+
+def _bulge(t: F64) -> F64:
+    angle = np.pi * t
+    value = np.asarray(np.sin(angle) / np.pi - t * np.cos(angle))
+    small = t < 0.5  # where the two terms cancel, down to θ³/3
+    square = np.square(angle[small])
+    value[small] = np.polyval(_SERIES, square) * square * t[small]
+    return np.where((t > 0) & (t < 1e-90), np.nan, value)
+
+
+# bulge(θ/π) = (sin θ − θ cos θ)/π
+bulge = function(
+    _bulge,
+    lambda t: t.sin_pi() / arb.pi() - t * t.cos_pi(),
+    (lambda y, t: np.pi * t * np.sin(np.pi * t),),
+    lambda rounding, y, t: 12 * rounding.u * np.abs(y),
+)
+
+
+def _rectified(gap: F64, cogap: F64, t: F64) -> F64:
+    # The bulge cancels, to an error of θu. That moves the next angle by only u.
+    value: F64 = np.maximum(gap - (np.sqrt(gap * cogap) * (1 / np.pi) - t * (1 - gap)), 0)
+    return value
+
+
+def _rectified_alone(gap: F64) -> F64:
+    gap = np.minimum(gap, 2)
+    return _rectified(gap, 2 - gap, _turns(gap, 2 - gap))
+
+
+def _ball_rectified(gap: arb) -> arb:
+    """At the centre, widened by the radius, as the slope is at most 1. Else the radius explodes."""
+    if not gap.is_finite():
+        return gap
+    centre = min(max(gap.mid(), arb(0)), arb(2))
+    sine = (centre * (2 - centre)).nonnegative_part().sqrt()
+    value = centre - sine / arb.pi() + _ball_turns(centre, 2 - centre) * (1 - centre)
+    return value + arb(0, gap.rad())
+
+
+_rectified_gap = function(
+    _rectified_alone,
+    _ball_rectified,
+    (lambda y, gap: _clipped_turns(2 - gap, gap),),
+    lambda rounding, y, gap: 4 * rounding.u * (y + np.sqrt(np.abs(gap))),
+    least=0.0,
+)
+# rectified(gap, cogap, θ/π) = gap − bulge(θ/π), the gap after a wide layer of ReLUs.
+# It depends on the gap alone; the other two arguments save float64 from computing them again.
+rectified = _in_float64(_rectified, lambda gap, cogap, t: _rectified_gap(gap))

@@ -1,0 +1,110 @@
+"""The empirical neural tangent kernel of any function: the linear kernel of its gradients."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.kernels import Linear
+from kmref.runtime import validation
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
+from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_memory
+from kmref.runtime.progress import progress
+
+Model: TypeAlias = Callable[[F64, F64], ArrayLike]
+
+_FIRST_STEP = 2.0**-15
+_STEPS = 40
+_SETTLED = 1e-9
+_TOLERANCE = 1e-6  # of the longest gradient
+
+
+def empirical_ntk(
+    f: Model,
+    theta: ArrayLike,
+    X: ArrayLike,
+    Z: ArrayLike | None = None,
+    *,
+    jacobian: Model | None = None,
+) -> F64:
+    """K[i, j] = ∇f(θ, X[i])·∇f(θ, Z[j]), for `f(theta, X)` that returns one number for each row.
+
+    `jacobian(theta, X)` gives one gradient for each row. Without it, central differences are
+    used, and refused if their estimated error is over 1e-6 of the longest gradient.
+    """
+    if not callable(f) or not (jacobian is None or callable(jacobian)):
+        raise TypeError("f and jacobian must be functions of (theta, X)")
+    parameters = validation.real_array(theta, "theta")
+    if parameters.ndim != 1 or not parameters.size:
+        raise ValueError(f"theta must be a vector, not an array of shape {parameters.shape}")
+    left, right = validation.point_pair(X, Z)
+    require_memory(8 * len(left) * len(right), f"a {len(left):,} × {len(right):,} matrix")
+    size = 8 * (len(left) + len(right)) * len(parameters)
+    require_memory(size, "the Jacobian", "pass fewer rows at a time")
+
+    def gradients(points: F64) -> F64:
+        if jacobian is None:
+            return _differences(f, parameters, frozen(points))
+        J = np.array(validation.real_array(jacobian(parameters.copy(), points.copy()), "jacobian"))
+        if J.shape != (wanted := (len(points), len(parameters))):
+            raise ValueError(f"jacobian returned the shape {J.shape}, not {wanted}")
+        return J
+
+    return Linear()(gradients(left), None if right is left else gradients(right))
+
+
+def _differences(f: Model, theta: F64, X: F64) -> F64:
+    J, squared_error = np.empty((len(X), len(theta))), 0.0
+    with progress("central differences", len(theta)) as done:
+        for p in range(len(theta)):
+            J[:, p], error = _derivative(f, theta, X, p)
+            squared_error += error * error
+            done(p + 1)
+    if not squared_error <= _TOLERANCE**2 * np.vecdot(J, J).max(initial=0):
+        raise PrecisionError(
+            "central differences cannot find this gradient: f is too rough, too noisy or too far "
+            "from 0 beside its changes; compute it in float64, or pass jacobian="
+        )
+    return J
+
+
+def _derivative(f: Model, theta: F64, X: F64, p: int) -> tuple[F64, float]:
+    """∂f/∂θ[p] and its estimated error. The step shrinks, past any kink, until two agree."""
+    step = _FIRST_STEP * max(abs(theta[p]), 1.0)
+    previous = best = _central(f, theta, X, p, step)[0]
+    least = np.inf
+    for _ in range(_STEPS):
+        step /= 8
+        slope, noise = _central(f, theta, X, p, step)
+        error = float(np.abs(slope - previous).max(initial=0)) + noise
+        if error < least:
+            best, least = slope, error
+        if least <= _SETTLED * np.abs(best).max(initial=0) or not 8 * noise < least:
+            break
+        previous = slope
+    return best, least
+
+
+def _central(f: Model, theta: F64, X: F64, p: int, step: float) -> tuple[F64, float]:
+    """A central difference, and how much of it the rounding of f's outputs could be."""
+    up, down = theta.copy(), theta.copy()
+    up[p] += step
+    down[p] -= step
+    width = up[p] - down[p]  # the step that was really taken
+    if width == 0:
+        return np.zeros(len(X)), np.inf
+    high, low = _outputs(f, up, X), _outputs(f, down, X)
+    return (high - low) / width, 2 * UNIT_ROUNDOFF * float(np.abs(high).max(initial=0)) / width
+
+
+def _outputs(f: Model, theta: F64, X: F64) -> F64:
+    given = np.asarray(f(theta, X))
+    if given.dtype.kind == "f" and given.dtype.itemsize < 8:
+        raise PrecisionError(
+            f"f returns {given.dtype}; differences need float64, or pass jacobian="
+        )
+    if given.shape not in ((len(X),), (len(X), 1)):
+        raise ValueError(f"f must return one number for each row, not the shape {given.shape}")
+    return validation.real_array(given, "f(theta, X)").flatten()
