@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,18 @@ from kmref.runtime.memory import require_memory
 
 _NUMBER = re.compile(r"[-+−]?((\d[\d.,]*|[.,]\d+)([ed][-+−]?\d+)?|inf(inity)?|nan?)", re.I | re.A)
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_THIN_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3})")  # it groups thousands
 _LONGEST_NUMBER = 400
 _BYTES_PER_CHARACTER = 25
 
 
 @dataclass(frozen=True)
 class Row:
+    """`blanks` counts the empty cells that followed `cells`."""
+
     line: int
     cells: list[str]
+    blanks: int = 0
 
 
 def is_number(cell: str) -> bool:
@@ -38,7 +42,7 @@ def _split(lines: list[str], separator: str) -> Iterator[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield Row(reader.line_num, cells)
+            yield Row(reader.line_num, cells, len(row) - len(cells))
 
 
 def _separator(lines: list[str]) -> str:
@@ -72,6 +76,7 @@ def rows_of(path: Path, encoding: str | None) -> tuple[list[Row], str]:
             f"{path} is not {encoding or 'UTF-8'} text; give --encoding (a spreadsheet's Unicode "
             "text is utf-16), or save it as CSV, .npy, .npz or .mat"
         )
+    text = _THIN_SPACE.sub("", text) if not text.isascii() else text
     lines = ["" if line.startswith(("# ", "%", "##")) else line for line in text.split("\n")]
     try:
         separator = _separator(lines)
@@ -79,11 +84,11 @@ def rows_of(path: Path, encoding: str | None) -> tuple[list[Row], str]:
     except csv.Error as error:
         raise ValueError(f"{path} is not a table: {error}") from None
     margin = min((next(k for k, cell in enumerate(row.cells) if cell) for row in rows), default=0)
-    return [Row(row.line, row.cells[margin:]) for row in rows] if margin else rows, separator
+    return [replace(row, cells=row.cells[margin:]) for row in rows], separator
 
 
 def decimal_mark(path: Path, rows: list[Row], separator: str, decimal: str | None) -> str:
-    """ "." or ",". `decimal` settles a file in which every mark could also group thousands."""
+    """The point or the comma. `decimal` settles a file in which each could group thousands."""
     unsure = None
     for row in rows:
         for cell in row.cells:
@@ -121,8 +126,6 @@ def _unusual(path: Path, row: Row, mark: str, first: int) -> Iterator[str]:
             problem = f"{cell!r:.40} is not a number" if cell else "the cell is empty"
             if is_number(cell):
                 problem += f" with the decimal mark {mark!r}, as the others are"
-            elif cell:
-                problem += "; only a header and a first column may hold text"
             raise ValueError(f"{path}, line {row.line}, column {column}: {problem}") from None
 
 

@@ -1,5 +1,6 @@
 """One way to read a file."""
 
+import textwrap
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -27,4 +28,6 @@ class Reading:
 
     def __str__(self) -> str:
         shape = " × ".join(f"{length:,}" for length in self.values.shape) or "one number"
+        if any(name[:1].isalpha() for name in self.columns):
+            shape += f" ({textwrap.shorten(', '.join(self.columns), 40, placeholder=' ...')})"
         return f"{self.name} as {', '.join([shape, *self.notes])}"

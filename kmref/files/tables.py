@@ -16,6 +16,7 @@ from kmref.files.cells import Row, is_number
 from kmref.files.reading import LABELS, Labels, Reading
 
 _SPLIT_FRACTION = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
+_WORD = re.compile(r"(?!(nan?|inf(inity)?|true|false)$)[^\W\d_]", re.I)
 _INDEX_NAMES = ("", "Unnamed: 0")
 
 
@@ -76,7 +77,29 @@ def _body(path: Path, rows: list[Row]) -> tuple[list[Row], list[Row]]:
                 f"{path}, line {row.line}: {len(row.cells)} cells beginning {row.cells[0]!r:.40}, "
                 f"where other lines have {width}; complete the line or remove it"
             )
+    if start and width < len(rows[start - 1].cells) <= width + rows[start].blanks:
+        raise ValueError(f"{path}: the column {rows[start - 1].cells[width]!r:.40} has no values")
+    if start and _is_data(rows[start - 1]) and len(rows[start - 1].cells) > width:
+        raise ValueError(f"{path}, line {rows[start - 1].line}: more cells than other lines have")
     return rows[:start], rows[start:]
+
+
+def _without_words(rows: list[Row]) -> tuple[list[Row], tuple[str, ...]]:
+    """Set aside the last columns while they hold only words, such as the names of classes."""
+    numeric = [row for row in rows if any(map(is_number, row.cells[:2]))][1:]
+    count = 0
+    while numeric and all(
+        len(row.cells) > count + 1 and _WORD.match(row.cells[-1 - count]) for row in numeric
+    ):
+        count += 1
+    if not count:
+        return rows, ()
+    width = len(numeric[-1].cells)
+    rows = [
+        Row(r.line, r.cells[:-count]) if len(r.cells) >= max(width - 1, count + 1) else r
+        for r in rows
+    ]
+    return rows, ("without the last column" if count == 1 else f"without the last {count} columns",)
 
 
 def _options(above: list[Row], body: list[Row]) -> tuple[list[bool], list[bool]]:
@@ -85,7 +108,10 @@ def _options(above: list[Row], body: list[Row]) -> tuple[list[bool], list[bool]]
     side = [row.cells[0] for row in body]
     header = above[-1].cells if above and len(above[-1].cells) in (width, width - 1) else None
     worded = width > 1 and not any(map(is_number, side[len(side) > 1 :]))
-    if width > 1 and len(body) > 1 and not is_number(top[0]) and not (worded and top[0]):
+    repeated = not top[0] and top[1:] == side[1:]  # the same labels on both sides, of any kind
+    labelled = worded or repeated or "".join(top[1:]).isdigit()
+    cornered = width > 1 and len(body) > 1 and not is_number(top[0]) and not (worded and top[0])
+    if cornered and labelled and (not header or not top[0]):
         above_names = top[0] in _INDEX_NAMES or worded  # a numeric header, such as ",0,1,2"
         return [True], [True] if above_names else [False, True]
     if worded:
@@ -106,6 +132,7 @@ def read(
     """Every reading of a delimited text file that `labels` leaves open."""
     rows, separator = cells.rows_of(path, encoding)
     rows, common = _rejoined(path, rows, decimal) if separator == "," else (rows, ())
+    rows, dropped = _without_words(rows)
     above, body = _body(path, rows)
     width = len(body[0].cells)
     named = above[-1] if above and len(above[-1].cells) in (width, width - 1) else None
@@ -136,7 +163,7 @@ def read(
                 str(path),
                 values[part],
                 digits[:, *part],
-                (*notes, *common),
+                (*notes, *dropped, *common),
                 LABELS[bool(names) + 2 * side],
                 tuple(names.cells[side - width :]) if names else (),
                 doubt,
