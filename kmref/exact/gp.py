@@ -1,7 +1,7 @@
 """The Gaussian process posterior with every output correctly rounded."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from flint import arb
@@ -31,6 +31,12 @@ def fit_gp(
     if not is_known_psd(kernel):  # no theorem says that A is a covariance, so its pivots must
         certifier.rounded("the determinant", _log_determinant, rational=False)
     return fit
+
+
+def log_likelihood(system: BallSystem, y: F64) -> Ball:
+    """−½ yᵀA⁻¹y − ½ log det A − (n/2) log 2π"""
+    volume = _log_determinant(system) + len(y) * Ball((2 * arb.pi()).log())
+    return (system.misfit(y) + volume) / -2
 
 
 def _log_determinant(system: BallSystem) -> Ball:
@@ -69,10 +75,7 @@ class ExactGPFit(Posterior):
 
     @cached_property
     def log_marginal_likelihood(self) -> float:
-        def likelihood(system: BallSystem) -> Ball:
-            volume = _log_determinant(system) + len(self.y) * Ball((2 * arb.pi()).log())
-            return (system.misfit(self.y) + volume) / -2
-
+        likelihood = partial(log_likelihood, y=self.y)
         return float(self.certifier.rounded("the likelihood", likelihood, rational=False)[0])
 
     @cached_property
@@ -101,7 +104,7 @@ class ExactGPFit(Posterior):
         return self.mean(Z) + draws(self.covariance(Z), count, rng)
 
     def _variance(self, system: BallSystem, Z: F64) -> Ball:
-        variance = system.variance(Z) * system.exact(1.0 * ~self._observed(Z))
+        variance = system.variance(Z) * system.exact(np.where(self._observed(Z), 0.0, 1.0))
         require_nonnegative(self.kernel, variance)
         return variance
 

@@ -1,12 +1,14 @@
 """Proofs that K + diag(noise) is singular. No precision could show it, as a ball is never 0."""
 
+import functools
 import math
 
 import numpy as np
 
 from kmref import kernels
 from kmref.arithmetic import F64
-from kmref.kernels import Kernel
+from kmref.arithmetic.ball import working_precision
+from kmref.kernels import Kernel, balls, tiles
 from kmref.methods.enclosures import is_known_psd
 from kmref.runtime.errors import PrecisionError
 
@@ -16,15 +18,35 @@ class SingularError(PrecisionError):
 
 
 def evident_singularity(kernel: Kernel, X: F64, noise: F64 | float) -> str | None:
-    """Why the rows that have no noise are linearly dependent, if it shows without arithmetic."""
+    """Why the rows that have no noise are linearly dependent, if it shows without solving."""
     rows = np.flatnonzero(np.broadcast_to(noise, len(X)) == 0)
     seen: dict[bytes, int] = {}
     for row in rows.tolist():
         if (twin := seen.setdefault((X[row] + 0.0).tobytes(), row)) != row:
             return f"rows {twin} and {row} of X are equal"
-    if is_known_psd(kernel) and len(rows) > (most := _features(kernel, X.shape[1])):
+    if not rows.size or not is_known_psd(kernel):
+        return None
+    if len(rows) > (most := _features(kernel, X.shape[1])):
         return f"{kernel} has rank at most {most:.0f}, below the {len(rows)} points without noise"
+    if pair := _equal_features(kernel, X[rows]):
+        return f"{kernel} cannot tell row {rows[pair[0]]} of X from row {rows[pair[1]]}"
     return None
+
+
+def _equal_features(kernel: Kernel, X: F64) -> tuple[int, int] | None:
+    """Two points at distance exactly 0 in feature space, such as two a whole period apart."""
+    try:
+        K = tiles.matrix(kernel, X, X)
+    except PrecisionError:  # the values overflow float64, which is no obstacle to balls
+        return None
+    first = np.argmax(K.diagonal()[:, None] == K, axis=1)
+    later = np.flatnonzero(first < np.arange(len(X)))
+    x, z = X[first[later]], X[later]
+    with working_precision(balls.PRECISIONS[3]):
+        k = functools.partial(balls.pairs, kernel)
+        gaps = (k(x, x) - 2 * k(x, z) + k(z, z)).entries
+    found = [int(row) for row, gap in zip(later, gaps, strict=True) if gap.is_zero()]
+    return (int(first[found[0]]), found[0]) if found else None
 
 
 def _features(kernel: Kernel, dims: int) -> float:

@@ -3,6 +3,8 @@
 These functions take validated points. Parameters are numbered as in `kernel.parameters`.
 """
 
+import functools
+
 import numpy as np
 
 from kmref.arithmetic import F64, Ball, Dual, exp
@@ -35,7 +37,7 @@ def dual_block(kernel: Formula, X: F64, Z: F64) -> Dual:
 @np.errstate(all="ignore")
 def gradient_block(kernel: Formula, X: F64, Z: F64) -> F64:
     """∂k(X, Z)/∂log θ for one tile, with the parameters on the first axis."""
-    result = np.zeros((len(kernel.parameters), len(X), len(Z)))
+    result = np.zeros((_count(kernel), len(X), len(Z)))
     for index, derivative in dual_block(kernel, X, Z).derivatives():
         result[index] += derivative
     if _can_fail_unseen(kernel):
@@ -52,7 +54,7 @@ def gradient_block(kernel: Formula, X: F64, Z: F64) -> F64:
 @np.errstate(all="ignore")
 def weighted_gradient(kernel: Formula, X: F64, Z: F64, W: F64) -> F64:
     """Σᵢⱼ W[i, j] ∂k(xᵢ, zⱼ)/∂log θ for one tile, without an array for each parameter."""
-    result = np.zeros(len(kernel.parameters))
+    result = np.zeros(_count(kernel))
     for source, slope in dual_block(kernel, X, Z).slopes.items():
         weighted = W * slope
         for index, derivative in source():
@@ -63,11 +65,28 @@ def weighted_gradient(kernel: Formula, X: F64, Z: F64, W: F64) -> F64:
     return np.tensordot(gradient_block(kernel, X, Z), W)
 
 
+def gradient_product(kernel: Formula, X: F64, v: F64) -> F64:
+    """∂k(X, X)/∂log θ @ v, with one row for each parameter."""
+    result = np.zeros((_count(kernel), len(X)))
+    for rows, columns in tiles.layout(len(X), len(X), 1, symmetric=True):
+        G = gradient_block(kernel, X[rows], X[columns])
+        result[:, rows] += G @ v[columns]
+        if rows != columns:
+            result[:, columns] += v[rows] @ G
+    return result
+
+
 def _sum(weighted: F64, derivative: F64) -> F64:
     total: F64 = (weighted * derivative).sum() if derivative.ndim else weighted.sum() * derivative
     return total
 
 
+@functools.lru_cache(maxsize=8)
+def _count(kernel: Formula) -> int:
+    return len(kernel.parameters)
+
+
+@functools.lru_cache(maxsize=8)
 def _can_fail_unseen(kernel: Formula) -> bool:
     """A norm or a distance that left float64's range shows as NaN only in the float64 formula."""
     return any(

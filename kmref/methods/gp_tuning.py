@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
-from kmref.kernels.gradients import gradient_block, weighted_gradient
+from kmref.kernels.gradients import gradient_block, gradient_product, weighted_gradient
 from kmref.kernels.kernel import require_kernel
 from kmref.methods.gp import GPFit, checked_noise, condition_on, fit_gp
 from kmref.runtime import validation
@@ -19,8 +19,8 @@ from kmref.runtime.threads import parallel
 
 NOISE = "noise_variance"
 _TILE = 2**15  # entries; a formula holds many arrays of this size at once
-_RESTARTS = 8
-_SETTLED = 1e-6  # a gain in the log likelihood
+_STAGE = 50  # iterations
+_SETTLED = 1e-5  # a gain in the log likelihood
 
 
 def likelihood_gradient(fit: GPFit) -> dict[str, float]:
@@ -116,44 +116,43 @@ class _Climb:
     refusal: ValueError | None = None
 
     def summit(self) -> GPFit:
+        """Climb in stages, each with fresh units for the steps, until one gains nothing."""
         from scipy.optimize import Bounds, minimize
 
-        for _ in range(_RESTARTS):
-            origin, self.refusal = self.best, None
-            with np.errstate(divide="ignore"):
-                low, high = np.log(np.transpose(list(self.free.values())) / self._sizes(origin))
-            with progress("tuning", self.budget) as done:
-                result = minimize(
+        gain = np.inf
+        with progress("tuning", self.budget) as done:
+            while gain > _SETTLED:
+                origin, self.refusal = self.best, None
+                units = self._units(origin)
+                with np.errstate(all="ignore"):
+                    limits = np.log(np.transpose(list(self.free.values())) / self._sizes(origin))
+                minimize(
                     self._descent,
                     np.zeros(len(self.free)),
-                    args=(origin,),
+                    args=(origin, units),
                     jac=True,
                     method="L-BFGS-B",
-                    bounds=Bounds(low, high),
+                    bounds=Bounds(*(limits / units)),
                     callback=lambda _: done(self.used),
-                    options={"maxcor": 50, "maxfun": self.budget + 1, "maxiter": self.budget + 1},
+                    options={"maxcor": _STAGE, "maxiter": _STAGE, "gtol": _SETTLED},
                 )
-            gain = self.best.log_marginal_likelihood - origin.log_marginal_likelihood
-            # SciPy also reports success when it was only pushed back by refusals.
-            if self.refusal is None and (result.success or gain < _SETTLED):
-                return self.best
-            if gain < _SETTLED:
-                break
-        if self._is_level():
+                gain = self.best.log_marginal_likelihood - origin.log_marginal_likelihood
+        # SciPy also reports success when it was only pushed back by refusals.
+        if self.refusal is None or self._is_level(units):
             return self.best
         raise ConvergenceError(
             f"the likelihood is still rising at {self._where()}, and the search cannot go on"
-            f" ({self.refusal or result.message}). Give `bounds`, or hold a parameter `fixed`"
+            f" ({self.refusal}). Give `bounds`, or hold a parameter `fixed`"
         )
 
-    def _descent(self, steps: F64, origin: GPFit) -> tuple[float, F64]:
+    def _descent(self, steps: F64, origin: GPFit, units: F64) -> tuple[float, F64]:
         if self.used == self.budget:
             raise ConvergenceError(
                 f"no maximum within max_evaluations={self.budget}; the best was {self._where()}"
             )
         self.used += 1
         try:
-            fit = self._moved(origin, steps)
+            fit = self._moved(origin, steps * units)
             likelihood, gradient = fit.log_marginal_likelihood, likelihood_gradient(fit)
         except ValueError as refusal:
             # An infinite value would end the search. One worse than the start shortens the step.
@@ -161,7 +160,22 @@ class _Climb:
             return len(origin.y) - origin.log_marginal_likelihood, np.zeros(len(steps))
         if likelihood > self.best.log_marginal_likelihood:
             self.best = fit
-        return -likelihood, -np.array([gradient[name] for name in self.free])
+        return -likelihood, -units * [gradient[name] for name in self.free]
+
+    @np.errstate(all="ignore")
+    def _units(self, fit: GPFit) -> F64:
+        """About one standard error of each logarithm, from the curvature ½ bᵀA⁻¹b for b = ∂A·a.
+
+        A period can be a million times sharper than a lengthscale, which slows L-BFGS-B badly.
+        """
+        B = np.column_stack(
+            [gradient_product(fit.kernel, fit.X, fit.coef).T, fit.noise_variance * fit.coef]
+        )
+        curvatures = np.square(fit.uncertainty.A.whiten(B)).sum(axis=0) / 2
+        by_name = dict(
+            zip(_names(fit.kernel), np.clip(np.nan_to_num(curvatures), 1, 1e16), strict=True)
+        )
+        return np.array([by_name[name] ** -0.5 for name in self.free])
 
     def _sizes(self, fit: GPFit) -> F64:
         values = _values(fit)
@@ -179,14 +193,12 @@ class _Climb:
         data = replace(origin.function, kernel=origin.kernel.with_parameters(changes))
         return condition_on(data, origin.y, checked_noise(noise, len(origin.y)))
 
-    def _is_level(self) -> bool:
-        """Whether a step of 1% in any parameter, within its bounds, would gain next to nothing."""
+    def _is_level(self, units: F64) -> bool:
+        """Whether no parameter that its bounds leave free to move would gain much by it."""
         gradient, values = likelihood_gradient(self.best), _values(self.best)
-        for name, (low, high) in self.free.items():
-            blocked = (
-                values[name] * 1.01 > high if gradient[name] > 0 else values[name] < low * 1.01
-            )
-            if abs(gradient[name]) > 0.1 and not blocked:
+        for unit, (name, (low, high)) in zip(units, self.free.items(), strict=True):
+            blocked = np.isclose(values[name], high if gradient[name] > 0 else low, atol=0)
+            if abs(gradient[name] * unit) > 0.1 and not blocked:
                 return False
         return True
 
