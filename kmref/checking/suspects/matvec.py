@@ -1,0 +1,50 @@
+"""Suspects for a kernel matrix times a vector."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kmref.cases.case import Case
+from kmref.checking.judging import judge
+from kmref.checking.suspects.evidence import Evidence
+from kmref.checking.suspects.kernels import kernel_suspects
+from kmref.kernels import RBF, Matern, RationalQuadratic
+
+
+def suspects(evidence: Evidence) -> Iterator[str]:
+    if evidence.failure.fault is not None:
+        return
+    if evidence.failure.verdict == "unstable":
+        yield from cancellation(evidence, "X", "Z")
+        return
+    yield from kernel_suspects(evidence)
+    if evidence.explained_by(lambda case: case.changed(v=np.abs(case["v"]))):
+        yield "the signs of v are lost"
+    if evidence.explained_by(lambda case: case.changed(v=case["v"] / len(case["v"]))):
+        yield "a mean over the rows of Z where the sum belongs"
+    yield from _lost_terms(evidence, evidence.failure.case)
+
+
+def cancellation(evidence: Evidence, *names: str) -> Iterator[str]:
+    """The same points, moved to the origin, leave nothing to cancel."""
+    failure, subject = evidence.failure, evidence.subject
+    case = failure.case
+    if any(isinstance(part, RBF | Matern | RationalQuadratic) for part in case["kernel"].parts()):
+        origin = case[names[-1]][0]
+        moved = case.changed(
+            **{name: subject.precision.round(case[name] - origin) for name in names}
+        )
+        if judge(failure.law, subject, moved).verdict == "right":
+            yield "|x|² + |z|² − 2x·z cancels; subtract the points first"
+
+
+def _lost_terms(evidence: Evidence, case: Case) -> Iterator[str]:
+    """Ask for the first and the last column alone."""
+    m = len(case["v"])
+    for place, column in (("last", m - 1), ("first", 0)):
+        alone = replace(case.changed(v=np.eye(1, m, column)[0]), layout="rows")
+        answer = evidence.ask(alone)
+        lost = answer is not None and not answer["product"].any()
+        if lost and judge(evidence.law, evidence.subject, alone).failure:
+            yield f"the {place} row of Z is left out, as when a tile or its remainder is skipped"
