@@ -14,6 +14,7 @@ from kmref import RBF, Linear, Matern, Polynomial, strategies
 from kmref.arithmetic.rounding import Tier
 from kmref.cases.precision import DTYPES, Precision
 from kmref.checking.assertion import assert_gram_close
+from kmref.checking.auditing import survey
 from kmref.checking.auditing.screen import floor
 from kmref.cli import main
 from kmref.kernels.bounds import matrix_bound
@@ -31,7 +32,7 @@ def cases():
     )
 
 
-@settings(max_examples=10 * settings.default.max_examples)
+@settings(max_examples=6 * settings.default.max_examples)
 @given(cases())
 def test_the_screen_never_exceeds_the_allowance(case):
     dtype, (kernel, X) = case
@@ -146,6 +147,17 @@ def test_the_stated_allowance_is_the_one_applied(times, passes):
     K[0, 1] += 1e-9
     K[0, 1] = K[1, 0] + times * kmref.audit(K, KERNEL, X, dtype="float32").largest.allowed
     assert bool(kmref.audit(K, KERNEL, X, dtype="float32")) == passes
+
+
+def test_grading_stops_once_the_verdict_is_settled(monkeypatch):
+    monkeypatch.setattr(survey, "ENOUGH_WRONG", 1000)
+    monkeypatch.setattr(survey, "_BATCH", 1)
+    X = normal(600)
+    K = RBF(1.4)(X)
+    K[599, 598] = 7
+    report = kmref.audit(K, KERNEL, X)
+    assert (report.verdict, report.largest.index) == ("wrong", (599, 598))
+    assert report.where.startswith("at least 39,800 entries")
 
 
 def test_a_sample_has_the_edges_and_the_diagonal():

@@ -28,6 +28,8 @@ def _entry(problem: Problem, index: tuple[int, int]) -> Entry:
 def _where(survey: Survey, failed: int) -> str:
     if not failed:
         return ""
+    if survey.ungraded:
+        return f"at least {failed:,} entries; the rest were measured but not graded"
     span = int(survey.bad_rows.sum()) * int(survey.bad_columns.sum())
     block = span <= 2 * failed and 4 * span <= survey.checked
     if survey.bad is not None and survey.checked == survey.bad.size and not block:

@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from kmref.checking.auditing.grading import Grade
+from kmref.checking.auditing.survey import NOT_GRADED
 from kmref.runtime.files import replacing
 
 if TYPE_CHECKING:
@@ -45,12 +46,13 @@ def draw(report: "AuditReport", path: str | os.PathLike[str] | None) -> Figure:
     cells = f", the largest in each {height} × {width} cell" if height * width > 1 else ""
     left.set(title=f"|error|{cells}", ylabel="row")
 
+    skipped = np.isnan(errors) | (report.map.grades == NOT_GRADED)
     verdicts = np.maximum(report.map.grades - Grade.PRINTED_POINTS, 0)
     colours = ListedColormap(list(_COLOURS.values())).with_extremes(bad=_NOT_SAMPLED)
-    right.imshow(np.where(np.isnan(errors), np.nan, verdicts), colours, vmin=0, vmax=3, **style)
+    right.imshow(np.where(skipped, np.nan, verdicts), colours, vmin=0, vmax=3, **style)
     right.set(title="verdict")
     handles: list[Any] = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
-    handles += [Patch(color=_NOT_SAMPLED, label="not sampled")] * (report.coverage < 1)
+    handles += [Patch(color=_NOT_SAMPLED, label="not graded")] * bool(skipped.any())
 
     for axes, entry, ink in ((left, report.largest, "white"), (right, report.worst, "black")):
         axes.set(xlabel="column", xlim=(-0.5, m - 0.5), ylim=(n - 0.5, -0.5))

@@ -13,6 +13,10 @@ from kmref.runtime.progress import progress
 from kmref.runtime.threads import parallel
 
 EDGE = 16
+NOT_GRADED = -1
+# After so many wrong entries the verdict is settled, and the rest are only measured.
+ENOUGH_WRONG = 2**23
+_BATCH = 64
 _SIDE = 256
 _MAP_CELLS = 400
 _MOST_MASKED = 2**24
@@ -67,6 +71,7 @@ class Survey:
         self.grades = np.zeros(self.errors.shape, dtype=np.int8)
         self.checked, self.counts = 0, np.zeros(len(Grade), dtype=np.int64)
         self.largest_true = 0.0
+        self.ungraded, self._settled = 0, False
         self.largest_error = Peak()
         self.worst = Peak()  # by grade, then by error over allowance
         self.widest = Peak()  # the widest allowance that an entry needed
@@ -86,14 +91,18 @@ class Survey:
                     self._visit(tile)
                 update(self.checked)
 
-            parallel(work, ordered)
+            for batch in tiles.spans(len(ordered), _BATCH):
+                parallel(work, ordered[batch])
+                excusable = self.problem.in_doubt and self.lenient < Grade.WRONG
+                self._settled = self.counts[Grade.WRONG] > ENOUGH_WRONG and not excusable
         return self
 
     def _visit(self, tile: tiles.Tile) -> None:
         problem, top, left = self.problem, tile[0].start, tile[1].start
         size, error, doubtful = problem.screened(tile)
-        if doubtful.any():
+        if left_over := bool(doubtful.any()):
             error[np.isnan(error)] = np.inf
+        if left_over and not self._settled:
             i, j = np.nonzero(doubtful)
             graded = problem.graded(i + top, j + left, error[i, j], size[i, j])
             self._add_grades(graded)
@@ -108,6 +117,9 @@ class Survey:
         cells, coarse = self._coarse(tile, error)
         with self._lock:
             self.checked += error.size
+            if left_over and self._settled:
+                self.ungraded += error.size
+                self.grades[cells][self.grades[cells] < Grade.UNJUDGED] = NOT_GRADED
             self.largest_true = max(self.largest_true, float(size.max()))
             self.largest_error = max(self.largest_error, peak)
             self.errors[cells] = np.fmax(self.errors[cells], coarse)
@@ -117,10 +129,10 @@ class Survey:
         cells = []
         for span, side in zip(tile, self.cell, strict=True):
             first, last = span.start // side, (span.stop - 1) // side
-            cuts = np.arange(first + 1, last + 1) * side - span.start
-            if side > 1:
-                error = np.array([piece.max(axis=0) for piece in np.split(error, cuts)])
-            error = error.T
+            # Repeating a cell's end rows makes all cells equally long, for one reduction.
+            rows = np.arange(first * side, (last + 1) * side) - span.start
+            error = error.take(rows, axis=0, mode="clip").reshape(-1, side, error.shape[1])
+            error = error.max(axis=1).T
             cells.append(slice(first, last + 1))
         return tuple(cells), error
 
