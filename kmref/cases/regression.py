@@ -14,10 +14,14 @@ from kmref.cases.regimes import REGIMES
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 
+# From three rows on, SciPy's default `eigh` (MRRR) now and then loses 1,000 ulps of orthogonality.
+_EIGENVECTORS = {Tier.FORWARD: 0, Tier.BACKWARD: 1024, Tier.UNSTABLE: 4096}
+
 
 def solver_error(rounding: Rounding, n: int) -> float:
     """The backward error of a stable solver on n rows, relative to the matrix. It is calibrated."""
-    return 4 * (n * rounding.u_sum + 4 * rounding.u)
+    eigenvectors = _EIGENVECTORS[rounding.tier] if n > 2 else 0
+    return (4 * n + eigenvectors) * rounding.u_sum + 16 * rounding.u
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ PROBLEMS = {
     "one_row_interpolation": Problem(rows=(1, 1), powers=(0.85, 1.1), test_points="old"),
     # Even a distance that cancels is exact here, so it can explain nothing away.
     "origin": Problem(rows=(1, 1), powers=(0.85, 1.1), spread=0, test_points="old"),
+    "close_pair": Problem("wide_kernel", rows=(2, 2), powers=(0.5, 0.65, 0.3), targets=("noisy",)),
     "ill_conditioned": Problem("line", rows=(12, 30), powers=(0.3, 0.4, 0.5)),
     "very_ill_conditioned": Problem("line", rows=(8, 20), powers=(0.6, 0.68, 0.75)),
     "conflicting_duplicates": Problem("duplicates", powers=(0.5, 0.65, 0.8), targets=("noisy",)),
@@ -87,7 +92,7 @@ def _spread(kernel: Kernel, points: F64, factor: float, scope: Scope) -> F64:
 
 def _targets(dice: Dice, kind: str, K: F64, u: float) -> F64:
     """Targets of size about 1 unless the kind says otherwise. Their mean is not 0."""
-    noise = dice.rng().normal(size=K.shape[1]) + 0.6
+    noise = dice.rng().normal(size=K.shape[1:]) + 0.6
     smooth = noise[: len(K)] @ K
     kinds: dict[str, Callable[[], F64]] = {
         "noisy": lambda: noise,
@@ -127,8 +132,8 @@ def draw_problem(dice: Dice, scope: Scope, regime: str, ridge_name: str) -> Case
         Z[0] = X[-1]
     K = kernel(X[:64], X)
     level = float(kernel.diag(X).max()) or 1.0
-    if not precision.huge**-0.4 < level < precision.huge**0.4:  # a solver may square K
-        return None
+    if level < precision.huge**-0.25 or max(level, kernel.diag(Z).max()) > precision.huge**0.25:
+        return None  # conjugate gradients form k*ᵀAk*, the cube of a kernel value
     ridge = _ridge(dice, problem, max(np.abs(K).sum(axis=1).max(), level), len(X), scope)
     y = precision.round(_targets(dice, dice.pick(problem.targets), K, precision.u) * level**0.5)
     arguments = {"kernel": kernel, "X": X, "y": y, "Z": Z, ridge_name: ridge}

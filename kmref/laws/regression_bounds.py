@@ -77,8 +77,9 @@ class Allowance:
 
     @property
     def gamma(self) -> float:
-        n = len(self.true.X)
-        return solver_error(self.true.subject.rounding, n) + solver_error(OWN_ROUNDING, n)
+        subject, n = self.true.subject, len(self.true.X)
+        rounding = subject.unstable if self.inverting else subject.rounding
+        return solver_error(rounding, n) + solver_error(OWN_ROUNDING, n)
 
     @property
     def largest(self) -> float:
@@ -122,13 +123,20 @@ class Allowance:
         # normal equations.
         return float(declared * self.condition**0.5 + self.gamma * np.square(self.condition))
 
-    def residual(self, coef: F64) -> float:
-        """ρ, a bound on ‖y − Aâ‖ for a solution whose entries are at most |coef|."""
+    def _rho(self, coef: F64, *, stretched: bool = False) -> float:
         y, a = norm(self.true.y), norm(coef)
         if self.inverting:
-            a = np.maximum(a, (self.largest * a if self._primal else y) / self.least)
+            a = np.maximum(a, a * self.condition if stretched or self._primal else y / self.least)
         rounding = norm(self.B @ np.abs(coef)) + self.gamma * (self.largest * a + y)
         return float(rounding + self._tolerance * y + len(coef) ** 0.5 * self._flushed)
+
+    def residual(self, coef: F64) -> float:
+        """A bound on ‖y − Aâ‖ for a solution whose entries are at most |coef|.
+
+        An inverse that is accurate from the left only adds little to the error in a, but that
+        little may lie along the largest eigenvalue.
+        """
+        return self._rho(coef, stretched=True)
 
     @cached_property
     def _lengths(self) -> tuple[F64, F64]:
@@ -146,12 +154,12 @@ class Allowance:
 
     @property
     def coef(self) -> F64:
-        return np.asarray(self.residual(self.true.coef) / self.least * self._growth)
+        return np.asarray(self._rho(self.true.coef) / self.least * self._growth)
 
     @property
     def mean(self) -> F64:
         a, (w, k) = self.true.coef, self._lengths
-        through_coef = (w + norm(self.b) / self.least) * self.residual(a)
+        through_coef = (w + norm(self.b) / self.least) * self._rho(a)
         through_weights = self._per_column * k * norm(a)  # the mean is also w·y
         bound = (through_coef + through_weights + np.abs(a) @ self.b) * self._growth
         return np.asarray(bound + len(a) * self.true.subject.rounding.tiny)
@@ -163,7 +171,7 @@ class Allowance:
 
         def products(left: F64, right: F64) -> F64:
             left, right = np.atleast_2d(left, right)
-            return left.T @ right if full else np.asarray(np.vecdot(left, right, axis=0))
+            return left.T @ right if full else np.asarray(np.sum(left * right, axis=0))
 
         # With δ the error of k* and r = δ − Ew, it is wᵢ·δⱼ + δᵢ·wⱼ − wᵢᵀEwⱼ + rᵢᵀ(A + E)⁻¹rⱼ.
         W, (w, k) = np.abs(self.true.weights), self._lengths
@@ -185,7 +193,7 @@ class Allowance:
     @property
     def log_marginal_likelihood(self) -> F64:
         true, n = self.true, len(self.true.X)
-        fit = norm(true.coef) * self.residual(true.coef)
+        fit = norm(true.coef) * self._rho(true.coef)
         # log det(A + E) − log det A ≈ tr(A⁻¹E), which is at most ‖E‖·tr A⁻¹.
         determinant = self.eta * (n if self._primal else np.sum(self.least / true.eigenvalues))
         logarithms = max(abs(np.log(self.least)), abs(math.log(self.largest)))

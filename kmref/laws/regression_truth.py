@@ -91,7 +91,7 @@ class Solution:
 
     @property
     def variance(self) -> F64:
-        return np.asarray(self.prior - np.vecdot(self.cross.values, self.weights, axis=0))
+        return np.asarray(self.prior - np.sum(self.cross.values * self.weights, axis=0))
 
     @property
     def covariance(self) -> F64:

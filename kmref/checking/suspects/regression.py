@@ -50,12 +50,13 @@ def _with_ridge(change: Callable[[Case, float], float]) -> Callable[[Case], Case
 
 
 def _ridge_in_use(evidence: Evidence, case: Case, outputs: Outputs) -> float:
-    """The λ that best fits the first output, by Gauss-Newton."""
-    (name, got), true = next(iter(outputs.items())), Solution.of(evidence.subject, case)
+    """The λ that best fits the output that failed, by Gauss-Newton."""
+    assert evidence.failure.comparison is not None
+    name, true = evidence.failure.comparison.output, Solution.of(evidence.subject, case)
     for _ in range(_NEWTON_STEPS):
         step = 1e-4 * true.eigenvalues[0]
         slope = (replace(true, ridge=true.ridge + step)[name] - true[name]) / step
-        change = np.sum(slope * (got - true[name])) / np.sum(slope * slope)
+        change = np.sum(slope * (outputs[name] - true[name])) / np.sum(slope * slope)
         if not np.isfinite(change):
             break
         true = replace(true, ridge=max(true.ridge + change, true.ridge / 10))
@@ -133,8 +134,6 @@ def _within(evidence: Evidence, *, cancelling: bool = False, inverting: bool = F
 
 
 def _instability(evidence: Evidence) -> Iterator[str]:
-    if evidence.failure.comparison is None:
-        return
     case = evidence.failure.case
     # One row needs no solver, and a kernel that cancels can be shrunk to two.
     by_solver = len(case["X"]) > 1 and _within(evidence, inverting=True)
@@ -182,8 +181,9 @@ def regression_suspects(
     of_outputs: Iterator[str] | tuple[()] = (),
 ) -> Iterator[str]:
     """`word` names λ, and `prediction` the output k(Z, X)·a."""
-    if not evidence.answers or evidence.answers[-1][0] is not evidence.failure.case:
-        return  # the subject gave no numbers on the case that failed
+    answered = bool(evidence.answers) and evidence.answers[-1][0] is evidence.failure.case
+    if not answered or evidence.failure.comparison is None:
+        return  # there are no numbers to explain
     if evidence.failure.verdict is Verdict.UNSTABLE:
         yield from _instability(evidence)
         return
