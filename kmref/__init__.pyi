@@ -45,7 +45,7 @@ from .kernels import Periodic as Periodic
 from .kernels import Polynomial as Polynomial
 from .kernels import RationalQuadratic as RationalQuadratic
 from .kernels import parameter as parameter
-from .kernels.parsing import parse_kernel as parse_kernel
+from .cases.parsing import parse_kernel as parse_kernel
 from .methods.gp import GPFit as GPFit
 from .methods.gp import fit_gp as fit_gp
 from .methods.gp import sample_prior as sample_prior
@@ -72,3 +72,5 @@ from .methods.two_sample import mmd_test as mmd_test
 from .runtime.errors import ConvergenceError as ConvergenceError
 from .runtime.errors import PrecisionError as PrecisionError
 from .runtime.errors import TooLargeError as TooLargeError
+from .checking.replay import replay as replay
+from .checking.audit import AuditReport as AuditReport

@@ -77,6 +77,13 @@ def dot(x: Bounded, z: Bounded) -> Bounded:
     return Bounded.between(t, t - slack, t + slack, rounding)
 
 
+def _turned(x: Bounded) -> F64:
+    """How far the unit vector may move, for the error of x beyond one rounding."""
+    size = np.abs(x.value)
+    extra, top = np.maximum(x.error - x.rounding.u * size, 0), size.max(axis=-1, keepdims=True)
+    return 2 * _length(extra / top) / _length(size / top)
+
+
 def cosine(x: Bounded, z: Bounded) -> Bounded:
     rounding = x.rounding
     g = rounding.summing(x.value.shape[-1])
@@ -84,5 +91,11 @@ def cosine(x: Bounded, z: Bounded) -> Bounded:
     # One g for the dot product and one for the norms; 1 − (cosine distance) loses u outright.
     outright = {Tier.FORWARD: rounding.tiny, Tier.BACKWARD: 2 * rounding.u, Tier.UNSTABLE: 4 * g}
     slack = 2 * g * distances.dot(np.abs(a), np.abs(b)) + outright[rounding.tier]
+    if rounding.tier is Tier.UNSTABLE:  # √(‖x‖²‖z‖²) may overflow, or lose bits to underflow
+        product = np.vecdot(x.value, x.value) * np.vecdot(z.value, z.value)
+        subnormal = (product < rounding.tiny) & (product > rounding.tiny * rounding.u / 4)
+        slack = np.where((product > 1 / rounding.tiny) | subnormal, np.inf, slack)
+    else:
+        slack = slack + _turned(x) + _turned(z)
     t = distances.dot(a, b)
     return Bounded.between(t, t - slack, t + slack, rounding)

@@ -28,6 +28,7 @@ class Scope:
     max_rows: int | None = None
     integers: bool = False
     harsh: bool = False
+    positive: bool = False
 
     def rows(self, wanted: int) -> int:
         """`wanted`, or the subject's limit if that is less."""

@@ -50,3 +50,21 @@ def check(
         tolerance=tolerance,
         name=name,
     ).run()
+
+
+def check_kernel(
+    fn: Callable[..., Any],
+    *,
+    dims: int | Sequence[int] | None = None,
+    dtype: Any = "float64",
+    internal_dtype: Any = None,
+    positive: bool = False,
+    seed: int = 0,
+) -> Report:
+    """Is `fn(X, Z)` a kernel at all: finite, symmetric, positive semidefinite and pointwise?
+
+    A witness shows that it is not. A pass means only that the search found none. `dims` gives the
+    numbers of columns to try, and `positive` keeps every coordinate at 0 or above.
+    """
+    facts = {"dtype": dtype, "internal_dtype": internal_dtype, "positive": positive}
+    return make_plan(fn, None, operation_named("kernel"), dims=dims, seed=seed, **facts).run()

@@ -8,7 +8,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
-from kmref.laws import Comparison, Difficulty, Law, Subject
+from kmref.laws import Comparison, Difficulty, Law, Subject, laws_of
 from kmref.laws.comparison import THRESHOLD
 from kmref.laws.subject import Fault
 from kmref.runtime.arrays import Mask
@@ -52,6 +52,10 @@ class Failure:
     def kind(self) -> str:
         return self.fault.kind if self.fault else "value"
 
+    @property
+    def timed_out(self) -> bool:
+        return self.fault is not None and self.fault.timed_out
+
     def entry(self) -> tuple[float, float, float]:
         """Got, true and allowed, at the worst entry."""
         assert self.comparison is not None
@@ -88,6 +92,8 @@ def judge(law: Law, subject: Subject, case: Case) -> Outcome:
 
 
 def _faulted(law: Law, subject: Subject, case: Case, fault: Fault) -> Outcome:
+    if fault.timed_out and case.before is not None:  # it hung on the first call of a sequence
+        law, case = laws_of(law.operation)[0], case.before
     difficulty = Difficulty.ORDINARY
     if fault.kind in ("exception", "not finite"):
         with np.errstate(all="ignore"):

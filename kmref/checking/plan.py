@@ -79,7 +79,7 @@ class Plan:
     def failed(self, report: Report, found: Failure, scope: Scope) -> Report:
         """The report of a failure, shrunk and with its suspect."""
         shrunk = shrink(found, self.subject, scope)
-        command = f"kmref replay case.json {shlex.quote(_address(self.subject.function))}"
+        command = f"kmref replay case.json {_address(self.subject.function)}"
         return replace(
             report,
             verdict=found.verdict,
@@ -93,10 +93,12 @@ class Plan:
 
 def _address(function: Callable[..., Any]) -> str:
     """How the command line would name a function."""
+    if argv := getattr(function, "argv", None):
+        return shlex.join(["--", *argv])
     if inspect.isfunction(function) and function.__qualname__.isidentifier():
         path = function.__code__.co_filename
         if os.path.isfile(path):
-            return f"{os.path.relpath(path)}:{function.__name__}"
+            return shlex.quote(f"{os.path.relpath(path)}:{function.__name__}")
     return "FILE.py:NAME"
 
 
@@ -107,7 +109,7 @@ def _entries(operation: Operation, kernels: Kernels) -> list[tuple[str | Kernel,
         return [()]
     entries = list(kernels) if isinstance(kernels, list | tuple) else [kernels]
     if kernels is None or not entries:
-        raise ValueError(f"the operation {operation.name} needs kernels, such as 'rbf'")
+        raise ValueError(f"the operation {operation.name} needs a kernel or a family such as rbf")
     for entry in entries:
         if isinstance(entry, str):
             family(entry)
@@ -148,17 +150,20 @@ def make_plan(
     dims: int | Sequence[int] | None = None,
     max_rows: int | None = None,
     integers: bool = False,
+    positive: bool = False,
     tolerance: float = 0.0,
     name: str | None = None,
 ) -> Plan:
     """Validate the arguments of `kmref.check`, which describes them."""
+    if positive and operation.name != "kernel":
+        raise ValueError("positive applies to the operation kernel only")
     precision = Precision(dtype, internal_dtype)
     subject = make_subject(fn, operation, precision, tolerance, name)
     wanted = dims if isinstance(dims, Sequence) else [] if dims is None else [dims]
     columns = tuple(validation.whole_number(d, "dims") for d in wanted) or None
     rows = None if max_rows is None else validation.whole_number(max_rows, "max_rows", least=8)
     scopes = tuple(
-        Scope(entry, precision, per_column, columns, rows, integers)
+        Scope(entry, precision, per_column, columns, rows, integers, positive=positive)
         for entry in _entries(operation, kernels)
     )
     return Plan(subject, scopes, validation.whole_number(seed, "seed", least=0))

@@ -11,7 +11,7 @@ from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, judge
 from kmref.kernels import Kernel
 from kmref.laws import Operation, Subject
-from kmref.runtime.arrays import Index
+from kmref.runtime.arrays import F64, Index
 
 _BUDGET = 500  # calls on small cases; it is not a time, so that a seed fixes the result
 _ENTRIES_PER_CALL = 15_000
@@ -20,7 +20,7 @@ _CLEAR = 50.0  # a failure is not shrunk to one that is only marginal
 
 
 def shrink(failure: Failure, subject: Subject, scope: Scope) -> Failure:
-    if failure.case.before is not None or failure.kind == "process":
+    if failure.case.before is not None or failure.timed_out:
         return failure
     shrinker = _Shrinker(failure, subject, scope)
     while True:
@@ -51,6 +51,8 @@ class _Shrinker:
         entries = sizes.get("n", 1) * max(sizes.get("m", 1), min(sizes.get("n", 1), 1000))
         self.budget -= min(1 + entries / _ENTRIES_PER_CALL, _DEAREST)
         found = judge(self.best.law, self.subject, case).failure
+        if found and found.timed_out:
+            self.budget = 0
         if not found or _manner(found) != _manner(self.best) or found.ratio < self.least_ratio:
             return False
         self.best = found
@@ -107,26 +109,30 @@ class _Shrinker:
             if value != 1:
                 simpler = self.best.case["kernel"].with_parameters({name: 1.0})
                 self.attempt(self.best.case.changed(kernel=simpler))
-        for name, array in self.best.case.arrays.items():
-            if array.size <= 64 and self.best.case.layout not in INTEGER_LAYOUTS:
-                any(self.attempt(case) for case in self._rounder(name))
+        if self.best.case.layout not in INTEGER_LAYOUTS:
+            small = [name for name, array in self.best.case.arrays.items() if array.size <= 64]
+            for names in [small, *([name] for name in small)] if small else []:
+                any(self.attempt(case) for case in self._rounder(names))
 
-    def _rounder(self, name: str) -> Iterator[Case]:
-        """The case with one array rounded to fewer digits, the fewest first."""
-        case = self.best.case
-        array = case[name]
-        if not array.any():
-            return
-        top = math.floor(math.log10(np.abs(array).max()))
-        seen = []
+    def _rounder(self, names: list[str]) -> Iterator[Case]:
+        """The case with some arrays rounded to fewer digits, the fewest first."""
+        case, seen = self.best.case, []
         for digits in range(-1, 15):
-            values = [round(value, digits - top) + 0.0 for value in array.ravel().tolist()]
-            rounded = self.scope.precision.round(np.reshape(values, array.shape))
-            if np.array_equal(rounded, array):
+            rounded = {
+                name: self.scope.precision.round(_rounded(case[name], digits)) for name in names
+            }
+            if all(np.array_equal(rounded[name], case[name]) for name in names):
                 return
-            if rounded.tolist() not in seen:
-                seen.append(rounded.tolist())
-                yield case.changed(**{name: rounded})
+            if (values := [array.tolist() for array in rounded.values()]) not in seen:
+                seen.append(values)
+                yield case.changed(**rounded)
+
+
+def _rounded(array: F64, digits: int) -> F64:
+    """Rounded to `digits` places after the leading digit of the largest entry."""
+    top = math.floor(math.log10(np.abs(array).max() or 1.0))
+    values = [round(value, digits - top) + 0.0 for value in array.ravel().tolist()]
+    return np.reshape(values, array.shape)
 
 
 def _keeping(operation: Operation, case: Case, axis: str, keep: Index) -> Case:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmref.arithmetic import F64, Bounded
-from kmref.arithmetic.rounding import Rounding
+from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.kernels import tiles
 from kmref.kernels.formula import Formula
 
@@ -17,7 +17,10 @@ def _bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) -> F
 
     points = Bounded.given(x, rounding, shift), Bounded.given(z, rounding, shift)
     result = kernel.bind(lift)(*points).settled()
-    error = result.error + rounding.u * np.abs(result.value) + rounding.tiny
+    # Other code may multiply one rounded factor for each column.
+    factors = 0 if rounding.tier is Tier.FORWARD else x.shape[-1] - 1
+    relative = rounding.u + factors * rounding.u_sum
+    error = result.error + relative * np.abs(result.value) + rounding.tiny
     shape = np.broadcast_shapes(x.shape[:2], z.shape[:2])
     bound: F64 = np.where(np.isnan(error), np.full(shape, np.inf), error)
     return bound

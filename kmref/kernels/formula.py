@@ -47,7 +47,11 @@ def _range(field: dataclasses.Field[Any]) -> _Range:
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> object:
     name, allowed = field.name, _range(field)
-    if isinstance(value, Formula) or field.type in (str, "str"):
+    if field.type in (str, "str"):
+        return value
+    if getattr(field.type, "__name__", field.type) in ("Kernel", "kmref.Kernel"):
+        if not isinstance(value, Formula):
+            raise TypeError(f"{name} must be a kernel, not {value!r:.60}")
         return value
     if field.type in (int, "int"):
         value = validation.whole_number(value, name, least=int(np.ceil(allowed.least)))

@@ -21,12 +21,13 @@ from kmref.laws.reference import Reference, entry_difficulty, positivity
 from kmref.laws.subject import Subject
 
 
-def _pair(case: Case) -> tuple[F64, F64]:
+def point_sets(case: Case) -> tuple[F64, F64]:
+    """X and Z, which is X if the case has none."""
     return case["X"], case["Z" if "Z" in case else "X"]
 
 
 def _difficulty(case: Case, precision: Precision) -> Difficulty:
-    return entry_difficulty(case["kernel"], *_pair(case), precision)
+    return entry_difficulty(case["kernel"], *point_sets(case), precision)
 
 
 GRAM = Operation(
@@ -107,17 +108,17 @@ def draw_one_set(dice: Dice, scope: Scope, regime: str) -> Case | None:
 
 
 def _value(subject: Subject, case: Case) -> Iterator[Comparison]:
-    K, true = subject(case)["K"], Reference(subject, case["kernel"], *_pair(case))
+    K, true = subject(case)["K"], Reference(subject, case["kernel"], *point_sets(case))
     yield Comparison("K", K, true.values, true.bound, lambda: true.unstable_bound)
 
 
 def _symmetry(subject: Subject, case: Case) -> Iterator[Comparison]:
-    K, true = subject(case)["K"], Reference(subject, case["kernel"], *_pair(case))
+    K, true = subject(case)["K"], Reference(subject, case["kernel"], *point_sets(case))
     yield Comparison("K", K, K.T, 2 * true.bound, lambda: 2 * true.unstable_bound)
 
 
 def _cauchy_schwarz(subject: Subject, case: Case) -> Iterator[Comparison]:
-    K, true = subject(case)["K"], Reference(subject, case["kernel"], *_pair(case))
+    K, true = subject(case)["K"], Reference(subject, case["kernel"], *point_sets(case))
     norms = np.sqrt(np.abs(np.diag(K)))
 
     def slack(B: F64) -> F64:
@@ -130,7 +131,7 @@ def _cauchy_schwarz(subject: Subject, case: Case) -> Iterator[Comparison]:
 
 
 def _psd(subject: Subject, case: Case) -> Iterator[Comparison]:
-    K, true = subject(case)["K"], Reference(subject, case["kernel"], *_pair(case))
+    K, true = subject(case)["K"], Reference(subject, case["kernel"], *point_sets(case))
     yield positivity("K", K, true.bound, lambda: true.unstable_bound)
 
 

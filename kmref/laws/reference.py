@@ -11,7 +11,7 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.precision import Precision
 from kmref.kernels import CosineSimilarity, Kernel
-from kmref.kernels.bounds import OWN_ROUNDING, matrix_bound
+from kmref.kernels.bounds import OWN_ROUNDING, matrix_bound, pair_bound
 from kmref.laws.comparison import Comparison
 from kmref.laws.operation import Difficulty
 from kmref.laws.subject import Subject
@@ -58,13 +58,16 @@ class Reference:
 
 
 def entry_difficulty(kernel: Kernel, X: F64, Z: F64, precision: Precision) -> Difficulty:
-    """Code that cancels, or that multiplies two squared norms, may overflow on these entries."""
+    """Whether code that cancels, or multiplies two squared norms, may have no digit left here."""
     squares = np.concatenate([np.vecdot(X, X), np.vecdot(Z, Z)])
     squares = squares[squares > 0]
     extreme = np.any((squares < precision.tiny**0.5) | (squares > precision.huge**0.5))
     by_norms = any(isinstance(part, CosineSimilarity) for part in kernel.parts())
-    bound = matrix_bound(kernel, X, Z, precision.rounding(Tier.UNSTABLE))
-    delicate = (extreme and by_norms) or bound.max() > precision.huge
+    points = np.vstack([X, Z])
+    bound = pair_bound(kernel, points, points, precision.rounding(Tier.UNSTABLE))
+    delicate = (extreme and by_norms) or np.any(
+        bound > kernel.diag(points) / 4 + precision.tiny**0.5
+    )
     return Difficulty.DELICATE if delicate else Difficulty.ORDINARY
 
 

@@ -34,6 +34,15 @@ def _varied(operation: Operation, case: Case, name: str, dice: Dice, scope: Scop
     return case.changed(**{name: value[np.ix_(order, order)] if square else value[order]})
 
 
+def _passes(law: Law, subject: Subject, case: Case) -> bool:
+    try:
+        return all(comparison.holds() for comparison in law.measure(subject, case))
+    except Fault as fault:
+        if fault.timed_out:
+            raise
+        return False
+
+
 def sequence_law(first: Law) -> Law:
     """Judge a call by the law `first`, just after a similar call that passed it."""
     operation = first.operation
@@ -46,13 +55,15 @@ def sequence_law(first: Law) -> Law:
         return replace(case, regime=regime, before=before)
 
     def measure(subject: Subject, case: Case) -> Iterator[Comparison]:
-        remembering = replace(subject, memory=Memory({}, []))
-        try:
-            passed = all(c.holds() for c in first.measure(remembering, case.before or case))
-        except Fault:
-            return
-        if passed:  # otherwise the fault is not one of sequence, and `first` will show it
-            yield from first.measure(remembering, case)
+        memory = Memory()
+        remembering = replace(subject, memory=memory)
+        if not _passes(first, remembering, case.before or case):
+            return  # the fault is not one of sequence, and `first` will show it
+        found = list(first.measure(remembering, case))
+        earlier, later = memory.answers[0], memory.answers[-1]
+        repeated = any(np.array_equal(later[name], earlier.get(name, ())) for name in later)
+        if all(c.holds() for c in found) or repeated or _passes(first, subject, case):
+            yield from found
 
     statement = "a call is unaffected by earlier calls, and leaves their results alone"
     regimes = tuple(f"new_{name}" for name in operation.arguments)

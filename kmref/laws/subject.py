@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -32,13 +32,19 @@ class Fault(Exception):
     def __str__(self) -> str:
         return self.message
 
+    @property
+    def timed_out(self) -> bool:
+        """Whether a child process hung, which makes every further try dear."""
+        return self.kind == "process" and isinstance(self.__cause__, TimeoutError)
+
 
 @dataclass
 class Memory:
     """The buffers and results of earlier calls, for a law about sequences of calls."""
 
-    buffers: dict[str, NDArray[Any]]
-    results: list[object]
+    buffers: dict[str, NDArray[Any]] = field(default_factory=dict)
+    results: list[object] = field(default_factory=list)
+    answers: list[dict[str, F64]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +116,9 @@ class Subject:
             for name, now in self._outputs(old).items():
                 if not np.array_equal(now, snapshot[name], equal_nan=True):
                     raise Fault("overwrite", f"this call overwrote the {name} of the call before")
-        earlier.append(result)
+        if self.memory:
+            self.memory.results.append(result)
+            self.memory.answers.append(self._outputs(result))
         sizes = self.operation.sizes(case)
         return {k: self._checked(k, v, sizes) for k, v in self._outputs(result).items()}
 

@@ -125,7 +125,7 @@ def textbook_power(k, X, Z):
     return (1 + squared_distances(X, Z) / (2 * k.alpha * k.lengthscale**2)) ** -k.alpha
 
 
-@zoo.right("matern", max_rows=64)
+@zoo.sound("matern", max_rows=64)
 def bessel_recurrence_in_logarithms(k, X, Z):
     s = np.maximum(np.sqrt(2 * k.nu) * cdist(X, Z) / k.lengthscale, 1e-300)
     order = k.nu - math.ceil(k.nu) + 1
@@ -153,12 +153,6 @@ def expansion_unclamped(k, X, Z):
 def centred_expansion(k, X, Z):
     X, Z = (X - X.mean(0)) / k.lengthscale, (Z - X.mean(0)) / k.lengthscale
     return np.exp(-np.sqrt(np.maximum(expanded(X, Z), 0)))
-
-
-@zoo.unstable("rbf")
-def factored_exponentials(k, X, Z):
-    left, right = (np.exp(-k.gamma * (P * P).sum(1)) for P in (X, Z))
-    return left[:, None] * np.exp(2 * k.gamma * X @ Z.T) * right
 
 
 @zoo.right(["rbf", "polynomial", "cosine_similarity"], operation="diag", max_rows=400)

@@ -7,6 +7,8 @@ import importlib
 import importlib.util
 from collections.abc import Iterator
 
+import numpy as np
+
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure
 from kmref.checking.suspects.evidence import Evidence, gather, general_suspects
@@ -27,4 +29,7 @@ def suspect(found: Failure, shrunk: Failure, subject: Subject, scope: Scope) -> 
             "something kept from the call before, as in a cache with a poor key" if stale else None
         )
     evidence = gather(found, shrunk, subject, scope) if subject.operation.public else None
-    return next(_candidates(evidence), None) if evidence else None
+    if evidence is None:
+        return None
+    with np.errstate(all="ignore"):
+        return next(_candidates(evidence), None)

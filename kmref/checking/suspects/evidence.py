@@ -1,5 +1,6 @@
 """What a subject answered on a few cases, and whether a theory explains all of it."""
 
+import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -17,6 +18,7 @@ Outputs: TypeAlias = dict[str, F64]
 
 _PROBES = 4
 _SMALL = 300
+_NARROWER = {"float32": "float32", "tf32": "float16 or TF32", "bfloat16": "bfloat16"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class Evidence:
     law: Law
     failure: Failure
     answers: list[tuple[Case, Outputs]]
+    probes: tuple[Case, ...] = ()
+
+    def ask(self, case: Case) -> Outputs | None:
+        """The subject's outputs on one more case, or None if it has none."""
+        try:
+            return self.subject(case)
+        except Fault:
+            return None
 
     def explained_by(
         self,
@@ -55,15 +65,13 @@ def gather(found: Failure, shrunk: Failure, subject: Subject, scope: Scope) -> E
     if shrunk.kind == "process":
         return None
     law = laws_of(subject.operation)[0]
-    probes = (law.draw(Dice.seeded(0, "probe", i), scope, law.regimes[0]) for i in range(_PROBES))
+    drawn = (law.draw(Dice.seeded(0, "probe", i), scope, law.regimes[0]) for i in range(_PROBES))
+    evidence = Evidence(subject, law, shrunk, [], tuple(filter(None, drawn)))
     small = max(subject.operation.sizes(found.case).values()) <= _SMALL
-    answers = []
-    for case in filter(None, [*probes, found.case if small else None, shrunk.case]):
-        try:
-            answers.append((case, subject(case)))
-        except Fault:
-            continue
-    return Evidence(subject, law, shrunk, answers)
+    for case in [*evidence.probes, *([found.case] if small else []), shrunk.case]:
+        if outputs := evidence.ask(case):
+            evidence.answers.append((case, outputs))
+    return evidence
 
 
 def general_suspects(evidence: Evidence) -> Iterator[str]:
@@ -78,15 +86,15 @@ def general_suspects(evidence: Evidence) -> Iterator[str]:
         elif plain.failure is None:
             yield "the arrays are assumed to be contiguous and in row order"
     if failure.verdict is Verdict.WRONG and failure.comparison is not None:
-        # Errors far inside a narrower format's allowance have some other cause.
-        for narrower in ("float32", "tf32", "bfloat16"):
+        for narrower, name in _NARROWER.items():
             theory = Precision(subject.precision.dtype, narrower)
             if theory.u > subject.precision.u and _errors_fill(evidence, theory):
-                name = "float16 or TF32" if narrower == "tf32" else narrower
                 yield f"{name} inside; if that is meant, declare it as the internal dtype"
 
 
 def _errors_fill(evidence: Evidence, precision: Precision) -> bool:
+    """A narrow format shows on most cases, and uses a fair share of its allowance."""
     subject = replace(evidence.subject, precision=precision)
     ratios = [judge(evidence.law, subject.answering(o), c).ratio for c, o in evidence.answers]
-    return max(ratios) > 1e-3 and evidence.explained_by(precision=precision)
+    fills = len(ratios) > 1 and 1e-4 < statistics.median(ratios) < 1
+    return fills and evidence.explained_by(precision=precision)

@@ -1,0 +1,90 @@
+"""`kmref check`"""
+
+import json
+import shlex
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kmref.cli.options import (
+    TakesProgram,
+    Target,
+    finish,
+    json_option,
+    kernel_entries,
+    timeout_option,
+)
+
+if TYPE_CHECKING:
+    from kmref.checking.report import Report
+
+
+@click.command("check", cls=TakesProgram)
+@click.argument("address", metavar="[FILE.py:NAME | MODULE:NAME | -- PROGRAM ...]", required=False)
+@click.option(
+    "--kernel",
+    "kernels",
+    multiple=True,
+    help='A family such as rbf, or a kernel such as "Matern(nu=2.5)". It may be repeated.',
+)
+@click.option("--operation", default="gram", help="What the subject computes.  [default: gram]")
+@click.option("--dtype", default="float64", help="float64, float32, float16 or bfloat16.")
+@click.option("--internal-dtype", help="A narrower format that it uses inside, or tf32.")
+@click.option("--per-column", is_flag=True, help="It takes one lengthscale per column.")
+@click.option("--dims", type=int, multiple=True, help="It takes only this number of columns.")
+@click.option("--max-rows", type=int, help="It takes at most this many rows.")
+@click.option("--integers", is_flag=True, help="It also takes integer arrays.")
+@click.option("--positive", is_flag=True, help="It is a kernel for coordinates from 0 up only.")
+@click.option("--tolerance", type=float, default=0.0, help="The residual at which it stops.")
+@click.option("--seed", type=int, default=0, help="The same seed gives the same report.")
+@click.option("--library", help="Check a known library instead: sklearn, gpytorch or tinygp.")
+@click.option(
+    "--save",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where a failing case goes.  [default: a file in .kmref/]",
+)
+@timeout_option
+@json_option
+def command(
+    address: str | None,
+    program: tuple[str, ...],
+    kernels: tuple[str, ...],
+    operation: str,
+    library: str | None,
+    save: Path | None,
+    timeout: float | None,
+    as_json: bool,
+    **facts: Any,
+) -> None:
+    """Judge an implementation: right, unstable, wrong or undecided.
+
+    \b
+    kmref check mine.py:my_rbf --kernel rbf     calls my_rbf(kernel, X, Z)
+    kmref check mine.py:fit --kernel rbf --operation gp --dtype float32
+    kmref check mine.py:similarity --operation kernel --dims 2
+                                                is similarity(X, Z) a kernel at all?
+    kmref check --kernel rbf -- ./program
+    """
+    from kmref.cases.precision import Precision
+    from kmref.checking.plan import make_plan
+    from kmref.laws import operation_named
+
+    target, kind = Target(address, program, timeout), operation_named(operation)
+    with target.opened(kind, Precision(facts["dtype"], facts["internal_dtype"])) as function:
+        report = make_plan(function, kernel_entries(kernels), kind, name=target.name, **facts).run()
+    finish(_saved(report, target, save) if report.failure else report, as_json)
+
+
+def _saved(report: "Report", target: Target, path: Path | None) -> "Report":
+    """The report with the command that replays it. A failure to save never hides the verdict."""
+    digest = zlib.crc32(json.dumps(report.to_json()).encode())
+    path = path or Path(".kmref", f"{report.subject.operation.name}-{digest:08x}.json")
+    report = replace(report, replay=shlex.join(["kmref", "replay", str(path), *target.words]))
+    try:
+        report.save(path)
+    except OSError as error:
+        return replace(report, replay=f"not saved ({error}); choose another place with --save")
+    return report

@@ -1,0 +1,47 @@
+"""Find the function that FILE.py:NAME or MODULE:NAME names."""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from kmref.laws.subject import UsageError
+
+
+def _from_file(path: Path) -> ModuleType:
+    """Import a file as Python would run it, with its neighbours importable."""
+    name = path.stem if path.stem not in sys.modules else f"_kmref_subject_{path.stem}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path} is not a Python file")
+    sys.path.insert(0, str(path.resolve().parent))
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def load_function(address: str) -> Callable[..., Any]:
+    """The function at `address`. Whatever stands in the way is a UsageError."""
+    place, _, name = address.rpartition(":")
+    if not place or not name:
+        raise UsageError(f"name the function as FILE.py:NAME or MODULE:NAME, not {address!r}")
+    is_file = place.endswith(".py")
+    if is_file and not Path(place).is_file():
+        raise UsageError(f"no such file: {place}")
+    if "" not in sys.path:
+        sys.path.append("")
+    try:
+        module = _from_file(Path(place)) if is_file else importlib.import_module(place)
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"cannot import {place}: {type(error).__name__}: {error}") from error
+    try:
+        function: object = functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise UsageError(f"{place} has nothing named {name!r}") from None
+    if not callable(function):
+        raise UsageError(f"{address} is a {type(function).__name__}, not a function")
+    return function

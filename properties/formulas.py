@@ -1,0 +1,79 @@
+"""Each kernel's formula again, in mpmath and from the book. It shares no code with kmref."""
+
+from mpmath import mp, mpf
+
+import kmref
+from kmref import kernels
+
+
+def dot(x, z):
+    return mp.fsum(a * b for a, b in zip(x, z, strict=True))
+
+
+def lengths(k, x):
+    return k.lengthscale if isinstance(k.lengthscale, tuple) else [k.lengthscale] * len(x)
+
+
+def differences(k, x, z):
+    return [(a - b) / length for a, b, length in zip(x, z, lengths(k, x), strict=True)]
+
+
+def matern(nu, r):
+    """The mean of exp(−νr²/2G) over G ~ Gamma(ν), to 30 digits: the trapezoid rule in log G.
+
+    mpmath's own Bessel function can take minutes at a whole order.
+    """
+    c = nu * r**2 / 2
+    if c == 0 or c > 1e12:
+        return mpf(c == 0)
+    peak = (nu + mp.sqrt(nu**2 + 4 * c)) / 2
+    step, total = 1 / (8 + 3 * mp.sqrt(peak)), mpf(0)
+    for direction, t in ((1, mp.log(peak)), (-1, mp.log(peak) - step)):
+        while (term := mp.exp(nu * t - (G := mp.exp(t)) - c / G)) > total * 1e-35:
+            total, t = total + term, t + direction * step
+    return step * total / mp.gamma(nu)
+
+
+def value(k, x, z):
+    """k(x, z) for lists of mpf, at mpmath's current precision."""
+    match k:
+        case kmref.Constant():
+            return mpf(k.value)
+        case kmref.Linear():
+            return dot(x, z)
+        case kmref.Polynomial():
+            return (k.gamma * dot(x, z) + k.coef0) ** k.degree
+        case kmref.CosineSimilarity():
+            return dot(x, z) / mp.sqrt(dot(x, x) * dot(z, z))
+        case kmref.ExpDot():
+            return mp.exp(k.gamma * dot(x, z))
+        case kmref.RBF():
+            return mp.exp(-(mp.norm(differences(k, x, z)) ** 2) / 2)
+        case kmref.Laplacian():
+            return mp.exp(-mp.norm(differences(k, x, z), 1))
+        case kmref.Matern():
+            return matern(mpf(k.nu), mp.norm(differences(k, x, z)))
+        case kmref.RationalQuadratic():
+            return (1 + mp.norm(differences(k, x, z)) ** 2 / (2 * mpf(k.alpha))) ** -mpf(k.alpha)
+        case kmref.Periodic():
+            terms = zip(x, z, lengths(k, x), strict=True)
+            return mp.exp(
+                -2 * mp.fsum((mp.sinpi((a - b) / k.period) / s) ** 2 for a, b, s in terms)
+            )
+        case kernels.Sum():
+            return value(k.left, x, z) + value(k.right, x, z)
+        case kernels.Product():
+            return value(k.left, x, z) * value(k.right, x, z)
+        case kernels.Scaled():
+            return k.scale * value(k.kernel, x, z)
+        case kernels.Power():
+            return value(k.kernel, x, z) ** k.exponent
+        case kernels.Normalized():
+            return value(k.kernel, x, z) / mp.sqrt(value(k.kernel, x, x) * value(k.kernel, z, z))
+    raise NotImplementedError(f"state the formula of {type(k).__name__} here")
+
+
+def gram(k, X, Z):
+    """k(X, Z) as an mpmath matrix, for arrays of points."""
+    X, Z = ([[mpf(float(v)) for v in row] for row in points] for points in (X, Z))
+    return mp.matrix([[value(k, x, z) for z in Z] for x in X])

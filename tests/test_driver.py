@@ -1,0 +1,108 @@
+"""Tiles, threads, forks and memory."""
+
+import multiprocessing
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from flint import ctx
+from threadpoolctl import threadpool_limits
+
+import kmref
+from kmref.runtime.files import replacing
+from kmref.runtime.threads import parallel, thread_limit
+
+X = np.random.default_rng(1).normal(size=(700, 20))
+KERNEL = kmref.RBF(4) + 0.5 * kmref.Linear()
+
+
+def threads_used():
+    def work(job):
+        KERNEL(X[:200])
+        return threading.get_ident()
+
+    return len(set(parallel(work, range(40))))
+
+
+def test_thread_limit_is_respected_and_restored():
+    with threadpool_limits(1):
+        assert threads_used() == 1
+        alone = KERNEL(X)
+    with threadpool_limits(2):
+        assert threads_used() <= 2
+        assert np.array_equal(KERNEL(X), alone)
+        assert thread_limit() == 2
+
+
+def test_an_error_stops_the_other_threads():
+    started = []
+
+    def work(job):
+        started.append(job)
+        KERNEL(X[:100])
+        raise KeyboardInterrupt
+
+    with threadpool_limits(2), pytest.raises(KeyboardInterrupt):
+        parallel(work, range(1000))
+    assert len(started) <= 2
+
+
+def both_tiers():
+    return KERNEL(X).sum(), kmref.exact.gram(KERNEL, X[:5]).sum()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
+def test_safe_after_a_fork_in_the_middle_of_other_work():
+    expected, stop = both_tiers(), threading.Event()
+
+    def busy():
+        while not stop.is_set():
+            kmref.exact.gram(kmref.RBF(), X[:20])
+
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(busy)
+        try:
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                assert pool.apply_async(both_tiers).get(60) == expected
+        finally:
+            stop.set()
+
+
+def test_peak_memory_is_the_result_plus_tiles():
+    points = np.tile(X, (5, 1))
+    with threadpool_limits(2):
+        tracemalloc.start()
+        K = kmref.Matern(2.5)(points)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < K.nbytes + 30e6
+
+
+def test_certified_values_from_threads_leave_the_precision_alone():
+    expected = kmref.exact.gram(KERNEL, X[:12])
+    with ctx.workprec(17), ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: kmref.exact.gram(KERNEL, X[:12]), range(12)))
+        with pytest.raises(kmref.PrecisionError):
+            kmref.exact.gram(kmref.ExpDot(), [1e3])
+        assert ctx.prec == 17
+    assert all(np.array_equal(result, expected) for result in results)
+
+
+def test_ties_round_correctly():
+    z, ulp = 1e6 + 6 * 2.0**-33, 2.0**-31  # 3z is half way between two doubles
+    assert kmref.exact.gram(kmref.Linear(), [3], [z])[0, 0] == 3e6 + 4 * ulp
+    assert kmref.exact.gram(kmref.Linear() + kmref.RBF(), [3], [z])[0, 0] == 3e6 + 5 * ulp
+    odd = 0.5 + 2.0**-53  # 1 + odd is a tie, so the cosine of a point with itself must be exact
+    for unit in (kmref.CosineSimilarity(), kmref.ExpDot(0.1).normalized(), kmref.Matern(0.7)):
+        assert np.all(np.diag(kmref.exact.gram(unit + kmref.Constant(odd), X[:3])) == 1.5)
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path):
+    (target := tmp_path / "case.json").write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(target) as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
