@@ -1,0 +1,45 @@
+"""A sparse kernel expansion whose sign chooses between two labels."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kmref.methods.expansion import Expansion
+from kmref.methods.labels import Labels
+from kmref.runtime.arrays import F64, Index
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier(Expansion):
+    """What the fits of the SVM and the perceptron share."""
+
+    bias: float
+    labels: Labels = field(repr=False)
+
+    def __call__(self, Z: ArrayLike) -> F64:
+        return self._of_support(Z) + self.bias
+
+    def decision(self, Z: ArrayLike) -> F64:
+        """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias"""
+        return self(Z)
+
+    def predict(self, Z: ArrayLike) -> NDArray[Any]:
+        """The second of `classes` where f is above 0, and otherwise the first."""
+        return self.labels.of(self.decision(Z))
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """The labels that stand for −1 and +1."""
+        return self.labels.classes
+
+    @property
+    def support(self) -> Index:
+        """The rows whose coefficient is not 0."""
+        return np.flatnonzero(self.coef)
+
+    @cached_property
+    def _of_support(self) -> Expansion:
+        return Expansion(self.kernel, self.X[self.support], self.columns, self.coef[self.support])
