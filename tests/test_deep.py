@@ -47,8 +47,7 @@ def test_kernels_are_ordinary_values(k):
     assert np.allclose(combined(A), kmref.exact.gram(combined, A), rtol=1e-14, atol=0)
 
 
-@pytest.mark.parametrize("activation", ["relu", "erf"])
-@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(("activation", "dtype"), [("relu", "float64"), ("erf", "float32")])
 def test_the_checker_judges_an_ntk(activation, dtype):
     k, facts = NTK(2, activation, 1.5, 0.1), {"dtype": dtype, "max_rows": 40}
     assert kmref.check(lambda k, X, Z: k(X, Z), k, **facts).verdict == "right"

@@ -17,7 +17,7 @@ from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.functions import sqrt
 from kmref.arithmetic.geometry import dot
 from kmref.arithmetic.primitive import Primitive, R, function, primitive
-from kmref.arithmetic.rounding import Tier
+from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.runtime.arrays import F64
 
 
@@ -68,7 +68,9 @@ def _ball_either(sign: Ball, a: Ball, b: Ball) -> Ball:
 def _dual_either(sign: Dual, a: Dual, b: Dual) -> Dual:
     first = sign.value > 0
     value = np.where(first, a.value, b.value)
-    return Dual.chain(value, (a, lambda: first * 1.0), (b, lambda: ~first * 1.0))
+    return Dual.chain(
+        value, (a, lambda: np.where(first, 1.0, 0.0)), (b, lambda: np.where(first, 0.0, 1.0))
+    )
 
 
 def _bounded_either(sign: Bounded, a: Bounded, b: Bounded) -> Bounded:
@@ -153,8 +155,11 @@ sqsin = primitive(parallels.sqsin, _sqsin, _dual_sqsin, _bounded_sqsin)
 
 
 def _atan2(y: F64, x: F64) -> F64:
-    angle: F64 = np.arctan2(y, x)
-    return angle + 0 * (x + y)  # NaN if a side has overflowed
+    """`arctan` takes half the time of `arctan2`."""
+    angle = np.asarray(y / x)
+    if not (np.min(x) > 0 and np.max(x) + np.max(y) < np.inf):
+        return np.where(np.isfinite(x + y), np.arctan2(y, x), np.nan)  # NaN if a side overflowed
+    return np.arctan(angle, out=angle)
 
 
 # atan2(y, x), for x ≥ 0
@@ -210,6 +215,13 @@ turns = _in_float64(
 _SERIES = [(-1) ** (k + 1) * 2 * k / math.factorial(2 * k + 1) for k in range(11, 0, -1)]
 
 
+def _lost_in_the_sine(rounding: Rounding, sine: F64) -> F64:
+    """Unstable code finds sin θ as √(1 − cos²θ), and that error is not matched by one in θ."""
+    lost = 2 * rounding.u if rounding.tier is Tier.UNSTABLE else 0.0
+    error: F64 = lost / np.maximum(sine, rounding.u**0.5)
+    return error
+
+
 def _bulge(t: F64) -> F64:
     angle = np.pi * t
     value = np.asarray(np.sin(angle) / np.pi - t * np.cos(angle))
@@ -224,7 +236,9 @@ bulge = function(
     _bulge,
     lambda t: t.sin_pi() / arb.pi() - t * t.cos_pi(),
     (lambda y, t: np.pi * t * np.sin(np.pi * t),),
-    lambda rounding, y, t: 12 * rounding.u * np.abs(y),
+    lambda rounding, y, t: (
+        12 * rounding.u * np.abs(y) + _lost_in_the_sine(rounding, np.sin(np.pi * t))
+    ),
 )
 
 
@@ -249,11 +263,17 @@ def _ball_rectified(gap: arb) -> arb:
     return value + arb(0, gap.rad())
 
 
+def _rectified_roundoff(rounding: Rounding, y: F64, gap: F64) -> F64:
+    own = 4 * rounding.u * (y + np.sqrt(np.abs(gap)))
+    error: F64 = own + _lost_in_the_sine(rounding, np.sqrt(np.abs(gap * (2 - gap))))
+    return error
+
+
 _rectified_gap = function(
     _rectified_alone,
     _ball_rectified,
     (lambda y, gap: _clipped_turns(2 - gap, gap),),
-    lambda rounding, y, gap: 4 * rounding.u * (y + np.sqrt(np.abs(gap))),
+    _rectified_roundoff,
     least=0.0,
 )
 # rectified(gap, cogap, θ/π) = gap − bulge(θ/π), the gap after a wide layer of ReLUs.

@@ -138,7 +138,7 @@ class _Past:
 
     def asking(self, Q: F64) -> F64:
         """φ(q) times exp(shift), over its largest. The shift is some key's, so no sum is 0."""
-        logarithms = self.phi.projections(Q) + self.shift
+        logarithms: F64 = self.phi.projections(Q) + self.shift
         logarithms -= logarithms.max(axis=1, keepdims=True)
         return np.exp(logarithms, out=logarithms)
 

@@ -19,7 +19,7 @@ from kmref.runtime.memory import require_memory
 # name: (φ, φ'). 1 − tanh² would cancel where a unit saturates.
 _ACTIVATIONS: dict[str, tuple[Callable[[F64], F64], Callable[[F64], F64]]] = {
     "tanh": (np.tanh, lambda h: np.cosh(h) ** -2.0),
-    "relu": (lambda h: np.maximum(h, 0), lambda h: (h > 0) * 1.0),
+    "relu": (lambda h: np.maximum(h, 0), lambda h: np.heaviside(h, 0.0)),
     "erf": (erf, lambda h: 2 / math.sqrt(math.pi) * np.exp(-h * h)),
 }
 
