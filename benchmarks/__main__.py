@@ -31,6 +31,12 @@ def _line(row: Row, timing: Timing) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def _by_library(peers: dict[str, float]) -> dict[str, float]:
+    """The best time of each library, where names such as "scikit-learn (GP)" give several."""
+    slowest_first = sorted(peers.items(), key=lambda item: -item[1])
+    return {name.partition(" (")[0]: seconds for name, seconds in slowest_first}
+
+
 def main() -> int:
     modules = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
@@ -50,11 +56,10 @@ def main() -> int:
                 timing = measure(row)
                 print(_line(row, timing), flush=True)
                 agreed &= not timing.disagreements
-                for peer, seconds in timing.peers.items():
+                for peer, seconds in _by_library(timing.peers).items():
                     ratios[peer].append(seconds / timing.seconds)
-    print(
-        "\n### Summary\n\n| Peer | Rows | Geometric mean | Worst | Under 1× |\n|---|--:|--:|--:|--:|"
-    )
+    print("\n### Summary\n\n| Peer | Rows | Geometric mean | Worst | Under 1× |")
+    print("|---|--:|--:|--:|--:|")
     for peer, values in ratios.items():
         mean, losses = statistics.geometric_mean(values), sum(value < 1 for value in values)
         print(f"| {peer} | {len(values)} | {mean:.2f}× | {min(values):.2f}× | {losses} |")

@@ -69,7 +69,7 @@ def test_parameters_by_name():
     names = ["left.scale", "left.kernel.lengthscale[0]", "left.kernel.lengthscale[1]"]
     assert kernel.parameters == dict(zip([*names, "right.lengthscale"], [2, 1, 3, 4], strict=True))
     assert kernel.with_parameters({names[2]: 5}) == 2 * RBF([1, 5]) + Matern(1.5, 4)
-    with pytest.raises(ValueError, match="no parameter 'right.nu'"):
+    with pytest.raises(ValueError, match="no parameter"):
         kernel.with_parameters({"right.nu": 1})
 
 

@@ -16,8 +16,11 @@ def all_laws() -> tuple[Law, ...]:
     laws: list[Law] = []
     for module in modules:
         laws += getattr(importlib.import_module(module.name), "LAWS", ())
-    first = {law.operation: law for law in reversed(laws) if law.operation.public}
-    return (*laws, *(sequence_law(first[operation]) for operation in reversed(first)))
+    first: dict[Operation, Law] = {}
+    for law in laws:
+        if law.operation.public and law.operation.has_truth:
+            first.setdefault(law.operation, law)
+    return (*laws, *map(sequence_law, first.values()))
 
 
 def laws_of(operation: Operation) -> list[Law]:

@@ -28,7 +28,7 @@ class Operation:
 
     `kmref.check` offers the `public` operations. `defaults` names an argument that a case may
     leave out, and the argument that it then equals. `valid` rules out cases that the shrinker
-    must not make.
+    must not make. Without a truth to compare with, a stale answer cannot be told from a fresh one.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Operation:
     outputs: Mapping[str, str]
     own: Callable[..., Any]
     public: bool = False
+    has_truth: bool = True
     defaults: Mapping[str, str] = field(default_factory=dict)
     valid: Callable[[Case], bool] = lambda case: True
     difficulty: Callable[[Case, Precision], Difficulty] = lambda case, _: Difficulty.ORDINARY

@@ -164,7 +164,7 @@ class Subject:
 
     def _outputs(self, result: Any) -> dict[str, F64]:
         names = list(self.operation.outputs)
-        if not isinstance(result, Mapping):
+        if not isinstance(result, Mapping) or (len(names) == 1 and not result):
             if len(names) > 1:
                 found = type(result).__name__
                 raise UsageError(

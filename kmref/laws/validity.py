@@ -35,6 +35,7 @@ KERNEL = Operation(
     {"K": "n m"},
     own=lambda X, Z: (RBF() + Linear())(X, Z),
     public=True,
+    has_truth=False,
     defaults={"Z": "X"},
     valid=lambda case: all(points.any(axis=1).all() for points in case.arrays.values()),
     difficulty=_difficulty,

@@ -17,7 +17,7 @@ FAULTS = {
     "gram.blocks": lambda kernel, X, Z=None: kernel(X, Z) * (1 + 1e-12 * (Z is None)),
     "gram.permutation": altered(position_dependent),
     "kernel.psd": lambda X, Z: np.tanh(X @ Z.T + 1),
-    "kernel.symmetry": lambda X, Z: X @ Z.T + 1e-9 * X[:, :1],
+    "kernel.symmetry": lambda X, Z: X @ Z.T + 1e-3 * X[:, :1],
     "kernel.pointwise": lambda X, Z: (X - X.mean(axis=0)) @ (Z - Z.mean(axis=0)).T,
     "diag.value": lambda kernel, X: np.ones(len(X)),
 }

@@ -28,7 +28,11 @@ def suspect(found: Failure, shrunk: Failure, subject: Subject, scope: Scope) -> 
         return (
             "something kept from the call before, as in a cache with a poor key" if stale else None
         )
-    evidence = gather(found, shrunk, subject, scope) if subject.operation.public else None
+    evidence = (
+        gather(found, shrunk, subject, scope)
+        if subject.operation.public and subject.operation.has_truth
+        else None
+    )
     if evidence is None:
         return None
     with np.errstate(all="ignore"):
