@@ -2,18 +2,23 @@
 
 A double is the shortest decimal that reads back to the same bits, or one of the strings "NaN",
 "Infinity" and "-Infinity". An array is nested lists. A kernel is an object with its "kind".
+The decoders raise ValueError for any JSON value that is not of this form.
 """
 
+import dataclasses
 import json
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from kmref.cases.case import LAYOUTS, Case
 from kmref.kernels import Kernel
 
+T = TypeVar("T")
+
+_DEEPEST = 200
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 
 
@@ -51,9 +56,27 @@ def _numbers(value: Any) -> Any:
 def decode_array(value: Any) -> Any:
     """A number or nested lists of numbers as a float64 array."""
     try:
-        return np.array(_numbers(value), dtype=np.float64)
-    except (OverflowError, RecursionError) as error:
-        raise ValueError(f"not an array of doubles: {error}") from None
+        numbers = _numbers(value)
+    except RecursionError:
+        raise ValueError("an array is nested too deeply") from None
+    try:
+        return np.array(numbers, dtype=np.float64)
+    except OverflowError:
+        raise ValueError("an array holds a number too large for a double") from None
+    except ValueError:
+        raise ValueError("the rows of an array differ in length or depth") from None
+
+
+def member(value: Any, key: str, kind: type[T]) -> T:
+    """`value[key]`, if `value` is an object that has such a member of that type."""
+    if not isinstance(value, dict):
+        raise ValueError(f"expected an object with {key!r}, found {value!r:.40}")
+    if key not in value:
+        raise ValueError(f"{key!r} is missing")
+    found = value[key]
+    if not isinstance(found, kind):
+        raise ValueError(f"{key!r} must be a {kind.__name__}, not {found!r:.40}")
+    return found
 
 
 def _descendants(kind: type[Kernel]) -> Iterator[type[Kernel]]:
@@ -67,22 +90,36 @@ def kernel_kinds() -> dict[str, type[Kernel]]:
     import kmref.deep  # noqa: F401 (it defines kernels)
 
     kinds = sorted(_descendants(Kernel), key=lambda kind: kind.__module__.startswith("kmref."))
-    return {kind.__name__: kind for kind in kinds}
+    return {kind.__name__: kind for kind in kinds if hasattr(kind, "formula")}
+
+
+def _kernel(value: Any, kinds: dict[str, type[Kernel]], depth: int) -> Kernel:
+    if depth > _DEEPEST:
+        raise ValueError(f"a kernel is nested more than {_DEEPEST} deep")
+    if (name := member(value, "kind", str)) not in kinds:
+        raise ValueError(f"unknown kind of kernel {name!r:.40}; import the module that defines it")
+    inner = {f.name for f in dataclasses.fields(kinds[name]) if "Kernel" in str(f.type)}
+    fields = {
+        key: _kernel(item, kinds, depth + 1) if key in inner else item
+        for key, item in value.items()
+        if key != "kind"
+    }
+    try:
+        return kinds[name](**fields)
+    except (TypeError, OverflowError) as error:
+        raise ValueError(f"not a valid {name}: {error}") from None
 
 
 def decode_kernel(value: dict[str, Any]) -> Kernel:
-    fields = dict(value)
-    kinds, name = kernel_kinds(), str(fields.pop("kind", None))
-    if name not in kinds:
-        raise ValueError(f"unknown kind of kernel {name!r}; import the module that defines it")
-    fields = {k: decode_kernel(v) if isinstance(v, dict) else v for k, v in fields.items()}
-    return kinds[name](**fields)
+    return _kernel(value, kernel_kinds(), 0)
 
 
 def decode(value: Any) -> Any:
     """One argument of a case."""
     if isinstance(value, dict):
         return decode_kernel(value)
+    if isinstance(value, str):
+        return _NOT_FINITE.get(value, value)
     return decode_array(value) if isinstance(value, list) else value
 
 
@@ -92,9 +129,13 @@ def encode_case(case: Case) -> dict[str, Any]:
     return {"regime": case.regime, "layout": case.layout, "arguments": arguments, **before}
 
 
-def decode_case(value: dict[str, Any]) -> Case:
+def _call(value: Any) -> Case:
+    arguments = {name: decode(item) for name, item in member(value, "arguments", dict).items()}
     if (layout := value.get("layout", "rows")) not in LAYOUTS:
-        raise ValueError(f"unknown layout {layout!r}")
-    arguments = {name: decode(item) for name, item in value["arguments"].items()}
-    before = decode_case(value["before"]) if "before" in value else None
-    return Case(arguments, str(value.get("regime", "")), layout, before)
+        raise ValueError(f"unknown layout {layout!r:.40}")
+    return Case(arguments, str(value.get("regime", "")), layout)
+
+
+def decode_case(value: dict[str, Any]) -> Case:
+    case = _call(value)
+    return dataclasses.replace(case, before=_call(value["before"])) if "before" in value else case

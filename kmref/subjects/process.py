@@ -7,7 +7,7 @@ import signal
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 from kmref.arithmetic import F64
 from kmref.cases.precision import Precision
@@ -30,10 +30,6 @@ def _printable(text: str | bytes | bytearray, most: int) -> str:
     words = " ".join(words.split())
     shown = "".join(c if c.isprintable() else "?" for c in words[:most])
     return shown + (" ..." if len(words) > most else "")
-
-
-def _exit(number: int, frame: object) -> NoReturn:
-    raise SystemExit(128 + number)
 
 
 class ChildProcess:
@@ -68,7 +64,7 @@ class ChildProcess:
             for number in (signal.SIGTERM, signal.SIGHUP):
                 main = threading.current_thread() is threading.main_thread()
                 if main and signal.getsignal(number) is signal.SIG_DFL:
-                    exits.callback(signal.signal, number, signal.signal(number, _exit))
+                    exits.callback(signal.signal, number, signal.signal(number, self._die))
             exits.callback(self._kill)
             try:
                 optional = self._start()
@@ -114,6 +110,14 @@ class ChildProcess:
         if self._program:
             self._program.kill()
             self._program = None
+
+    def _die(self, number: int, frame: object) -> None:
+        """Take the program along, then let the signal do what it would have done."""
+        try:
+            self._kill()
+        finally:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
 
     def __call__(self, *values: Any) -> dict[str, F64]:
         if self._exits is None:
