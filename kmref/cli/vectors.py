@@ -1,0 +1,60 @@
+"""`kmref vectors`"""
+
+import itertools
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kmref.cli.options import kernel_entries
+
+
+@click.command("vectors")
+@click.option(
+    "--kernel",
+    "kernels",
+    multiple=True,
+    help="A family or a kernel. It may be repeated.  [default: every family]",
+)
+@click.option("--operation", default="gram", help="gram, diag, ridge or gp.  [default: gram]")
+@click.option(
+    "--dtype",
+    "dtypes",
+    multiple=True,
+    help="The format to draw cases for. It may be repeated.  [default: all four]",
+)
+@click.option("--per-column", is_flag=True, help="Draw one lengthscale per column.")
+@click.option("--seed", type=int, help="The same seed gives the same file.  [default: 0]")
+@click.option("--rounds", type=int, help="How many cases of each regime.  [default: 4]")
+@click.option("--max-numbers", type=int, help="Leave out larger cases.  [default: 3000]")
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.  [default: standard output]",
+)
+@click.option("--schema", "as_schema", is_flag=True, help="Write the JSON Schema instead.")
+def command(kernels: tuple[str, ...], out: Path | None, as_schema: bool, **options: Any) -> None:
+    """Export cases, true values and allowances as JSON.
+
+    \b
+    kmref vectors --kernel rbf --dtype float32 --out rbf.json
+    An entry is right if |got − true| ≤ allowed.
+    """
+    from kmref.checking.vectors import draw_vectors, files
+
+    if as_schema:
+        pieces = iter([json.dumps(files.schema(), indent=2), "\n"])
+    else:
+        given = {name: value for name, value in options.items() if value not in (None, ())}
+        vectors = draw_vectors(kernel_entries(kernels), **given)
+        if (first := next(vectors, None)) is None:
+            raise click.UsageError("no case fits this kernel, --dtype and --max-numbers")
+        pieces = files.text(itertools.chain([first], vectors))
+    if out is None:
+        sys.stdout.writelines(pieces)
+    else:
+        files.write(pieces, out)
+        click.echo(f"wrote {out} ({out.stat().st_size:,} bytes)", err=True)
