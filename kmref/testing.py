@@ -72,7 +72,7 @@ class LawCheck:
 def _reasons(expected: Expectations, argument: str, checks: list[LawCheck]) -> dict[str, str]:
     """The reason for each item that is expected to fail, by the id of the item."""
     names = [expected] if isinstance(expected, str) else list(expected)
-    reasons = {}
+    reasons: dict[str, str] = {}
     for name in names:
         matching = [check.id for check in checks if name in (check.id, check.law.id)]
         if not matching:
