@@ -47,10 +47,8 @@ class Uncertainty:
         lost = [_NO_ROWS]
         for rows in tiles.spans(len(Z), max(_ENTRIES_AT_ONCE // len(self.X), 1024)):
             prior, variance = self.plain_variance(Z[rows])
-            at, twins, cancelled = self._triage(Z[rows], prior, variance)
-            if at.size:
-                weights = self._weights(Z[rows][at])[twins, np.arange(len(at))]
-                variance[at] = self._noise[twins] * weights
+            at, _, at_twins, cancelled = self._triage(Z[rows], prior, variance)
+            variance[at] = at_twins
             result[rows] = variance
             lost.append(rows.start + cancelled)
         if (redo := np.concatenate(lost)).size:
@@ -64,7 +62,7 @@ class Uncertainty:
         prior = C.diagonal().copy()
         V = self.A.whiten(tiles.matrix(self.kernel, Z, self.X).T)
         C -= V.T @ V  # NumPy computes one triangle of this product, so it is exactly symmetric
-        at, twins, redo = self._triage(Z, prior, C.diagonal())
+        at, twins, _, redo = self._triage(Z, prior, C.diagonal())
         if at.size:
             rows = self._noise[twins, None] * self._weights(Z)[twins]
             for i in np.argsort(-self._noise[twins]):  # the less noise, the smaller the error
@@ -82,21 +80,24 @@ class Uncertainty:
         return error
 
     @np.errstate(over="ignore")
-    def _triage(self, Z: F64, prior: F64, variance: F64) -> tuple[Index, Index, Index]:
-        """The rows of Z to take as training points, those points, and the rows to redo in balls."""
+    def _triage(self, Z: F64, prior: F64, variance: F64) -> tuple[Index, Index, F64, Index]:
+        """Rows of Z that are training points, their rows in X, their variances; rows to redo."""
         # In units of the prior, ‖w‖² is at most the condition number, so most rows need no w.
         doubt = _MARGIN * _ROUNDOFF * (1 + self.A.condition_bound)
         rows = np.flatnonzero(variance < max(doubt, _CANCELLED) * np.abs(prior))
         if not rows.size:
-            return _NO_ROWS, _NO_ROWS, _NO_ROWS
+            return _NO_ROWS, _NO_ROWS, variance[:0], _NO_ROWS
         twins = np.array([self._row_of.get(z.tobytes(), -1) for z in Z[rows] + 0.0])
         # noise·w is the better form while w is near 1, where the variance is near the noise.
         noise, small = self._noise[twins], _MARGIN * _ROUNDOFF * prior[rows]
         found = (twins >= 0) & (noise < prior[rows]) & (variance[rows] + small > noise / 2)
+        w = np.zeros(len(rows))
+        w[found] = self._weights(Z[rows[found]])[twins[found], np.arange(found.sum())]
+        found &= w > 1 / 4
         rest = rows[~found & (variance[rows] < doubt * np.abs(prior[rows]))]
         if rest.size:
             rest = rest[variance[rest] < _MARGIN * self.error(Z[rest], prior[rest])]
-        return rows[found], twins[found], rest
+        return rows[found], twins[found], (noise * w)[found], rest
 
     def _weights(self, Z: F64) -> F64:
         return self.A.solve(tiles.matrix(self.kernel, Z, self.X).T)
