@@ -74,3 +74,8 @@ from .runtime.errors import PrecisionError as PrecisionError
 from .runtime.errors import TooLargeError as TooLargeError
 from .checking.replay import replay as replay
 from .checking.audit import AuditReport as AuditReport
+from .approximations.feature_map import FeatureMap as FeatureMap
+from .approximations.nystrom import NystromMap as NystromMap
+from .approximations.fourier import FourierMap as FourierMap
+from .approximations.feature_ridge import FeatureRidgeFit as FeatureRidgeFit
+from .deep.attention import PositiveFeatures as PositiveFeatures

@@ -82,9 +82,7 @@ class _Shrinker:
         length = self.operation.sizes(self.best.case)[axis]
         at_fault = np.unique([i for i in self.best.index if i < length] or [0])
         for keep in [*at_fault[:, None], at_fault]:
-            if len(keep) < length and self.attempt(
-                _keeping(self.operation, self.best.case, axis, keep)
-            ):
+            if len(keep) < length and self._keep(axis, keep):
                 length = len(keep)
                 break
         run = length // 2
@@ -93,11 +91,18 @@ class _Shrinker:
             # A failure that needs many rows is a matter of size, so only the ends are worth trying.
             for start in starts if length <= 64 else starts[:1]:
                 keep = np.delete(np.arange(length), slice(start, start + run))
-                if self.attempt(_keeping(self.operation, self.best.case, axis, keep)):
+                if self._keep(axis, keep):
                     length -= run
                     break
             else:
                 run //= 2
+
+    def _keep(self, axis: str, keep: Index) -> bool:
+        case = _keeping(self.operation, self.best.case, axis, keep)
+        sizes, twin = self.operation.sizes(self.best.case), {"n": "m", "m": "n"}.get(axis, "")
+        if sizes.get(twin) == sizes[axis] and not self.operation.valid(case):
+            case = _keeping(self.operation, case, twin, keep)  # it may have to stay square
+        return self.attempt(case)
 
     def simplify(self) -> None:
         if self.best.case.layout != "rows":

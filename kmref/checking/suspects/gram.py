@@ -114,7 +114,10 @@ def _fitted_slips(evidence: Evidence) -> Iterator[str]:
     worst = np.unravel_index(np.argmax(np.abs(K - true)), K.shape)
     gap = float(K[worst] - true[worst])
     for where, place in _PLACES.items():
-        if _fits(evidence, functools.partial(_added, gap, place)):
+        model = functools.partial(_added, gap, place)
+        # One entry would fit any theory, since the amount was taken from it.
+        seen = max(np.count_nonzero(model(c) != _truth(c)) for c, _ in evidence.answers)
+        if seen > 1 and _fits(evidence, model):
             yield f"{gap:.2g} is added to {where}"
     if true[worst] and _fits(evidence, lambda c: _truth(c) * (K[worst] / true[worst])):
         yield f"every entry is multiplied by {K[worst] / true[worst]:.10g}"
