@@ -21,7 +21,8 @@ _EIGENVECTORS = {Tier.FORWARD: 0, Tier.BACKWARD: 1024, Tier.UNSTABLE: 4096}
 def solver_error(rounding: Rounding, n: int) -> float:
     """The backward error of a stable solver on n rows, relative to the matrix. It is calibrated."""
     eigenvectors = _EIGENVECTORS[rounding.tier] if n > 2 else 0
-    return (4 * n + eigenvectors) * rounding.u_sum + 16 * rounding.u
+    # Errors in a long sum mostly cancel; n is what they come to if they all line up.
+    return max(4 * min(n, 64) + eigenvectors, n) * rounding.u_sum + 16 * rounding.u
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Problem:
     """`rows` and `tests` are ranges for the numbers of training and test points.
 
     The ridge is about ‖K‖/condition. The condition is one of `conditions`, lowered if need be to
-    what the subject's precision can resolve, or else u⁻ᵖ for one of `powers`.
+    where a solver's rounding is `blur` times the ridge, or else u⁻ᵖ for one of `powers`.
     """
 
     geometry: str = "ordinary"
@@ -37,6 +38,7 @@ class Problem:
     tests: tuple[int, int] = (2, 5)
     dims: int | None = None
     conditions: tuple[float, ...] = (10, 3, 100, 30, 1000)
+    blur: float = 0.01
     powers: tuple[float, ...] = ()
     targets: tuple[str, ...] = ("noisy", "smooth")
     spread: float = 1.0  # a power of two that moves the points apart, or together
@@ -72,12 +74,14 @@ PROBLEMS = {
 }
 # Libraries change solver at powers of two and at round numbers such as 800 and 1,000.
 LARGE_PROBLEMS = {
-    "many_blocks": Problem(rows=(263, 263), tests=(67, 67), dims=3, conditions=(1e4,), spread=2),
+    "many_blocks": Problem(
+        rows=(263, 263), tests=(67, 67), dims=3, conditions=(1e4,), blur=0.1, spread=2
+    ),
     "many_test_points": Problem(tests=(1037, 1037), dims=2),
     "thousands_of_test_points": Problem(tests=(5003, 5003), dims=2),
     "past_1000_rows": Problem(rows=(1037, 1037), dims=3, conditions=(10,), spread=8),
     "past_1000_rows_ill_conditioned": Problem(
-        rows=(1037, 1037), dims=3, conditions=(1e5,), targets=("noisy",), spread=2
+        rows=(1037, 1037), dims=3, conditions=(1e5,), blur=0.25, targets=("noisy",), spread=2
     ),
 }
 
@@ -111,7 +115,7 @@ def _ridge(dice: Dice, problem: Problem, norm: float, n: int, scope: Scope) -> f
     if problem.powers:
         condition = rounding.u ** -dice.pick(problem.powers)
     else:
-        resolved = max(0.01 / solver_error(rounding, n), 1.0)
+        resolved = max(problem.blur / solver_error(rounding, n), 1.0)
         condition = min(dice.pick(problem.conditions), resolved)
     ridge = float(f"{max(norm / condition, 4 * rounding.tiny):.1e}")
     return 1.3 if ridge == 1 else ridge  # at 1, a variance and a standard deviation agree
