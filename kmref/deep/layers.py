@@ -37,7 +37,7 @@ def relu_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
         quotient(length * cogap + apart + 2 * b, norms),
     )
     sigma = theta = norms * (1 - gap)
-    for _ in range(depth):
+    for layer in range(depth):
         gap, cogap = cancelling(gap, lambda: 1), cancelling(cogap, lambda: 1)
         if depth == 1:  # opposite points give nearly 0, and no later layer covers that
             active = turns(cogap, gap)
@@ -50,9 +50,10 @@ def relu_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
         length = geometric_mean(xx, zz)
         sigma = length * cancelling(cosine, lambda: 1, Tier.BACKWARD) + b
         theta = sigma + w / 2 * theta * cancelling(active, lambda: 1, Tier.BACKWARD)
-        norms, apart = _biased(xx, zz, b)
-        gap = quotient(length * gap + apart, norms)
-        cogap = 2 - gap
+        if layer < depth - 1:
+            norms, apart = _biased(xx, zz, b)
+            gap = quotient(length * gap + apart, norms)
+            cogap = 2 - gap
     return sigma / d, theta / d
 
 
