@@ -243,6 +243,15 @@ def test_very_short_points_are_undecided_until_declared(tmp_path):
     assert kmref.audit(K_path, KERNEL, X_path, point_format="exact").verdict == "wrong"
 
 
+@pytest.mark.parametrize("kernel", [RBF(0.05), Matern(0.3), Matern(0.5), Linear()])
+@pytest.mark.parametrize(("n", "scale"), [(2, 1), (3, 1), (13, 1), (13, 1e-3)])
+@pytest.mark.parametrize(("gram", "points"), [("%.6f", "%.3f"), ("%.15g", "%.2f")])
+def test_rounded_points_are_never_blamed(tmp_path, kernel, n, scale, gram, points):
+    X = normal(n) * scale
+    K_path, X_path = saved(tmp_path, kernel(X), X, gram, points)
+    assert kmref.audit(K_path, kernel, X_path).verdict in ("right", "undecided")
+
+
 def test_a_matrix_printed_as_zeros_is_undecided(tmp_path):
     X, Z = normal(5), normal(4, seed=1) + 6
     K_path, X_path = saved(tmp_path, KERNEL(X, Z), X, "%.3f")

@@ -111,7 +111,7 @@ def of_matrix(values: F64, digits: NDArray[np.int16]) -> Printing:
     padded = digits[0].min() >= 2 and digits[0].min() == digits[0].max()
     if _look_exact(values, digits) and not padded:
         # R writes round(K, 6) of a narrow kernel as ones and zeros.
-        return Printing(None, np.minimum(units, Format(4, 5).half_unit(values)), "few digits")
+        return Printing(None, np.minimum(units, Format(3, 4).half_unit(values)), "few digits")
     if significant < _EVIDENT_IN_MATRIX and not padded:
         return Printing(None, units, words)
     return Printing(units, None, words)
@@ -125,6 +125,8 @@ def of_points(values: F64, digits: NDArray[np.int16]) -> Printing:
         if not _look_exact(values[:, k], digits[:, :, k]):
             own, length, _ = _longest(values[:, k], digits[:, :, k])
             possible[:, k] = own * (length < _ALL_DIGITS)
+        elif digits[0, :, k].min() >= 2 and not np.ptp(values[:, k]):
+            possible[:, k] = units[:, k]  # a column of 0.00 may have lost all its digits
     if significant >= _ALL_DIGITS or not possible.any():
         return Printing()
     if significant < _EVIDENT_IN_POINTS:

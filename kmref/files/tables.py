@@ -47,7 +47,7 @@ def _rejoined(
         return [Row(row.line, [",".join(row.cells)]) for row in rows], ()
     longest = max(len(row.cells[0].lstrip("+-")) for row in body)
     for row in body:
-        fraction = row.cells[-1]
+        fraction = row.cells[-1].lower().partition("e")[0]
         if len(row.cells) == 1 or len(fraction) > max(longest, 2) or re.match(r"0\d", fraction):
             pair = next(each for each in body if len(each.cells) == 2)
             raise ValueError(

@@ -1,5 +1,6 @@
 """Try the checker's suspects on two small blocks of a saved matrix."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -104,12 +105,21 @@ def _mixed_up(problem: Problem, evidence: Evidence) -> Iterator[str]:
                 yield f"the {name} column of the points was not used; it may hold labels"
 
 
-def slip(problem: Problem, index: tuple[int, int]) -> str | None:
-    """Another formula that reproduces the matrix, to rounding."""
+def slip(problem: Problem, index: tuple[int, int], *, proof: bool = False) -> str | None:
+    """Another formula that reproduces the matrix, to rounding.
+
+    As `proof`, it must explain many different errors, each to three more digits.
+    """
     evidence = _evidence(problem, index)
     if evidence is None or evidence.failure.verdict is not Verdict.WRONG:
         return None
-    return next(_mixed_up(problem, evidence), None) or next(gram.suspects(evidence), None)
+    failure, K = evidence.failure, evidence.answers[-1][1]["K"]
+    if proof and (failure.ratio < 1000 or len(np.unique(K[failure.bad])) < 8):
+        return None
+    # Normalising a kernel whose diagonal is 1 changes nothing but the width of its allowance.
+    unit = np.allclose(problem.kernel.diag(failure.case["X"]), 1, rtol=1e-12, atol=0)
+    theories = itertools.chain(_mixed_up(problem, evidence), gram.suspects(evidence))
+    return next((text for text in theories if not (unit and "normalised unasked" in text)), None)
 
 
 def _narrower(problem: Problem, index: tuple[int, int]) -> str | None:
@@ -151,7 +161,8 @@ def points_are_exact(problem: Problem, strict: Problem, index: tuple[int, int]) 
     """
     down, across = (np.arange(0, length, length // 256 + 1) for length in problem.K.shape)
     lines = (np.full_like(across, index[0]), across), (down, np.full_like(down, index[1]))
-    return all(_row_is_exact(problem, *line) for line in lines) or bool(slip(strict, index))
+    matched = all(_row_is_exact(problem, *line) for line in lines)
+    return matched or slip(strict, index, proof=True) is not None
 
 
 def suspect(survey: Survey, verdict: Verdict, index: tuple[int, int]) -> str | None:

@@ -84,7 +84,8 @@ class Problem:
         down, across = np.arange(top, rows.max() + 1), np.arange(left, columns.max() + 1)
         dims = self.X.shape[1]
         if len(rows) * (1.5 + dims / 8) > len(down) * len(across):
-            return bound(down[:, None], across[None])[rows - top, columns - left]
+            found: F64 = bound(down[:, None], across[None])[rows - top, columns - left]
+            return found
         batches = tiles.spans(len(rows), 2**17 // dims + 1)
         return np.concatenate([bound(rows[b, None], columns[b, None])[:, 0] for b in batches])
 

@@ -147,7 +147,7 @@ class Survey:
             self.counts += np.bincount(grade, minlength=len(Grade))
             self.worst = max(self.worst, Peak.at(rows[k], columns[k], grade[k], clearest[k]))
             self.widest = max(self.widest, Peak.at(rows[w], columns[w], found.allowed[w]))
-            cells = rows // self.cell[0] * self.grades.shape[1] + columns // self.cell[1]
+            cells = rows // self.cell[0] * len(self.grades.T) + columns // self.cell[1]
             np.maximum.at(self.grades.reshape(-1), cells, grade)
             self.bad_rows[rows[bad]] = self.bad_columns[columns[bad]] = True
             if self.bad is not None:
