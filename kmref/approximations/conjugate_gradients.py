@@ -64,14 +64,14 @@ def fit_ridge_cg(
 def _steps(A: Operator, precondition: Operator, r: F64) -> Iterator[tuple[F64, F64]]:
     """Conjugate gradients on each column of Aa = r. Yields a and the residual after each step."""
     a, p = np.zeros_like(r), precondition(r)
-    rz = np.vecdot(r, p, axis=0)
+    rz = (r * p).sum(axis=0)
     while True:
         Ap = A(p)
-        step = _ratio(rz, np.vecdot(p, Ap, axis=0))
+        step = _ratio(rz, (p * Ap).sum(axis=0))
         a, r = a + step * p, r - step * Ap
         yield a, r
         z = precondition(r)
-        previous, rz = rz, np.vecdot(r, z, axis=0)
+        previous, rz = rz, (r * z).sum(axis=0)
         p = z + _ratio(rz, previous) * p
 
 

@@ -7,8 +7,11 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
+from kmref.kernels.tiles import spans
 from kmref.runtime import validation
 from kmref.runtime.memory import require_memory
+
+_BLOCK = 2**22  # entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,10 @@ class FeatureMap(ABC):
     def points(self, X: ArrayLike, name: str = "X") -> F64:
         """Points that the map can take."""
         return validation.points_like(X, self.dims, self.columns, name, "the feature map")
+
+    def row_blocks(self, rows: int) -> list[slice]:
+        """Runs of rows whose features take 32 MB at most."""
+        return spans(rows, max(_BLOCK // max(self.features, 1), 1))
 
     @abstractmethod
     def block(self, X: F64) -> F64:

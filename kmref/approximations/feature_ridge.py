@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from kmref.approximations.cluster import Workers
 from kmref.approximations.feature_map import FeatureMap
-from kmref.approximations.pivoting import row_blocks
 from kmref.arithmetic import F64
 from kmref.kernels.tiles import spans
 from kmref.methods.cholesky import CONDITION_LIMIT, attempt, require_representable
@@ -33,7 +32,7 @@ class FeatureRidgeFit:
         phi, points = self.feature_map, self.feature_map.points(Z, "Z")
         result = np.empty((len(points), *self.weights.shape[1:]))
         with np.errstate(all="ignore"):
-            for rows in row_blocks(len(points), phi.features):
+            for rows in phi.row_blocks(len(points)):
                 result[rows] = phi.block(points[rows]) @ self.weights
         if not validation.all_finite(result):
             raise PrecisionError("a prediction overflows float64; rescale y")
@@ -77,7 +76,7 @@ def _moments(phi: FeatureMap, X: F64, y: F64, task: slice) -> tuple[F64, F64]:
     """ΦᵀΦ and Φᵀy over some of the rows."""
     X, y = X[task], y[task]
     gram, moment = np.zeros((phi.features, phi.features)), np.zeros((phi.features, *y.shape[1:]))
-    for rows in row_blocks(len(X), phi.features):
+    for rows in phi.row_blocks(len(X)):
         Phi = phi.block(X[rows])
         gram += Phi.T @ Phi
         moment += Phi.T @ y[rows]

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.approximations.feature_map import FeatureMap
-from kmref.approximations.pivoting import PartialCholesky, coordinates, row_blocks
+from kmref.approximations.pivoting import PartialCholesky
+from kmref.approximations.projection import coordinates
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
 from kmref.methods.training import Training, training
@@ -41,19 +42,13 @@ class NystromMap(FeatureMap):
     def block(self, X: F64) -> F64:
         if self._training and np.array_equal(X, self._training[0]):
             return self._training[1].copy().T
-        blocks = row_blocks(len(X), self.rank)
-        if len(blocks) == 1:
-            return coordinates(self.kernel, self.landmarks, self.factor, X).T
-        result = np.empty((self.rank, len(X)))
-        for rows in blocks:
-            result[:, rows] = coordinates(self.kernel, self.landmarks, self.factor, X[rows])
-        return result.T
+        return coordinates(self.kernel, self.landmarks, self.factor, X).T
 
     def residual(self, X: ArrayLike) -> F64:
         """k(x, x) − ‖φ(x)‖², to rounding. |k(x, z) − φ(x)·φ(z)|² ≤ residual(x)·residual(z)."""
         points = self.points(X)
         result = tiles.pairs(self.kernel, points, points)
-        for rows in row_blocks(len(points), self.rank):
+        for rows in self.row_blocks(len(points)):
             result[rows] -= np.square(self.block(points[rows])).sum(axis=1)
         return result
 

@@ -10,37 +10,21 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
-from scipy.linalg.blas import dtrsm
 
+from kmref.approximations.projection import coordinates, divide, kernel_strip, strips
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.bounds import pair_bound
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
+from kmref.runtime.threads import parallel
 
 Size = TypeVar("Size", float, F64)
 
 _BATCH = 256
 _STREAMED_BATCH = 1024  # without F in store, each batch costs a pass over the whole kernel
-_BLOCK = 2**22  # entries
 _TINIEST = 2.0**-1074
-
-
-def row_blocks(rows: int, width: int) -> list[slice]:
-    """Runs of rows whose features take 32 MB at most."""
-    return tiles.spans(rows, max(_BLOCK // max(width, 1), 1))
-
-
-def _divided(B: F64, L: F64) -> F64:
-    """L⁻¹B, in B's place. Multiplying by an inverse would lose the small pivots."""
-    solved: F64 = dtrsm(1.0, L.T, B.T, side=1, overwrite_b=True).T if B.size else B
-    return solved
-
-
-def coordinates(kernel: Kernel, landmarks: F64, L: F64, X: F64) -> F64:
-    """L⁻¹k(landmarks, X): a column for each point, with its coordinates in the landmarks' span."""
-    return _divided(tiles.matrix(kernel, landmarks, X.view()), L)
 
 
 class PartialCholesky:
@@ -113,7 +97,7 @@ class PartialCholesky:
     def _eliminate(self, points: F64, known: F64, thresholds: F64) -> None:
         """Cholesky's method on a batch, with a pivot at each point whose residual is enough."""
         K = tiles.matrix(self.kernel, points, points)
-        H = K - known.T @ known
+        H = K - _inner_products(known)
         residual, sizes, start = H.diagonal().copy(), K.diagonal().tolist(), self.rank
         rows = np.zeros((min(len(points), self.most - start), len(points)))
         kept: list[int] = []
@@ -138,16 +122,29 @@ class PartialCholesky:
 
     def _update(self, start: int) -> None:
         """Compute the features from `start` on, and take their squares from the residual."""
-        L, landmarks = self.L, self.landmarks
-        for rows in row_blocks(len(self.X), self.rank - (0 if self.Ft is None else start)):
-            if self.Ft is None:
-                G = coordinates(self.kernel, landmarks, L, self.X[rows])[start:]
+        L, Ft = self.L, self.Ft
+        first = 0 if Ft is None else start
+
+        def update(rows: slice) -> None:
+            G = kernel_strip(self.kernel, self.landmarks[first:], self.X, rows)
+            if Ft is None:
+                G = divide(G, L)[start:]
             else:
-                G = tiles.matrix(self.kernel, landmarks[start:], self.X[rows])
                 if start:
-                    G -= L[start:, :start] @ self.Ft[:start, rows]
-                self.Ft[start:, rows] = G = _divided(G, L[start:, start:])
+                    G -= L[start:, :start] @ Ft[:start, rows]
+                Ft[start:, rows] = divide(G, L[start:, start:])
             self.residual[rows] -= np.einsum("ji,ji->i", G, G)
+
+        parallel(update, strips(len(self.X), self.rank - first))
+
+
+def _inner_products(A: F64) -> F64:
+    """AᵀA. BLAS's own threads would go on spinning after it, at the cost of the next step."""
+    if A.size * A.shape[1] < 2**18:
+        return A.T @ A
+    return np.vstack(
+        parallel(lambda half: A[:, half].T @ A, tiles.spans(A.shape[1], A.shape[1] // 2 + 1))
+    )
 
 
 def _noise(size: Size, entry_error: float, rank: int) -> Size:

@@ -101,12 +101,12 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     if sample is None:
         return None
     kernel, X = sample
-    if regime == "pooled":  # a slip in the bandwidth shows best near one lengthscale
+    if regime in ("ordinary", "pooled"):  # a slip in the bandwidth shows best near one lengthscale
         ray = X[1] - X[0] + X[2] / 4
         steps = 2.0 ** np.linspace(-4, 4, 33)
         falls = kernel(0 * ray[None], steps[:, None] * ray)[0] / kernel.diag(ray[None])
         step = steps[np.argmax(falls[:-1] - falls[1:])]
-        X = np.vstack([X[:2], scope.precision.round(X[0] + np.outer([step, -step], ray))])
+        X = np.vstack([X[:-2], scope.precision.round(X[0] + np.outer([step, -step], ray))])
     seed = dice.integer(0, 2**30)
     arguments = {"kernel": kernel, "X": X, "features": features, "seed": seed}
     return Case(arguments, regime, scope.layout(dice)) if scope.is_fair(kernel, X) else None

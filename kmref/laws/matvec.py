@@ -34,6 +34,7 @@ MATVEC = Operation(
 _SHAPES: dict[str, tuple[int, ...]] = {
     "one_row": (1, 5),
     "one_column": (5, 1),
+    "one_far_column": (48, 1),
     "square": (6, 6),
     "ragged_tiles": (67, 35),
     "whole_tiles": (64, 128),
@@ -68,6 +69,7 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     shape = (_SHAPES | _LARGE).get(regime)
     shape = shape or (dice.integer(3, 8), dice.integer(2, 7))[: dice.pick((2, 2, 1))]
     geometry, dims = (regime, None) if regime in REGIMES else ("ordinary", 2)
+    geometry = "far_tails" if regime == "one_far_column" else geometry  # no near point hides it
     sample = scope.sample(dice, geometry, *shape, dims=dims)
     if sample is None:
         return None
@@ -91,6 +93,7 @@ def _value(subject: Subject, case: Case) -> Iterator[Comparison]:
     by_features = all(isinstance(part, _DOT_PRODUCTS) for part in kernel.parts())
     terms = np.abs(kernel(np.abs(X), np.abs(Z)) if by_features else K.values) @ np.abs(v)
     norms = np.sqrt(kernel.diag(X)) * (np.sqrt(kernel.diag(Z)) @ np.abs(v))
+    logarithms = np.abs(np.log(np.abs(v))).max()  # what a sum by logsumexp loses
 
     def bound(B: F64, sizes: F64, rounding: Rounding) -> F64:
         summing = rounding.summing(len(v)) * sizes + len(v) * rounding.tiny
@@ -101,7 +104,7 @@ def _value(subject: Subject, case: Case) -> Iterator[Comparison]:
         got,
         (K.values * v).sum(axis=1),
         bound(K.bound, terms, subject.rounding),
-        lambda: bound(K.unstable_bound, norms, subject.unstable),
+        lambda: bound(K.unstable_bound, norms * (1 + logarithms), subject.unstable),
     )
 
 

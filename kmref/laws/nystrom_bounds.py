@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from kmref.arithmetic import F64
+from kmref.arithmetic.rounding import Tier
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import pair_bound
 from kmref.laws.reference import Reference
@@ -24,9 +25,11 @@ class Projection:
         self._A, self._k = Reference(subject, kernel, S, S), Reference(subject, kernel, S, X)
         self._unit = 2.0 ** (int(np.frexp(self._A.values.max())[1]) - 1)
         self._eigenvalues, self._vectors = eigh(self._A.values / self._unit, driver="evd")
-        # The backward error of a factorisation. Half precision is taken to factorise in float32.
-        self._c = 8 * len(S) * subject.rounding.u_sum + 64 * min(subject.rounding.u, 2.0**-24)
-        self._c += 2 * subject.rounding.u
+        # The error of one matrix product, and the backward error of a factorisation. Half precision
+        # is taken to factorise in float32, and kmref rounds each pivot up.
+        u, u_sum = subject.rounding.u, subject.rounding.u_sum
+        self._product = (len(S) + 2) * u_sum + u
+        self._c = (8 * len(S) + 64) * u if subject.tier is Tier.FORWARD else 4 * self._product
 
     def _errors(self, unstable: bool) -> tuple[F64, F64]:
         A, k = self._A, self._k
@@ -59,7 +62,7 @@ class Projection:
         return self._features.T @ self._features * self._unit
 
     def _first_order(self, unstable: bool) -> F64:
-        (B, b), c = self._errors(unstable), self._c
+        (B, b), c, p = self._errors(unstable), self._c, self._product
         least, largest = self._spectrum[0], self._spectrum[-1]
         w = np.abs(self._vectors / np.sqrt(self._spectrum) @ self._features)
         W, k, phi, slip = (
@@ -68,9 +71,9 @@ class Projection:
         )
         half = w.T @ (b + B @ w / 2) + np.outer(c * largest / 2 * W, W)
         half += np.outer(slip / least / 2, slip) + np.outer(self._subject.tolerance * k, W)
-        half += np.outer(c / np.sqrt(least) * k, phi)  # A^(−1/2), formed as a matrix
+        half += np.outer(p / np.sqrt(least) * k, phi)  # A^(−1/2), formed as a matrix
         if unstable:  # A⁻¹, formed as a matrix
-            half += np.outer(c / least * k, k + largest * W)
+            half += np.outer(p / least * k, (k + largest * W) / 2)
         return np.asarray((half + half.T) / (1 - self._noise(unstable) / least) * self._unit)
 
     @cached_property
@@ -89,4 +92,4 @@ class Projection:
         """That of an algorithm that cancels in the distances, or that inverts A."""
         if self.is_singular(unstable=True):
             return np.full_like(self.values, np.inf)
-        return self._first_order(True) + self.bound
+        return np.maximum(self._first_order(True), self.bound)

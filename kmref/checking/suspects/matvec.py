@@ -42,7 +42,7 @@ def cancellation(evidence: Evidence, *names: str) -> Iterator[str]:
 def _lost_terms(evidence: Evidence, case: Case) -> Iterator[str]:
     """Ask for the first and the last column alone."""
     m = len(case["v"])
-    for place, column in (("last", m - 1), ("first", 0)):
+    for place, column in (("last", m - 1), ("first", 0)) if m > 1 else ():
         alone = replace(case.changed(v=np.eye(1, m, column)[0]), layout="rows")
         answer = evidence.ask(alone)
         lost = answer is not None and not answer["product"].any()

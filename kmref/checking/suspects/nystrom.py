@@ -1,6 +1,8 @@
 """Suspects for a Nyström approximation."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -30,7 +32,7 @@ def suspects(evidence: Evidence) -> Iterator[str]:
     with np.errstate(all="ignore"):
         yield from (text for text, inverse in _WRONG_INVERSES.items() if _fits(evidence, inverse))
         yield from _jitter(evidence)
-        if _fits(evidence, _truncated(evidence)):
+        if _is_truncated(evidence):
             yield "small eigenvalues of k(S, S) are cut off, far above rounding"
 
 
@@ -63,9 +65,9 @@ def _jitter(evidence: Evidence) -> Iterator[str]:
             yield f"{jitter:.2g} is added to the diagonal of k(S, S)"
 
 
-def _truncated(evidence: Evidence) -> Inverse:
-    """The cut-off that drops the least eigenvalue of the failing case, and any as small."""
-    case = evidence.failure.case
-    spectrum = np.linalg.eigvalsh(case["kernel"](case["landmarks"]))
-    cut = min(1.01 * spectrum[0] / spectrum[-1], 0.5)
-    return lambda values: np.where(values > cut * values[-1], 1 / values, 0)
+def _is_truncated(evidence: Evidence) -> bool:
+    """Whether the failing answer is that of the leading eigenvalues alone."""
+    last = replace(evidence, answers=evidence.answers[-1:])
+    m = len(last.answers[0][0]["landmarks"])
+    keeps = (np.arange(m) >= dropped for dropped in range(1, min(m, 8)))
+    return any(_fits(last, partial(np.divide, keep)) for keep in keeps)
