@@ -9,11 +9,15 @@ from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.regimes import REGIMES
 from kmref.cases.scope import Scope
+from kmref.methods.gram_rows import Rows
+from kmref.methods.svm_solver.dual import Dual
+from kmref.methods.svm_solver.smo import smo
 
 # The rows of X and of Z. Libraries start to shrink, cache, batch or give up at such sizes.
 SIZES = {"two_rows": (2, 3), "one_test_row": (7, 1), "square": (8, 8), "past_64_rows": (67, 5)}
 LARGE = {"past_256_rows": (263, 5), "past_1024_rows": (1031, 5), "many_test_rows": (9, 1100)}
 _LABELLINGS = ("overlapping", "separable", "unbalanced", "sorted", "alternating")
+_TOLS = (1e-9, 1e-6, 1e-3)
 LABELLED = (*REGIMES, *_LABELLINGS, *SIZES)
 
 
@@ -74,5 +78,17 @@ def draw_svm(dice: Dice, scope: Scope, regime: str) -> Case | None:
     C = float(scope.precision.round(np.array(1.5 if C == 1 else C)))
     rounding = (4 * scope.precision.u + 8 * n * min(scope.precision.u, 2.0**-24)) * (1 + C * top)
     wish = 1e-3 if n > 1000 else dice.pick((1e-6, 1e-9, 1e-3, 1e-9))
-    tol = max(wish, 10.0 ** math.ceil(math.log10(rounding)))
-    return case.changed(C=C, tol=tol) if tol <= 0.1 and scope.precision.tiny <= C else None
+    if scope.precision.tiny > C:
+        return None
+    for tol in sorted({max(t, wish, 10.0 ** math.ceil(math.log10(rounding))) for t in _TOLS}):
+        if tol <= 0.1 and (n > 1000 or _is_quick(case, C, tol)):
+            return case.changed(C=C, tol=tol)
+    return None
+
+
+@np.errstate(all="ignore")
+def _is_quick(case: Case, C: float, tol: float) -> bool:
+    """Whether SMO gets there soon. On a few problems it crawls, and sound code may give up."""
+    n = len(case["y"])
+    start, most = Dual(Rows(case["kernel"], case["X"]), case["y"], C), 100 + 12 * n
+    return smo(start, np.arange(n), tol, most)[1] < most

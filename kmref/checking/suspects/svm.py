@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
-from kmref.checking.suspects.evidence import Evidence, Outputs, general_suspects
+from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 
 _READINGS_OF_C: dict[str, Callable[[float, int], float]] = {
@@ -77,7 +77,7 @@ def suspects(evidence: Evidence) -> Iterator[str]:
     ):
         yield "y·α = 0 is not enforced, as if there were no bias or it were penalised"
     yield from kernel_suspects(evidence)
-    yield from general_suspects(evidence)  # a narrower format would also pass for a loose tol
-    for power in (5, 4, 3):
-        if evidence.explained_by(_with_tol(10.0**-power)):
-            yield f"it stops near 1e-{power} whatever tol is; if that is meant, declare a tolerance"
+    # An error under 1e-5 is more likely float32's, which is a suspect of every operation.
+    power = next((p for p in (5, 4, 3) if evidence.explained_by(_with_tol(10.0**-p))), 5)
+    if power < 5:
+        yield f"it stops near 1e-{power} whatever tol is; if that is meant, declare a tolerance"

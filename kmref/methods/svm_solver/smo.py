@@ -16,7 +16,7 @@ _STEPS_PER_SUPPORT_VECTOR = 4
 _SHARE = 0.1  # of the violation that a working set may leave
 
 
-def _steps(dual: Dual, rows: Index, goal: float, most: int) -> tuple[F64, int]:
+def smo(dual: Dual, rows: Index, goal: float, most: int) -> tuple[F64, int]:
     """SMO on some rows, until their violation is under `goal`. Returns their a and the steps."""
     K, r, size = dual.rows.block(rows), dual.residual[rows], len(rows)
     a, low, high = dual.a[rows].tolist(), dual.low[rows].tolist(), dual.high[rows].tolist()
@@ -58,7 +58,7 @@ def approach(dual: Dual, report: Callable[[float], None]) -> None:
     n = len(dual.a)
     if dual.rows.whole:
         rows = np.arange(n)
-        dual.move(rows, dual.balanced(rows, _steps(dual, rows, _ROUGH, n)[0]))
+        dual.move(rows, dual.balanced(rows, smo(dual, rows, _ROUGH, n)[0]))
         return
     kept, spent = np.arange(0), 0
     while True:
@@ -73,7 +73,7 @@ def approach(dual: Dual, report: Callable[[float], None]) -> None:
         bias = dual.residual[free].mean() if len(free) else top / 2 + bottom / 2
         sides = [among_worst(side, _FRESH, spent) for side in (lower - bias, bias - upper)]
         rows = np.unique(np.concatenate([*sides, kept, [lower.argmax(), upper.argmin()]]))
-        values, steps = _steps(dual, rows, (top - bottom) * _SHARE, len(rows))
+        values, steps = smo(dual, rows, (top - bottom) * _SHARE, len(rows))
         dual.move(rows, values := dual.balanced(rows, values))
         spent += max(steps, _FRESH // 2)
         still_free = rows[(values > dual.low[rows]) & (values < dual.high[rows])]
