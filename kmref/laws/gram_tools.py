@@ -8,6 +8,7 @@ import numpy as np
 
 import kmref
 from kmref.arithmetic import F64
+from kmref.arithmetic.ball import elementwise
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.regimes import GENTLE
@@ -84,12 +85,8 @@ def _draw_vectors(dice: Dice, scope: Scope, regime: str) -> Case:
     features = rng.integers(1, 1000, (n, 4)) * rng.choice([-1.0, 1.0], (n, 4))
     if regime == "near_duplicates":
         features = features[:1] * 2**14 + rng.integers(-2, 3, (n, 4))
-    powers = {
-        "mixed_scales": rng.integers(-400, 400, (n, 1)),
-        "tiny_scale": -500,
-        "huge_scale": 500,
-    }
-    features = np.ldexp(features, powers.get(regime, 0))
+    ranges = {"mixed_scales": (-400, 400), "tiny_scale": (-500, -499), "huge_scale": (499, 500)}
+    features = np.ldexp(features, rng.integers(*ranges.get(regime, (0, 1)), (n, 1)))
     return Case({"K": features @ features.T, "features": features}, regime, scope.layout(dice))
 
 
@@ -144,8 +141,8 @@ def _spectral_identities(subject: Subject, case: Case) -> Iterator[Comparison]:
 
 def _sign_of_form(K: F64, w: F64) -> float:
     """The sign of wᵀKw in rational arithmetic."""
-    exact = np.frompyfunc(Fraction, 1, 1)
-    form = exact(w) @ exact(K) @ exact(w)
+    weights = elementwise(Fraction, w)
+    form = weights @ elementwise(Fraction, K) @ weights
     return float((form > 0) - (form < 0))
 
 

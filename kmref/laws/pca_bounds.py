@@ -142,7 +142,8 @@ class Allowance:
         """The norm of the change in HKH that the entries, centring and the solver may make."""
         truth, K = self.truth, self.truth.train.values
         steps = self._rounding.summing(4 * (len(K) + 4)) * _norm(np.abs(K))
-        return _norm(self._entries(truth.train)) + steps + truth.subject.tolerance * truth.mu[0]
+        stopping = truth.subject.tolerance * float(truth.mu[0])
+        return _norm(self._entries(truth.train)) + steps + stopping
 
     @cached_property
     def _droppable(self) -> F64:
@@ -174,7 +175,7 @@ class Allowance:
         K, M, mu = truth.train.values, truth.test.values, truth.mu
         rows = spread_by_centering(self._entries(truth.train), self._entries(truth.test))
         rows += centering_bound(K, M, self._rounding)
-        # u is orthogonal to 1 in theory, so code may leave out the terms that are constant in a row.
+        # u is orthogonal to 1 in theory, so code may leave out what is constant in a row.
         constant = np.abs(M.mean(axis=1) - K.mean()) * len(K) ** 0.5
         turn = 2 * epsilon / np.maximum(gaps - 2 * epsilon, 0)
         moved = (2 * self._drift + np.sqrt(mu) * turn) / (mu - epsilon)

@@ -24,7 +24,6 @@ from kmref.runtime.arrays import F64, frozen
 from kmref.runtime.memory import require_memory
 
 _TIE = 1e-6  # the sign rule takes scores this close in size to be equal
-_DENSE_ROWS = 320
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +85,7 @@ def _centered_spectrum(formula: Formula, X: F64, count: int) -> tuple[F64, F64, 
     """The leading eigenvalues and eigenvectors of HKH, and the row means and the trace of K."""
     n = len(X)
     job, remedy = f"kernel PCA of {n:,} points", "apply plain PCA to kmref.nystrom features"
-    if n > _DENSE_ROWS and 6 * count + 40 < lanczos.longest_basis(n):
+    if lanczos.is_worthwhile(n, count):
         require_memory(8 * n * (n + 12 * count + 400), job, remedy)
         K = tiles.matrix(formula, X, X, mirror=False)
         means = dsymv(1 / n, K.T, np.ones(n), lower=1)

@@ -63,8 +63,9 @@ def mmd_test(
         s: F64 = np.vecdot(in_x @ K, in_x)
         if not unbiased:
             return s * (1 / n + 1 / m) ** 2
-        own: F64 = in_x @ K.diagonal()
-        return (s - own) / (n * (n - 1)) + (s - (K.trace() - own)) / (m * (m - 1)) + 2 * s / (n * m)
+        own = in_x @ K.diagonal()
+        within: F64 = (s - own) / (n * (n - 1)) + (s - (K.trace() - own)) / (m * (m - 1))
+        return within + 2 * s / (n * m)
 
     return shuffles.test(statistics, n + m, tolerance)
 
