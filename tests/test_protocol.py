@@ -124,6 +124,16 @@ def test_the_text_of_a_request_is_fixed():
     )
 
 
+def test_a_seed_is_no_size():
+    arguments = {"kernel": kmref.RBF(), "X": np.ones((3, 2)), "features": 8, "seed": 2**31}
+    fourier = operations()["fourier"]
+    assert json.loads(protocol.request(1, fourier, "float64", arguments))["sizes"] == {
+        "n": 3,
+        "d": 2,
+    }
+    assert protocol.longest_answer(fourier, arguments) <= 2**29
+
+
 @pytest.mark.parametrize("name", sorted(operations()))
 def test_the_protocol_carries_every_operation(name):
     operation = operations()[name]

@@ -25,6 +25,7 @@ GREETING = dumps({"protocol": "kmref", "version": VERSION})
 
 _BYTES_PER_NUMBER = 64
 _SPARE_BYTES = 2**20
+_MOST_BYTES = 2**29
 
 # What printf and JSON libraries write for a number that is not finite. Strings are matched only
 # so that the words inside them are left alone.
@@ -44,7 +45,8 @@ class Answer:
 
 def request(number: int, operation: Operation, dtype: str, arguments: Mapping[str, Any]) -> bytes:
     """The line that asks for one call."""
-    sizes = operation.sizes(Case(arguments))
+    axes = " ".join([*operation.arguments.values(), *operation.outputs.values()]).split()
+    sizes = {k: length for k, length in operation.sizes(Case(arguments)).items() if k in axes}
     head = {"id": number, "operation": operation.name, "dtype": dtype, "sizes": sizes}
     return dumps(head | {"arguments": dict(arguments)}).encode() + b"\n"
 
@@ -52,10 +54,10 @@ def request(number: int, operation: Operation, dtype: str, arguments: Mapping[st
 def longest_answer(operation: Operation, arguments: Mapping[str, Any]) -> int:
     """More bytes than any answer to this call needs."""
     sizes = operation.sizes(Case(arguments))
-    free = max([*sizes.values(), 1])
+    free = max([*sizes.values(), 1])  # it may be a seed, hence the cap
     shapes = (axes.replace("*", "* *").split() for axes in operation.outputs.values())
     numbers = sum(math.prod(sizes.get(axis, free) for axis in shape) for shape in shapes)
-    return _SPARE_BYTES + _BYTES_PER_NUMBER * numbers
+    return min(_SPARE_BYTES + _BYTES_PER_NUMBER * numbers, _MOST_BYTES)
 
 
 def _spelled_out(match: re.Match[str]) -> str:

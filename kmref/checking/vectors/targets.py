@@ -18,7 +18,7 @@ _REGIMES_OF_FAULT = {
     "targets that are centred or rescaled unasked": "class_labels offset_targets",
     "an absolute tolerance or clamp on the targets": "tiny_targets huge_targets",
     "a solver that needs distinct eigenvalues": "repeated_eigenvalues",
-    "a hidden jitter or floor": "interpolation one_row_interpolation origin",
+    "a hidden jitter or floor": "interpolation one_row_interpolation origin close_pair",
     "an explicit inverse, or a solver that stops early": "ill_conditioned very_ill_conditioned",
     "a cut-off on small eigenvalues": "conflicting_duplicates singular",
 }
