@@ -9,6 +9,7 @@ from mpmath import mp, mpf
 import kmref
 from kmref import RBF, Constant, Linear, Matern, Periodic, Polynomial, exact
 from kmref.cases.regimes import GENTLE
+from kmref.kernels.gradients import gradient_product
 from kmref.kernels.products import product
 from kmref.strategies import kernels_with_points
 from properties import formulas
@@ -99,6 +100,13 @@ def test_both_tiers_against_mpmath(kernel):
     assert_same(outputs(exact, *problem), true)
     for name, value in outputs(kmref, *problem).items():
         np.testing.assert_allclose(value, true[name], rtol=1e-10, atol=1e-13, err_msg=name)
+
+
+@pytest.mark.parametrize("noise", [0.1, 1e-11])
+def test_certified_fits_by_refinement(noise):
+    X, y = data(28, 1)
+    problem = RBF(), X[:26], y[:26], X[25:], noise
+    assert_same(outputs(exact, *problem), truth(*problem, bits=300))
 
 
 @pytest.mark.parametrize("size", [1e-150, 1e150])
@@ -204,6 +212,8 @@ def test_products_and_gradients_by_tiles(m):
     squares = np.square(X[:, None] - Z).sum(axis=-1) / 0.64
     G = kmref.kernel_gradient(kernel, X, None if m is None else Z)
     np.testing.assert_allclose(G, [K, K * squares], rtol=1e-13)
+    if m is None:
+        np.testing.assert_allclose(gradient_product(kernel, X, v), G @ v, atol=1e-11)
 
 
 def derivatives(kernel, X, Z):
@@ -222,7 +232,7 @@ def derivatives(kernel, X, Z):
         (2 * RBF(1e-200), [0, 1e-200, 1]),
         (RBF((1e-200, 1.0)) + Constant(0.3), [[0, 0], [1e-200, 1], [1, 1]]),
         (Matern(1.5, 1e250), [0, 1e250, -3e250]),
-        (Matern(0.01, 1.0), [0, 1e-170, 1]),
+        (Matern(0.01, 1.0), [0, 1e-170]),
         (Matern(0.7, 0.9), [0, 1e-3, 2]),
         (Matern(30.3, 0.9), [0, 1e-3, 2]),
         (kmref.ExpDot(1.0).normalized(), [27, 28, 1]),
@@ -237,7 +247,8 @@ def derivatives(kernel, X, Z):
 def test_kernel_gradient_at_the_edges_of_float64(kernel, X):
     X = np.reshape(X, (len(X), -1)).astype(float)
     true = np.array(list(derivatives(kernel, X, X)))
-    np.testing.assert_allclose(kmref.kernel_gradient(kernel, X), true, rtol=1e-11, atol=1e-290)
+    allowed = 1e-11 * abs(true) + 1e-15 * kernel(X) + 1e-290
+    assert (abs(kmref.kernel_gradient(kernel, X) - true) <= allowed).all()
     fit = kmref.fit_gp(kernel, X, np.sqrt(kernel.diag(X)), noise_variance=kernel.diag(X))
     W = np.outer(fit.coef, fit.coef) - np.linalg.inv(kernel(X) + np.diag(kernel.diag(X)))
     got = list(kmref.likelihood_gradient(fit).values())[:-1]

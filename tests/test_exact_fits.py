@@ -35,9 +35,12 @@ def test_ill_conditioned_systems(ridge):
     assert ctx.prec == before
 
 
-def test_a_kernel_without_a_theorem_gets_the_same_answers():
-    X, y = data(12)
-    problem = X[:9], y[:9], X[8:], 1e-9
+@pytest.mark.parametrize("ridge", [1e30, 1e-3, 1e-12, 1e-14, 1e-25])
+@pytest.mark.parametrize("dims", [1, 3])
+def test_refinement_agrees_with_the_direct_solve(ridge, dims):
+    """Only a kernel that is known to be PSD is refined, and only past a few points."""
+    X, y = data(33, dims)
+    problem = X[:30], y[:30], X[29:], ridge
     assert_same(outputs(exact, OwnRBF(), *problem), outputs(exact, RBF(), *problem))
 
 
@@ -52,18 +55,19 @@ def test_an_indefinite_formula_is_solved_but_is_no_process():
 
 @pytest.mark.parametrize("ridge", [0.1, 0.0])
 def test_true_zeros(ridge):
-    fit = exact.fit_ridge(RBF(), [-1, 0, 1], [[-2, 0], [0, 0], [2, 0]], ridge=ridge)
-    assert fit.coef[1].tolist() == fit.predict([0])[0].tolist() == [0, 0]
-    assert not np.signbit(fit.coef[1]).any()
+    x = np.arange(-13.0, 14)
+    fit = exact.fit_ridge(RBF(), x, np.column_stack([x, 0 * x]), ridge=ridge)
+    assert fit.coef[13].tolist() == fit.predict([0])[0].tolist() == [0, 0]
+    assert not np.signbit(fit.coef[13]).any()
     assert fit.rkhs_norm[1] == fit.objective[1] == 0
     assert exact.fit_ridge(RBF(), [1, 1], [1, -1], ridge=0.3).rkhs_norm == 0
 
 
 def test_coefficients_that_fall_through_the_subnormals():
-    X, y = 10.0 * np.arange(17), np.eye(17)[0]
+    X, y = 10.0 * np.arange(26), np.eye(26)[0]
     fit = exact.fit_ridge(RBF(1.014), X, y, ridge=0.1)
     assert 0 < abs(fit.coef[15]) < 1e-308
-    assert_same({"coef": fit.coef}, truth(RBF(1.014), X, y, [0], 0.1, 2000))
+    assert_same({"coef": fit.coef}, truth(RBF(1.014), X, y, [0], 0.1, 1300))
 
 
 @pytest.mark.parametrize("steps", [1, 3])

@@ -34,9 +34,7 @@ class Dual(Number):
             return cls(value, {lambda: [(first, _ONE)]: value})
 
         def source() -> Iterator[tuple[int, F64]]:
-            position = np.arange(value.size).reshape(value.shape)
-            for k in range(value.size):
-                yield first + k, np.where(position == k, value, 0.0)
+            return enumerate(np.diag(value), first)
 
         return cls.of_source(value, source)
 

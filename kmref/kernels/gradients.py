@@ -38,10 +38,13 @@ def dual_block(kernel: Formula, X: F64, Z: F64) -> Dual:
 def gradient_block(kernel: Formula, X: F64, Z: F64) -> F64:
     """∂k(X, Z)/∂log θ for one tile, with the parameters on the first axis."""
     result = np.zeros((_count(kernel), len(X), len(Z)))
-    for index, derivative in dual_block(kernel, X, Z).derivatives():
+    dual = dual_block(kernel, X, Z)
+    for index, derivative in dual.derivatives():
         result[index] += derivative
     if _can_fail_unseen(kernel):
-        result += 0 * kernel.in_float64(X[:, None], Z[None])
+        careful = kernel.in_float64(X[:, None], Z[None])
+        agree = np.abs(dual.value - careful) <= 1e-12 * np.abs(careful) + 1e-290
+        result += np.where(agree, 0.0, np.nan)
     if not all_finite(result):
         tiles.block(kernel, X, Z)  # raises if the kernel itself has no value
         rows, columns = np.nonzero(~np.isfinite(result).all(axis=0))
@@ -88,7 +91,7 @@ def _count(kernel: Formula) -> int:
 
 @functools.lru_cache(maxsize=8)
 def _can_fail_unseen(kernel: Formula) -> bool:
-    """A norm or a distance that left float64's range shows as NaN only in the float64 formula."""
+    """Whether a norm or a distance can leave the range, which only the float64 formula notices."""
     return any(
         isinstance(part, Normalized) or part.arguments.get("nu", 1) < 0.5 for part in kernel.parts()
     )

@@ -65,7 +65,8 @@ class Joint:
         return np.abs(np.vstack([self.solve(self.S[:n, n:]), np.eye(len(self.S) - n)]))
 
     def mean_bound(self, y: F64) -> F64:
-        return self.contrasts(len(y)).T @ self.E[:, : len(y)] @ np.abs(self.solve(y))
+        bound: F64 = self.contrasts(len(y)).T @ self.E[:, : len(y)] @ np.abs(self.solve(y))
+        return bound
 
     def covariance_bound(self, n: int) -> F64:
         v = self.contrasts(n)

@@ -19,6 +19,7 @@ from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
 
 _STRIP = 32
+_DIRECT = 24  # up to this many points, Arb's own solver is the faster
 _UNKNOWN = arb("nan")
 
 
@@ -42,7 +43,7 @@ def kernel_balls(kernel: Kernel, X: F64, Z: F64) -> Ball:
 def upper_strips(kernel: Kernel, X: F64) -> Iterator[tuple[slice, Ball]]:
     """Some rows of k(X, X) at a time, from the diagonal to the right."""
     with progress("kernel values in balls", len(X)) as done:
-        for rows in tiles.spans(len(X), min(_STRIP, len(X) // 8 + 4)):
+        for rows in tiles.spans(len(X), min(_STRIP, len(X) // 8 + 10)):
             yield rows, kernel_balls(kernel, X[rows], X[rows.start :])
             done(rows.stop)
 
@@ -117,7 +118,7 @@ class BallSystem:
     @cached_property
     def guide(self) -> Cholesky | None:
         """A float64 factor that refinement can use. It only proposes; the residual proves."""
-        if np.min(self.noise) == 0 or not is_known_psd(self.kernel):
+        if len(self.X) <= _DIRECT or np.min(self.noise) == 0 or not is_known_psd(self.kernel):
             return None
         try:
             found = attempt(tiles.matrix(self.kernel, self.X, self.X, mirror=False), self.noise)

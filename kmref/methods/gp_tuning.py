@@ -20,6 +20,7 @@ from kmref.runtime.threads import parallel
 NOISE = "noise_variance"
 _TILE = 2**15  # entries; a formula holds many arrays of this size at once
 _STAGE = 50  # iterations
+_REACH = 10.0  # of a logarithm, in one stage
 _SETTLED = 1e-5  # a gain in the log likelihood
 
 
@@ -132,7 +133,7 @@ class _Climb:
                     args=(origin, units),
                     jac=True,
                     method="L-BFGS-B",
-                    bounds=Bounds(*(limits / units)),
+                    bounds=Bounds(*(np.clip(limits, -_REACH, _REACH) / units)),
                     callback=lambda _: done(self.used),
                     options={"maxcor": _STAGE, "maxiter": _STAGE, "gtol": _SETTLED},
                 )

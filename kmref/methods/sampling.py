@@ -27,7 +27,7 @@ def draws(covariance: F64, count: int, rng: object, error: F64 | float = 0.0) ->
             f"{spectrum[0]:.3g}, which rounding cannot explain"
         )
     # The root of an eigenvalue that is mere round-off would add noise of 1e-8 to a smooth draw.
-    kept = spectrum > 4 * UNIT_ROUNDOFF * spectrum.max(initial=0)
+    kept = spectrum > UNIT_ROUNDOFF * (m + 4 * m**0.5 * spectrum.max(initial=0))
     # The symmetric root, since the signs of eigenvectors differ from one machine to the next.
     root = (U[:, kept] * np.sqrt(spectrum[kept])) @ U[:, kept].T
     result: F64 = generator.standard_normal((count, m)) @ root * deviation
