@@ -164,8 +164,8 @@ def _solver(evidence: Evidence) -> Iterator[str]:
     case, n = evidence.failure.case, len(evidence.failure.case["X"])
     if n > 2 and (tolerance := _tolerance(evidence)):  # an iteration is exact after n steps
         yield (
-            f"an iterative solver that stops at a relative residual near {tolerance:.0e}; "
-            "if that is meant, declare it as the tolerance"
+            f"an iterative solver that leaves a relative residual of {tolerance:.0e} or so; "
+            "if that is meant, declare the tolerance at which it stops"
         )
     if n > _MANY_ROWS:
         few = case.changed(X=case["X"][: n // 2], y=case["y"][: n // 2])
