@@ -67,10 +67,10 @@ def case_text(case: Case, precision: Precision) -> str:
     return ("   " if sum(map(len, parts)) < _WIDTH - _MARGIN - 10 else "\n").join(parts)
 
 
-def _runs(positions: Any) -> str:
+def runs(positions: Any) -> str:
     """Such as "3, 64–66"."""
-    runs = np.split(positions, np.flatnonzero(np.diff(positions) > 1) + 1)
-    texts = [f"{run[0]}" + (f"–{run[-1]}" if len(run) > 1 else "") for run in runs]
+    groups = np.split(positions, np.flatnonzero(np.diff(positions) > 1) + 1)
+    texts = [f"{run[0]}" + (f"–{run[-1]}" if len(run) > 1 else "") for run in groups]
     return ", ".join(texts[:4]) + (", ..." if len(texts) > 4 else "")
 
 
@@ -81,7 +81,7 @@ def pattern(bad: Mask) -> str:
         return f"all of {shape} entries"
     share = f"{count:,} of {shape} entries"
     if bad.ndim != 2:
-        return f"{share}, at {_runs(np.flatnonzero(bad))}"
+        return f"{share}, at {runs(np.flatnonzero(bad))}"
     if len(bad) == bad.shape[1] > 1:
         diagonal = np.eye(len(bad), dtype=bool)
         for place, where in {
@@ -94,7 +94,7 @@ def pattern(bad: Mask) -> str:
         if np.array_equal(bad, ~diagonal):
             return f"{share}, everywhere but the diagonal"
     places = [
-        f"{name} {_runs(np.flatnonzero(hit))}"
+        f"{name} {runs(np.flatnonzero(hit))}"
         for name, hit in (("rows", bad.any(axis=1)), ("columns", bad.any(axis=0)))
         if not hit.all()
     ]

@@ -11,7 +11,7 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import F64, frozen
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
-from kmref.runtime.threads import _cores, parallel
+from kmref.runtime.threads import cores, parallel
 
 _BLOCK = 2**17  # weights held at once by a thread, unless that would be very few rows
 _CHUNK = 64
@@ -119,7 +119,7 @@ def linear_attention(
     values = _values(V, keys, queries)
     values = np.column_stack([values, np.ones(len(values))])  # the 1s sum to the denominator
     # BLAS is held to one thread: on a busy machine, its threads wait on each small product.
-    with np.errstate(all="ignore"), _cores():
+    with np.errstate(all="ignore"), cores():
         sums = (_causal_sums if causal else _full_sums)(queries, keys, values, phi)
         return _finite(sums[:, :-1] / sums[:, -1:])
 

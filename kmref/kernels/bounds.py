@@ -11,7 +11,9 @@ OWN_ROUNDING = Rounding()
 
 
 @np.errstate(all="ignore")
-def _bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) -> F64:
+def tile_bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) -> F64:
+    """The bound for points that broadcast. `shift` is that of the whole data set."""
+
     def lift(value: F64, free: bool) -> Bounded:
         return Bounded.given(value, rounding) if free else Bounded(value, np.zeros(()), rounding)
 
@@ -35,7 +37,9 @@ def largest_shift(X: F64, Z: F64) -> F64:
 def matrix_bound(kernel: Formula, X: F64, Z: F64, rounding: Rounding = OWN_ROUNDING) -> F64:
     """A bound on the error of each entry of k(X, Z). It is infinite where nothing can be said."""
     shift = largest_shift(X, Z)
-    return tiles.assemble(lambda x, z: _bound(kernel, x[:, None], z[None], rounding, shift), X, Z)
+    return tiles.assemble(
+        lambda x, z: tile_bound(kernel, x[:, None], z[None], rounding, shift), X, Z
+    )
 
 
 def pair_bound(
@@ -43,4 +47,4 @@ def pair_bound(
 ) -> F64:
     """A bound on the error of each k(X[i], Z[i]). `shift` is that of the whole data set."""
     shift = largest_shift(X, Z) if shift is None else shift
-    return _bound(kernel, X[:, None], Z[:, None], rounding, shift)[:, 0]
+    return tile_bound(kernel, X[:, None], Z[:, None], rounding, shift)[:, 0]

@@ -37,7 +37,7 @@ def thread_limit() -> int:
 
 
 @contextmanager
-def _cores() -> Iterator[int]:
+def cores() -> Iterator[int]:
     """Take the cores over from BLAS. Its limit is global, so a second caller gets one core."""
     owner = _owner
     if not owner.acquire(blocking=False):
@@ -85,7 +85,7 @@ def parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]
         finally:
             waiting.clear()
 
-    with _cores() as count, ThreadPoolExecutor(count) as pool:
+    with cores() as count, ThreadPoolExecutor(count) as pool:
         helpers = [pool.submit(drain) for _ in range(min(count, len(jobs)) - 1)]
         drain()
         for helper in helpers:

@@ -116,10 +116,7 @@ def slip(problem: Problem, index: tuple[int, int], *, proof: bool = False) -> st
     failure, K = evidence.failure, evidence.answers[-1][1]["K"]
     if proof and (failure.ratio < 1000 or len(np.unique(K[failure.bad])) < 8):
         return None
-    # Normalising a kernel whose diagonal is 1 changes nothing but the width of its allowance.
-    unit = np.allclose(problem.kernel.diag(failure.case["X"]), 1, rtol=1e-12, atol=0)
-    theories = itertools.chain(_mixed_up(problem, evidence), gram.suspects(evidence))
-    return next((text for text in theories if not (unit and "normalised unasked" in text)), None)
+    return next(itertools.chain(_mixed_up(problem, evidence), gram.suspects(evidence)), None)
 
 
 def _narrower(problem: Problem, index: tuple[int, int]) -> str | None:

@@ -34,9 +34,7 @@ def _where(survey: Survey, failed: int) -> str:
     block = span <= 2 * failed and 4 * span <= survey.checked
     if survey.bad is not None and survey.checked == survey.bad.size and not block:
         return wording.pattern(survey.bad)
-    rows, columns = (
-        wording._runs(np.flatnonzero(b)) for b in (survey.bad_rows, survey.bad_columns)
-    )
+    rows, columns = (wording.runs(np.flatnonzero(b)) for b in (survey.bad_rows, survey.bad_columns))
     return f"{failed:,} of {survey.checked:,} entries, in rows {rows} and columns {columns}"
 
 

@@ -15,7 +15,7 @@ from kmref.cases.precision import Precision
 from kmref.checking.auditing.screen import floor
 from kmref.files.digits import Format, Printing, half_units
 from kmref.kernels import Kernel, tiles
-from kmref.kernels.bounds import OWN_ROUNDING, _bound, largest_shift
+from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, tile_bound
 from kmref.laws.comparison import THRESHOLD
 from kmref.runtime.arrays import Index, Mask
 
@@ -92,7 +92,7 @@ class Problem:
     def rounding_allowance(self, tier: Tier, rows: Index, columns: Index) -> F64:
         def bound(i: Index, j: Index) -> F64:
             rounding = self.precision.rounding(tier)
-            return _bound(self.kernel, self.X[i], self.Z[j], rounding, self._shift)
+            return tile_bound(self.kernel, self.X[i], self.Z[j], rounding, self._shift)
 
         return self._factor * self._each(bound, rows, columns)
 

@@ -3,11 +3,21 @@
 import dataclasses
 import math
 from collections.abc import Callable, Iterator
+from types import UnionType
 from typing import Any
 
 from kmref.cases.case import Case
 from kmref.checking.suspects.evidence import Evidence
-from kmref.kernels import RBF, CosineSimilarity, Kernel, Laplacian, Linear, Matern
+from kmref.kernels import (
+    RBF,
+    CosineSimilarity,
+    ExpDot,
+    Kernel,
+    Laplacian,
+    Linear,
+    Matern,
+    Polynomial,
+)
 
 Misreading = Callable[[Any], Kernel]
 
@@ -24,7 +34,7 @@ def each(field: str, change: Callable[[float], float]) -> Misreading:
     return misread
 
 
-def _only(kind: type, misread: Misreading) -> Misreading:
+def _only(kind: type | UnionType, misread: Misreading) -> Misreading:
     def checked(kernel: Kernel) -> Kernel:
         if not isinstance(kernel, kind):
             raise ValueError("another kind of kernel")
@@ -70,7 +80,7 @@ _MISREADINGS: dict[str, Misreading] = {
     "the offset c is ignored and taken as 1": each("coef0", lambda offset: 1.0),
     "the offset c is left out": each("coef0", lambda offset: 0.0),
     "the rows are not normalised": _only(CosineSimilarity, lambda kernel: Linear()),
-    "the kernel is normalised unasked": lambda kernel: kernel.normalized(),
+    "the kernel is normalised unasked": _only(Linear | Polynomial | ExpDot, Kernel.normalized),
 }
 
 
