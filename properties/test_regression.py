@@ -176,6 +176,15 @@ def test_the_condition_limit_is_1e13(fit):
         solve(1.6e-13)
 
 
+def test_a_kernel_that_rounds_coarsely_is_trusted_less():
+    X, y = data(40, 1)
+    X, kernel = 25 + 0.3 * X, kmref.ExpDot()
+    with pytest.raises(kmref.PrecisionError, match=r"past 1e\+12"):
+        kmref.fit_gp(kernel, X, y, noise_variance=1e-11 * kernel.diag(X))
+    fits = (tier.fit_gp(kernel, X[:2], y[:2], noise_variance=0) for tier in (kmref, exact))
+    np.testing.assert_allclose(*(fit.variance(X[0] + 1e-5) for fit in fits), rtol=1e-3)
+
+
 def test_large_fits_against_plain_numpy():
     X, y = data(1100)
     X, Z, y, noise = X[:600], X[550:], y[:600], np.linspace(0.05, 0.2, 600)

@@ -70,7 +70,8 @@ class Joint:
 
     def covariance_bound(self, n: int) -> F64:
         v = self.contrasts(n)
-        return v.T @ self.E @ v
+        bound: F64 = v.T @ self.E @ v
+        return bound
 
     def likelihood_bound(self, y: F64) -> float:
         n = len(y)

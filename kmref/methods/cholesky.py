@@ -9,11 +9,14 @@ from scipy.linalg import blas, lapack
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
+from kmref.kernels.bounds import pair_bound
+from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.validation import all_finite
 
 CONDITION_LIMIT = 1e13  # about three digits are left there
 SMALLEST = 1e-290  # below this, what matters beside a number is subnormal
+_COARSEST = 8
 _POWER_STEPS = 8
 
 
@@ -85,15 +88,29 @@ def attempt(A: F64, noise: F64 | float) -> Cholesky | None:
     return None if failed else Cholesky(L, diagonal, noise)
 
 
+@np.errstate(all="ignore")
+def coarseness(kernel: Kernel, X: F64) -> float:
+    """How many times a rounding error the kernel's own error is likely to be, from its bound.
+
+    It is 1 for most kernels, but exp(x·z) near overflow has lost two digits before any solve.
+    """
+    values = tiles.pairs(kernel, X, X)
+    relative = (pair_bound(kernel, X, X) / values)[values > SMALLEST]
+    return float(np.clip(relative.max(initial=0) / (64 * UNIT_ROUNDOFF), 1, 2**20))
+
+
 def factor(kernel: Kernel, X: F64, noise: F64 | float, name: str, exact: str) -> Cholesky:
     """`name` is the user's word for the noise, and `exact` the certified function to offer."""
     found = attempt(tiles.matrix(kernel, X, X, mirror=False), noise)
-    if found and found.condition_bound <= CONDITION_LIMIT:
+    if found and found.condition_bound <= CONDITION_LIMIT / _COARSEST:
+        return found
+    limit = CONDITION_LIMIT / min(coarseness(kernel, X), _COARSEST)
+    if found and found.condition <= limit:
         return found
     with np.errstate(over="ignore"):
         diagonal = tiles.pairs(kernel, X, X) + noise
     if found:
-        cause = f"has a condition number of about {found.condition:.0e}, past {CONDITION_LIMIT:.0e}"
+        cause = f"has a condition number of about {found.condition:.0e}, past {limit:.0e}"
     elif ((diagonal > 0) & (diagonal <= SMALLEST)).any() or diagonal.max() == np.inf:
         cause = "has a diagonal out of range; rescale the kernel"
     else:

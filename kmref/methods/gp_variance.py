@@ -14,7 +14,7 @@ import numpy as np
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import working_precision
 from kmref.kernels import Kernel, balls, tiles
-from kmref.methods.cholesky import Cholesky
+from kmref.methods.cholesky import Cholesky, coarseness
 from kmref.methods.enclosures import BallSystem
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
 from kmref.runtime.errors import PrecisionError
@@ -75,21 +75,22 @@ class Uncertainty:
 
     def error(self, Z: F64, prior: F64) -> F64:
         """An estimate of the rounding error of the plain variance."""
-        scaled = self._weights(Z) * np.sqrt(_ROUNDOFF * self.A.diagonal)[:, None]
-        error: F64 = _ROUNDOFF * np.abs(prior) + np.square(scaled).sum(axis=0)
+        scaled = self._weights(Z) * np.sqrt(self._roundoff * self.A.diagonal)[:, None]
+        error: F64 = self._roundoff * np.abs(prior) + np.square(scaled).sum(axis=0)
         return error
 
     @np.errstate(over="ignore")
     def _triage(self, Z: F64, prior: F64, variance: F64) -> tuple[Index, Index, F64, Index]:
         """Rows of Z that are training points, their rows in X, their variances; rows to redo."""
         # In units of the prior, ‖w‖² is at most the condition number, so most rows need no w.
-        doubt = _MARGIN * _ROUNDOFF * (1 + self.A.condition_bound)
-        rows = np.flatnonzero(variance < max(doubt, _CANCELLED) * np.abs(prior))
+        growth = _MARGIN * (1 + self.A.condition_bound)
+        rows = np.flatnonzero(variance < max(growth * _ROUNDOFF, _CANCELLED) * np.abs(prior))
         if not rows.size:
             return _NO_ROWS, _NO_ROWS, variance[:0], _NO_ROWS
+        doubt = growth * self._roundoff
         twins = np.array([self._row_of.get(z.tobytes(), -1) for z in Z[rows] + 0.0])
         # noise·w is the better form while w is near 1, where the variance is near the noise.
-        noise, small = self._noise[twins], _MARGIN * _ROUNDOFF * prior[rows]
+        noise, small = self._noise[twins], _MARGIN * self._roundoff * prior[rows]
         found = (twins >= 0) & (noise < prior[rows]) & (variance[rows] + small > noise / 2)
         w = np.zeros(len(rows))
         w[found] = self._weights(Z[rows[found]])[twins[found], np.arange(found.sum())]
@@ -101,6 +102,10 @@ class Uncertainty:
 
     def _weights(self, Z: F64) -> F64:
         return self.A.solve(tiles.matrix(self.kernel, Z, self.X).T)
+
+    @cached_property
+    def _roundoff(self) -> float:
+        return _ROUNDOFF * coarseness(self.kernel, self.X)
 
     @property
     def _noise(self) -> F64:
