@@ -62,7 +62,8 @@ class Joint:
 
     def contrasts(self, n: int) -> F64:
         """|v| for each later point, where vᵀf is its value less its prediction from the first n."""
-        return np.abs(np.vstack([self.solve(self.S[:n, n:]), np.eye(len(self.S) - n)]))
+        v: F64 = np.abs(np.vstack([self.solve(self.S[:n, n:]), np.eye(len(self.S) - n)]))
+        return v
 
     def mean_bound(self, y: F64) -> F64:
         bound: F64 = self.contrasts(len(y)).T @ self.E[:, : len(y)] @ np.abs(self.solve(y))
