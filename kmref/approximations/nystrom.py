@@ -18,6 +18,7 @@ from kmref.kernels import Kernel, tiles
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
+from kmref.runtime.threads import parallel
 
 _KEPT = 2**25  # the most numbers of the training features to hold
 
@@ -41,7 +42,7 @@ class NystromMap(FeatureMap):
 
     def block(self, X: F64) -> F64:
         if self._training and np.array_equal(X, self._training[0]):
-            return self._training[1].copy().T
+            return _copied(self._training[1]).T
         return coordinates(self.kernel, self.landmarks, self.factor, X).T
 
     def residual(self, X: ArrayLike) -> F64:
@@ -83,6 +84,15 @@ def nystrom(
     cholesky = _start(data, most)
     cholesky.draw(random)
     return _finished(data, cholesky)
+
+
+def _copied(Ft: F64) -> F64:
+    """Most of the time goes on touching fresh memory, which threads can share."""
+    copy = np.empty_like(Ft)
+    parallel(
+        lambda rows: np.copyto(copy[rows], Ft[rows]), tiles.spans(len(Ft), 2**20 // Ft.shape[1] + 1)
+    )
+    return copy
 
 
 def _start(data: Training, most: int) -> PartialCholesky:

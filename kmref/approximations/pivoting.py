@@ -23,6 +23,7 @@ from kmref.runtime.threads import parallel
 Size = TypeVar("Size", float, F64)
 
 _BATCH = 256
+_LEAST_BATCH = 64
 _STREAMED_BATCH = 1024  # without F in store, each batch costs a pass over the whole kernel
 _TINIEST = 2.0**-1074
 
@@ -81,7 +82,7 @@ class PartialCholesky:
     def _draw_batch(self, rng: np.random.Generator, cumulative: F64) -> None:
         start = self.rank
         most = _STREAMED_BATCH if self.Ft is None else _BATCH
-        count = min(4 * (self.most - start) + 8, most)
+        count = min(4 * (self.most - start) + 8, most, max(len(self.X) // 5, _LEAST_BATCH))
         drawn: Index = cumulative.searchsorted(rng.random(count) * cumulative[-1], side="right")
         points = self.X[drawn]
         if self.Ft is None:
@@ -135,12 +136,13 @@ class PartialCholesky:
                 Ft[start:, rows] = divide(G, L[start:, start:])
             self.residual[rows] -= np.einsum("ji,ji->i", G, G)
 
-        parallel(update, strips(len(self.X), self.rank - first))
+        if self.rank > start:
+            parallel(update, strips(len(self.X), self.rank - first))
 
 
 def _inner_products(A: F64) -> F64:
     """AᵀA. BLAS's own threads would go on spinning after it, at the cost of the next step."""
-    if A.size * A.shape[1] < 2**18:
+    if A.size * A.shape[1] < 2**19:
         return A.T @ A
     return np.vstack(
         parallel(lambda half: A[:, half].T @ A, tiles.spans(A.shape[1], A.shape[1] // 2 + 1))

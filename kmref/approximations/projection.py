@@ -10,19 +10,22 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
 from kmref.runtime.threads import parallel
 
-_STRIP = 2**17  # entries
+_STRIP = 2**16  # entries
 _LEAST_POINTS = 256
 _LEAF = 32
 
 
 def strips(points: int, rank: int) -> list[slice]:
-    return tiles.spans(points, max(_STRIP // max(rank, 1), _LEAST_POINTS))
+    """Two at least, unless the job is tiny: one alone would wake BLAS's own threads, and
+    NumPy's and SciPy's would then spin against each other.
+    """
+    most = max(_STRIP // max(rank, 1), _LEAST_POINTS)
+    return tiles.spans(points, most if points * rank < 1024 else min(most, (points + 1) // 2))
 
 
 def kernel_strip(kernel: Kernel, landmarks: F64, X: F64, rows: slice) -> F64:
     """k(landmarks, X[rows]) in C order. An error names its row in the whole of X."""
-    K = tiles.assemble(lambda s, x: tiles.block(kernel, s, x, (X, X)), landmarks, X[rows])
-    return np.ascontiguousarray(K)
+    return np.ascontiguousarray(tiles.block(kernel, landmarks, X[rows], (X, X)))
 
 
 def divide(B: F64, L: F64) -> F64:
@@ -45,5 +48,5 @@ def coordinates(kernel: Kernel, landmarks: F64, L: F64, X: F64) -> F64:
     def fill(rows: slice) -> None:
         result[:, rows] = divide(kernel_strip(kernel, landmarks, X, rows), L)
 
-    parallel(fill, strips(len(X), len(landmarks)))
+    parallel(fill, strips(len(X), len(landmarks)) if len(landmarks) else [])
     return result

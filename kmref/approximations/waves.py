@@ -21,7 +21,7 @@ _STEP = 2 * np.pi / _STEPS
 _ROUNDER = 1.5 * 2**52  # adding it rounds to a whole number, which the low bits then hold
 _FEW = 1024  # so few that one call of the C library is quicker than many passes
 _TILE = 2**15
-_JOB = 2**19
+_JOB = 2**18
 _WIDTH = 2048
 
 
@@ -82,29 +82,33 @@ def _fill(steps: F64, amplitude: float, cosines: F64, sines: F64) -> None:
     np.subtract(cos_a, sin_a, out=cosines)
 
 
-@np.errstate(all="ignore")
-def _block(X: F64, omega: F64, phases: F64, amplitude: float, cosines: F64, sines: F64) -> None:
-    sizes = np.abs(omega)
+class _Band:
+    """Some of the frequencies, ready for any number of blocks of points."""
 
-    def too_fast(points: F64) -> Index:
-        return np.flatnonzero(~(sizes @ np.abs(points).max(axis=0) <= _LARGE_ANGLE))
+    def __init__(self, omega: F64, phases: F64) -> None:
+        self.omega, self.phases = omega, phases
+        self.sizes, self.rates = np.abs(omega), omega / _STEP
 
-    moved, start, fast = X, phases, too_fast(X)
-    if len(fast) > len(omega) / 16:
-        origin = np.median(X, axis=0)
-        moved, start = X - origin, phases + _reduced_angles(origin, omega)
-        fast = too_fast(moved)
-    rates, first = omega.T / _STEP, start / _STEP
-    for rows in spans(len(X), max(_TILE // len(omega), X.shape[1] // 4, 1)):
-        steps = np.dot(moved[rows], rates)
-        steps += first
+    def _too_fast(self, X: F64) -> Index:
+        return np.flatnonzero(~(self.sizes @ np.abs(X).max(axis=0) <= _LARGE_ANGLE))
+
+    @np.errstate(all="ignore")
+    def steps(self, X: F64) -> F64:
+        """Xωᵀ + b, give or take whole turns, in steps of the table."""
+        moved, start, fast = X, self.phases, self._too_fast(X)
+        if len(fast) > len(self.omega) / 16:
+            origin = np.median(X, axis=0)
+            moved, start = X - origin, start + _reduced_angles(origin, self.omega)
+            fast = self._too_fast(moved)
+        steps: F64 = np.dot(moved, self.rates.T)
+        steps += start / _STEP
         if len(fast):
-            i, j = np.nonzero(~(np.abs(moved[rows]) @ sizes[fast].T <= _LARGE_ANGLE))
+            i, j = np.nonzero(~(np.abs(moved) @ self.sizes[fast].T <= _LARGE_ANGLE))
             for part in spans(len(i), _TILE // X.shape[1] + 1):
-                row, column = i[part], fast[j[part]]
-                angles = _reduced_angles(X[rows][row], omega[column])
-                steps[row, column] = (angles + phases[column]) / _STEP
-        _fill(steps, amplitude, cosines[rows], sines[rows])
+                rows, columns = i[part], fast[j[part]]
+                angles = _reduced_angles(X[rows], self.omega[columns])
+                steps[rows, columns] = (angles + self.phases[columns]) / _STEP
+        return steps
 
 
 def waves(X: F64, omega: F64, phases: F64, amplitude: float, columns: int) -> F64:
@@ -112,11 +116,14 @@ def waves(X: F64, omega: F64, phases: F64, amplitude: float, columns: int) -> F6
     result = np.empty((len(X), columns))
     cosines, sines = result[:, : len(omega)], result[:, len(omega) :]
 
-    def fill(job: tuple[slice, slice]) -> None:
-        rows, band = job
-        _block(X[rows], omega[band], phases[band], amplitude, cosines[job], sines[job])
+    def fill(job: tuple[slice, slice, _Band]) -> None:
+        rows, part, band = job
+        steps = band.steps(X[rows])
+        for tile in spans(len(steps), max(_TILE // steps.shape[1], 1)):
+            _fill(steps[tile], amplitude, cosines[rows, part][tile], sines[rows, part][tile])
 
-    bands = spans(len(omega), max(_WIDTH, _TILE // max(len(X), 1)))
-    height = _JOB // max(bands[0].stop, X.shape[1]) + 1
-    parallel(fill, [(rows, band) for rows in spans(len(X), height) for band in bands])
+    parts = spans(len(omega), max(_WIDTH, _TILE // max(len(X), 1)))
+    bands = [(part, _Band(omega[part], phases[part])) for part in parts]
+    height = _JOB // max(parts[0].stop, X.shape[1]) + 1
+    parallel(fill, [(rows, *band) for rows in spans(len(X), height) for band in bands])
     return result
