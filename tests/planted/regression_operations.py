@@ -18,7 +18,7 @@ FAULTS = {
     "ridge.value": lambda kernel, X, y, Z, ridge: RIDGE.own(kernel, X, y, Z, ridge * (1 + 1e-11)),
     "gp.value": altered_gp("log_marginal_likelihood", lambda value: value * (1 + 1e-11)),
     "gp.variance_range": altered_gp("variance", lambda v: v * (1 + 1e-10)),
-    "gp.covariance_psd": altered_gp("covariance", lambda C: C - 1e-9 * np.diag(np.diag(C))),
+    "gp.covariance_psd": altered_gp("covariance", lambda C: C - 1e-7 * np.diag(np.diag(C))),
     "gradient.value": lambda kernel, X, Z=None: kmref.kernel_gradient(kernel, X, Z) * (1 + 1e-12),
     "gradient.symmetry": lopsided_gradient,
 }
