@@ -96,3 +96,10 @@ def test_power_and_constant_data():
     assert kmref.hsic_test(RBF, RBF, X, X**2, rng=0).p_value == 1 / 1000
     assert kmref.mmd_test(RBF, np.ones(5), np.ones(7), rng=0).p_value == 1
     assert kmref.hsic_test(RBF, RBF, cloud(0, 120, 1), np.ones(120), rng=0).p_value == 1
+
+
+def test_an_exactly_independent_design_has_no_negative_hsic():
+    for seed in range(20):
+        X, Y = (grid.ravel() for grid in np.meshgrid(cloud(seed, 3), cloud(seed + 1, 4)))
+        assert 0 <= kmref.hsic(RBF, RBF, X, Y) < 1e-16
+        assert 0 <= kmref.mmd_test(RBF, X, X, rng=0, permutations=1).statistic < 1e-15

@@ -17,6 +17,7 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import F64, Index
 from kmref.runtime.errors import PrecisionError, TooLargeError
 from kmref.runtime.memory import require_memory
+from kmref.runtime.threads import parallel
 
 _REMEDY = "the kernel gives the same inner products without them"
 
@@ -36,14 +37,17 @@ def polynomial_features(kernel: Polynomial, X: ArrayLike) -> F64:
         scales = np.append(math.sqrt(kernel.coef0), scales)
     count = _feature_count(n, len(scales), q)
     monomials, result = _Monomials.of(len(scales), q), np.empty((n, count))
-    with np.errstate(over="ignore", under="ignore"):
-        for rows in tiles.spans(n, max(2**17 // count, 16)):
-            mantissas, exponents = _factors(points[rows].T, scales, q)
-            if (np.abs(exponents).max() + 1) * (len(monomials.levels) + 1) < 1000:
-                result[rows] = monomials.combined(np.multiply, np.ldexp(mantissas, exponents)).T
-            else:  # a factor may be out of range although the product is not
-                power = monomials.combined(np.add, exponents)
-                result[rows] = np.ldexp(monomials.combined(np.multiply, mantissas), power).T
+
+    @np.errstate(over="ignore", under="ignore")
+    def fill(rows: slice) -> None:
+        mantissas, exponents = _factors(points[rows].T, scales, q)
+        if (np.abs(exponents).max() + 1) * (len(monomials.levels) + 1) < 1000:
+            result[rows] = monomials.combined(np.multiply, np.ldexp(mantissas, exponents)).T
+        else:  # a factor may be out of range although the product is not
+            power = monomials.combined(np.add, exponents)
+            result[rows] = np.ldexp(monomials.combined(np.multiply, mantissas), power).T
+
+    parallel(fill, tiles.spans(n, max(2**16 // count, 16)))
     if not validation.all_finite(result):
         raise PrecisionError(f"the features of {kernel} overflow float64 on X; rescale it")
     return result
@@ -102,6 +106,8 @@ class _Monomials:
         """The product, or the sum, of the entries table[a, j] that make up each monomial."""
         parts = [np.full_like(table[0, :1], operation.identity)]
         for parent, variable, power in self.levels:
-            parts.append(operation(parts[-1][parent], table[power, variable]))
-        combined: NDArray[Any] = operation(np.concatenate(parts), table[self.spare, 0])
-        return combined[self.order]
+            level = parts[-1].take(parent, axis=0)
+            parts.append(operation(level, table[power, variable], out=level))
+        combined: NDArray[Any] = np.concatenate(parts)
+        operation(combined, table[:, 0].take(self.spare, axis=0), out=combined)
+        return combined.take(self.order, axis=0)

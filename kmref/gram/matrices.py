@@ -42,19 +42,20 @@ class EntryError:
         return self.relative * size + self.absolute
 
 
-def matrix(value: ArrayLike, name: str = "K") -> F64:
+def matrix(value: ArrayLike, name: str = "K", *, check_finite: bool = True) -> F64:
     """`value` as a finite float64 matrix."""
     if callable(value):
         raise TypeError(f"{name} must be a matrix such as k(X), not {value!r:.60}")
-    K = validation.real_array(value, name)
+    ready = not check_finite and type(value) is np.ndarray and value.dtype == np.float64
+    K: F64 = np.asarray(value) if ready else validation.real_array(value, name)
     if K.ndim != 2:
         raise ValueError(f"{name} must be a matrix, but its shape is {K.shape}")
     return K
 
 
-def square(value: ArrayLike, name: str = "K") -> F64:
+def square(value: ArrayLike, name: str = "K", *, check_finite: bool = True) -> F64:
     """`value` as a finite float64 matrix, square and not empty."""
-    K = matrix(value, name)
+    K = matrix(value, name, check_finite=check_finite)
     if K.shape[0] != K.shape[1] or not K.size:
         raise ValueError(f"{name} must be square and not empty, but its shape is {K.shape}")
     return K

@@ -15,7 +15,7 @@ from kmref.gram.centering import center
 from kmref.gram.shifted import for_centering
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.kernel import require_kernel
-from kmref.methods.permutation import PermutationTest, Shuffles, require_rows
+from kmref.methods.permutation import PermutationTest, Shuffles, lifted, require_rows
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 from kmref.runtime.errors import PrecisionError
@@ -56,9 +56,7 @@ def hsic_test(
     def statistics(orders: Index) -> F64:
         return _statistic(K, L, traces(orders), L.diagonal[orders] @ K.diagonal, unbiased)
 
-    # By Cauchy–Schwarz, from the rounding of the entries and then of the sums.
-    error = K.noise * L.norm + K.norm * L.noise + 4 * n * UNIT_ROUNDOFF * K.norm * L.norm
-    return shuffles.test(statistics, n, 2 * error / (n * (n - 3) / 4 if unbiased else n * n))
+    return shuffles.test(statistics, n, 2 * _rounding(K, L, unbiased))
 
 
 @dataclass(frozen=True)
@@ -93,10 +91,17 @@ def _statistic(K: _Side, L: _Side, trace: F64, diagonals: F64, unbiased: bool) -
     """HSIC from Σᵢⱼ KᵢⱼLᵢⱼ and Σᵢ KᵢᵢLᵢᵢ, for centred K and L."""
     n = len(K.centered)
     if not unbiased:
-        return trace / n**2
+        return lifted(trace / n**2, _rounding(K, L, unbiased))
     apart = K.diagonal.sum() / (n - 1) * L.diagonal.sum() / (n - 2)
     value: F64 = (trace - n / (n - 2) * diagonals + apart) / (n * (n - 3))
     return value
+
+
+def _rounding(K: _Side, L: _Side, unbiased: bool) -> float:
+    """The error of HSIC by Cauchy–Schwarz, from the rounding of the entries and of the sums."""
+    n = len(K.centered)
+    error = K.noise * L.norm + K.norm * L.noise + 4 * n * UNIT_ROUNDOFF * K.norm * L.norm
+    return error / (n * (n - 3) / 4 if unbiased else n * n)
 
 
 def _shuffled_traces(K: _Side, L: _Side) -> Callable[[Index], F64]:

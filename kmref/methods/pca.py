@@ -57,6 +57,7 @@ def fit_pca(kernel: Kernel, X: ArrayLike, components: int) -> PCAFit:
     """The leading `components` principal components of the feature vectors of X."""
     data = training(kernel, X)
     count, n = component_count(components, len(data.X)), len(data.X)
+    _require_room(n, 1.4)
     formula = for_centering(kernel, data.X)
     mu, u, means, trace = _centered_spectrum(formula, data.X, count)
 
@@ -84,18 +85,21 @@ def component_count(components: object, rows: int) -> int:
 def _centered_spectrum(formula: Formula, X: F64, count: int) -> tuple[F64, F64, F64, float]:
     """The leading eigenvalues and eigenvectors of HKH, and the row means and the trace of K."""
     n = len(X)
-    job, remedy = f"kernel PCA of {n:,} points", "apply plain PCA to kmref.nystrom features"
     if lanczos.is_worthwhile(n, count):
-        require_memory(8 * n * (n + 12 * count + 400), job, remedy)
         K = tiles.matrix(formula, X, X, mirror=False)
         means = dsymv(1 / n, K.T, np.ones(n), lower=1)
         if found := lanczos.centered_eigenpairs(K, count, abs(means.sum())):
             return *found, means, float(K.trace())
         del K
-    require_memory(8 * n * n * 5, job, remedy)
+    _require_room(n, 5)
     K = tiles.matrix(formula, X, X)
     means, trace, K = K.sum(axis=1) / n, float(K.trace()), center(K)
     return *dense_eigenpairs(K, count), means, trace
+
+
+def _require_room(n: int, matrices: float) -> None:
+    remedy = "apply plain PCA to kmref.nystrom features"
+    require_memory(8 * n * n * matrices, f"kernel PCA of {n:,} points", remedy)
 
 
 def _signs(u: F64) -> F64:

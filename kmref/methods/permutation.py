@@ -52,6 +52,11 @@ class Shuffles:
         return PermutationTest(observed, (1 + reached) / (1 + self.count), frozen(null), tolerance)
 
 
+def lifted(squares: F64, rounding: float) -> F64:
+    """Squared lengths, with 0 for any that is negative by no more than its rounding."""
+    return np.where((squares < 0) & (squares >= -rounding), 0.0, squares)
+
+
 def require_rows(points: F64, least: int, name: str, statistic: str) -> None:
     if len(points) < least:
         raise ValueError(f"{statistic} needs at least {least} rows in {name}, not {len(points)}")
