@@ -4,6 +4,7 @@ With HKH u = μu and ‖u‖ = 1, the scores of the training points are √μ·u
 its centred kernel row times u/√μ.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,7 +23,9 @@ from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, frozen
 from kmref.runtime.memory import require_memory
+from kmref.runtime.threads import cores
 
+_WORTH_THREADS = 700  # rows; with fewer, the threads of BLAS mostly wait for each other
 _TIE = 1e-6  # the sign rule takes scores this close in size to be equal
 
 
@@ -59,7 +62,8 @@ def fit_pca(kernel: Kernel, X: ArrayLike, components: int) -> PCAFit:
     count, n = component_count(components, len(data.X)), len(data.X)
     _require_room(n, 1.4)
     formula = for_centering(kernel, data.X)
-    mu, u, means, trace = _centered_spectrum(formula, data.X, count)
+    with cores() if n < _WORTH_THREADS else nullcontext():
+        mu, u, means, trace = _centered_spectrum(formula, data.X, count)
 
     removed = float(means.sum())  # 1ᵀK1/n: centring takes it away, but not its rounding
     resolution = 2 * eigenvalue_noise(n) * float(abs(mu[0]) + abs(removed))

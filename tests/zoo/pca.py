@@ -106,7 +106,8 @@ def float16_storage(k, X, Z, q):
 
 @zoo.right("linear", dtype="bfloat16")
 def bfloat16_storage(k, X, Z, q):
-    return stored_in(ml_dtypes.bfloat16, k, X, Z, q)
+    found = stored_in(ml_dtypes.bfloat16, k, X, Z, q)
+    return {name: found[name] for name in ("eigenvalues", "scores")}
 
 
 @zoo.unstable("rbf")
