@@ -36,7 +36,7 @@ def polynomial_features(kernel: Polynomial, X: ArrayLike) -> F64:
         points = np.column_stack([np.ones(n), points])
         scales = np.append(math.sqrt(kernel.coef0), scales)
     count = _feature_count(n, len(scales), q)
-    monomials, result = _Monomials.of(len(scales), q), np.empty((n, count))
+    monomials, result = _Monomials.of(len(scales), q), np.empty((n, count), order="F")
 
     @np.errstate(over="ignore", under="ignore")
     def fill(rows: slice) -> None:
@@ -47,7 +47,7 @@ def polynomial_features(kernel: Polynomial, X: ArrayLike) -> F64:
             power = monomials.combined(np.add, exponents)
             result[rows] = np.ldexp(monomials.combined(np.multiply, mantissas), power).T
 
-    parallel(fill, tiles.spans(n, max(2**16 // count, 16)))
+    parallel(fill, tiles.spans(n, max(2**17 // count, 16)))
     if not validation.all_finite(result):
         raise PrecisionError(f"the features of {kernel} overflow float64 on X; rescale it")
     return result

@@ -74,7 +74,8 @@ def _without_diagonal(case: Case, outputs: Outputs) -> Outputs:
 def suspects(evidence: Evidence) -> Iterator[str]:
     if evidence.failure.verdict != "wrong" or evidence.failure.comparison is None:
         return
-    if not evidence.explained_by():  # or a theory that changes nothing would fit
+    # Every theory here would show on a small case; and one that changes nothing must not fit.
+    if len(evidence.failure.case["K"]) <= 64 and not evidence.explained_by():
         for text, theory in MISCENTERINGS.items():
             for struck in ({"train", "test"}, {"test"}, {"train"}):
                 if evidence.explained_by(undo=_undoing(theory, struck)):

@@ -18,6 +18,7 @@ Undo: TypeAlias = Callable[[Case, Outputs], Outputs]
 # What an output is multiplied by, given the true eigenvalues and n. "" is no change.
 Factors: TypeAlias = dict[str, Callable[[F64, int], F64 | float]]
 
+_SMALL = 64  # rows
 _EIGENVALUES: Factors = {
     "": lambda mu, n: 1.0,
     "the eigenvalues are divided by n": lambda mu, n: 1 / n,
@@ -101,7 +102,8 @@ def suspects(evidence: Evidence) -> Iterator[str]:
         yield from _instability(evidence)
         return
     truth = functools.cache(lambda case: Truth(evidence.subject, case))
-    if evidence.explained_by():  # the failure needs a large case, which no theory here is about
+    # Every theory here would show on a small case, and each costs a decomposition to try.
+    if len(evidence.failure.case["X"]) > _SMALL or evidence.explained_by():
         return
     with np.errstate(all="ignore"):
         if _never_centered(evidence, truth):
