@@ -177,13 +177,19 @@ def test_pivoting_finds_small_clusters(storage):
     assert uniform.error > 1e-3
 
 
-@pytest.mark.parametrize("scale", [1e-290, 1.0, 1e290])
+@pytest.mark.parametrize("scale", [1e-300, 1.0, 1e290])
 @pytest.mark.parametrize("landmarks", ["pivoted", "uniform"])
 def test_the_rank_runs_out_at_any_scale(storage, scale, landmarks):
     kernel, X = scale * kmref.Polynomial(2), np.repeat(cloud(20, 2), 2, axis=0)
     phi = kmref.nystrom(kernel, X, rank=40, rng=0, landmarks=landmarks)
     assert 6 <= phi.rank <= 12  # the true rank, and a few pivots that mend its rounding
     assert 0 < phi.error < 1e-12
+
+
+def test_one_huge_point_does_not_coarsen_the_others():
+    kernel, X = kmref.ExpDot(0.4), np.append(np.linspace(-1, 1, 20), 29)
+    residual = kmref.nystrom(kernel, X, rank=21, rng=0).residual(X)
+    assert np.abs(residual[:-1]).max() < 1e-13
 
 
 @pytest.mark.parametrize("n", [5, 70])

@@ -26,7 +26,7 @@ _KEPT = 2**25  # the most numbers of the training features to hold
 @dataclass(frozen=True, eq=False)
 class NystromMap(FeatureMap):
     """`factor` is L. `trace_error` is tr(K − K̂) on the training points, and `error` is that
-    over tr K. Each is rounded up by its own rounding error, and bounds every norm of K − K̂.
+    over tr K. Both are rounded up. The trace bounds the spectral and Frobenius norms too.
     """
 
     landmarks: F64 = field(repr=False)
@@ -109,7 +109,7 @@ def _on_landmarks(data: Training, landmarks: F64) -> NystromMap:
 
 def _finished(data: Training, cholesky: PartialCholesky) -> NystromMap:
     diagonal, Ft = cholesky.diagonal, cholesky.Ft
-    lost = np.abs(cholesky.residual) + cholesky.noise(diagonal)
+    lost = np.abs(cholesky.residual) + cholesky.noise
     top = float(diagonal.max())  # the trace itself may overflow
     share, total = (float((values / top).sum()) if top else 0.0 for values in (lost, diagonal))
     return NystromMap(

@@ -13,6 +13,7 @@ import numpy as np
 
 from kmref.approximations.projection import coordinates, divide, kernel_strip, strips
 from kmref.arithmetic import F64
+from kmref.arithmetic.rounding import Rounding
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.bounds import pair_bound
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
@@ -39,7 +40,8 @@ class PartialCholesky:
         self.residual = self.diagonal.copy()
         self._landmarks, self._L = np.empty((most, X.shape[1])), np.zeros((most, most))
         self._Ft = np.empty((most, len(X))) if keep else None
-        self._entry_error = _relative_error(kernel, X, self.diagonal)
+        self._errors = _entry_errors(kernel, X, self.diagonal)
+        self._open = np.ones(len(X), dtype=bool)
 
     @property
     def landmarks(self) -> F64:
@@ -53,27 +55,29 @@ class PartialCholesky:
     def Ft(self) -> F64 | None:
         return None if self._Ft is None else self._Ft[: self.rank]
 
-    def noise(self, diagonal: F64) -> F64:
-        """The rounding error of a residual at this rank, for points with these k(x, x).
+    @property
+    def noise(self) -> F64:
+        """The rounding error of each residual, at this rank.
 
         Each pivot is rounded up by this much. One that came out too small would give some point
         more than its k(x, x), and then K − FFᵀ would not be positive semidefinite.
         """
-        return _noise(diagonal, self._entry_error, self.rank)
+        return _noise(self.diagonal, self._errors, self.rank)
 
     def add(self, landmarks: F64) -> None:
         """Take the landmarks in order, leaving out any that the earlier ones already span."""
         for batch in tiles.spans(len(landmarks), _BATCH):
             points = landmarks[batch]
             known = coordinates(self.kernel, self.landmarks, self.L, points)
-            self._eliminate(points, known, np.zeros(len(points)))
+            errors = _entry_errors(self.kernel, points, tiles.pairs(self.kernel, points, points))
+            self._eliminate(points, errors, known, np.zeros(len(points)))
         self._update(0)
 
     def draw(self, rng: np.random.Generator, enough: Callable[[F64], bool] | None = None) -> None:
         """Add random pivots until there are `most`, or none is left, or `enough(residual)`."""
         with progress("choosing landmarks", self.most) as done:
             while self.rank < self.most and not (enough and enough(self.residual)):
-                weights = np.where(self.residual > 8 * self.noise(self.diagonal), self.residual, 0)
+                weights = np.where(self._open & (self.residual > 8 * self.noise), self.residual, 0)
                 if not weights.any():
                     return
                 self._draw_batch(rng, np.cumsum(weights / weights.max()))
@@ -89,13 +93,15 @@ class PartialCholesky:
             known = coordinates(self.kernel, self.landmarks, self.L, points)
         else:
             known = self.Ft[:, drawn]
-        self._eliminate(points, known, rng.random(count) * self.residual[drawn])
+        self._eliminate(
+            points, self._errors[drawn], known, rng.random(count) * self.residual[drawn]
+        )
         if self.rank > start:
             self._update(start)
         else:  # their residuals were rounding error, and must not be drawn for ever
-            self.residual[drawn] = 0
+            self._open[drawn] = False
 
-    def _eliminate(self, points: F64, known: F64, thresholds: F64) -> None:
+    def _eliminate(self, points: F64, errors: F64, known: F64, thresholds: F64) -> None:
         """Cholesky's method on a batch, with a pivot at each point whose residual is enough."""
         K = tiles.matrix(self.kernel, points, points)
         H = K - _inner_products(known)
@@ -105,7 +111,7 @@ class PartialCholesky:
         for i, threshold in enumerate(thresholds.tolist()):
             if residual[i] <= threshold:
                 continue
-            noise = _noise(sizes[i], self._entry_error, self.rank)
+            noise = _noise(sizes[i], errors.item(i), self.rank)
             if residual[i] <= 4 * noise:
                 continue
             before, row = rows[: len(kept), i:], rows[len(kept), i:]
@@ -149,13 +155,17 @@ def _inner_products(A: F64) -> F64:
     )
 
 
-def _noise(size: Size, entry_error: float, rank: int) -> Size:
-    return size * (2 * entry_error + (16 + rank) * UNIT_ROUNDOFF) + (16 + rank) * _TINIEST
+def _noise(size: Size, entry_error: Size, rank: int) -> Size:
+    return 2 * entry_error + (16 + rank) * (size * UNIT_ROUNDOFF + _TINIEST)
 
 
-def _relative_error(kernel: Kernel, X: F64, diagonal: F64) -> float:
-    """The relative error of k(x, x) where it is largest. A high power magnifies rounding."""
-    top = X[None, diagonal.argmax()]
-    with np.errstate(all="ignore"):
-        error = float(pair_bound(kernel, top, top)[0] / diagonal.max())
-    return error if error < 1e-6 else 0.0
+def _entry_errors(kernel: Kernel, X: F64, diagonal: F64) -> F64:
+    """The error of each k(x, x), which a high power or an exponential magnifies.
+
+    One point speaks for all if the diagonal is constant. Where the bound says nothing, the
+    formula left the range of float64, and the value was correctly rounded instead.
+    """
+    some = X[:1] if diagonal.min() == diagonal.max() else X
+    blocks = (some[rows] for rows in tiles.spans(len(some), 2**16 // X.shape[1] + 1))
+    errors = np.concatenate([pair_bound(kernel, x, x, Rounding(tiny=_TINIEST)) for x in blocks])
+    return np.where(errors < 1e-6 * diagonal, errors, 0.0)

@@ -30,6 +30,8 @@ class Projection:
         u, u_sum = subject.rounding.u, subject.rounding.u_sum
         self._product = (len(S) + 2) * u_sum + u
         self._c = (8 * len(S) + 64) * u if subject.tier is Tier.FORWARD else 4 * self._product
+        if len(S) > 2:  # LAPACK's SVD stops iterating at some tens of roundings
+            self._c += 48 * u_sum
 
     def _errors(self, unstable: bool) -> tuple[F64, F64]:
         A, k = self._A, self._k
