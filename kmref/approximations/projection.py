@@ -10,7 +10,7 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
 from kmref.runtime.threads import parallel
 
-_STRIP = 2**16  # entries
+_STRIP = 2**18  # entries
 _LEAST_POINTS = 256
 _LEAF = 32
 
