@@ -20,6 +20,7 @@ from kmref.laws.operation import Difficulty, Operation
 from kmref.laws.reference import Reference, entry_difficulty
 from kmref.laws.subject import Fault, Subject
 from kmref.methods.perceptron import fit_perceptron
+from kmref.runtime.arrays import UNIT_ROUNDOFF
 
 
 def _own(kernel: Kernel, X: F64, y: F64, Z: F64, epochs: int) -> dict[str, object]:
@@ -62,6 +63,12 @@ def _terms(K: Reference, unstable: bool) -> _Terms:
     return _Terms(K.values, K.unstable_bound if unstable else K.bound, sizes)
 
 
+def _summing(subject: Subject, counts: F64) -> float:
+    """The relative error of a score: the subject's sum, its products and result, and our sum."""
+    terms = float(np.abs(counts).sum()) + 2
+    return terms * (subject.rounding.u_sum + UNIT_ROUNDOFF) + 2 * subject.rounding.u
+
+
 def _replay(subject: Subject, case: Case, K: _Terms) -> tuple[F64, F64, int]:
     """The true counts and mistakes, and how many epochs pass before some sign is in doubt."""
     y, epochs = case["y"], case["epochs"]
@@ -70,8 +77,8 @@ def _replay(subject: Subject, case: Case, K: _Terms) -> tuple[F64, F64, int]:
     for epoch in range(epochs):
         i = 0
         while i < len(y):
-            # The second term is the subject's sum and this one. Before any update all are 0.
-            doubt = THRESHOLD * (errors + 2 * subject.rounding.summing(counts.sum()) * sizes)
+            # Before the first update this is 0, and so is the score in any arithmetic.
+            doubt = THRESHOLD * (errors + _summing(subject, counts) * sizes)
             if not (stops := np.flatnonzero(~(y * scores > doubt)[i:])).size:
                 break
             i += int(stops[0])
@@ -117,7 +124,7 @@ def _rule(subject: Subject, case: Case) -> Iterator[Comparison]:
         used = got.get("counts", counts)
 
         def bound(unstable: bool) -> F64:
-            K, sums = _terms(test, unstable), 2 * subject.rounding.summing(np.abs(used).sum())
+            K, sums = _terms(test, unstable), _summing(subject, used)
             error = (K.errors + sums * K.sizes) @ np.abs(used)
             return np.asarray(error if "counts" in got else error + exactly(epochs - 1, unstable))
 

@@ -7,6 +7,11 @@ from kmref.runtime.arrays import F64, Index
 _GOLDEN = (5**0.5 - 1) / 2
 
 
+def worst(violation: F64, count: int) -> Index:
+    """The rows of the `count` largest values, in no order."""
+    return np.argpartition(violation, -count)[-count:]
+
+
 def among_worst(violation: F64, count: int, turn: int) -> Index:
     """Up to `count` rows whose violation is positive, with a liking for the worst.
 
@@ -18,4 +23,4 @@ def among_worst(violation: F64, count: int, turn: int) -> Index:
         return rows
     spread = (rows + 7.0 * turn) * _GOLDEN
     weights = np.square(np.square(np.square(spread - np.floor(spread))))
-    return rows[np.argpartition(violation[rows] * weights, -count)[-count:]]
+    return rows[worst(violation[rows] * weights, count)]

@@ -1,16 +1,18 @@
 """Sequential minimal optimisation: move the best pair of coefficients, again and again."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.linalg.blas import daxpy
 
 from kmref.methods.svm_solver.dual import Dual
-from kmref.methods.svm_solver.selection import among_worst
+from kmref.methods.svm_solver.selection import among_worst, worst
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 
-_FRESH = 96  # rows that enter each working set from either side
-_KEPT = 128  # free rows that stay for the next one, the newest first
+_FRESH = 72  # rows that enter each working set from either side
+_KEPT = 128  # rows that stay for the next one: the free, those that moved, then the newest
+_FEW = 100  # with fewer free rows than this, the worst rows tend to be neighbours
 _ROUGH = 0.02  # the KKT violation at which Newton steps take over
 _STEPS_PER_SUPPORT_VECTOR = 4
 _SHARE = 0.1  # of the violation that a working set may leave
@@ -71,11 +73,14 @@ def approach(dual: Dual, report: Callable[[float], None]) -> None:
             return
         report(top - bottom)
         bias = dual.residual[free].mean() if len(free) else top / 2 + bottom / 2
-        sides = [among_worst(side, _FRESH, spent) for side in (lower - bias, bias - upper)]
+        choose = partial(among_worst, turn=spent) if len(free) < _FEW else worst
+        sides = choose(lower - bias, _FRESH), choose(bias - upper, _FRESH)
         rows = np.unique(np.concatenate([*sides, kept, [lower.argmax(), upper.argmin()]]))
         values, steps = smo(dual, rows, (top - bottom) * _SHARE, len(rows))
-        dual.move(rows, values := dual.balanced(rows, values))
+        moved, inside = (
+            values != dual.a[rows],
+            (values > dual.low[rows]) & (values < dual.high[rows]),
+        )
+        kept = rows[np.lexsort((np.isin(rows, kept, kind="table"), ~moved, ~inside))[:_KEPT]]
+        dual.move(rows, dual.balanced(rows, values))
         spent += max(steps, _FRESH // 2)
-        still_free = rows[(values > dual.low[rows]) & (values < dual.high[rows])]
-        stale = np.isin(still_free, kept, kind="table")
-        kept = still_free[stale.argsort(kind="stable")[:_KEPT]]

@@ -36,7 +36,7 @@ def solve(kernel: Kernel, X: F64, y: F64, C: float, tolerance: float) -> tuple[F
             error = noise + noise[dual.a != 0].min()
             dual.target = y * (1 + np.clip(tolerance / 8, 3 * error, 512 * error))
             dual.refresh()
-            bias, noise = _finish(dual, tolerance, report)
+            bias, noise = _finish(dual, 0.0, report)
     margins = np.maximum(np.abs(dual.residual - bias), 1)
     if not max((noise / margins).max(), _doubt(dual, bias, noise)) <= max(_COARSEST, tolerance):
         raise _out_of_reach(dual)
