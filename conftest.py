@@ -3,10 +3,14 @@
 `pytest properties --subject FILE.py:NAME --kernel rbf` runs the laws on another implementation.
 """
 
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores, and BLAS threads would spin
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 SHARED = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=25, derandomize=True, **SHARED)

@@ -55,7 +55,11 @@ def _ball_sqdist(x: Ball, z: Ball, lengthscale: Ball) -> Ball:
     a, b = (x[:, 0] - z[0, 0]) / lengthscale, (z[0] - z[0, 0]) / lengthscale
     left = np.column_stack([a.entries, _dot(a, a).entries, np.full(len(a.entries), arb(1))])
     right = np.column_stack([(-2 * b).entries, np.full(len(b.entries), arb(1)), _dot(b, b).entries])
-    return Ball(left) @ Ball(right.T)
+    result = Ball(left) @ Ball(right.T)
+    # Equal points must be at exactly 0, or a rough kernel would lose half its bits to the root.
+    rows, columns = np.nonzero(~(result.entries > arb(0)))
+    result.entries[rows, columns] = _sqdist(x[rows, 0], z[0, columns], lengthscale).entries
+    return result
 
 
 def _by_lengthscale(

@@ -65,9 +65,14 @@ def require_in_range(kernel: Formula, values: F64) -> None:
         raise PrecisionError(f"{kernel} overflows float64 on these points; rescale them")
 
 
-def require_defined(kernel: Formula, X: F64, Z: F64) -> None:
+def require_defined_at(kernel: Formula, points: F64, name: str) -> None:
     """Raise if the kernel has no value at one of the points. Inner formulas are asked first."""
     for part in reversed(list(kernel.parts())):
-        for name, points in [("X", X)] if Z is X else [("X", X), ("Z", Z)]:
-            if reason := part.undefined_at(points):
-                raise ValueError(f"{name}: {reason}")
+        if reason := part.undefined_at(points):
+            raise ValueError(f"{name}: {reason}")
+
+
+def require_defined(kernel: Formula, X: F64, Z: F64) -> None:
+    require_defined_at(kernel, X, "X")
+    if Z is not X:
+        require_defined_at(kernel, Z, "Z")

@@ -23,6 +23,7 @@ Tile: TypeAlias = tuple[slice, slice]
 
 _SIDE = 256
 _WIDE_SIDE = 512  # with many columns, preparing the points costs more than missing the cache
+_UNTHREADED = 384  # up to this side, starting a thread costs more than it saves
 _STRIP = 64
 _REPAIR_BATCH = 1024
 
@@ -104,7 +105,7 @@ def symmetric_block(tile: Callable[[F64, F64], F64], X: F64) -> F64:
     if len(X) <= _STRIP or X.shape[1] > 32:
         return mirrored(tile(X, X))
     K = np.empty((len(X), len(X)))
-    for rows in spans(len(X), max(_STRIP, len(X) // 4 + 1)):
+    for rows in spans(len(X), max(_STRIP, len(X) // 6 + 1)):
         strip = tile(X[rows], X[rows.start :])
         K[rows.start :, rows], K[rows, rows.start :] = strip.T, strip
         K[rows, rows] = mirrored(strip[:, : len(strip)])
@@ -113,7 +114,7 @@ def symmetric_block(tile: Callable[[F64, F64], F64], X: F64) -> F64:
 
 def assemble(tile: Callable[[F64, F64], F64], X: F64, Z: F64, *, mirror: bool = True) -> F64:
     """The matrix whose tiles are `tile(X[rows], Z[columns])`, symmetric if Z is X."""
-    if 0 < len(X) <= _SIDE and 0 < len(Z) <= _SIDE:
+    if 0 < len(X) <= _UNTHREADED and 0 < len(Z) <= _UNTHREADED:
         return symmetric_block(tile, X) if Z is X else tile(X, Z)
     require_memory(8 * len(X) * len(Z), f"a {len(X):,} × {len(Z):,} matrix")
     K = (np.empty if mirror else np.zeros)((len(X), len(Z)))

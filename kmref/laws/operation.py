@@ -51,7 +51,7 @@ class Operation:
         """The length of each axis."""
         sizes: dict[str, int] = {}
         for name, value in self.completed(case).items():
-            if type(value) is int:
+            if type(value) is int and name != "seed":
                 sizes[name] = value
             elif self.arguments[name] not in ("", "*"):
                 sizes |= zip(self.arguments[name].split(), value.shape, strict=True)

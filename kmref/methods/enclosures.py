@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 from flint import arb, arb_mat, ctx
-from scipy.spatial.distance import cdist
 
 from kmref.arithmetic import F64, Ball, sqrt
 from kmref.kernels import Kernel, balls, tiles
@@ -28,23 +27,11 @@ def is_known_psd(kernel: Kernel) -> bool:
     return all(type(part).__module__.startswith("kmref.kernels.") for part in kernel.parts())
 
 
-def kernel_balls(kernel: Kernel, X: F64, Z: F64) -> Ball:
-    """k(X, Z). A block's distance between equal points is only a ball around 0, where a rough
-    kernel loses half its bits and a Bessel function all, so those pairs are taken singly."""
-    K = balls.block(kernel, X, Z)
-    if X.shape[1] == 1:
-        return K
-    rows, columns = np.nonzero(cdist(X, Z, "chebyshev") == 0)
-    entries = K.entries.copy()
-    entries[rows, columns] = balls.pairs(kernel, X[rows], Z[columns]).entries
-    return Ball(entries)
-
-
 def upper_strips(kernel: Kernel, X: F64) -> Iterator[tuple[slice, Ball]]:
     """Some rows of k(X, X) at a time, from the diagonal to the right."""
     with progress("kernel values in balls", len(X)) as done:
         for rows in tiles.spans(len(X), min(_STRIP, len(X) // 8 + 10)):
-            yield rows, kernel_balls(kernel, X[rows], X[rows.start :])
+            yield rows, balls.block(kernel, X[rows], X[rows.start :])
             done(rows.stop)
 
 
@@ -67,7 +54,7 @@ class BallSystem:
 
     def block(self, X: F64, Z: F64) -> Ball:
         require_room(len(X) * len(Z))
-        return kernel_balls(self.kernel, X, Z)
+        return balls.block(self.kernel, X, Z)
 
     def diagonal(self, Z: F64) -> Ball:
         return balls.pairs(self.kernel, Z, Z)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
-from kmref.kernels import Kernel
+from kmref.kernels import Kernel, balls
 from kmref.kernels.kernel import require_kernel
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
@@ -21,7 +21,9 @@ class Training:
 
     def points(self, Z: ArrayLike, name: str = "Z") -> F64:
         """New points, which must have the columns of the training points."""
-        return validation.points_like(Z, self.X.shape[1], self.columns, name, "the training X")
+        points = validation.points_like(Z, self.X.shape[1], self.columns, name, "the training X")
+        balls.require_defined_at(self.kernel, points, name)
+        return points
 
 
 def training(kernel: Kernel, X: ArrayLike) -> Training:

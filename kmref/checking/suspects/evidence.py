@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+import numpy as np
+
 from kmref.arithmetic import F64
 from kmref.cases.case import INTEGER_LAYOUTS, Case
 from kmref.cases.dice import Dice
@@ -18,7 +20,12 @@ Outputs: TypeAlias = dict[str, F64]
 
 _PROBES = 4
 _SMALL = 300
-_NARROWER = {"float32": "float32", "tf32": "float16 or TF32", "bfloat16": "bfloat16"}
+# Each format's name, and the typical error past which it is no likely cause.
+_NARROWER = {
+    "float32": ("float32", 1e-4),
+    "tf32": ("float16 or TF32", 1.5e-3),
+    "bfloat16": ("bfloat16", 2e-2),
+}
 
 
 @dataclass(frozen=True)
@@ -85,16 +92,21 @@ def general_suspects(evidence: Evidence) -> Iterator[str]:
             yield "a special case for `Z is X`; it is right when Z is a copy"
         elif plain.failure is None:
             yield "the arrays are assumed to be contiguous and in row order"
-    if failure.verdict is Verdict.WRONG and failure.comparison is not None:
-        for narrower, name in _NARROWER.items():
+    sampled = "seed" in subject.operation.arguments  # its error is sampling noise
+    if failure.verdict is Verdict.WRONG and failure.comparison is not None and not sampled:
+        size = _typical_error(evidence)
+        for narrower, (name, most) in _NARROWER.items():
             theory = Precision(subject.precision.dtype, narrower)
-            if theory.u > subject.precision.u and _errors_fill(evidence, theory):
+            plausible = subject.precision.u < theory.u and theory.u / 100 < size < most
+            if plausible and evidence.explained_by(precision=theory):
                 yield f"{name} inside; if that is meant, declare it as the internal dtype"
 
 
-def _errors_fill(evidence: Evidence, precision: Precision) -> bool:
-    """A narrow format shows on most cases, and uses a fair share of its allowance."""
-    subject = replace(evidence.subject, precision=precision)
-    ratios = [judge(evidence.law, subject.answering(o), c).ratio for c, o in evidence.answers]
-    fills = len(ratios) > 1 and 1e-4 < statistics.median(ratios) < 1
-    return fills and evidence.explained_by(precision=precision)
+def _typical_error(evidence: Evidence) -> float:
+    """The median relative error. A narrow format shows on most cases, at about its own size."""
+    errors = [0.0]
+    for case, outputs in evidence.answers:
+        found = evidence.law.measure(evidence.subject.answering(outputs), case)
+        sizes = [(c.error, np.abs(c.true if c.scale is None else c.scale)) for c in found]
+        errors.append(max((np.max(e) / np.max(s) for e, s in sizes if np.any(s)), default=0.0))
+    return statistics.median(errors)
