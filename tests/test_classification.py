@@ -175,3 +175,10 @@ def test_the_certificate_covers_coefficients_that_are_not_feasible():
         assert primal - fit.dual_objective <= gap <= primal + 1e-15
     with pytest.raises(TypeError, match="fit_svm"):
         kmref.exact.duality_gap(kmref.fit_perceptron(kmref.Linear(), X, y))
+
+
+def test_the_reported_gap_does_not_hide_rounding():
+    X = 1e6 + np.random.default_rng(0).normal(size=(12, 2))
+    for C in (0.1, 1, 10):
+        fit = kmref.fit_svm(kmref.Linear(), X / 10, np.arange(12) % 2, C)
+        assert kmref.exact.duality_gap(fit) <= 8 * fit.duality_gap

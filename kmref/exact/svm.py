@@ -6,7 +6,7 @@ import numpy as np
 
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import working_precision
-from kmref.kernels import Kernel, balls, tiles
+from kmref.kernels import balls, tiles
 from kmref.methods.svm import SVMFit
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.progress import progress
@@ -61,15 +61,7 @@ def _products(fit: SVMFit, columns: Ball) -> Ball:
     with progress("certified duality gap", len(X)) as show:
         for rows in tiles.spans(len(X), side):
             for piece in tiles.spans(len(support), side):
-                K = _block(fit.kernel, X[rows], X[support[piece]])
+                K = balls.block(fit.kernel, X[rows], X[support[piece]])
                 result.entries[rows] += (K @ columns[support[piece]]).entries
             show(rows.stop)
     return result
-
-
-def _block(kernel: Kernel, X: F64, Z: F64) -> Ball:
-    """k(X, Z). A block can lose a distance of exactly 0, so those entries are taken by pairs."""
-    K = balls.block(kernel, X, Z).entries.copy()
-    rows, columns = np.nonzero((X[:, None] == Z).all(axis=-1))
-    K[rows, columns] = balls.pairs(kernel, X[rows], Z[columns]).entries
-    return Ball(K)

@@ -22,11 +22,15 @@ from kmref.runtime.arrays import F64, frozen
 
 @dataclass(frozen=True, eq=False)
 class SVMFit(Classifier):
-    """`coef` is yα, `y` holds the labels as ±1, and `margins` is yᵢf(xᵢ), one for each row."""
+    """`coef` is yα, `y` holds the labels as ±1, and `margins` is yᵢf(xᵢ), one for each row.
+
+    `rounding` estimates the rounding error of each margin.
+    """
 
     C: float
     y: F64 = field(repr=False)
     margins: F64 = field(repr=False)
+    rounding: F64 = field(repr=False)
 
     @property
     def alpha(self) -> F64:
@@ -41,12 +45,12 @@ class SVMFit(Classifier):
     @property
     def primal_objective(self) -> float:
         """½‖w‖² + C Σᵢ max(0, 1 − yᵢf(xᵢ))"""
-        return self.dual_objective + self.duality_gap
+        return self.dual_objective + gap(self.alpha, self.margins, self.C)
 
     @property
     def duality_gap(self) -> float:
-        """Primal less dual, in float64. `kmref.exact.duality_gap` proves a bound on it."""
-        return gap(self.alpha, self.margins, self.C)
+        """Primal less dual, with what rounding could hide. `exact.duality_gap` proves a bound."""
+        return gap(self.alpha, self.margins, self.C, self.rounding)
 
     @property
     def relative_gap(self) -> float:
@@ -75,11 +79,9 @@ def fit_svm(
         raise ValueError(f"C must be from 1e-300 to 1e300, not {C}")
     if tolerance >= 1:
         raise ValueError(f"tolerance is a relative gap and must be below 1, not {tolerance}")
-    coef, bias, K_coef = solve(kernel, data.X, signs, C, tolerance)
-    margins = frozen(signs * (K_coef + bias))
-    return SVMFit(
-        kernel, data.X, data.columns, frozen(coef), bias, labels, C, frozen(signs), margins
-    )
+    coef, bias, K_coef, rounding = solve(kernel, data.X, signs, C, tolerance)
+    per_row = map(frozen, (signs, signs * (K_coef + bias), rounding))
+    return SVMFit(kernel, data.X, data.columns, frozen(coef), bias, labels, C, *per_row)
 
 
 def svm_dual_matrix(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> F64:

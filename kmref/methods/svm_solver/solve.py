@@ -20,8 +20,10 @@ _COARSEST = 1e-3  # rounding that moves a margin, or the relative gap, by more i
 
 
 @np.errstate(all="ignore")
-def solve(kernel: Kernel, X: F64, y: F64, C: float, tolerance: float) -> tuple[F64, float, F64]:
-    """The optimal a, the bias and Ka."""
+def solve(
+    kernel: Kernel, X: F64, y: F64, C: float, tolerance: float
+) -> tuple[F64, float, F64, F64]:
+    """The optimal a, the bias, Ka, and the rounding of each entry of Ka."""
     dual = Dual(Rows(kernel, X), y, C)
     with progress("fitting the SVM", digits := -math.log(tolerance)) as show:
 
@@ -40,7 +42,7 @@ def solve(kernel: Kernel, X: F64, y: F64, C: float, tolerance: float) -> tuple[F
     margins = np.maximum(np.abs(dual.residual - bias), 1)
     if not max((noise / margins).max(), _doubt(dual, bias, noise)) <= max(_COARSEST, tolerance):
         raise _out_of_reach(dual)
-    return dual.a, bias, dual.target - dual.residual
+    return dual.a, bias, dual.target - dual.residual, noise
 
 
 def _doubt(dual: Dual, bias: float, noise: F64) -> float:
