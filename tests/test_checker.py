@@ -132,3 +132,9 @@ def test_patterns():
 def test_public_strategies(X, kernel):
     assert (X.shape[1], X.dtype, len(kernel.lengthscale)) == (2, np.float32, 2)
     assert np.abs(X).min() > 5
+
+
+def test_the_api_page_names_every_public_function():
+    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in kmref.__all__ if name.islower() and f"`{name}`" not in page] == []
+    assert all(hasattr(kmref, name) for name in kmref.__all__)

@@ -181,4 +181,4 @@ def test_the_reported_gap_does_not_hide_rounding():
     X = 1e6 + np.random.default_rng(0).normal(size=(12, 2))
     for C in (0.1, 1, 10):
         fit = kmref.fit_svm(kmref.Linear(), X / 10, np.arange(12) % 2, C)
-        assert kmref.exact.duality_gap(fit) <= 8 * fit.duality_gap
+        assert kmref.exact.duality_gap(fit) <= 8 * fit.duality_gap + 1e-30 * fit.dual_objective

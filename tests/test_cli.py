@@ -108,3 +108,15 @@ def test_help_and_import_load_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "kmref.cli.check" in loaded.split()
     assert not {"scipy", "hypothesis", "matplotlib", "pandas", "flint"} & set(loaded.split())
+
+
+def test_the_readme_shows_a_real_report(run):
+    Path("examples").mkdir()
+    Path("examples/rbf.py").write_text((EXAMPLES / "rbf.py").read_text())
+    readme = (EXAMPLES.parent / "README.md").read_text(encoding="utf-8")
+    assert run("check", "examples/rbf.py:direct", "--kernel", "rbf").exit_code == 0
+    lines = run("check", "examples/rbf.py:expanded", "--kernel", "rbf").stdout.splitlines()
+    # Which far pair fails worst depends on how this machine's BLAS rounds.
+    steady = [line for line in lines if line.split()[0] in ("UNSTABLE", "law", "suspect")]
+    assert len(steady) == 3
+    assert all(line in readme for line in steady)
