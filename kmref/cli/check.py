@@ -1,13 +1,16 @@
 """`kmref check`"""
 
+import contextlib
 import json
 import shlex
+import sys
 import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from kmref.cli.options import (
     TakesProgram,
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
     multiple=True,
     help='A family such as rbf, or a kernel such as "Matern(nu=2.5)". It may be repeated.',
 )
-@click.option("--operation", default="gram", help="What the subject computes.  [default: gram]")
+@click.option("--operation", help="What the subject computes.  [default: gram]")
 @click.option("--dtype", default="float64", help="float64, float32, float16 or bfloat16.")
 @click.option("--internal-dtype", help="A narrower format that it uses inside, or tf32.")
 @click.option("--per-column", is_flag=True, help="It takes one lengthscale per column.")
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
 @click.option("--tolerance", type=float, default=0.0, help="The residual at which it stops.")
 @click.option("--seed", type=int, default=0, help="The same seed gives the same report.")
 @click.option("--library", help="Check a known library instead: sklearn, gpytorch or tinygp.")
+@click.option("--reports", is_flag=True, help="With --library: each row's whole report too.")
 @click.option(
     "--save",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -52,8 +56,9 @@ def command(
     address: str | None,
     program: tuple[str, ...],
     kernels: tuple[str, ...],
-    operation: str,
+    operation: str | None,
     library: str | None,
+    reports: bool,
     save: Path | None,
     timeout: float | None,
     as_json: bool,
@@ -67,15 +72,53 @@ def command(
     kmref check mine.py:similarity --operation kernel --dims 2
                                                 is similarity(X, Z) a kernel at all?
     kmref check --kernel rbf -- ./program
+    kmref check --library sklearn               a table; --kernel and --operation narrow it
     """
+    if library is not None:
+        _check_library(library, kernels, operation, facts["seed"], reports, as_json)
+    if reports:
+        raise click.UsageError("--reports needs --library")
     from kmref.cases.precision import Precision
     from kmref.checking.plan import make_plan
     from kmref.laws import operation_named
 
-    target, kind = Target(address, program, timeout), operation_named(operation)
+    target, kind = Target(address, program, timeout), operation_named(operation or "gram")
     with target.opened(kind, Precision(facts["dtype"], facts["internal_dtype"])) as function:
         report = make_plan(function, kernel_entries(kernels), kind, name=target.name, **facts).run()
     finish(_saved(report, target, save) if report.failure else report, as_json)
+
+
+def _check_library(
+    name: str,
+    kernels: tuple[str, ...],
+    operation: str | None,
+    seed: int,
+    whole: bool,
+    as_json: bool,
+) -> None:
+    from kmref.subjects.libraries import library_named
+    from kmref.subjects.libraries.table import Table, rows_of
+
+    _refuse_all_but("library", "kernels", "operation", "seed", "reports", "as_json")
+    library = library_named(name)
+    with contextlib.redirect_stdout(sys.stderr):
+        table = Table.of(library, rows_of(library, kernel_entries(kernels), operation), seed)
+    if whole and not as_json:
+        for row, report in table.results:
+            target = Target(row.address, ())
+            click.echo(f"{_saved(report, target, None) if report.failure else report}\n")
+    finish(replace(table, hint=not whole), as_json)
+
+
+def _refuse_all_but(*allowed: str) -> None:
+    """A library's adapters declare their own facts, so any other option would be ignored."""
+    context = click.get_current_context()
+    if context.params["address"] or context.params["program"]:
+        raise click.UsageError("name one subject: --library, FILE.py:NAME or -- PROGRAM")
+    for option in context.command.params:
+        source = context.get_parameter_source(str(option.name))
+        if source is ParameterSource.COMMANDLINE and option.name not in allowed:
+            raise click.UsageError(f"{option.opts[0]} does not go with --library")
 
 
 def _saved(report: "Report", target: Target, path: Path | None) -> "Report":

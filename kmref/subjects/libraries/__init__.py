@@ -1,0 +1,44 @@
+"""Known libraries. Each has a module of adapters, which lists what it shares with kmref."""
+
+import importlib
+import importlib.metadata
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kmref.subjects.libraries.entry import Entry
+
+
+@dataclass(frozen=True)
+class Library:
+    """`name` is also that of its extra, and `packages` are those that its verdicts depend on."""
+
+    name: str
+    module: str
+    packages: tuple[str, ...]
+
+    def entries(self) -> "list[Entry]":
+        try:
+            return list(importlib.import_module(f"{__name__}.{self.module}").ENTRIES)
+        except ImportError as error:
+            remedy = f'pip install "kmref[{self.name}]"'
+            raise ImportError(f"cannot import {self.name} ({error}); {remedy}") from error
+
+    def versions(self) -> dict[str, str]:
+        return {name: importlib.metadata.version(name) for name in self.packages}
+
+
+LIBRARIES = {
+    library.name: library
+    for library in (
+        Library("sklearn", "scikit_learn", ("scikit-learn", "numpy", "scipy")),
+        Library("gpytorch", "gpytorch", ("gpytorch", "linear_operator", "torch")),
+        Library("tinygp", "tinygp", ("tinygp", "jax")),
+    )
+}
+
+
+def library_named(name: str) -> Library:
+    if name not in LIBRARIES:
+        raise ValueError(f"unknown library {name!r}; choose from {', '.join(LIBRARIES)}")
+    return LIBRARIES[name]

@@ -1,0 +1,71 @@
+"""One thing that a library computes, and the kernels that it can compute it with."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kmref import kernels
+from kmref.kernels import Kernel
+
+HALF_INTEGER_MATERNS = ("matern12", "matern32", "matern52")
+
+# The row for a library's sums, products, scalings and constants.
+COMBINATION = 2.0 * kernels.RBF(1.3) * kernels.Linear() + kernels.Constant(0.5)
+
+_FAMILY_OF = {
+    kernels.RBF: "rbf",
+    kernels.Linear: "linear",
+    kernels.Polynomial: "polynomial",
+    kernels.CosineSimilarity: "cosine_similarity",
+    kernels.Laplacian: "laplacian",
+    kernels.RationalQuadratic: "rational_quadratic",
+    kernels.Periodic: "periodic",
+}
+_ALGEBRA = kernels.Sum, kernels.Product, kernels.Scaled, kernels.Constant
+
+
+def family_of(kernel: object) -> str | None:
+    """The narrowest family that holds a kernel."""
+    if isinstance(kernel, kernels.Matern):
+        return dict(zip((0.5, 1.5, 2.5), HALF_INTEGER_MATERNS, strict=True)).get(
+            kernel.nu, "matern"
+        )
+    return next((name for kind, name in _FAMILY_OF.items() if type(kernel) is kind), None)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`name` is the library's own, and `function` an adapter that `kmref replay` can name.
+
+    It takes the `families` alone, and the `parts` in sums and products. The whole table has a row
+    for each of `shown`, or else for each family: a method is shown with one kernel, since the
+    kernels have rows of their own. The other fields are the facts of `kmref.check`.
+    """
+
+    name: str
+    operation: str
+    function: Callable[..., Any]
+    families: Sequence[str] = ()
+    parts: Sequence[str] = ()
+    shown: Sequence[str | Kernel] | None = None
+    dtype: str = "float64"
+    internal_dtype: str | None = None
+    per_column: bool = False
+    dims: int | None = None
+    max_rows: int | None = None
+    integers: bool = False
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        names = "dtype", "internal_dtype", "per_column", "dims", "max_rows", "integers"
+        return {name: getattr(self, name) for name in names}
+
+    def takes(self, kernel: str | Kernel) -> bool:
+        if isinstance(kernel, str):
+            return kernel in self.families
+        if self.operation == "kernel" or bool(kernel.column_counts) != self.per_column:
+            return False
+        if not isinstance(kernel, _ALGEBRA):
+            return family_of(kernel) in self.families
+        leaves = [part for part in kernel.parts() if not isinstance(part, _ALGEBRA)]
+        return bool(self.parts) and all(family_of(leaf) in self.parts for leaf in leaves)

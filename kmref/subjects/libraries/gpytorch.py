@@ -1,0 +1,209 @@
+"""GPyTorch: its kernels, its exact GP and its two approximate kernels.
+
+A model takes the dtype of the points, and torch's default dtype is never touched.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gpytorch
+import numpy as np
+import torch
+from gpytorch import kernels as theirs
+
+from kmref import kernels
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel
+from kmref.laws.subject import UsageError
+from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry
+
+
+def _tensor(values: F64) -> Any:
+    return torch.from_numpy(np.array(values, order="C"))
+
+
+def _dtype(X: F64) -> Any:
+    return torch.float32 if X.dtype == np.float32 else torch.float64
+
+
+def _made(kind: Any, dtype: Any, values: dict[str, Any], **options: Any) -> Any:
+    """A module that holds these values, rounded once.
+
+    A Python float would be rounded to float32 even in a double model. The default constraint
+    stores softplus⁻¹ of a value, which reads back as a slightly different one.
+    """
+    plain = {f"{name}_constraint": gpytorch.constraints.Positive(transform=None) for name in values}
+    module = kind(**plain, **options).to(dtype)
+    for name, value in values.items():
+        setattr(module, name, torch.tensor(value, dtype=dtype))
+    return module
+
+
+def converted(k: Kernel, dtype: Any) -> Any:
+    """A kernel as GPyTorch spells it."""
+    values = dict(k.arguments)
+    options = {"ard_num_dims": max(k.column_counts)} if k.column_counts else {}
+    match k:
+        case kernels.RBF():
+            return _made(theirs.RBFKernel, dtype, values, **options)
+        case kernels.Matern(nu=0.5 | 1.5 | 2.5):
+            return _made(theirs.MaternKernel, dtype, values, nu=values.pop("nu"), **options)
+        case kernels.RationalQuadratic():
+            return _made(theirs.RQKernel, dtype, values, **options)
+        case kernels.Periodic():  # its "lengthscale" is ℓ²
+            values = {"period_length": k.period, "lengthscale": np.square(k.lengthscale)}
+            return _made(theirs.PeriodicKernel, dtype, values, **options)
+        case kernels.Linear():
+            return _made(theirs.LinearKernel, dtype, {"variance": 1.0})
+        case kernels.Constant():
+            return _made(theirs.ConstantKernel, dtype, {"constant": k.value})
+        case kernels.Scaled():
+            inner = converted(k.kernel, dtype)
+            return _made(theirs.ScaleKernel, dtype, {"outputscale": k.scale}, base_kernel=inner)
+        case kernels.Sum():
+            return converted(k.left, dtype) + converted(k.right, dtype)
+        case kernels.Product():
+            return converted(k.left, dtype) * converted(k.right, dtype)
+    raise UsageError(f"gpytorch.kernels has no {k}")
+
+
+def _prepared(k: Kernel, *sets: F64 | None) -> list[Any]:
+    """The kernel, and a tensor for each set of points that is given."""
+    given = [points for points in sets if points is not None]
+    dtype = _dtype(given[0])
+    if not isinstance(k, kernels.Polynomial):
+        return [converted(k, dtype), *map(_tensor, given)]
+    # It has no γ, so the points are scaled, in float64.
+    model = _made(theirs.PolynomialKernel, dtype, {"offset": k.coef0}, power=k.degree)
+    return [model, *((_tensor(points).double() * k.gamma**0.5).to(dtype) for points in given)]
+
+
+@contextmanager
+def _seeded(seed: int = 0) -> Iterator[None]:
+    """Fix torch's random numbers, and leave its generator as it was."""
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def gram(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
+    model, *points = _prepared(k, X, Z)
+    with torch.no_grad():
+        return model(*points).to_dense()
+
+
+def diag(k: Kernel, X: F64) -> Any:
+    model, points = _prepared(k, X)
+    with torch.no_grad():
+        return model(points, diag=True)
+
+
+def matvec(k: Kernel, X: F64, Z: F64, v: F64) -> Any:
+    model, *points = _prepared(k, X, Z)
+    with torch.no_grad():
+        return model(*points) @ _tensor(v)
+
+
+def gradient(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
+    """One backward pass for each entry, since its hand-written derivatives have no forward mode."""
+    model, *points = _prepared(k, X, Z)
+    K = model(*points).to_dense()
+    names = [name for name in ("alpha", "period_length", "lengthscale") if hasattr(model, name)]
+    held = [getattr(model, f"raw_{name}") for name in names]
+    entries = torch.eye(K.numel(), dtype=K.dtype)
+    slopes = torch.autograd.grad(K.reshape(-1), held, entries, is_grads_batched=True)
+    by_logs = [(g.double() * v.detach()).flatten(1) for g, v in zip(slopes, held, strict=True)]
+    if isinstance(k, kernels.Periodic):  # it holds a period for each column, and ℓ²
+        by_logs = [by_logs[0].sum(1, keepdim=True), 2 * by_logs[1]]
+    return torch.cat(by_logs, 1).T.reshape(-1, *K.shape)
+
+
+class _Model(gpytorch.models.ExactGP):  # type: ignore[misc]
+    def forward(self, points: Any) -> Any:
+        zeros = points.new_zeros(len(points))
+        return gpytorch.distributions.MultivariateNormal(zeros, self.covar_module(points))
+
+
+def _likelihood(X: F64, noise: float) -> Any:
+    """The default constraint refuses a noise variance under 1e-4, and says to lower the bound."""
+    return _made(gpytorch.likelihoods.GaussianLikelihood, _dtype(X), {"noise": noise})
+
+
+def _fitted(k: Kernel, X: F64, y: F64, Z: F64, noise: float) -> tuple[Any, Any]:
+    kernel, train, test = _prepared(k, X, Z)
+    model = _Model(train, _tensor(y), _likelihood(X, noise))
+    model.covar_module = kernel
+    return model, test
+
+
+def gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
+    model, test = _fitted(k, X, y, Z, noise_variance)
+    with _seeded():
+        posterior = model.eval()(test)
+        return {"mean": posterior.mean, "covariance": posterior.covariance_matrix}
+
+
+def gp_variance(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
+    """Apart from `gp`, because the floor on variances would hide everything else."""
+    model, test = _fitted(k, X, y, Z, noise_variance)
+    with _seeded():
+        return {"variance": model.eval()(test).variance}
+
+
+def gp_likelihood(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
+    """It is divided by n."""
+    model, _ = _fitted(k, X, y, Z, noise_variance)
+    objective = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+    with _seeded():
+        mean = objective(model(*model.train_inputs), model.train_targets)
+    return {"log_marginal_likelihood": float(mean) * len(X)}
+
+
+def nystrom(k: Kernel, X: F64, landmarks: F64) -> Any:
+    """In training mode, since evaluation mode also corrects the diagonal."""
+    base, points, inducing = _prepared(k, X, landmarks)
+    with torch.no_grad():
+        return theirs.InducingPointKernel(base, inducing, _likelihood(X, 1.0))(points).to_dense()
+
+
+def fourier(k: kernels.RBF, X: F64, features: int, seed: int) -> Any:
+    """Each sample gives a cosine and a sine."""
+    model = _made(theirs.RFFKernel, _dtype(X), dict(k.arguments), num_samples=(features + 1) // 2)
+    with _seeded(seed):
+        return model(_tensor(X)).evaluate_kernel().root.to_dense()
+
+
+_STATIONARY = {
+    "RBFKernel": ("rbf",),
+    "MaternKernel": HALF_INTEGER_MATERNS,
+    "RQKernel": ("rational_quadratic",),
+    "PeriodicKernel": ("periodic",),
+}
+_KERNELS = _STATIONARY | {"LinearKernel": ("linear",), "PolynomialKernel": ("polynomial",)}
+_ALL = tuple(kind for kinds in _KERNELS.values() for kind in kinds)
+_PARTS = tuple(kind for kind in _ALL if kind != "polynomial")
+_SINGLE: dict[str, Any] = {"dtype": "float32"}  # torch's default
+_BOTH: tuple[dict[str, Any], ...] = (_SINGLE, {})
+
+ENTRIES = [
+    *(Entry(name, "gram", gram, of, **facts) for name, of in _KERNELS.items() for facts in _BOTH),
+    *(
+        Entry(name, "gram", gram, of, shown=of[-1:], per_column=True, **_SINGLE)
+        for name, of in _STATIONARY.items()
+    ),
+    Entry("LinearKernel", "gram", gram, ["linear"], integers=True),
+    Entry("Additive, Product", "gram", gram, parts=_PARTS, shown=[COMBINATION], **_SINGLE),
+    *(Entry(name, "diag", diag, of, **_SINGLE) for name, of in _KERNELS.items()),
+    *(
+        Entry(name, "gradient", gradient, of, max_rows=27, **_SINGLE)
+        for name, of in _STATIONARY.items()
+    ),
+    Entry("RBFKernel", "gradient", gradient, ["rbf"], per_column=True, max_rows=27, **_SINGLE),
+    Entry("kernel(X, Z) @ v", "matvec", matvec, _ALL, _PARTS, ["rbf"], **_SINGLE),
+    *(Entry("ExactGP", "gp", gp, _ALL, _PARTS, ["rbf"], **facts) for facts in _BOTH),
+    Entry("ExactGP variance", "gp", gp_variance, _ALL, _PARTS, ["rbf"]),
+    Entry("ExactMarginalLogLikelihood", "gp", gp_likelihood, _ALL, _PARTS, ["rbf"]),
+    Entry("InducingPointKernel", "nystrom", nystrom, _ALL, _PARTS, ["rbf"], **_SINGLE),
+    Entry("RFFKernel", "fourier", fourier, ["rbf"], **_SINGLE),
+]

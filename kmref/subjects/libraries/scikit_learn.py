@@ -1,0 +1,184 @@
+"""scikit-learn: its pairwise kernels, its GP kernels and the estimators that use them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import KernelPCA
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process import kernels as theirs
+from sklearn.kernel_approximation import Nystroem, RBFSampler
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.preprocessing import KernelCenterer
+from sklearn.svm import SVC
+
+from kmref import kernels
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel
+from kmref.laws.subject import UsageError
+from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry
+
+
+def named(k: Kernel) -> tuple[str, dict[str, Any]]:
+    """A kernel as `sklearn.metrics.pairwise` and the estimators spell it."""
+    match k:
+        case kernels.RBF():
+            return "rbf", {"gamma": k.gamma}
+        case kernels.Laplacian(lengthscale=float(length)):
+            return "laplacian", {"gamma": 1 / length}
+        case kernels.Polynomial():
+            return "poly", {"degree": k.degree, "gamma": k.gamma, "coef0": k.coef0}
+        case kernels.Linear():
+            return "linear", {}
+        case kernels.CosineSimilarity():
+            return "cosine", {}
+    raise UsageError(f"sklearn.metrics.pairwise has no {k}")
+
+
+def converted(k: Kernel) -> Any:
+    """A kernel as `sklearn.gaussian_process.kernels` spells it."""
+    match k:
+        case kernels.RBF():
+            return theirs.RBF(k.lengthscale)
+        case kernels.Matern():
+            return theirs.Matern(k.lengthscale, nu=k.nu)
+        case kernels.RationalQuadratic():
+            return theirs.RationalQuadratic(k.lengthscale, k.alpha)
+        case kernels.Periodic():  # the same on a line only
+            return theirs.ExpSineSquared(k.lengthscale, k.period)
+        case kernels.Linear():
+            return theirs.DotProduct(0.0, "fixed")
+        case kernels.Polynomial():  # it squares its offset
+            return (k.gamma * theirs.DotProduct((k.coef0 / k.gamma) ** 0.5)) ** k.degree
+        case kernels.Constant():
+            return theirs.ConstantKernel(k.value)
+        case kernels.Scaled():
+            return k.scale * converted(k.kernel)
+        case kernels.Sum():
+            return converted(k.left) + converted(k.right)
+        case kernels.Product():
+            return converted(k.left) * converted(k.right)
+    raise UsageError(f"sklearn.gaussian_process.kernels has no {k}")
+
+
+def pairwise(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
+    name, parameters = named(k)
+    return pairwise_kernels(X, Z, name, **parameters)
+
+
+def gram(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
+    return converted(k)(X, Z)
+
+
+def diag(k: Kernel, X: F64) -> Any:
+    return converted(k).diag(X)
+
+
+def exp_sine_squared(X: F64, Z: F64) -> Any:
+    return theirs.ExpSineSquared()(X, Z)
+
+
+def gradient(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
+    """It differentiates k(X, X) only, so Z is stacked under X. It sorts parameters by name."""
+    _, G = converted(k)(X if Z is None else np.vstack([X, Z]), eval_gradient=True)
+    G = np.moveaxis(G if Z is None else G[: len(X), len(X) :], -1, 0)
+    return G[::-1] if isinstance(k, kernels.Periodic) else G
+
+
+def center(K: F64, K_test: F64) -> dict[str, Any]:
+    model = KernelCenterer().fit(K)
+    return {"train": model.transform(K), "test": model.transform(K_test)}
+
+
+def ridge(k: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, Any]:
+    name, parameters = named(k)
+    model = KernelRidge(ridge, kernel=name, **parameters).fit(X, y)
+    return {"coef": model.dual_coef_, "prediction": model.predict(Z)}
+
+
+def gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
+    """`alpha` is the whole noise variance: its default of 1e-10 is replaced, not added to."""
+    model = GaussianProcessRegressor(converted(k), alpha=noise_variance, optimizer=None).fit(X, y)
+    mean, deviation = model.predict(Z, return_std=True)
+    return {
+        "mean": mean,
+        "variance": deviation**2,
+        "covariance": model.predict(Z, return_cov=True)[1],
+        "log_marginal_likelihood": model.log_marginal_likelihood_value_,
+    }
+
+
+def pca(k: Kernel, X: F64, Z: F64, components: int) -> dict[str, Any]:
+    name, parameters = named(k)
+    model = KernelPCA(components, kernel=name, random_state=0, **parameters)
+    scores = model.fit_transform(X)
+    return {"eigenvalues": model.eigenvalues_, "scores": scores, "test_scores": model.transform(Z)}
+
+
+def svm(k: Kernel, X: F64, y: F64, Z: F64, C: float, tol: float) -> dict[str, Any]:
+    name, parameters = named(k)
+    model = SVC(C=C, tol=tol, kernel=name, random_state=0, **parameters).fit(X, y)
+    coef = np.zeros(len(y))
+    coef[model.support_] = model.dual_coef_[0]
+    return {"coef": coef, "bias": model.intercept_, "decision": model.decision_function(Z)}
+
+
+def nystrom(k: Kernel, X: F64, landmarks: F64) -> Any:
+    name, parameters = named(k)
+    model = Nystroem(name, n_components=len(landmarks), random_state=0, **parameters)
+    Phi = model.fit(landmarks).transform(X)
+    return Phi @ Phi.T
+
+
+def fourier(k: kernels.RBF, X: F64, features: int, seed: int) -> Any:
+    return RBFSampler(gamma=k.gamma, n_components=features, random_state=seed).fit_transform(X)
+
+
+_PAIRWISE = {
+    "rbf_kernel": "rbf",
+    "laplacian_kernel": "laplacian",
+    "linear_kernel": "linear",
+    "polynomial_kernel": "polynomial",
+    "cosine_similarity": "cosine_similarity",
+}
+_NAMED = tuple(_PAIRWISE.values())
+_MATERNS = (*HALF_INTEGER_MATERNS, "matern")
+_STATIONARY = ("rbf", *_MATERNS, "rational_quadratic")
+_DOTS = ("linear", "polynomial")
+_ANY_COLUMNS = (*_STATIONARY, *_DOTS)
+
+
+def _stationary(operation: str, function: Any, **facts: Any) -> list[Entry]:
+    return [
+        Entry("RBF", operation, function, ["rbf"], **facts),
+        Entry("RBF", operation, function, ["rbf"], per_column=True, **facts),
+        Entry("Matern", operation, function, _MATERNS, **facts),
+        Entry("Matern", operation, function, _MATERNS, (), ["matern52"], per_column=True, **facts),
+        Entry("RationalQuadratic", operation, function, ["rational_quadratic"], **facts),
+        Entry("ExpSineSquared", operation, function, ["periodic"], dims=1, **facts),
+    ]
+
+
+ENTRIES = [
+    *(Entry(name, "gram", pairwise, [kind], integers=True) for name, kind in _PAIRWISE.items()),
+    *_stationary("gram", gram, integers=True),
+    Entry("DotProduct", "gram", gram, _DOTS),
+    Entry("DotProduct", "gram", gram, _DOTS, shown=["linear"], integers=True),
+    Entry("Sum, Product", "gram", gram, parts=_ANY_COLUMNS, shown=[COMBINATION]),
+    *_stationary("diag", diag, integers=True),
+    Entry("DotProduct", "diag", diag, _DOTS),
+    Entry("Sum, Product", "diag", diag, parts=_ANY_COLUMNS, shown=[COMBINATION]),
+    Entry("ExpSineSquared", "kernel", exp_sine_squared, ["periodic"]),
+    *_stationary("gradient", gradient),
+    Entry(
+        "Sum, Product", "gradient", gradient, parts=(*_STATIONARY, "linear"), shown=[COMBINATION]
+    ),
+    Entry("KernelCenterer", "center", center),
+    Entry("KernelRidge", "ridge", ridge, _NAMED, shown=["rbf", "laplacian"]),
+    Entry("GaussianProcessRegressor", "gp", gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"]),
+    Entry("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
+    # libsvm caches the kernel matrix in float32.
+    Entry("SVC", "svm", svm, ("rbf", *_DOTS), shown=["rbf"], internal_dtype="float32"),
+    Entry("Nystroem", "nystrom", nystrom, _NAMED, shown=["rbf", "laplacian"]),
+    Entry("RBFSampler", "fourier", fourier, ["rbf"]),
+]

@@ -1,0 +1,176 @@
+"""The verdicts on a library: one row for each thing that it shares with kmref."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kmref.cases.families import family
+from kmref.checking import wording
+from kmref.checking.judging import Verdict
+from kmref.checking.plan import make_plan
+from kmref.checking.report import Report
+from kmref.kernels import Kernel
+from kmref.laws import operation_named
+from kmref.runtime.progress import progress
+from kmref.subjects.libraries import Library
+from kmref.subjects.libraries.entry import Entry
+
+
+@dataclass(frozen=True)
+class Row:
+    entry: Entry
+    kernel: str | Kernel | None
+
+    @property
+    def address(self) -> str:
+        return f"{self.entry.function.__module__}:{self.entry.function.__name__}"
+
+    @property
+    def inputs(self) -> str:
+        """The facts that were declared, in words."""
+        entry = self.entry
+        words = (
+            entry.dtype,
+            entry.internal_dtype and f"{entry.internal_dtype} inside",
+            entry.integers and "integers",
+            entry.per_column and "per column",
+            entry.dims and f"d = {entry.dims}",
+            entry.max_rows and f"n ≤ {entry.max_rows}",
+        )
+        return ", ".join(str(word) for word in words if word)
+
+    def run(self, seed: int = 0) -> Report:
+        entry, operation = self.entry, operation_named(self.entry.operation)
+        kernel = self.kernel if "kernel" in operation.arguments else None
+        facts = entry.facts | {"seed": seed, "name": entry.name}
+        return make_plan(entry.function, kernel, operation, **facts).run()
+
+
+def rows_of(
+    library: Library, kernels: Sequence[str | Kernel] = (), operation: str | None = None
+) -> list[Row]:
+    """The whole table, or the rows of one operation, or everything that takes these kernels."""
+    if operation is not None:
+        operation_named(operation)
+    for kernel in kernels:
+        if isinstance(kernel, str):
+            family(kernel)
+    entries = [entry for entry in library.entries() if operation in (None, entry.operation)]
+    if not entries:
+        raise ValueError(f"{library.name} does not share the operation {operation} with kmref")
+    if not kernels:
+        return [Row(entry, kernel) for entry in entries for kernel in _shown(entry)]
+    for kernel in kernels:
+        if not any(entry.takes(kernel) for entry in entries):
+            shared = ", ".join(dict.fromkeys(kind for entry in entries for kind in entry.families))
+            what = f"{kernel} in the operation {operation}" if operation else kernel
+            raise ValueError(
+                f"{library.name} has no row for {what}; it has {shared or 'no kernel'}"
+            )
+    wanted = dict.fromkeys(kernels)
+    return [Row(entry, kernel) for entry in entries for kernel in wanted if entry.takes(kernel)]
+
+
+def _shown(entry: Entry) -> Sequence[str | Kernel | None]:
+    return (entry.families or [None]) if entry.shown is None else entry.shown
+
+
+def reason(report: Report) -> str:
+    """Why a verdict is not "right", in one line."""
+    if not (report.failure and report.found):
+        unjudged = ", ".join(report.unjudged) or "anything"
+        return "" if report else f"too few cases could judge {unjudged}"
+    failure, regime = report.failure, report.found.case.regime.replace("_", " ")
+    if failure.comparison is None:
+        seen = f"{failure.fault!s:.100}"
+    else:
+        got, true, _ = failure.entry()
+        found = failure.comparison
+        label = found.label or found.output
+        seen = f"{label} off by {abs(got - true):.2g} (true {true:.3g})"
+        if found.relation != "=":
+            seen = f"{label} = {got:.3g} (must be {found.relation} {true:.3g})"
+    return f"{regime}: {seen}" + (f"; {report.suspect}" if report.suspect else "")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`hint` ends the text with the command that shows a row's whole report."""
+
+    library: Library
+    seed: int
+    results: list[tuple[Row, Report]]
+    hint: bool = False
+
+    @classmethod
+    def of(cls, library: Library, rows: Sequence[Row], seed: int = 0) -> "Table":
+        results = []
+        with progress(f"checking {library.name}", len(rows)) as show:
+            for row in rows:
+                results.append((row, row.run(seed)))
+                show(len(results))
+        return cls(library, seed, results)
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst."""
+        return max((report.verdict for _, report in self.results), key=lambda v: v.severity)
+
+    def __str__(self) -> str:
+        versions = ", ".join(" ".join(pair) for pair in self.library.versions().items())
+        cells = [
+            (report.verdict.value, row.entry.name, row.entry.operation, row.inputs)
+            for row, report in self.results
+        ]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = [f"{self.verdict.upper()}  {versions}, seed {self.seed}", ""]
+        for texts, (row, report) in zip(cells, self.results, strict=True):
+            padded = [text.ljust(width) for text, width in zip(texts, widths, strict=True)]
+            lines.append("  ".join([*padded, _label(row)]).rstrip())
+            if not report:
+                lines.append(f"{'':{widths[0] + 4}}{reason(report)}")
+        verdicts = [report.verdict for _, report in self.results]
+        counts = (f"{verdicts.count(v)} {v}" for v in Verdict if v in verdicts)
+        lines += ["", ", ".join(counts)]
+        faulty = [row for row, report in self.results if not report]
+        if self.hint and faulty:
+            lines += ["For a row's whole report, narrow the table and add --reports:"]
+            lines += [f"  {self.command(faulty[0])}"]
+        return "\n".join(lines)
+
+    def command(self, row: Row) -> str:
+        """The command that prints the whole report of a row."""
+        words = ["kmref", "check", "--library", self.library.name]
+        words += ["--operation", row.entry.operation]
+        words += ["--kernel", str(row.kernel)] if row.kernel else []
+        words += ["--seed", str(self.seed)] if self.seed else []
+        return shlex.join([*words, "--reports"])
+
+    def to_json(self) -> dict[str, Any]:
+        """Each row's `report` is that of `kmref check --json`, and replays on its `adapter`."""
+        return {
+            "format": "kmref-library",
+            "version": 1,
+            "library": self.library.name,
+            "versions": self.library.versions(),
+            "seed": self.seed,
+            "verdict": self.verdict.value,
+            "rows": [
+                {
+                    "name": row.entry.name,
+                    "operation": row.entry.operation,
+                    "kernel": _label(row) or None,
+                    "facts": row.entry.facts,
+                    "adapter": row.address,
+                    "verdict": report.verdict.value,
+                    "reason": reason(report) or None,
+                    "report": report.to_json(),
+                }
+                for row, report in self.results
+            ],
+        }
+
+
+def _label(row: Row) -> str:
+    return wording.kernels_label([row.kernel] if row.kernel else [])
