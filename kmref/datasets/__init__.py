@@ -3,8 +3,11 @@
 from importlib import resources
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from kmref.runtime import validation
 from kmref.runtime.arrays import F64
+from kmref.runtime.memory import require_memory
 
 
 def co2() -> tuple[F64, F64]:
@@ -16,3 +19,50 @@ def co2() -> tuple[F64, F64]:
     with resources.files(__name__).joinpath("co2_monthly.csv").open() as file:
         year, month, ppm = np.loadtxt(file, delimiter=",", skiprows=1, unpack=True)
     return year + (month - 1) / 12, ppm
+
+
+def rings(n: int = 160, *, noise: float = 0.07, rng: int | np.random.Generator) -> tuple[F64, F64]:
+    """n points at random angles: the first half near radius 0.7 with y = +1, the rest near 1.6
+    with y = −1. `noise` is the standard deviation of a radius.
+    """
+    count = _count(n, least=2)
+    spread, dice = validation.number(noise, "noise", zero=True), validation.generator(rng)
+    inner = np.arange(count) < count // 2
+    angles = dice.uniform(0, 2 * np.pi, count)
+    radii = np.where(inner, 0.7, 1.6) + spread * dice.normal(size=count)
+    return _cartesian(radii, angles), np.where(inner, 1.0, -1.0)
+
+
+def two_rings() -> tuple[F64, F64]:
+    """The 24 points of `kmref demo`: 12 evenly spaced near radius 1 with y = +1, and 12 between
+    them near radius 2.5 with y = −1.
+    """
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    radii = np.repeat([1.0, 2.5], 12) + 0.1 * np.random.default_rng(0).normal(size=24)
+    X = _cartesian(radii, np.concatenate([angles, angles + np.pi / 12]))
+    return X, np.repeat([1.0, -1.0], 12)
+
+
+def noisy_curve(
+    n: int = 45, *, noise: float = 0.15, rng: int | np.random.Generator
+) -> tuple[F64, F64]:
+    """n evenly spaced x from −3 to 3, and y = `curve(x)` plus normal noise of that deviation."""
+    x = np.linspace(-3, 3, _count(n, least=1))
+    spread = validation.number(noise, "noise", zero=True)
+    return x, curve(x) + spread * validation.generator(rng).normal(size=len(x))
+
+
+def curve(x: ArrayLike) -> F64:
+    """sin 2x + 0.3x: the truth behind `noisy_curve`."""
+    at = validation.real_array(x, "x")
+    return np.sin(2 * at) + 0.3 * at
+
+
+def _count(n: int, least: int) -> int:
+    count = validation.whole_number(n, "n", least)
+    require_memory(64 * count, f"a set of {count:,} points", "lower n")
+    return count
+
+
+def _cartesian(radii: F64, angles: F64) -> F64:
+    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])

@@ -1,0 +1,121 @@
+"""Labelled points in the plane, and the boundaries between them."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.methods.pca import PCAFit
+from kmref.methods.svm import SVMFit
+from kmref.methods.training import require_length
+from kmref.plots import style
+from kmref.plots.contours import sample
+from kmref.runtime import validation
+from kmref.runtime.arrays import F64
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Decides(Protocol):
+    def decision(self, Z: ArrayLike) -> F64: ...
+
+
+def points(X: ArrayLike, y: ArrayLike | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    """Points of the plane on equal scales, with a colour and a marker for each label."""
+    plane = _plane(X)
+    classes = _classes(y, len(plane))
+    ax = style.axes(ax)
+    for index, (name, rows) in enumerate(classes.items()):
+        colour = style.COLOURS[index % len(style.COLOURS)]
+        marker = style.MARKERS[index % len(style.MARKERS)]
+        across, up = plane[rows].T
+        ax.scatter(across, up, s=16, color=colour, marker=marker, label=name, zorder=3)
+    ax.set(xlabel="x₁", ylabel="x₂", aspect="equal")
+    style.legend(ax, below=True)
+    return ax
+
+
+def boundary(
+    fit: Decides, X: ArrayLike, y: ArrayLike, *, resolution: int = 201, ax: "Axes | None" = None
+) -> "Axes":
+    """The curve `fit.decision` = 0 among the labelled points, with each side tinted.
+
+    An SVM also gets its margins and support vectors, and a perceptron the rows it erred on.
+    """
+    if not hasattr(fit, "decision"):
+        raise TypeError(f"fit must be a classifier with a decision, not {type(fit).__name__}")
+    plane = _plane(X)
+    xlim, ylim = _box(plane)
+    surface = sample(fit.decision, xlim, ylim, resolution)
+    ax = points(plane, y, ax=ax)
+    # `predict` counts a decision of exactly 0 with the first class, and so does contourf.
+    sides, tints = [-np.inf, 0, np.inf], style.COLOURS[:2]
+    ax.contourf(surface.x, surface.y, surface.values, sides, colors=tints, alpha=0.1)
+    _draw(ax, surface.curves(0), "f = 0", "-", 1.5)
+    if isinstance(fit, SVMFit):
+        _draw(ax, surface.curves(-1) + surface.curves(1), "f = ±1", "--", 0.7)
+    if hasattr(fit, "support") and hasattr(fit, "X"):
+        name = "support vector" if isinstance(fit, SVMFit) else "once a mistake"
+        across, up = fit.X[fit.support].T
+        ax.scatter(across, up, s=80, fc="none", ec=style.BLACK, lw=0.8, label=name)
+    style.legend(ax, below=True)
+    return ax
+
+
+def embedding(
+    fit: PCAFit,
+    y: ArrayLike | None = None,
+    *,
+    components: tuple[int, int] = (1, 2),
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The scores on two principal components, counted from 1, with their shares of the variance."""
+    chosen = [validation.whole_number(j, "components") - 1 for j in np.ravel(components)]
+    if len(chosen) != 2 or max(chosen) >= len(fit.eigenvalues):
+        count = len(fit.eigenvalues)
+        raise ValueError(f"components must be two numbers from 1 to {count}, not {components}")
+    shares = fit.eigenvalues / (fit.total_variance or 1.0)
+    ax = points(fit.scores[:, chosen], y, ax=ax)
+    across, up = (f"component {j + 1} ({shares[j]:.0%} of the variance)" for j in chosen)
+    ax.set(xlabel=across, ylabel=up, aspect="auto")
+    return ax
+
+
+def _plane(X: ArrayLike) -> F64:
+    plane = validation.points(X)
+    if plane.shape[1] != 2 or not len(plane):
+        raise ValueError(f"X must have 2 columns and at least one row, not shape {plane.shape}")
+    return plane
+
+
+def _classes(y: ArrayLike | None, count: int) -> dict[str, list[int]]:
+    """The rows of each label, in the order that the classifiers give the labels."""
+    if y is None:
+        return {"": list(range(count))}
+    labels = np.asarray(y, dtype=object)
+    if labels.ndim != 1:
+        raise ValueError(f"y must hold one label per point, but its shape is {labels.shape}")
+    require_length(len(labels), count)
+    rows: dict[Any, list[int]] = {}
+    for row, label in enumerate(labels):
+        rows.setdefault(label, []).append(row)
+    if len(rows) > (most := len(style.COLOURS) * len(style.MARKERS)):
+        raise ValueError(f"y has {len(rows)} labels, and only {most} can be told apart")
+    try:
+        order = sorted(rows)
+    except TypeError:
+        order = list(rows)
+    signs = {-1: "−1", 1: "+1"} if set(rows) == {-1, 1} else {}
+    return {f"y = {signs.get(label, label)}": rows[label] for label in order}
+
+
+def _box(plane: F64) -> F64:
+    """The limits of each coordinate, with a border."""
+    border = 0.12 * (np.ptp(plane, axis=0).max() or np.abs(plane).max() or 1.0)
+    return np.column_stack([plane.min(axis=0) - border, plane.max(axis=0) + border])
+
+
+def _draw(ax: "Axes", curves: list[F64], label: str, dashes: str, width: float) -> None:
+    for index, curve in enumerate(curves):
+        ax.plot(*curve.T, dashes, color=style.BLACK, lw=width, label=None if index else label)
