@@ -173,6 +173,7 @@ def test_the_theory_keeps_its_slope_whatever_the_errors(ax):
     [
         (lambda: plots.points(LINE), "X must have 2 columns"),
         (lambda: plots.points(X, Y[1:]), "y has length 39"),
+        (lambda: plots.points(X, Y * np.nan), "is NaN"),
         (lambda: plots.points(X, X), "one label per point"),
         (lambda: plots.points(np.ones((57, 2)), range(57)), "57 labels"),
         (lambda: plots.points(X, ax=Figure()), "ax must be"),

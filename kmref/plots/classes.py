@@ -26,7 +26,7 @@ def points(X: ArrayLike, y: ArrayLike | None = None, *, ax: "Axes | None" = None
     plane = _plane(X)
     classes = _classes(y, len(plane))
     ax = style.axes(ax)
-    for index, (name, rows) in enumerate(classes.items()):
+    for index, (name, rows) in enumerate(classes):
         colour = style.COLOURS[index % len(style.COLOURS)]
         marker = style.MARKERS[index % len(style.MARKERS)]
         across, up = plane[rows].T
@@ -89,16 +89,18 @@ def _plane(X: ArrayLike) -> F64:
     return plane
 
 
-def _classes(y: ArrayLike | None, count: int) -> dict[str, list[int]]:
+def _classes(y: ArrayLike | None, count: int) -> list[tuple[str, list[int]]]:
     """The rows of each label, in the order that the classifiers give the labels."""
     if y is None:
-        return {"": list(range(count))}
+        return [("", list(range(count)))]
     labels = np.asarray(y, dtype=object)
     if labels.ndim != 1:
         raise ValueError(f"y must hold one label per point, but its shape is {labels.shape}")
     require_length(len(labels), count)
     rows: dict[Any, list[int]] = {}
     for row, label in enumerate(labels):
+        if isinstance(label, float) and np.isnan(label):
+            raise ValueError(f"y[{row}] is NaN; every point needs a label")
         rows.setdefault(label, []).append(row)
     if len(rows) > (most := len(style.COLOURS) * len(style.MARKERS)):
         raise ValueError(f"y has {len(rows)} labels, and only {most} can be told apart")
@@ -107,7 +109,7 @@ def _classes(y: ArrayLike | None, count: int) -> dict[str, list[int]]:
     except TypeError:
         order = list(rows)
     signs = {-1: "−1", 1: "+1"} if set(rows) == {-1, 1} else {}
-    return {f"y = {signs.get(label, label)}": rows[label] for label in order}
+    return [(f"y = {signs.get(label, label)}", rows[label]) for label in order]
 
 
 def _box(plane: F64) -> F64:

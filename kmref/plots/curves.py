@@ -125,7 +125,8 @@ def convergence(
         theory = slope * np.log(n)
         theory += np.mean(np.log(error) - theory)
         name = f"theory: slope {slope:g}".replace("-", "−")
-        ax.loglog(n, np.exp(theory), color=style.GREY, ls=":", label=name)
+        # Broad and behind, so that it shows where the errors lie right on it.
+        ax.loglog(n, np.exp(theory), color=style.GREY, alpha=0.25, lw=7, zorder=1, label=name)
     ax.set(xlabel="size", ylabel="error")
     style.legend(ax)
     return ax
