@@ -57,7 +57,7 @@ def _is_client(client: object) -> bool:
     try:
         from distributed import Client
     except ImportError:
-        raise ImportError("client needs Dask: pip install 'kmref[dask]'") from None
+        raise ImportError("client needs Dask: in kmref's checkout, pip install '.[dask]'") from None
     return isinstance(client, Client)
 
 

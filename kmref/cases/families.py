@@ -18,6 +18,7 @@ class Draw:
     columns: int | None = None
     extreme: bool = False
     largest: float = 1e30  # of a parameter that has no unit
+    spread: float = 1.0  # the ratio of the units of the columns
 
     def length(self, scale: float | None = None) -> float:
         """Never 1, where a length, its square and its inverse all agree."""
@@ -27,7 +28,10 @@ class Draw:
     def lengthscale(self, scale: float | None = None) -> Lengthscale:
         if self.columns is None:
             return self.length(scale)
-        some = [self.length(scale) for _ in range(min(self.columns, 11))]
+        units = [
+            (scale or self.scale) * self.spread ** (k % 2) for k in range(min(self.columns, 11))
+        ]
+        some = [self.length(unit) for unit in units]
         return tuple(some[k % len(some)] for k in range(self.columns))
 
     def gamma(self) -> float:

@@ -38,6 +38,14 @@ def _sparse(dice: Dice, n: int, d: int, reach: float) -> F64:
     return _cloud(dice, n, d) * (dice.rng().random((n, d)) < 0.5) * dice.pick((1, 2))
 
 
+def _spikes(dice: Dice, n: int, d: int, reach: float) -> F64:
+    """Each point lies on one axis, so losing a column loses all of it. One lies on the last."""
+    points, axes = np.zeros((n, d)), dice.rng().integers(d, size=n)
+    axes[0] = d - 1
+    points[np.arange(n), axes] = np.copysign(0.3, heights := _cloud(dice, n, 1)[:, 0]) + heights
+    return points
+
+
 def _mixed_scales(dice: Dice, n: int, d: int, reach: float) -> F64:
     return _cloud(dice, n, d) * reach ** np.linspace(0, -1, d)[dice.rng().permutation(d)]
 
@@ -73,6 +81,7 @@ class Regime:
     dims: tuple[int, ...] = (2, 1, 3, 5, 8, 17)
     scale: Literal["usual", "tiny", "huge", "seconds"] = "usual"
     extreme: bool = False
+    mixed_units: bool = False
 
 
 REGIMES = {
@@ -85,6 +94,8 @@ REGIMES = {
     "sparse": Regime("zeros taken for missing values or padding", _sparse),
     "mixed_scales": Regime("small columns lost beside large ones", _mixed_scales, (3, 2, 6)),
     "many_columns": Regime("columns dropped from the last block", dims=(33, 67, 130, 259, 1000)),
+    "spikes": Regime("columns lost from a blocked sum", _spikes, (67, 96, 33, 161, 259, 1000)),
+    "mixed_units": Regime("a column dropped for its lengthscale", dims=(2, 3, 6), mixed_units=True),
     "far_tails": Regime("a clamp or a flush of small values", _far_tails, (1, 2, 3)),
     "wide_kernel": Regime(
         "values near 1 rounded to 1",

@@ -39,7 +39,7 @@ class Scope:
 
     def kernel(self, dice: Dice, d: int, scale: float = 1.0, *, extreme: bool = False) -> Kernel:
         """One of the scope's kernels. A kernel given as a value is never altered."""
-        return self._kernel(dice, dice.pick(self.kernels), d, scale, extreme)
+        return self._kernel(dice, dice.pick(self.kernels), d, scale, Regime("", extreme=extreme))
 
     def sample(
         self, dice: Dice, regime: str, *counts: int, dims: int | None = None
@@ -54,7 +54,7 @@ class Scope:
             fixed = () if isinstance(entry, str) else tuple(entry.column_counts)
             d = dice.pick(fixed or self.dims or ((dims,) if dims else kind.dims))
             scale = self._scale(dice, kind)
-            kernel = self._kernel(dice, entry, d, scale, kind.extreme)
+            kernel = self._kernel(dice, entry, d, scale, kind)
             unit = natural_length(kernel, scale)
             points = kind.points(dice, sum(sizes), d, self._reach) * unit
             points = self.precision.round(points + (_EPOCH if kind.scale == "seconds" else 0))
@@ -63,13 +63,15 @@ class Scope:
         return None
 
     def _kernel(
-        self, dice: Dice, entry: str | Kernel, d: int, scale: float, extreme: bool
+        self, dice: Dice, entry: str | Kernel, d: int, scale: float, kind: Regime
     ) -> Kernel:
         if not isinstance(entry, str):
             return entry
         per_column = self.per_column or (self.harsh and dice.pick((False, True)))
         largest = self.precision.huge / 16
-        return family(entry)(Draw(dice, scale, d if per_column else None, extreme, largest))
+        spread = min(1e6, largest**0.25) if kind.mixed_units else 1.0
+        columns = d if per_column else None
+        return family(entry)(Draw(dice, scale, columns, kind.extreme, largest, spread))
 
     @property
     def _reach(self) -> float:

@@ -70,7 +70,7 @@ class Report:
         """For each output, the least relative error that would have failed, for every kernel."""
         least: dict[str, float] = {}
         for tally in self.tallies:
-            if tally.law is self.tallies[0].law:
+            if tally.law is self.tallies[0].law and tally.law.operation.has_truth:
                 least |= {k: max(v, least.get(k, 0.0)) for k, v in tally.resolutions.items()}
         return least
 
@@ -100,7 +100,7 @@ class Report:
             ("laws", ", ".join(laws)),
             ("regimes", ", ".join(name.replace("_", " ") for name in regimes)),
             ("worst error", f"{worst:.0%} of what was allowed" if self.verdict == "right" else ""),
-            ("would have seen", seen and f"a relative error of {seen}"),
+            ("would have seen", seen and f"every entry off by a relative {seen}"),
             ("refused", f"{self.refused} singular or oversized cases" if self.refused else ""),
             ("not returned", ", ".join(self.unchecked)),
             ("too few judged", ", ".join(self.unjudged)),

@@ -63,7 +63,7 @@ def case_text(case: Case, precision: Precision) -> str:
     names = sorted(case.arguments, key=lambda name: name == "kernel")
     parts = [_argument(name, case[name], precision) for name in names]
     if case.layout != "rows":
-        parts.append(_LAYOUTS.get(case.layout, f"as {case.layout}"))
+        parts.append(_LAYOUTS.get(case.layout, f"with the arrays as {case.layout}"))
     return ("   " if sum(map(len, parts)) < _WIDTH - _MARGIN - 10 else "\n").join(parts)
 
 
@@ -76,12 +76,12 @@ def runs(positions: Any) -> str:
 
 def pattern(bad: Mask) -> str:
     """Where the bad entries are."""
-    count, shape = int(bad.sum()), " × ".join(map(str, bad.shape))
+    count, shape = int(bad.sum()), " × ".join(f"{length:,}" for length in bad.shape)
     if bad.all():
         return f"all of {shape} entries"
     share = f"{count:,} of {shape} entries"
     if bad.ndim != 2:
-        return f"{share}, at {runs(np.flatnonzero(bad))}"
+        return share if bad.ndim > 2 else f"{share}, at {runs(np.flatnonzero(bad))}"
     if len(bad) == bad.shape[1] > 1:
         diagonal = np.eye(len(bad), dtype=bool)
         for place, where in {
@@ -124,10 +124,13 @@ def failure_rows(found: Failure, shrunk: Failure, subject: Subject) -> list[tupl
     if comparison:
         rows += [("witness", _argument(k, v, Precision())) for k, v in comparison.witness.items()]
         got, true, allowed = shrunk.entry()
-        wanted = "true" if comparison.relation == "=" else f"must be {comparison.relation}"
+        wanted = (
+            comparison.against if comparison.relation == "=" else f"must be {comparison.relation}"
+        )
         label = f"{comparison.label or comparison.output}{list(shrunk.index) or ''}"
-        rows.append((label, f"got {got!r}   {wanted} {true!r}   allowed ±{allowed:.1e}"))
-    where = f"the {found.case.regime.replace('_', ' ')} case"
+        slack = f"allowed ±{allowed:.1e}" if allowed else "exactly"
+        rows.append((label, f"got {got!r}   {wanted} {true!r}   {slack}"))
+    where = f'the regime "{found.case.regime.replace("_", " ")}"'
     if found.bad is not None and found.bad.size > 1:
         where += f": {pattern(found.bad)}"
     return [*rows, ("found in", where)]

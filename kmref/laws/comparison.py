@@ -33,6 +33,7 @@ class Comparison:
     label: str = ""
     scale: Values | None = None
     witness: Mapping[str, F64] = field(default_factory=dict)
+    against: str = "true"  # what to call `true`, where it is another answer of the subject
 
     @property
     def error(self) -> F64:

@@ -1,18 +1,15 @@
 """Laws of the operations `gram` and `diag`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from kmref import exact
 from kmref.arithmetic import F64
-from kmref.cases.case import INTEGER_LAYOUTS, Case
-from kmref.cases.dice import Dice
+from kmref.cases.case import Case
+from kmref.cases.matrices import LARGE, SMALL, draw_gram, draw_one_set
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import GENTLE, REGIMES
-from kmref.cases.scope import Scope
-from kmref.kernels import Kernel
+from kmref.cases.regimes import GENTLE
 from kmref.kernels.bounds import pair_bound
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law, Measure
@@ -48,64 +45,6 @@ DIAG = Operation(
     difficulty=_difficulty,
 )
 
-# Shapes, as the rows of X and of Z if there is one. Libraries change algorithm at powers of two
-# and at round numbers, and tiled code slips at a last partial tile.
-_SHAPES: dict[str, tuple[int, ...]] = {
-    "one_row": (1, 5),
-    "one_column": (5, 1),
-    "one_entry": (1, 1),
-    "square": (6, 6),
-}
-_SHAPES |= {"ragged_tiles": (67, 35), "whole_tiles": (64, 128), "past_25_rows": (27, 29)}
-_LARGE: dict[str, tuple[int, ...]] = {
-    "many_tiles": (301, 523),
-    "tall": (5003, 3),
-    "long": (3, 5003),
-    "large": (1031,),
-}
-_LARGE |= {"large_with_many_columns": (131, 261), "large_and_offset": (263, 9)}
-_LARGE_POINTS = {"large_with_many_columns": ("ordinary", 67), "large_and_offset": ("offset", 2)}
-
-
-def _draw_integers(dice: Dice, scope: Scope) -> Case | None:
-    """Integers whose differences, squares or powers wrap round in their own type."""
-    layout = dice.pick(INTEGER_LAYOUTS)
-    top = {"uint8": 255, "int32": 60_000, "int64": 2**22}[layout]
-    sample = scope.sample(dice, "ordinary", 1) if scope.integers else None
-    if sample is None:
-        return None
-    d = sample[1][0].shape[1]
-    kernel = scope.kernel(dice, d, scale=dice.pick((1.0, top)))
-    points = dice.rng().integers(1, top, (7, d)).astype(np.float64)
-    case = Case({"kernel": kernel, "X": points[:4], "Z": points[4:]}, "integers", layout)
-    return case if scope.is_fair(kernel, points) else None
-
-
-def draw_gram(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    """Two sets of points, or one set alone, or one set twice."""
-    if regime == "integers":
-        return _draw_integers(dice, scope)
-    if regime not in REGIMES:
-        geometry, dims = _LARGE_POINTS.get(regime, ("ordinary", 2))
-        sample = scope.sample(dice, geometry, *(_SHAPES | _LARGE)[regime], dims=dims)
-        return sample and _case(*sample, regime, scope.layout(dice))
-    sample = scope.sample(dice, regime, dice.integer(3, 8), dice.integer(2, 6))
-    if sample is None:
-        return None
-    kernel, (X, Z) = sample
-    form = dice.pick(("cross", "alone", "cross", "copy", "shared", "cross"))
-    sets = {"cross": [X, Z], "alone": [X]}.get(form, [X, X.copy()])
-    return _case(kernel, sets, regime, form if form == "shared" else scope.layout(dice))
-
-
-def _case(kernel: Kernel, sets: list[F64], regime: str, layout: str) -> Case:
-    return Case({"kernel": kernel, **dict(zip("XZ", sets, strict=False))}, regime, layout)
-
-
-def draw_one_set(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    case = draw_gram(dice, scope, regime)
-    return case and replace(case, arguments={"kernel": case["kernel"], "X": case["X"]})
-
 
 def _value(subject: Subject, case: Case) -> Iterator[Comparison]:
     K, true = subject(case)["K"], Reference(subject, case["kernel"], *point_sets(case))
@@ -114,7 +53,9 @@ def _value(subject: Subject, case: Case) -> Iterator[Comparison]:
 
 def _symmetry(subject: Subject, case: Case) -> Iterator[Comparison]:
     K, true = subject(case)["K"], Reference(subject, case["kernel"], *point_sets(case))
-    yield Comparison("K", K, K.T, 2 * true.bound, lambda: 2 * true.unstable_bound)
+    yield Comparison(
+        "K", K, K.T, 2 * true.bound, lambda: 2 * true.unstable_bound, against="its mirror image"
+    )
 
 
 def _cauchy_schwarz(subject: Subject, case: Case) -> Iterator[Comparison]:
@@ -141,7 +82,12 @@ def _rearranged(subject: Subject, case: Case, rows: slice, columns: slice) -> Co
     K, true = subject(case)["K"], Reference(subject, case["kernel"], X, X)
     block = subject(case, X=X[rows].copy(), Z=X[columns].copy())["K"]
     return Comparison(
-        "K", block, K[part], 2 * true.bound[part], lambda: 2 * true.unstable_bound[part]
+        "K",
+        block,
+        K[part],
+        2 * true.bound[part],
+        lambda: 2 * true.unstable_bound[part],
+        against="in the whole matrix",
     )
 
 
@@ -165,7 +111,6 @@ def _diagonal(subject: Subject, case: Case) -> Iterator[Comparison]:
     )
 
 
-_SMALL = (*REGIMES, *_SHAPES, "integers")
 _ONE_SET = (*GENTLE, "near_duplicates", "wide_kernel", "offset", "outlier")
 
 
@@ -180,8 +125,8 @@ LAWS = (
         GRAM,
         draw_gram,
         _value,
-        _SMALL,
-        tuple(_LARGE),
+        SMALL,
+        LARGE,
         8,
         150,
     ),
@@ -196,7 +141,7 @@ LAWS = (
         DIAG,
         draw_one_set,
         _diagonal,
-        _SMALL,
+        SMALL,
         large=("many_tiles", "tall"),
         rounds=4,
     ),

@@ -9,12 +9,13 @@ from kmref import exact
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
+from kmref.cases.matrices import draw_one_set
 from kmref.cases.regimes import GENTLE, REGIMES
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel, Matern
 from kmref.kernels.bounds import matrix_bound
 from kmref.laws.comparison import THRESHOLD, Comparison
-from kmref.laws.gram import DIAG, GRAM, draw_one_set
+from kmref.laws.gram import DIAG, GRAM
 from kmref.laws.law import Law
 from kmref.laws.operation import Operation
 from kmref.laws.reference import positivity

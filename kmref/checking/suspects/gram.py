@@ -14,6 +14,7 @@ from kmref.checking.judging import judge
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
 from kmref.kernels import RBF, Kernel, Laplacian, Matern, Periodic, RationalQuadratic
+from kmref.laws.comparison import THRESHOLD
 from kmref.laws.gram import point_sets
 from kmref.laws.reference import Reference
 
@@ -46,16 +47,18 @@ def _truth(case: Case) -> F64:
 
 def _fits(evidence: Evidence, model: Callable[[Case], F64]) -> bool:
     """Whether every answer is the model's, to rounding, and far nearer to it than to the truth."""
-    misfit = error = 0.0
+    explained = 0
     for case, outputs in evidence.answers:
         true = Reference(evidence.subject, case["kernel"], *point_sets(case))
         K, predicted = outputs["K"], model(case)
+        misfit, error = np.abs(K - predicted), np.abs(K - true.values)
         size = np.abs(predicted).max()
         slack = 4 * true.unstable_bound + 16 * evidence.subject.rounding.summing(1) * size
-        if not np.all(np.abs(K - predicted) <= slack):
+        bad = error > THRESHOLD * true.bound
+        if not np.all(misfit <= slack) or (bad.any() and misfit[bad].max() > error[bad].max() / 4):
             return False
-        misfit, error = np.abs(K - predicted).max(), np.abs(K - true.values).max()
-    return bool(misfit < error / 4)
+        explained += int(bad.sum())
+    return explained > 2  # an amount that was taken from one entry would always fit that one
 
 
 def _instabilities(evidence: Evidence) -> Iterator[str]:
@@ -114,10 +117,7 @@ def _fitted_slips(evidence: Evidence) -> Iterator[str]:
     worst = np.unravel_index(np.argmax(np.abs(K - true)), K.shape)
     gap = float(K[worst] - true[worst])
     for where, place in _PLACES.items():
-        model = functools.partial(_added, gap, place)
-        # One entry would fit any theory, since the amount was taken from it.
-        seen = max(np.count_nonzero(model(c) != _truth(c)) for c, _ in evidence.answers)
-        if seen > 1 and _fits(evidence, model):
+        if _fits(evidence, functools.partial(_added, gap, place)):
             yield f"{gap:.2g} is added to {where}"
     if true[worst] and _fits(evidence, lambda c: _truth(c) * (K[worst] / true[worst])):
         yield f"every entry is multiplied by {K[worst] / true[worst]:.10g}"

@@ -8,6 +8,9 @@ _REGIMES_OF_FAULT = {
     ),
     "a transposed matrix, or a square one taken to be symmetric": "square",
     "a slip in the last partial tile": "ragged_tiles many_tiles many_blocks",
+    "two sets taken for one because they are close": "nearly_equal_sets",
+    "a clamp that sets in before the format overflows": "near_overflow",
+    "tiles skipped or reordered by where their points lie": "series",
     "a slip where the tiles fit exactly": "whole_tiles",
     "a change of algorithm at some size": (
         "past_25_rows some_dozens tall long large large_with_many_columns large_and_offset"
