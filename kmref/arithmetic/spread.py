@@ -61,7 +61,8 @@ def sqsine(x: Bounded, z: Bounded, lengthscale: Bounded, period: Bounded) -> Bou
     moved = _length(x.error * rate) + _length(z.error * rate)
     s = distances.sqsine(x.value, z.value, scale, period.value)
     norms = np.broadcast_to(scale**-2.0, x.value.shape[-1]).sum()
-    return _square(s, moved, norms, x, scale)
+    # Each (a − b)² of two angles may be expanded too, and sin²√t has a slope of at most 1 in t.
+    return _square(s, moved, norms + np.square(moved / (4 * x.rounding.u)), x, scale)
 
 
 def dot(x: Bounded, z: Bounded) -> Bounded:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kmref.checking.report import Report
     from kmref.kernels import Kernel
     from kmref.laws import Operation
+    from kmref.subjects.libraries.table import Table
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 timeout_option = click.option(
@@ -84,7 +85,7 @@ def kernel_entries(texts: Sequence[str]) -> "list[str | Kernel]":
     return entries
 
 
-def finish(report: "Report | AuditReport", as_json: bool) -> None:
+def finish(report: "Report | AuditReport | Table", as_json: bool) -> None:
     """Print the report and exit with the code of its verdict."""
     if as_json:
         click.echo(json.dumps(report.to_json()))
