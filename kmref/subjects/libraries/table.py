@@ -43,8 +43,10 @@ class Row:
     def run(self, seed: int = 0) -> Report:
         entry, operation = self.entry, operation_named(self.entry.operation)
         kernel = self.kernel if "kernel" in operation.arguments else None
-        facts = entry.facts | {"seed": seed, "name": entry.name}
-        return make_plan(entry.function, kernel, operation, **facts).run()
+        plan = make_plan(
+            entry.function, kernel, operation, seed=seed, name=entry.name, **entry.facts
+        )
+        return plan.run()
 
 
 def rows_of(
