@@ -2,6 +2,7 @@
 
 import json
 import os
+from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,8 +19,30 @@ REPLAY_FORMAT = "kmref-replay"
 REPLAY_VERSION = 1
 
 
+class Judgement(ABC):
+    """What every report can do."""
+
+    verdict: Verdict
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]: ...
+
+    def require(self) -> None:
+        """Raise AssertionError, with the report as its message, unless the verdict is right."""
+        __tracebackhide__ = True
+        if not self:
+            raise AssertionError(str(self))
+
+    def __bool__(self) -> bool:
+        """So that `assert report` cannot pass by mistake."""
+        return self.verdict is Verdict.RIGHT
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Judgement) and self.to_json() == other.to_json()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Judgement):
     """A verdict and its grounds. `failure` is the shrunk case, and `found` the one it came from.
 
     `unjudged` names the outputs that came back but that too few cases could judge.
@@ -35,19 +58,6 @@ class Report:
     failure: Failure | None = None
     suspect: str | None = None
     replay: str = ""
-
-    def require(self) -> None:
-        """Raise AssertionError, with the report as its message, unless the verdict is right."""
-        __tracebackhide__ = True
-        if self.verdict is not Verdict.RIGHT:
-            raise AssertionError(str(self))
-
-    def __bool__(self) -> bool:
-        """So that `assert report` cannot pass by mistake."""
-        return self.verdict is Verdict.RIGHT
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Report) and self.to_json() == other.to_json()
 
     @property
     def cases(self) -> int:

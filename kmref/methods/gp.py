@@ -18,7 +18,7 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.kernel import require_kernel
 from kmref.methods.cholesky import factor, require_representable
-from kmref.methods.expansion import Expansion, expansion
+from kmref.methods.expansion import Regression, expansion
 from kmref.methods.gp_variance import Uncertainty
 from kmref.methods.sampling import draws
 from kmref.methods.training import Training, targets, training
@@ -48,25 +48,10 @@ def sample_prior(
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    """What a fit keeps, whether it is in float64 or certified."""
+class Posterior(Regression):
+    """What a fit keeps, whether it is in float64 or certified. `coef` is A⁻¹y."""
 
-    function: Expansion
-    y: F64 = field(repr=False)
     noise_variance: F64 | float
-
-    @property
-    def kernel(self) -> Kernel:
-        return self.function.kernel
-
-    @property
-    def X(self) -> F64:
-        return self.function.X
-
-    @property
-    def coef(self) -> F64:
-        """A⁻¹y"""
-        return self.function.coef
 
     def _interval_noise(self, noise_variance: ArrayLike | None, rows: int) -> F64 | float:
         if noise_variance is not None:

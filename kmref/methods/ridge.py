@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.methods.cholesky import factor, require_representable
-from kmref.methods.expansion import Expansion, expansion
+from kmref.methods.expansion import Regression, expansion
 from kmref.methods.norms import rkhs_norms
 from kmref.methods.training import Training, targets, training
 from kmref.runtime import validation
@@ -40,29 +40,15 @@ def checked_ridge(ridge: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class RidgeFit:
+class RidgeFit(Regression):
     """f(z) = Σᵢ aᵢ k(xᵢ, z). With many targets, each output has a last axis for them.
 
     An iterative solver gives its `relative_residual`, ‖y − (K + λI)a‖/‖y‖, and `iterations`.
     """
 
-    function: Expansion
-    y: F64 = field(repr=False)
     ridge: float
     relative_residual: float | None = field(default=None, repr=False)
     iterations: int | None = field(default=None, repr=False)
-
-    @property
-    def kernel(self) -> Kernel:
-        return self.function.kernel
-
-    @property
-    def X(self) -> F64:
-        return self.function.X
-
-    @property
-    def coef(self) -> F64:
-        return self.function.coef
 
     def predict(self, Z: ArrayLike) -> F64:
         """k(Z, X)·a"""

@@ -12,6 +12,7 @@ from kmref.cases.encoding import encode
 from kmref.cases.precision import Precision
 from kmref.checking import wording
 from kmref.checking.judging import Verdict
+from kmref.checking.report import Judgement
 from kmref.kernels import Kernel
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class ErrorMap:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuditReport:
+class AuditReport(Judgement):
     """A verdict on a saved matrix, and its grounds.
 
     `largest` is the entry with the largest error, and `worst` the one that decides a verdict other
@@ -76,19 +77,6 @@ class AuditReport:
     printed: str
     read: tuple[str, ...]
     map: ErrorMap
-
-    def require(self) -> None:
-        """Raise AssertionError, with the report as its message, unless the verdict is right."""
-        __tracebackhide__ = True
-        if self.verdict is not Verdict.RIGHT:
-            raise AssertionError(str(self))
-
-    def __bool__(self) -> bool:
-        """So that `assert report` cannot pass by mistake."""
-        return self.verdict is Verdict.RIGHT
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, AuditReport) and self.to_json() == other.to_json()
 
     @property
     def coverage(self) -> float:
