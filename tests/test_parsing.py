@@ -44,7 +44,7 @@ def test_what_people_write(text, kernel):
         ("RBF(gamma=1)", "from_gamma"),
         ("RBF(-1)", "lengthscale must be positive"),
         ("RBF(True)", "no meaning"),
-        ("RBF(Linear())", "must not be a kernel"),
+        ("RBF(Linear())", "lengthscale must hold real numbers"),
         ("Sum(1, 2)", "must be a kernel"),
         ("RBF(lengthscale=1, lengthscale=2)", "once"),
         ("Matern()", "nu"),

@@ -118,12 +118,7 @@ class _Reader:
                 hint = _choices(keyword.arg, names) if names else "it takes none"
                 raise ValueError(f"{make.__name__} has no parameter {keyword.arg!r:.60}; {hint}")
             named[keyword.arg] = self.value(keyword.value, depth + 1)
-        made = make(*(self.value(item, depth + 1) for item in node.args), **named)
-        for field in dataclasses.fields(made):
-            given, wanted = getattr(made, field.name), field.type in (Kernel, "Kernel")
-            if isinstance(given, Kernel) != wanted:
-                raise ValueError(f"{field.name} must {'' if wanted else 'not '}be a kernel")
-        return made
+        return make(*(self.value(item, depth + 1) for item in node.args), **named)
 
 
 def _combined(op: type[ast.operator], left: Any, right: Any) -> Any:

@@ -89,6 +89,8 @@ def tune_gp(
     `fixed` and `bounds` use the names in `kernel.parameters`, and "noise_variance". The search is
     over logarithms, so a parameter that is 0 stays 0. Per-point noise moves by a common factor.
     """
+    n = len(validation.points(X))  # the best fit so far, the one on trial, and its inverse
+    require_memory(3 * 8 * n * n, f"tuning on {n:,} points", "tune on a subsample")
     start = fit_gp(kernel, X, y, noise_variance=noise_variance)
     values, held = _values(start), [fixed] if isinstance(fixed, str) else list(fixed)
     for name in (*held, *(bounds or ())):

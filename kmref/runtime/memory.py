@@ -35,6 +35,6 @@ def require_memory(size: float, job: str, remedy: str = WITHOUT_THE_MATRIX) -> N
     """Raise TooLargeError unless `size` more bytes fit."""
     if size > _NOT_WORTH_ASKING and size > (room := available_memory()):
         raise TooLargeError(
-            f"{job} needs {size / 1e9:,.1f} GB of memory and {room / 1e9:,.1f} GB is available; "
+            f"{job} would take {size / 1e9:,.1f} GB of memory and {room / 1e9:,.1f} GB is available; "
             + remedy
         )

@@ -103,10 +103,10 @@ def general_suspects(evidence: Evidence) -> Iterator[str]:
 
 
 def _typical_error(evidence: Evidence) -> float:
-    """The median relative error. A narrow format shows on most cases, at about its own size."""
-    errors = [0.0]
+    """The median relative error of the cases that fail. A narrow format leaves about its own."""
+    errors = []
     for case, outputs in evidence.answers:
         found = evidence.law.measure(evidence.subject.answering(outputs), case)
-        sizes = [(c.error, np.abs(c.true if c.scale is None else c.scale)) for c in found]
-        errors.append(max((np.max(e) / np.max(s) for e, s in sizes if np.any(s)), default=0.0))
-    return statistics.median(errors)
+        failed = [(c.error, c.true if c.scale is None else c.scale) for c in found if not c.holds()]
+        errors += [np.max(error) / np.max(np.abs(size)) for error, size in failed]
+    return float(statistics.median(errors or [0.0]))
