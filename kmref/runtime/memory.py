@@ -34,7 +34,5 @@ def available_memory() -> int:
 def require_memory(size: float, job: str, remedy: str = WITHOUT_THE_MATRIX) -> None:
     """Raise TooLargeError unless `size` more bytes fit."""
     if size > _NOT_WORTH_ASKING and size > (room := available_memory()):
-        raise TooLargeError(
-            f"{job} would take {size / 1e9:,.1f} GB of memory and {room / 1e9:,.1f} GB is available; "
-            + remedy
-        )
+        need = f"{job} would take {size / 1e9:,.1f} GB of memory"
+        raise TooLargeError(f"{need} and {room / 1e9:,.1f} GB is available; {remedy}")
