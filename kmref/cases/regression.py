@@ -8,21 +8,29 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
+from kmref.cases.arranging import in_order, spread
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.regimes import REGIMES
 from kmref.cases.scope import Scope
-from kmref.kernels import Kernel
+from kmref.runtime.arrays import UNIT_ROUNDOFF
 
-# From three rows on, SciPy's default `eigh` (MRRR) now and then loses 1,000 ulps of orthogonality.
+# SciPy's default `eigh` (MRRR) does not orthogonalise the vectors of eigenvalues a relative 1e-3
+# apart, or 3e-3 in float32. From three rows on they can be off by 5,000u, or 1,300u in float32.
 _EIGENVECTORS = {Tier.FORWARD: 0, Tier.BACKWARD: 1024, Tier.UNSTABLE: 4096}
+
+
+def eigenvector_error(rounding: Rounding, n: int) -> float:
+    """What an eigensolver may lose on n rows however few, relative to the matrix. Calibrated."""
+    roundings = _EIGENVECTORS[rounding.tier] * (4 if rounding.u_sum == UNIT_ROUNDOFF else 1)
+    return roundings * rounding.u_sum if n > 2 else 0.0
 
 
 def solver_error(rounding: Rounding, n: int) -> float:
     """The backward error of a stable solver on n rows, relative to the matrix. It is calibrated."""
-    eigenvectors = _EIGENVECTORS[rounding.tier] if n > 2 else 0
+    factorising = 4 * min(n, 64) * rounding.u_sum + eigenvector_error(rounding, n)
     # Errors in a long sum mostly cancel; n is what they come to if they all line up.
-    return max(4 * min(n, 64) + eigenvectors, n) * rounding.u_sum + 16 * rounding.u
+    return max(factorising, n * rounding.u_sum) + 16 * rounding.u
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class Problem:
     targets: tuple[str, ...] = ("noisy", "smooth")
     spread: float = 1.0  # a power of two that moves the points apart, or together
     test_points: Literal["new", "some_old", "old"] = "some_old"
+    ordered: bool = False
 
 
 _EXACT = (0.6, 0.85, 0.4, 1.1)
@@ -72,6 +81,8 @@ PROBLEMS = {
     "conflicting_duplicates": Problem("duplicates", powers=(0.5, 0.65, 0.8), targets=("noisy",)),
     "singular": Problem("duplicates", rows=(6, 20), powers=(0.88, 0.95, 1.1)),
 }
+# λ = 0 exactly, and only where the condition number of K is at most the one given.
+WITHOUT_RIDGE = {"no_ridge": Problem(rows=(1, 4), dims=5, conditions=(100,), spread=2)}
 # Libraries change solver at powers of two and at round numbers such as 800 and 1,000.
 LARGE_PROBLEMS = {
     "many_blocks": Problem(
@@ -80,18 +91,21 @@ LARGE_PROBLEMS = {
     "many_test_points": Problem(tests=(1037, 1037), dims=2),
     "thousands_of_test_points": Problem(tests=(5003, 5003), dims=2),
     "past_1000_rows": Problem(rows=(1037, 1037), dims=3, conditions=(10,), spread=8),
+    # The bounds are at their tightest, and the error of a solver that stops early is smooth, so it
+    # shows in the predictions too.
+    "past_1000_rows_in_order": Problem(
+        rows=(1037, 1037),
+        tests=(33, 33),
+        dims=1,
+        conditions=(1,),
+        spread=8,
+        targets=("trend",),
+        ordered=True,
+    ),
     "past_1000_rows_ill_conditioned": Problem(
         rows=(1037, 1037), dims=3, conditions=(1e5,), blur=0.25, targets=("noisy",), spread=2
     ),
 }
-
-
-def _spread(kernel: Kernel, points: F64, factor: float, scope: Scope) -> F64:
-    """The points times `factor`, unless that is unfair or makes k(x, x) grow."""
-    moved = points * factor + 0.0
-    if factor == 1 or not scope.is_fair(kernel, moved):
-        return points
-    return moved if kernel.diag(moved).max() <= 2 * kernel.diag(points).max() else points
 
 
 def _targets(dice: Dice, kind: str, K: F64, u: float) -> F64:
@@ -103,6 +117,7 @@ def _targets(dice: Dice, kind: str, K: F64, u: float) -> F64:
         "smooth": lambda: smooth / np.abs(smooth).max() if smooth.any() else noise,
         "labels": lambda: np.where(noise > 0.6, 1.0, -1.0),
         "constant": lambda: np.full_like(noise, 1.5),
+        "trend": lambda: np.linspace(0.25, 2, len(noise)) ** 2 + noise / 16,
         "offset": lambda: noise + u**-0.25,
         "tiny": lambda: noise * u ** (dice.pick((1, 0.6)) if u < 1e-6 else 0.3),
         "huge": lambda: noise * u ** (-0.6 if u < 1e-6 else -0.3),
@@ -122,23 +137,28 @@ def _ridge(dice: Dice, problem: Problem, norm: float, n: int, scope: Scope) -> f
 
 
 def draw_problem(dice: Dice, scope: Scope, regime: str, ridge_name: str) -> Case | None:
-    """A kernel, X, y, Z, and a positive ridge under the name `ridge_name`."""
-    problem, precision = (PROBLEMS | LARGE_PROBLEMS)[regime], scope.precision
+    """A kernel, X, y, Z, and a ridge under the name `ridge_name`."""
+    problem, precision = (PROBLEMS | WITHOUT_RIDGE | LARGE_PROBLEMS)[regime], scope.precision
     counts = dice.integer(*problem.rows), dice.integer(*problem.tests)
     sample = scope.sample(dice, problem.geometry, *counts, dims=problem.dims)
     if sample is None:
         return None
     kernel, sets = sample
-    X, Z = np.split(_spread(kernel, np.vstack(sets), problem.spread, scope), [len(sets[0])])
+    X, Z = np.split(spread(kernel, np.vstack(sets), problem.spread, scope), [len(sets[0])])
     if problem.test_points == "old":
         Z = X.copy()
     elif problem.test_points == "some_old":
         Z[0] = X[-1]
     K = kernel(X[:64], X)
+    X = in_order(X) if problem.ordered else X  # after K, whose rows must be a fair sample
     level = float(kernel.diag(X).max()) or 1.0
     if level < precision.huge**-0.25 or max(level, kernel.diag(Z).max()) > precision.huge**0.25:
         return None  # conjugate gradients form k*ᵀAk*, the cube of a kernel value
     ridge = _ridge(dice, problem, max(np.abs(K).sum(axis=1).max(), level), len(X), scope)
+    if regime in WITHOUT_RIDGE:
+        if not np.linalg.eigvalsh(K)[0] * problem.conditions[0] > np.abs(K).sum(axis=1).max():
+            return None
+        ridge = 0.0
     y = precision.round(_targets(dice, dice.pick(problem.targets), K, precision.u) * level**0.5)
     arguments = {"kernel": kernel, "X": X, "y": y, "Z": Z, ridge_name: ridge}
     return Case(arguments, regime, scope.layout(dice)) if y.any() else None

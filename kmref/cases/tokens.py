@@ -23,6 +23,8 @@ _LARGE_SHAPES = {
     "long": (24, 5003),
     "tall": (5003, 3),
     "rising": (70, 1031),
+    "slowly_rising": (24, 1031),
+    "long_and_flat": (3, 5003),
     "causal_blocks": (259, 259),
     "long_causal": (1031, 1031),
 }
@@ -41,6 +43,7 @@ SMALL = (
     "zero_rows",
     "large_logits",
     *_LEVELS,
+    "above_the_mask",
     "mixed_rows",
     "tiny_values",
     "huge_values",
@@ -63,7 +66,7 @@ def draw_tokens(dice: Dice, scope: Scope, regime: str, causal: bool | None = Non
     n, m = (_SHAPES | _LARGE_SHAPES).get(regime) or (dice.integer(2, 7), dice.integer(2, 7))
     if causal is None and regime in (*_LARGE_SHAPES, "one_query", "one_key"):
         causal = "causal" in regime
-    causal = regime == "below_the_mask" or dice.pick((False, True)) if causal is None else causal
+    causal = regime.endswith("the_mask") or dice.pick((False, True)) if causal is None else causal
     n, m = scope.rows(m if causal else n), scope.rows(m)
     usual = (33, 67, 130, 259) if regime == "many_columns" else (2, 3, 1, 4, 8, 16)
     d = dice.pick(scope.dims or ((64, 32) if m > 8 else usual))
@@ -71,6 +74,8 @@ def draw_tokens(dice: Dice, scope: Scope, regime: str, causal: bool | None = Non
     # Never 1 or 1/√d, which code may assume.
     scale = float(f"{dice.pick((0.6, 1.3, 0.35, 2.3)) / math.sqrt(d):.2g}")
     scale = 0.8 if abs(scale - 1) < 0.1 else scale
+    if regime == "above_the_mask":  # near 1, so that QKᵀ and the logits can both fill the format
+        scale = dice.pick((0.8, 1.3))
     rng = dice.rng()
     Q, K, V = rng.normal(size=(n, d)), rng.normal(size=(m, d)), rng.normal(size=(m, e))
     Q, K, V = _shaped(dice, scope, regime, Q, K, V, scale, causal)
@@ -85,7 +90,7 @@ def _shaped(
     huge, n, m = scope.precision.huge, len(Q), len(K)
     far = 1e30 if huge > 1e300 else 1e12 if huge > 1e30 else 30.0
     match regime:
-        case "flat":  # every error in a logit is small, so errors in the average show
+        case "flat" | "long_and_flat":  # the logits are accurate, so errors in the average show
             Q, V = Q / 64, np.abs(V)
         case "lattice":  # tied maxima, and logits of exactly 0
             Q, K, V = (dice.quarters(*A.shape) for A in (Q, K, V))
@@ -98,6 +103,9 @@ def _shaped(
             root = math.sqrt(min(level, huge / 16 * min(scale, 1)) / scale)
             Q[:, 0] = root if regime == "offset_logits" else -root
             K[:, 0] = root * (1 + (K[:, 0] / 8 if dice.pick((True, False)) else K[:, 0] / root**2))
+        case "above_the_mask":  # a hidden key leads the visible ones by as much as the format holds
+            root = math.sqrt(min(dice.pick((1e5, 1e7)), huge / 5 * min(scale, 1)) / scale)
+            Q[:, 0], K[:, 0] = root, np.linspace(-root, root, m)
         case "mixed_rows":  # one shift cannot serve them all
             Q[dice.integer(0, n - 1)] *= 1000
             K[-1] *= dice.pick((1, 3))
@@ -107,6 +115,10 @@ def _shaped(
             Q, K = (Q * far, K / far) if dice.pick((True, False)) else (Q / far, K * far)
         case "rising":  # each block of keys brings a new maximum
             Q[:, 0], K[:, 0] = 1 / scale, np.linspace(0, 12, m)
+        case "slowly_rising":  # at another rate for each query; the values show early keys' weight
+            age = np.linspace(1, 0, m)
+            Q, V = Q / 64, np.abs(V) * age[:, None] ** 3
+            Q[:, 0], K[:, 0] = np.geomspace(0.25, 64, n) / scale, -age
         case _ if regime == "peaked" or m > 8:
             Q, K = _aimed(dice, Q, K, scale, causal)
     return Q, K, V

@@ -8,6 +8,7 @@ import numpy as np
 import kmref
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
+from kmref.cases.arranging import in_order
 from kmref.cases.case import INTEGER_LAYOUTS, Case
 from kmref.cases.dice import Dice
 from kmref.cases.precision import Precision
@@ -66,6 +67,7 @@ _GEOMETRIES = "ordinary", "lattice", "duplicates", "far_tails", "wide_kernel", "
 _SHAPES = {"one_point": (1, 3), "two_points": (2, 4), "one_test_row": (6, 1), "square": (7, 7)}
 _SHAPES |= {"ragged_tiles": (67, 35), "whole_tiles": (128, 64)}
 _LARGE = {"many_tiles": (301, 523), "tall": (5, 5003), "large": (1031, 3)}
+_LARGE |= {"many_tiles_in_order": (301, 67), "large_and_in_order": (1031, 3)}
 _MATRICES = "tiny_scale", "huge_scale", "nearly_centred", "training_rows", "integers"
 
 
@@ -78,6 +80,8 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     if sample is None:
         return None
     kernel, (X, Z) = sample
+    if regime.endswith("in_order"):
+        X, Z = in_order(X), in_order(Z)
     K, M, huge = kernel(X), kernel(X if regime == "training_rows" else Z, X), scope.precision.huge
     if regime == "nearly_centred":
         K, M = (kmref.center(K, rows) + scope.precision.u**0.6 for rows in (None, M))

@@ -64,7 +64,8 @@ FOURIER = Operation(
     {"Phi": "n width"},
     own=_own,
     public=True,
-    valid=lambda case: has_density(case["kernel"]),
+    # To convict on that regime takes hundreds of calls, so its cases are too dear to shrink.
+    valid=lambda case: has_density(case["kernel"]) and case.regime != "pooled_in_16_columns",
     difficulty=_difficulty,
 )
 
@@ -76,6 +77,7 @@ _PLANS = {
     "few_features": (4, 2**2, 2**9),
     "some_features": (5, 2**6, 2**7),
     "pooled": (4, 2**12, 2**7),
+    "pooled_in_16_columns": (4, 2**13, 2**5),
     "many_features": (6, 2**16, 1),
 }
 _USUAL = 6, 2**13, 1
@@ -96,12 +98,12 @@ def _sample(
 
 def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     n, features, _ = _PLANS.get(regime, _USUAL)
-    dims = {"few_features": 2, "many_columns": 67}.get(regime)
+    dims = {"few_features": 2, "many_columns": 67, "pooled_in_16_columns": 16}.get(regime)
     sample = _sample(dice, scope, regime if regime in REGIMES else "ordinary", n, dims)
     if sample is None:
         return None
     kernel, X = sample
-    if regime in ("ordinary", "pooled"):  # a slip in the bandwidth shows best near one lengthscale
+    if regime.startswith(("ordinary", "pooled")):  # a slip shows best at a lengthscale or two
         ray = X[1] - X[0] + X[2] / 4
         steps = 2.0 ** np.linspace(-4, 4, 33)
         falls = kernel(0 * ray[None], steps[:, None] * ray)[0] / kernel.diag(ray[None])
@@ -221,7 +223,7 @@ LAWS = (
         _draw,
         _unbiased,
         ("some_features",),
-        ("few_features", "pooled"),
+        ("few_features", "pooled", "pooled_in_16_columns"),
         rounds=1,
         examples=3,
     ),

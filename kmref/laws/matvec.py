@@ -8,6 +8,7 @@ from kmref import kernels
 from kmref.approximations.matvec import matvec
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding
+from kmref.cases.arranging import in_order, spread
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.regimes import REGIMES
@@ -46,6 +47,8 @@ _LARGE: dict[str, tuple[int, ...]] = {
     "long": (3, 5003),
     "long_and_sparse_v": (3, 5003),
     "large_and_sparse_v": (1031,),
+    "long_and_positive_v": (3, 5003),
+    "many_tiles_in_order": (263, 523),
 }
 _SIZES_OF_V = ("tiny_v", "huge_v", "mixed_v")
 _DOT_PRODUCTS = kernels.Linear, kernels.Polynomial, kernels.CosineSimilarity
@@ -58,6 +61,11 @@ def _weights(dice: Dice, scope: Scope, regime: str, m: int) -> F64:
     if regime.endswith("sparse_v"):
         edges = np.add.outer([0, 1, 64, 100, 128, 256, 500, 512, 1000, 1024, 2048, 4096], [-1, 0])
         return np.where(np.isin(np.arange(m), [*edges.flat, m - 1, *rng.integers(m, size=4)]), v, 0)
+    if regime.endswith("positive_v"):  # a narrow accumulator stalls, from whichever end it starts
+        at_an_end = np.minimum(np.arange(m), np.arange(m)[::-1]) < 8
+        return rng.uniform(0.5, 1.5, m) * np.where(at_an_end, 16, 1 / 32)
+    if regime.endswith("in_order"):
+        return np.linspace(2, 0.25, m)
     if regime in _SIZES_OF_V:
         powers = {"tiny_v": -1, "huge_v": 1}.get(regime) or rng.uniform(-1, 0, m)
         return np.asarray(v * min(scope.precision.huge**0.25, 1e30) ** powers)
@@ -69,11 +77,16 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     shape = (_SHAPES | _LARGE).get(regime)
     shape = shape or (dice.integer(3, 8), dice.integer(2, 7))[: dice.pick((2, 2, 1))]
     geometry, dims = (regime, None) if regime in REGIMES else ("ordinary", 2)
-    geometry = "far_tails" if regime == "one_far_column" else geometry  # no near point hides it
+    if regime in ("one_far_column", "many_tiles_in_order"):  # no near point hides a far one
+        geometry = "far_tails"
     sample = scope.sample(dice, geometry, *shape, dims=dims)
     if sample is None:
         return None
     kernel, sets = sample
+    if regime.endswith("in_order"):
+        sets = [in_order(points) for points in sets]
+    elif regime.endswith("positive_v"):  # near the origin, where no error is put down to distances
+        sets = [scope.precision.round(spread(kernel, points, 1 / 8, scope)) for points in sets]
     v = _weights(dice, scope, regime, len(sets[-1]))
     room = scope.precision.huge / 4 / max(float(kernel.diag(np.vstack(sets)).max()), 1)
     v = scope.precision.round(v * min(1, room / float(np.abs(v).sum())))

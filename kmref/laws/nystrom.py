@@ -7,6 +7,7 @@ import numpy as np
 
 from kmref.approximations.nystrom import nystrom
 from kmref.arithmetic import F64
+from kmref.cases.arranging import in_order
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.precision import Precision
@@ -51,7 +52,7 @@ NYSTROM = Operation(
 # The rows of X, the landmarks, and the columns. More columns keep many landmarks independent.
 _SHAPES = {"one_landmark": (5, 1, 2), "one_row": (1, 3, 3), "square": (4, 4, 5)}
 _SHAPES |= {"more_landmarks_than_rows": (2, 5, 6), "ragged_tiles": (67, 35, 40)}
-_LARGE = {"many_landmarks": (280, 263, 24), "large": (1031, 5, 6)}
+_LARGE = {"many_landmarks": (280, 263, 24), "large": (1031, 5, 6), "in_order": (301, 5, 3)}
 # A smooth kernel is singular from a gap of √u, and a rough one only from u.
 _CROWDINGS = tuple(f"crowded_landmarks_{step}" for step in range(1, 7))
 
@@ -63,7 +64,9 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     if sample is None:
         return None
     kernel, (X, S) = sample
-    if regime in _CROWDINGS:
+    if regime == "in_order":
+        X, S = in_order(X), in_order(S)
+    elif regime in _CROWDINGS:
         power = (_CROWDINGS.index(regime) + dice.integer(1, 10) / 10) / len(_CROWDINGS)
         S = np.vstack(
             [scope.precision.round(S[0] + (S[1] - S[0]) * scope.precision.u**power), S[0]]

@@ -11,6 +11,7 @@ from scipy.linalg import eigh
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Tier
+from kmref.cases.regression import eigenvector_error
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import pair_bound
 from kmref.laws.reference import Reference
@@ -31,7 +32,7 @@ class Projection:
         self._product = (len(S) + 2) * u_sum + u
         self._c = (8 * len(S) + 64) * u if subject.tier is Tier.FORWARD else 4 * self._product
         if len(S) > 2:  # LAPACK's SVD stops iterating at some tens of roundings
-            self._c += 48 * u_sum
+            self._c += 48 * u_sum + eigenvector_error(subject.rounding, len(S))
 
     def _errors(self, unstable: bool) -> tuple[F64, F64]:
         A, k = self._A, self._k

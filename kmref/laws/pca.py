@@ -7,6 +7,7 @@ import numpy as np
 
 import kmref
 from kmref.arithmetic import F64
+from kmref.cases.arranging import in_order
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.precision import Precision
@@ -56,6 +57,7 @@ _SHAPES |= {"every_component": (6, 4, 5, 8), "ragged_tiles": (67, 35, 4, 5)}
 _SHAPES |= {"repeated_eigenvalues": (12, 4, 4, 3)}
 _LARGE = {"past_200_rows": (211, 9, 3, 5), "large_and_repeated": (336, 5, 5, 4)}
 _LARGE |= {"many_components": (523, 7, 12, 17), "tall": (9, 5003, 2, 3), "large": (1031, 5, 3, 4)}
+_LARGE |= {"many_tiles_in_order": (301, 9, 3, 2)}
 
 
 def _symmetric_points(kernel: Kernel, n: int, d: int) -> F64:
@@ -72,6 +74,8 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     if sample is None:
         return None
     kernel, (X, Z) = sample
+    if regime.endswith("in_order"):
+        X = in_order(X)
     if "repeated" in regime:
         X = scope.precision.round(_symmetric_points(kernel, *X.shape))
     points = np.vstack([X, Z])

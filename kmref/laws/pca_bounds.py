@@ -13,6 +13,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding
 from kmref.cases.case import Case
+from kmref.cases.regression import eigenvector_error
 from kmref.gram.centering import center
 from kmref.laws.center import centering_bound, spread_by_centering
 from kmref.laws.comparison import Comparison
@@ -142,8 +143,8 @@ class Allowance:
         """The norm of the change in HKH that the entries, centring and the solver may make."""
         truth, K = self.truth, self.truth.train.values
         steps = self._rounding.summing(4 * (len(K) + 4)) * _norm(np.abs(K))
-        stopping = truth.subject.tolerance * float(truth.mu[0])
-        return _norm(self._entries(truth.train)) + steps + stopping
+        solving = truth.subject.tolerance + eigenvector_error(self._rounding, len(K))
+        return _norm(self._entries(truth.train)) + steps + solving * float(truth.mu[0])
 
     @cached_property
     def _droppable(self) -> F64:

@@ -21,7 +21,7 @@ from kmref.kernels.kernel import Normalized, Power, Product, Scaled, Sum
 from kmref.laws.comparison import Comparison
 from kmref.laws.operation import Difficulty, Operation
 from kmref.laws.reference import Reference, entry_difficulty
-from kmref.laws.regression_truth import Solution, ridge_name
+from kmref.laws.regression_truth import Solution
 from kmref.laws.subject import Subject
 
 # A kernel made of these alone has explicit features, so its system can be solved in the primal.
@@ -224,11 +224,14 @@ class Judge:
 
 
 def is_problem(case: Case) -> bool:
-    return bool(case[ridge_name(case)] > 0 and case["y"].any() and len(case["Z"]))
+    allowed = case["ridge"] >= 0 if "ridge" in case else case["noise_variance"] > 0
+    return bool(allowed and case["y"].any() and len(case["Z"]))
 
 
 def difficulty(operation: Operation, case: Case, precision: Precision) -> Difficulty:
     judge = Judge.of(Subject(operation, operation.own, precision=precision), case)
+    if judge.true.ridge == 0:  # sound code may require a positive λ, or divide by it
+        return Difficulty.SINGULAR
     true, condition = judge.true, judge.sound.condition
     overflows = max(np.abs(true.coef).max(), abs(true.y @ true.coef)) > precision.huge / 16
     if not judge.sound.eta < 0.5 or condition > _REFUSABLE or overflows:

@@ -8,7 +8,7 @@ import numpy as np
 import kmref
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
-from kmref.cases.regression import LARGE_PROBLEMS, PROBLEMS, draw_problem
+from kmref.cases.regression import LARGE_PROBLEMS, PROBLEMS, WITHOUT_RIDGE, draw_problem
 from kmref.kernels import Kernel
 from kmref.laws.comparison import THRESHOLD, Comparison
 from kmref.laws.law import Law
@@ -67,7 +67,7 @@ LAWS = (
         RIDGE,
         partial(draw_problem, ridge_name="ridge"),
         _value,
-        tuple(PROBLEMS),
+        (*PROBLEMS, *WITHOUT_RIDGE),
         tuple(name for name in LARGE_PROBLEMS if name != "many_test_points"),
         rounds=4,
         examples=60,

@@ -8,7 +8,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
-from kmref.cases.labelled import LABELLED, LARGE, draw_svm, has_both_labels
+from kmref.cases.labelled import LABELLED, LARGE, SLOW, draw_svm, has_both_labels
 from kmref.cases.precision import Precision
 from kmref.kernels import Kernel
 from kmref.laws.comparison import THRESHOLD, Comparison
@@ -114,8 +114,8 @@ class _Judge:
 
     def kkt(self, output: str, bias: float, extra: float = 0.0) -> Iterator[Comparison]:
         margins, (below, above) = 1 + self.case["y"] * (bias - self.residual), self.allowances
-        yield Comparison(output, margins, 1.0, below + extra, None, "≥", "y·f(x) with α < C")
-        yield Comparison(output, margins, 1.0, above + extra, None, "≤", "y·f(x) with α > 0")
+        yield Comparison(output, margins, 1.0, below + extra, None, "≥", "where α < C, margin")
+        yield Comparison(output, margins, 1.0, above + extra, None, "≤", "where α > 0, margin")
 
     def reach(self, points: F64) -> F64:
         """How far Σ coef·k(x, ·) may be from the optimum's: ‖Δw‖² is at most twice the gap."""
@@ -181,7 +181,7 @@ LAWS = (
         draw_svm,
         _optimal,
         (*LABELLED, "small_C", "large_C"),
-        tuple(LARGE),
+        (*LARGE, *SLOW),
         rounds=3,
     ),
 )

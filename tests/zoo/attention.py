@@ -203,6 +203,13 @@ def padding_is_attended(Q, K, V, scale, causal):
 
 
 @zoo.wrong(dtype="float16")
+def weights_summed_in_half(Q, K, V, scale, causal):
+    S = logits(Q.astype(np.float32), K, scale, causal)
+    P = np.exp(S - S.max(axis=1, keepdims=True))
+    return P @ V / np.cumsum(P.astype(np.float16), axis=1)[:, -1:]
+
+
+@zoo.wrong(dtype="float16")
 def window_of_128(Q, K, V, scale, causal):
     S = logits(Q.astype(np.float32), K, scale, causal)
     S[np.tri(*S.shape, -128, dtype=bool) & causal] = -np.inf

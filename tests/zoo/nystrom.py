@@ -26,6 +26,16 @@ def truncated_eigenvalues(k, X, S):
     return spectral(k, X, S, lambda values: np.where(values > cut * values[-1], 1 / values, 0))
 
 
+@zoo.right("rbf")
+@zoo.right("matern52", dtype="float32")
+def default_eigh(k, X, S):
+    C, W = blocks(k, X, S)
+    values, vectors = linalg.eigh(W)
+    kept = values > len(S) * np.finfo(X.dtype).eps * values[-1]
+    features = C @ vectors[:, kept] / np.sqrt(values[kept])
+    return features @ features.T
+
+
 @zoo.right("laplacian")
 @zoo.right("rbf", dtype="float32")
 def pivoted_cholesky(k, X, S):

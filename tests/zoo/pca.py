@@ -38,6 +38,16 @@ def dense(k, X, Z, q):
     return textbook(k, X, Z, q)
 
 
+@zoo.right("matern32")
+@zoo.right("rbf", dtype="float32")
+def default_eigh(k, X, Z, q):
+    def solve(A, q):
+        mu, u = scipy.linalg.eigh(A)
+        return np.maximum(mu[::-1][:q], 0), u[:, ::-1][:, :q]
+
+    return textbook(k, X, Z, q, solve)
+
+
 @zoo.right("laplacian", per_column=True)
 def by_singular_values(k, X, Z, q):
     def solve(A, q):

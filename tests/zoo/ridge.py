@@ -49,6 +49,13 @@ def prediction_from_weights(k, X, y, Z, ridge):
     return {"prediction": y @ solvers.lu(system(k, X, ridge), gram(k, X, Z))}
 
 
+@zoo.right("rbf", **SMALL)
+def requires_a_positive_ridge(k, X, y, Z, ridge):
+    if ridge <= 0:
+        raise ValueError("ridge must be positive")
+    return fit(k, X, y, Z, ridge)
+
+
 @zoo.right("rbf", internal_dtype="float32", **SMALL)
 def declared_float32(k, X, y, Z, ridge):
     return fit(k, *(array.astype(np.float32) for array in (X, y, Z)), ridge)
@@ -156,6 +163,18 @@ def truncated_spectrum(k, X, y, Z, ridge):
 @zoo.wrong("rbf", "changes with the size")
 def iterates_past_1000_rows(k, X, y, Z, ridge):
     return (declared_tolerance if len(X) > 1000 else cholesky)(k, X, y, Z, ridge)
+
+
+@zoo.wrong("rbf", "changes with the size", dtype="float32")
+def iterates_loosely_past_800_rows(k, X, y, Z, ridge):
+    if len(X) <= 800:
+        return fit(k, X, y, Z, ridge)
+    return fit(k, X, y, Z, ridge, lambda A, b: solvers.conjugate_gradients(A, b, 1e-2))
+
+
+@zoo.wrong("rbf", "ridge of 0 is replaced by 1e-06")
+def zero_taken_for_no_argument(k, X, y, Z, ridge):
+    return fit(k, X, y, Z, ridge or 1e-6)
 
 
 @zoo.wrong("rbf", "changes with the size", max_rows=263)

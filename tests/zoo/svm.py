@@ -62,7 +62,7 @@ def half_storage(k, X, y, Z, C, tol):
     return answer(k, X, Z, coef.astype(np.float16), np.float16(bias))
 
 
-@zoo.right("linear", internal_dtype="float32", **SMALL)
+@zoo.right("linear", internal_dtype="float32")
 def libsvm_precomputed(k, X, y, Z, C, tol):
     return from_libsvm(SVC(C=C, tol=tol, kernel="precomputed"), k(X), y, k(Z, X))
 
@@ -212,6 +212,11 @@ def capped_C(k, X, y, Z, C, tol):
 @zoo.wrong("rbf", max_rows=70)
 def gives_up_silently(k, X, y, Z, C, tol):
     return answer(k, X, Z, *smo(k(X), y, C, tol, steps=200))
+
+
+@zoo.wrong("rbf")
+def gives_up_after_ten_thousand_steps(k, X, y, Z, C, tol):
+    return answer(k, X, Z, *smo(k(X), y, C, tol, steps=10_000))
 
 
 @zoo.wrong("rbf", **SMALL)

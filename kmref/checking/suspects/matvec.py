@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.kernels import RBF, Matern, RationalQuadratic
 
+_LONG = 64
+
 
 def suspects(evidence: Evidence) -> Iterator[str]:
     if evidence.failure.fault is not None:
         return
+    yield from _stalled(evidence)
     if evidence.failure.verdict == "unstable":
         yield from cancellation(evidence, "X", "Z")
         return
@@ -37,6 +41,20 @@ def cancellation(evidence: Evidence, *names: str) -> Iterator[str]:
         )
         if judge(failure.law, subject, moved).verdict == "right":
             yield "|x|² + |z|² − 2x·z cancels; subtract the points first"
+
+
+def _stalled(evidence: Evidence) -> Iterator[str]:
+    """Add the terms one by one in half precision, from either end."""
+    case, precision = evidence.failure.case, evidence.subject.precision
+    if precision.dtype not in ("float16", "bfloat16") or len(case["v"]) < _LONG:
+        return
+    if answer := evidence.ask(case):
+        got, terms = answer["product"], (case["kernel"](case["X"], case["Z"]) * case["v"]).T
+        error = np.abs(got - terms.sum(axis=0)).max()
+        for ordered in (terms, terms[::-1]):
+            total = reduce(lambda total, term: precision.round(total + term), ordered)
+            if np.abs(got - total).max() < error / 8:
+                yield f"the sum is kept in {precision.dtype}, where it stalls; keep it in float32"
 
 
 def _lost_terms(evidence: Evidence, case: Case) -> Iterator[str]:

@@ -74,9 +74,12 @@ def _altered_ridge(evidence: Evidence, word: str) -> Iterator[str]:
     given, used = case[ridge_name(case)], _ridge_in_use(evidence, case, outputs)
     # Where λ is the amount itself, a floor leaves it alone and an addition doubles it.
     evidence = _asking(evidence, case.changed(**{ridge_name(case): float(used)}))
+    if given == 0:  # only a positive λ below the amount tells a floor from a default
+        evidence = _asking(evidence, case.changed(**{ridge_name(case): float(used) / 4}))
     theories: dict[str, tuple[float, Callable[[Case, float, float], float]]] = {
         "{:.3g} is added to the diagonal unasked": (used - given, lambda _, v, c: v + c),
         f"the {word} is floored at {{:.3g}} unasked": (used, lambda _, v, c: max(v, c)),
+        f"a {word} of 0 is replaced by {{:.3g}}": (used, lambda _, v, c: v or c),
         "{:.3g} times the mean of the diagonal is added to it unasked": (
             (used - given) / (level(case) or 1.0),
             lambda case, v, c: v + c * level(case),
@@ -170,7 +173,7 @@ def _solver(evidence: Evidence) -> Iterator[str]:
     if n > _MANY_ROWS:
         few = case.changed(X=case["X"][: n // 2], y=case["y"][: n // 2])
         if judge(evidence.law, evidence.subject, few).verdict is Verdict.RIGHT:
-            yield f"the method changes with the size: it is right on {n // 2} of these {n} rows"
+            yield f"the verdict changes with the size: the first {n // 2} of these {n} rows pass"
 
 
 def regression_suspects(

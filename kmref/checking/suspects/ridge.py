@@ -13,7 +13,7 @@ _MISREADINGS: dict[str, Misreading] = {
     "λ is halved": lambda v, n: v / 2,
     "λ is squared, as if it were a standard deviation": lambda v, n: v * v,
     "the square root of λ is added, not λ": lambda v, n: math.sqrt(v),
-    "1/λ is added, as if λ were the C of an SVM": lambda v, n: 1 / v,
+    "1/λ is added, as if λ were the C of an SVM": lambda v, n: 1 / v if v else 0.0,
     "λ is ignored": lambda v, n: 0.0,
     "λ is ignored and taken as 1": lambda v, n: 1.0,
 }
