@@ -1,0 +1,124 @@
+"""What every fit keeps, and the branches of the methods that ordinary data does not reach."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kmref
+from kmref import RBF, Linear, Matern
+from kmref.arithmetic import dot
+from kmref.arithmetic.ball import working_precision
+from kmref.methods.enclosures import BallSystem
+
+U = 2.0**-53
+X = np.random.default_rng(0).normal(size=(12, 2))
+Y = np.sign(X[:, 0])
+
+
+@dataclass(frozen=True)
+class Indefinite(kmref.Kernel):
+    @staticmethod
+    def formula(x, z):
+        return dot(x, z) - dot(x, z) ** 2 / 100
+
+
+PREDICTORS = {
+    "ridge": lambda X: kmref.fit_ridge(RBF(), X, Y, ridge=1).predict,
+    "path": lambda X: kmref.ridge_path(RBF(), X, Y, ridges=[1]).predict,
+    "gp": lambda X: kmref.fit_gp(RBF(), X, Y, noise_variance=1).variance,
+    "svm": lambda X: kmref.fit_svm(RBF(), X, Y).decision,
+    "perceptron": lambda X: kmref.fit_perceptron(RBF(), X, Y).decision,
+    "pca": lambda X: kmref.fit_pca(RBF(), X, 2).transform,
+    "nystrom": lambda X: kmref.nystrom(RBF(), X, rank=3, rng=0),
+    "features": lambda X: (
+        kmref.fit_feature_ridge(
+            kmref.random_fourier(RBF(), dims=2, features=4, rng=0), X, Y, ridge=1
+        ).predict
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PREDICTORS)
+def test_named_columns_are_never_read_in_another_order(name):
+    table = pd.DataFrame(X, columns=["a", "b"])
+    predict = PREDICTORS[name](table)
+    np.testing.assert_allclose(predict(table), PREDICTORS[name](X)(X), rtol=0, atol=1e-12)
+    with pytest.raises(ValueError, match="has the columns"):
+        predict(table[["b", "a"]])
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [(["a", 1, "a"], ["a", 1]), ([1, "a", 1], [1, "a"]), ((2.5, 1, 2.5), [1, 2.5])],
+)
+def test_labels_of_mixed_types_come_back_as_they_were(labels, classes):
+    fit = kmref.fit_perceptron(RBF(), [0, 9, 18], labels)
+    assert fit.classes.tolist() == classes
+    assert fit.predict([0, 9, 18]).tolist() == list(labels)
+    assert fit.counts.dtype == fit.mistakes.dtype == np.intp
+    assert not any(a.flags.writeable for a in (fit.counts, fit.mistakes, fit.classes))
+
+
+def test_the_tests_are_biased_by_default():
+    assert kmref.hsic_test(RBF(), RBF(), X, Y, rng=0).statistic == pytest.approx(
+        kmref.hsic(RBF(), RBF(), X, Y, unbiased=False)
+    )
+    assert kmref.mmd_test(RBF(), X, X + 1, rng=0).statistic == pytest.approx(
+        kmref.mmd(RBF(), X, X + 1, unbiased=False)
+    )
+
+
+@pytest.mark.parametrize(("unbiased", "pairs"), [(False, 12 * 12), (True, 12 * 9 / 4)])
+def test_the_hsic_tolerance_is_twice_its_rounding(unbiased, pairs):
+    K, L = 3 * RBF()(X), Linear()(Y)
+    a, b = (np.linalg.norm(kmref.center(M)) for M in (K, L))
+    error = 64 * U * (K.trace() * b + a * L.trace()) + 4 * 12 * U * a * b
+    result = kmref.hsic_test(3 * RBF(), Linear(), X, Y, rng=0, permutations=1, unbiased=unbiased)
+    assert result.tolerance == pytest.approx(2 * error / pairs, rel=1e-12, abs=0)
+
+
+def test_a_factor_that_misses_part_of_the_matrix_is_not_used():
+    A, B = np.random.default_rng(0).normal(size=(2, 110, 1))
+    result = kmref.hsic_test(Indefinite(), Linear(), A, B, rng=0, permutations=1)
+    assert result.statistic == pytest.approx(kmref.hsic(Indefinite(), Linear(), A, B), rel=1e-12)
+
+
+def test_pivots_after_one_that_is_not_positive_are_unknown():
+    with working_precision(128):
+        pivots = BallSystem(Linear(), np.arange(5.0)[:, None], 0.0).pivots.entries
+    assert [pivot.is_finite() for pivot in pivots] == [True] + [False] * 4
+
+
+def test_the_variance_of_a_nested_multiple():
+    phi = kmref.random_fourier(3 * (2 * RBF() + 5 * RBF(2.0)), dims=2, features=8, rng=0)
+    np.testing.assert_allclose(np.square(phi(X)).sum(axis=1), 21, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "kernel", [Matern(0.01, 8), RBF() + 2 * Matern(0.01, 8), Matern(0.01, 8) * RBF()], ids=str
+)
+def test_a_gap_that_capped_frequencies_cannot_resolve_is_refused(kernel):
+    phi = kmref.random_fourier(kernel, dims=1, features=400, rng=0)
+    assert phi([0, 9e-29]).shape == (2, 400)
+    with pytest.raises(kmref.PrecisionError, match="so near 0"):
+        phi([0, 7e-29])
+
+
+def test_a_preconditioner_of_full_rank_solves_in_one_step():
+    points = np.linspace(0, 1, 300)
+    fit = kmref.fit_ridge_cg(Matern(0.5), points, points, ridge=100, rng=0, rank=300, tol=1e-12)
+    assert fit.iterations == 1
+    assert fit.objective == pytest.approx(100 * points @ fit.coef)
+
+
+def test_a_linear_classifier_on_constant_points_is_the_mean_label():
+    fit = kmref.fit_linear_classifier([3, 3, 3, 3], [0, 1, 1, 1])
+    assert (fit.weights.tolist(), fit.bias, fit.condition) == ([0], 0.5, 1)
+
+
+def test_a_kernel_that_is_0_has_no_features():
+    phi = kmref.nystrom(kmref.Constant(0), X, rank=3, rng=0)
+    assert (phi.rank, phi.error, phi.trace_error, phi(X + 1).shape) == (0, 0, 0, (12, 0))
+    assert kmref.fit_feature_ridge(phi, X, Y, ridge=1).predict(X).tolist() == [0] * 12

@@ -1,0 +1,138 @@
+"""The Gram tools at their edges: other formats, extreme scales, column order and the origin."""
+
+from fractions import Fraction
+
+import ml_dtypes
+import numpy as np
+import pytest
+from mpmath import mp
+from scipy.spatial.distance import pdist
+
+import kmref
+from kmref.gram.shifted import Shifted, for_centering
+from properties import formulas
+
+U = 2.0**-53
+
+
+@pytest.mark.parametrize("left", [1, 2.0**-530, 2.0**-270, 2.0**270, 2.0**508])
+@pytest.mark.parametrize("right", [1, 2.0**-530, 2.0**-270, 2.0**270, 2.0**508])
+def test_cosines_ignore_the_scale_of_each_side(left, right):
+    K = np.array([[4, -33], [12, 0]]) * (left * right)
+    got = kmref.normalize(K, np.array([25, 169]) * left**2, np.array([1, 169]) * right**2)
+    assert got.tolist() == [[4 / 5, -33 / 65], [12 / 13, 0]]
+
+
+@pytest.mark.parametrize("scale", [0.125, 1, 4e153])
+def test_distances_to_the_zero_vector_and_between_opposite_ones(scale):
+    x, z = scale * np.array([0, 3, -3]), scale * np.array([0, 2])
+    within, between = np.outer(x, x), np.outer(x, z)
+    np.testing.assert_allclose(kmref.feature_distances(within), abs(x[:, None] - x), rtol=8 * U)
+    got = kmref.feature_distances(between, x * x, z * z)
+    np.testing.assert_allclose(got, abs(x[:, None] - z), rtol=16 * U)
+    with pytest.raises(ValueError, match="0 has no direction"):
+        kmref.normalize(within)
+
+
+def test_distances_between_subnormal_entries():
+    assert kmref.feature_distances([[2 * 5e-324]], [0], [0]) == 0
+
+
+def test_no_rows():
+    K, none, ones = np.zeros((0, 2)), np.zeros(0), np.ones(2)
+    assert kmref.center(np.eye(2), K).shape == (0, 2)
+    for tool in kmref.normalize, kmref.feature_distances:
+        assert tool(K, none, ones).shape == tool(K.T, ones, none).T.shape == (0, 2)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, ml_dtypes.bfloat16])
+def test_each_format_has_its_own_allowance(dtype):
+    info = ml_dtypes.finfo(dtype)
+    u, least = float(info.eps) / 2, float(info.smallest_subnormal)
+    for size in 2.0, 32 * least:
+        result = kmref.psd_test(np.array([[0, size], [size, 0]], dtype))
+        entry = Fraction(4 * u + 60 * min(u, 2.0**-24)) * Fraction(size) + Fraction(least)
+        assert result.allowance == float(entry * Fraction(abs(result.witness).sum()) ** 2)
+    lopsided = np.array([[1, 0], [4 * u, 1]], dtype)
+    assert kmref.spectrum(lopsided) == pytest.approx([1 + 2 * u, 1 - 2 * u], rel=0, abs=4 * U)
+    assert kmref.feature_distances(np.array([[1 + 2 * u]], dtype), [1], [1]) == 0
+
+
+def test_the_format_of_a_tensor_is_read_from_its_name():
+    class Tensor(list):
+        dtype = "torch.float32"
+
+    K = [[1, 1 + 2.0**-22], [1 + 2.0**-22, 1]]
+    assert [kmref.psd_test(one).verdict for one in (K, Tensor(K))] == ["indefinite", "rounding"]
+    assert kmref.psd_test(K, entry_error=1e-6).verdict == "rounding"
+
+
+@pytest.mark.parametrize("n", [2, 140, 1030])
+def test_one_asymmetric_entry_is_found_anywhere(n):
+    K = np.eye(n)
+    K[n - 1, n - 2] = 0.5
+    result = kmref.psd_test(K)
+    assert (result.verdict, result.entry, bool(result)) == ("asymmetric", (n - 2, n - 1), False)
+
+
+@pytest.mark.parametrize("scale", [1, 4.0**-100, 4.0**100])
+def test_the_proof_of_definiteness_needs_its_whole_shift(scale):
+    """Balanced, the least eigenvalue is δ/8, and the shift is 2n(n + 4)u = 24u."""
+    verdicts = [kmref.psd_test(scale * (1 + np.diag([0, d * U]))).verdict for d in (176, 208)]
+    assert verdicts == ["semidefinite", "definite"]
+
+
+def test_a_witness_beside_an_empty_row():
+    result = kmref.psd_test([[0, 0, 0], [0, 4, 8], [0, 8, 4]])
+    assert result.witness * np.sign(result.witness[1]) == pytest.approx([0, 1, -1])
+    assert (result.verdict, result.value) == ("indefinite", pytest.approx(-8))
+
+
+def test_features_come_by_degree_and_then_by_their_number_of_variables():
+    plane = kmref.polynomial_features(kmref.Polynomial(2, 1, 0), [[2, 3]])
+    assert plane[0] == pytest.approx([4, 6 * 2**0.5, 9])
+    x = np.arange(2.0, 10)
+    products = np.outer(x, x)[np.triu_indices(8, 1)]
+    got = kmref.polynomial_features(kmref.Polynomial(2), [x])
+    assert got[0] == pytest.approx([1, *(2**0.5 * x), *(x * x), *(2**0.5 * products)])
+
+
+def test_a_feature_in_range_whose_factor_underflows():
+    got = kmref.polynomial_features(kmref.Polynomial(3, 1, 0), [[1e100, 1e-170]])
+    np.testing.assert_allclose(got[0], [1e300, 3**0.5 * 1e30, 3**0.5 * 1e-240, 0], rtol=1e-14)
+
+
+@pytest.mark.parametrize("sigmas", [0.0, 0.5])
+def test_the_median_does_not_depend_on_the_guesses(sigmas, monkeypatch):
+    monkeypatch.setattr("kmref.gram.heuristics._KEEP_ALL", 0)
+    monkeypatch.setattr("kmref.gram.heuristics._SIGMAS", sigmas)
+    rng = np.random.default_rng(0)
+    for n in rng.integers(5, 12, 100):
+        X = rng.permutation(14)[:n, None] * 1.0
+        assert kmref.median_heuristic(X) == np.median(pdist(X))
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [2 * kmref.RBF((3, 2)) + kmref.Linear() + kmref.Constant(5), kmref.Laplacian()],
+    ids=str,
+)
+def test_a_shifted_kernel_measures_from_its_origin(kernel):
+    X = np.random.default_rng(0).normal(size=(4, 2))
+    with mp.workprec(200):
+        K = np.array(formulas.gram(kernel, X, X).tolist())
+        true = (K - K[:, :1] - K[:1] + K[0, 0]).astype(float)
+    got = Shifted(kernel, tuple(X[0]), 1.0).in_float64(X[:, None], X[None])
+    np.testing.assert_allclose(got, true, rtol=0, atol=1e-14)
+
+
+def test_the_origin_is_the_row_nearest_the_median_of_each_column():
+    X = np.array([[900.0, 0], [-9, 3], [0, 9], [5, -70], [1, 4], [-20, 8], [2, 1]])
+    X += [1e9, -1e9]
+    assert for_centering(kmref.Linear(), X).origin == tuple(X[4])
+
+
+def test_the_iterative_eigensolver_repeats_itself():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    first, second = (kmref.fit_pca(kmref.RBF(), X, 2) for _ in range(2))
+    assert np.array_equal(first.scores, second.scores)
