@@ -19,9 +19,13 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Dice:
-    """`integer(low, high)` gives an integer from low to high, both included."""
+    """`integer(low, high)` gives an integer from low to high, both included.
+
+    `turn` counts the rounds of a run, for the choices that must not be left to luck.
+    """
 
     integer: Callable[[int, int], int]
+    turn: int | None = None
 
     @classmethod
     def seeded(cls, seed: int, *labels: object) -> Self:
@@ -32,6 +36,10 @@ class Dice:
     def pick(self, options: Sequence[T]) -> T:
         """One of the options. List the simplest first."""
         return options[self.integer(0, len(options) - 1)]
+
+    def rotate(self, options: Sequence[T]) -> T:
+        """Each of the options in turn, from round to round."""
+        return self.pick(options) if self.turn is None else options[self.turn % len(options)]
 
     def log_uniform(self, low: float, high: float) -> float:
         """A number from about low to about high, with two digits so that it reads easily."""

@@ -38,8 +38,9 @@ class Draw:
         return float(f"{self.length(1.0) / min(max(self.scale, 1e-140), 1e140) ** 2:.3g}")
 
     def shape(self, usual: tuple[float, ...], extreme: tuple[float, ...]) -> float:
-        options = [value for value in extreme if value <= self.largest] if self.extreme else usual
-        return self.dice.pick(options)
+        if self.extreme:
+            return self.dice.rotate([value for value in extreme if value <= self.largest])
+        return self.dice.pick(usual)
 
 
 def _polynomial(draw: Draw) -> Kernel:
@@ -53,7 +54,7 @@ def _matern(draw: Draw) -> Kernel:
 
 
 def _rational_quadratic(draw: Draw) -> Kernel:
-    alpha = draw.shape((2.0, 0.7, 3.5, 0.3, 1.0), (1e16, 1e8, 1e3, 1e-3))
+    alpha = draw.shape((2.0, 0.7, 3.5, 0.3, 1.0), (1e16, 1e5, 1e-3, 1e8, 2e3, 150, 3e6))
     return kernels.RationalQuadratic(alpha, draw.lengthscale())
 
 

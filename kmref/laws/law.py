@@ -1,7 +1,7 @@
 """A law as a value. It measures and never asserts; the runner gives the verdict."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from kmref.cases.case import Case
@@ -46,11 +46,14 @@ class Law:
         small = [(regime, turn) for turn in range(self.rounds) for regime in self.regimes]
         return small + [(regime, 0) for regime in self.large]
 
+    def case(self, scope: Scope, seed: int, regime: str, turn: int) -> Case | None:
+        """One case, which depends on no other."""
+        dice = replace(Dice.seeded(seed, self.id, regime, turn), turn=seed + turn)
+        return self.draw(dice, scope, regime)
+
     def cases(self, scope: Scope = OWN_SCOPE, seed: int = 0) -> Iterator[Case]:
         """The cases of a run. The same seed gives the same cases."""
-        for regime, turn in self.schedule():
-            if case := self.draw(Dice.seeded(seed, self.id, regime, turn), scope, regime):
-                yield case
+        return filter(None, (self.case(scope, seed, *slot) for slot in self.schedule()))
 
     def strategy(self, scope: Scope = OWN_SCOPE) -> "SearchStrategy[Case]":
         """A Hypothesis strategy over the small regimes."""

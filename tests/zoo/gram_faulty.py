@@ -63,6 +63,12 @@ def bessel_overflows(k, X, Z):
     return np.where(s == 0, 1, 2 * (s / 2) ** k.nu * special.kv(k.nu, s) / special.gamma(k.nu))
 
 
+@zoo.wrong("rational_quadratic")
+def limit_taken_too_early(k, X, Z):
+    half = squared_distances(X, Z) / 2 / k.lengthscale**2
+    return np.exp(-half if k.alpha > 1000 else -k.alpha * np.log1p(half / k.alpha))
+
+
 @zoo.wrong("matern12")
 def root_of_a_negative_square(k, X, Z):
     return np.exp(-np.sqrt(expanded(X, Z)) / k.lengthscale)

@@ -97,7 +97,7 @@ def general_suspects(evidence: Evidence) -> Iterator[str]:
         size = _typical_error(evidence)
         for narrower, (name, most) in _NARROWER.items():
             theory = Precision(subject.precision.dtype, narrower)
-            plausible = subject.precision.u < theory.u and theory.u / 100 < size < most
+            plausible = subject.precision.u < theory.u and theory.u / 8 < size < most
             if plausible and evidence.explained_by(precision=theory):
                 yield f"{name} inside; if that is meant, declare it as the internal dtype"
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
-from kmref.cases.dice import Dice
 from kmref.cases.families import FAMILIES
 from kmref.cases.precision import DTYPES, Precision
 from kmref.cases.scope import Scope
@@ -74,7 +73,7 @@ def _cases(law: Law, scope: Scope, seed: int, most: int) -> Iterator[tuple[Case,
     """Each case with its round. A large one is there for its size, so a regime gets only one."""
     has_large = set()
     for regime, turn in law.schedule():
-        drawn = law.draw(Dice.seeded(seed, law.id, regime, turn), scope, regime)
+        drawn = law.case(scope, seed, regime, turn)
         if drawn is None or (numbers := _numbers(law, drawn)) > most:
             continue
         if numbers > _SMALL_NUMBERS:
