@@ -33,6 +33,8 @@ from kmref.laws.subject import Subject
 FALSE_ALARM = 1e-12  # for each case, and so 1e-9 for a thousand cases
 _MOST_TRIES = 24
 _COLUMNS = 8
+# To convict on this regime takes hundreds of calls, so it is not shrunk or tried in two layouts.
+_WIDE = "pooled_in_16_columns"
 
 
 def _own(kernel: Kernel, X: F64, features: int, seed: int) -> F64:
@@ -64,8 +66,7 @@ FOURIER = Operation(
     {"Phi": "n width"},
     own=_own,
     public=True,
-    # To convict on that regime takes hundreds of calls, so its cases are too dear to shrink.
-    valid=lambda case: has_density(case["kernel"]) and case.regime != "pooled_in_16_columns",
+    valid=lambda case: has_density(case["kernel"]) and case.regime != _WIDE,
     difficulty=_difficulty,
 )
 
@@ -77,7 +78,7 @@ _PLANS = {
     "few_features": (4, 2**2, 2**9),
     "some_features": (5, 2**6, 2**7),
     "pooled": (4, 2**12, 2**7),
-    "pooled_in_16_columns": (4, 2**13, 2**5),
+    _WIDE: (4, 2**13, 2**5),
     "many_features": (6, 2**16, 1),
 }
 _USUAL = 6, 2**13, 1
@@ -98,7 +99,7 @@ def _sample(
 
 def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     n, features, _ = _PLANS.get(regime, _USUAL)
-    dims = {"few_features": 2, "many_columns": 67, "pooled_in_16_columns": 16}.get(regime)
+    dims = {"few_features": 2, "many_columns": 67, _WIDE: 16}.get(regime)
     sample = _sample(dice, scope, regime if regime in REGIMES else "ordinary", n, dims)
     if sample is None:
         return None
@@ -111,7 +112,8 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
         X = np.vstack([X[:-2], scope.precision.round(X[0] + np.outer([step, -step], ray))])
     seed = dice.integer(0, 2**30)
     arguments = {"kernel": kernel, "X": X, "features": features, "seed": seed}
-    return Case(arguments, regime, scope.layout(dice)) if scope.is_fair(kernel, X) else None
+    layout = "rows" if regime == _WIDE else scope.layout(dice)
+    return Case(arguments, regime, layout) if scope.is_fair(kernel, X) else None
 
 
 def columns_of(case: Case) -> slice:
@@ -223,7 +225,7 @@ LAWS = (
         _draw,
         _unbiased,
         ("some_features",),
-        ("few_features", "pooled", "pooled_in_16_columns"),
+        ("few_features", "pooled", _WIDE),
         rounds=1,
         examples=3,
     ),

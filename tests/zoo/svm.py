@@ -214,7 +214,7 @@ def gives_up_silently(k, X, y, Z, C, tol):
     return answer(k, X, Z, *smo(k(X), y, C, tol, steps=200))
 
 
-@zoo.wrong("rbf")
+@zoo.wrong("rbf", "many steps")
 def gives_up_after_ten_thousand_steps(k, X, y, Z, C, tol):
     return answer(k, X, Z, *smo(k(X), y, C, tol, steps=10_000))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
+from kmref.cases.labelled import SLOW
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 
@@ -66,6 +67,10 @@ def _with_tol(tol: float) -> Callable[[Case], Case]:
 
 def suspects(evidence: Evidence) -> Iterator[str]:
     if evidence.failure.comparison is None:
+        return
+    if evidence.failure.case.regime in SLOW:  # a slip of convention would have shown sooner
+        if evidence.failure.comparison.label.endswith("margin"):
+            yield "it is not optimal on a problem that takes many steps; look for a cap on them"
         return
     yield from (cause for cause, undo in _UNDOINGS.items() if evidence.explained_by(undo=undo))
     for cause, read in _READINGS_OF_C.items():
