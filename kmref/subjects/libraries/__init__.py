@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Library:
-    """`name` is also that of its extra, and `packages` are those that its verdicts depend on."""
+    """`packages` are its own, and then the others that its verdicts depend on."""
 
     name: str
     module: str
@@ -21,7 +21,7 @@ class Library:
         try:
             return list(importlib.import_module(f"{__name__}.{self.module}").ENTRIES)
         except ImportError as error:
-            remedy = f'pip install "kmref[{self.name}]"'
+            remedy = f"pip install {self.packages[0]}"
             raise ImportError(f"cannot import {self.name} ({error}); {remedy}") from error
 
     def versions(self) -> dict[str, str]:

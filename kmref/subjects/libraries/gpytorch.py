@@ -201,7 +201,8 @@ ENTRIES = [
     ),
     Entry("RBFKernel", "gradient", gradient, ["rbf"], per_column=True, max_rows=27, **_SINGLE),
     Entry("kernel(X, Z) @ v", "matvec", matvec, _ALL, _PARTS, ["rbf"], **_SINGLE),
-    *(Entry("ExactGP", "gp", gp, _ALL, _PARTS, ["rbf"], **facts) for facts in _BOTH),
+    # The linear kernel has a solver of its own.
+    *(Entry("ExactGP", "gp", gp, _ALL, _PARTS, ["rbf", "linear"], **facts) for facts in _BOTH),
     Entry("ExactGP variance", "gp", gp_variance, _ALL, _PARTS, ["rbf"]),
     Entry("ExactMarginalLogLikelihood", "gp", gp_likelihood, _ALL, _PARTS, ["rbf"]),
     Entry("InducingPointKernel", "nystrom", nystrom, _ALL, _PARTS, ["rbf"], **_SINGLE),

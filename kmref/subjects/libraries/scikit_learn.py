@@ -179,6 +179,6 @@ ENTRIES = [
     Entry("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
     # libsvm caches the kernel matrix in float32.
     Entry("SVC", "svm", svm, ("rbf", *_DOTS), shown=["rbf"], internal_dtype="float32"),
-    Entry("Nystroem", "nystrom", nystrom, _NAMED, shown=["rbf", "laplacian"]),
+    Entry("Nystroem", "nystrom", nystrom, _NAMED, shown=["rbf", "laplacian", "linear"]),
     Entry("RBFSampler", "fourier", fourier, ["rbf"]),
 ]
