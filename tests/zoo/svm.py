@@ -135,7 +135,7 @@ def declared_tolerance(k, X, y, Z, C, tol):
     return fixed_tolerance(k, X, y, Z, C, tol)
 
 
-@zoo.wrong("matern32", "float32 inside", **SMALL)
+@zoo.wrong("linear", "float32 inside", **SMALL)
 def undeclared_float32(k, X, y, Z, C, tol):
     return libsvm_precomputed(k, X, y, Z, C, tol)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.labelled import SLOW
+from kmref.cases.precision import Precision
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 
@@ -82,7 +83,14 @@ def suspects(evidence: Evidence) -> Iterator[str]:
     ):
         yield "y·α = 0 is not enforced, as if there were no bias or it were penalised"
     yield from kernel_suspects(evidence)
-    # An error under 1e-5 is more likely float32's, which is a suspect of every operation.
+    # Where every α is at a bound, rounding K changes nothing, so float32 shows on few cases.
+    single = Precision(evidence.subject.precision.dtype, "float32")
+    if evidence.subject.precision.u < single.u and evidence.explained_by(precision=single):
+        yield (
+            "the errors are no larger than with float32 inside, as in libsvm; "
+            "if that is meant, declare it as the internal dtype"
+        )
+    # An error under 1e-5 is more likely float32's.
     power = next((p for p in (5, 4, 3) if evidence.explained_by(_with_tol(10.0**-p))), 5)
     if power < 5:
         yield f"it stops near 1e-{power} whatever tol is; if that is meant, declare a tolerance"
