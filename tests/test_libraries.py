@@ -139,11 +139,15 @@ def test_wrong_formula():
     assert "the L1 distance" in report.suspect
 
 
-def test_matern_overflows_on_the_diagonal():
+def test_the_matern_family_reaches_an_order_that_fails():
     report = checked("sklearn", "Matern", "gram", "matern")
+    assert (report.verdict, report.found.case.regime) == ("wrong", "extreme_parameter")
+
+
+def test_matern_overflows_on_the_diagonal():
+    report = checked("sklearn", "Matern", "gram", kmref.Matern(20))
     case = report.failure.case
     assert (report.verdict, report.failure.kind) == ("wrong", "not finite")
-    assert case["kernel"].nu >= 20
     assert np.array_equal(case["X"], case["Z"])
 
 
