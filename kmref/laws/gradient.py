@@ -38,7 +38,7 @@ _LARGE: dict[str, tuple[int, ...]] = {
     "large": (263,),
 }
 _DISTINCT = 7  # rows, repeated at random to fill a large case, which keeps its truth cheap
-_FEWER_COLUMNS = {"many_columns": 33, "constant_rows": 8, "offset": 2}
+_FEWER_COLUMNS = {"many_columns": 33, "spikes": 17, "constant_rows": 8, "offset": 2}
 
 
 def _on_the_scale_of_a_part(dice: Dice, scope: Scope, kernel: Kernel, points: F64) -> F64:
