@@ -52,7 +52,8 @@ class Scope:
         for _ in range(_ATTEMPTS):
             entry = dice.pick(self.kernels)
             fixed = () if isinstance(entry, str) else tuple(entry.column_counts)
-            d = dice.pick(fixed or self.dims or ((dims,) if dims else kind.dims))
+            options = fixed or self.dims or ((dims,) if dims else kind.dims)
+            d = dice.rotate(options) if min(options) > 32 else dice.pick(options)  # try every width
             scale = self._scale(dice, kind)
             kernel = self._kernel(dice, entry, d, scale, kind)
             unit = natural_length(kernel, scale)
