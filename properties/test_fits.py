@@ -9,8 +9,6 @@ import pytest
 import kmref
 from kmref import RBF, Linear, Matern
 from kmref.arithmetic import dot
-from kmref.arithmetic.ball import working_precision
-from kmref.methods.enclosures import BallSystem
 
 U = 2.0**-53
 X = np.random.default_rng(0).normal(size=(12, 2))
@@ -85,12 +83,6 @@ def test_a_factor_that_misses_part_of_the_matrix_is_not_used():
     assert result.statistic == pytest.approx(kmref.hsic(Indefinite(), Linear(), A, B), rel=1e-12)
 
 
-def test_pivots_after_one_that_is_not_positive_are_unknown():
-    with working_precision(128):
-        pivots = BallSystem(Linear(), np.arange(5.0)[:, None], 0.0).pivots.entries
-    assert [pivot.is_finite() for pivot in pivots] == [True] + [False] * 4
-
-
 def test_the_variance_of_a_nested_multiple():
     phi = kmref.random_fourier(3 * (2 * RBF() + 5 * RBF(2.0)), dims=2, features=8, rng=0)
     np.testing.assert_allclose(np.square(phi(X)).sum(axis=1), 21, rtol=1e-14)
@@ -122,3 +114,41 @@ def test_a_kernel_that_is_0_has_no_features():
     phi = kmref.nystrom(kmref.Constant(0), X, rank=3, rng=0)
     assert (phi.rank, phi.error, phi.trace_error, phi(X + 1).shape) == (0, 0, 0, (12, 0))
     assert kmref.fit_feature_ridge(phi, X, Y, ridge=1).predict(X).tolist() == [0] * 12
+
+
+def test_targets_of_0():
+    assert not kmref.fit_gp(RBF(), X, 0 * Y, noise_variance=1).mean(X).any()
+    assert not kmref.fit_ridge(RBF(), X, 0 * Y, ridge=1).predict(X).any()
+    assert not kmref.ridge_path(RBF(), X, 0 * Y, ridges=[1, 2]).loo_error.any()
+
+
+def test_one_target_gives_plain_numbers_and_labels_keep_their_type():
+    fit = kmref.fit_ridge(RBF(), X, Y, ridge=1)
+    assert type(fit.rkhs_norm) is type(fit.objective) is float
+    assert kmref.fit_svm(RBF(), [0, 1], [3, 4]).predict([0]).dtype == int
+
+
+def test_a_path_on_many_points():
+    x = np.linspace(-1, 1, 400)
+    path = kmref.ridge_path(Linear(), x, 3 * x, ridges=[2])
+    np.testing.assert_allclose(path.coef[0], 3 * x / (x @ x + 2), rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("memory", [10**6, 10**11])
+def test_a_perceptron_on_more_rows_than_are_sure_to_fit(memory, monkeypatch):
+    monkeypatch.setattr("kmref.methods.gram_rows.available_memory", lambda: memory)
+    x = np.linspace(1, 2, 2100) * np.tile([1, -1], 1050)
+    assert kmref.fit_perceptron(Linear(), x, x > 0, epochs=2).mistakes.tolist() == [1, 0]
+
+
+def test_a_permutation_test_on_many_points():
+    x, z = np.random.default_rng(0).normal(size=(2, 520))
+    result = kmref.mmd_test(Linear(), x, z, rng=0, permutations=2)
+    assert result.statistic == pytest.approx((x.mean() - z.mean()) ** 2, rel=1e-10)
+
+
+def test_hsic_where_only_one_side_has_low_rank():
+    A, B = np.random.default_rng(0).normal(size=(2, 110, 3))
+    for kernels in (Linear(), RBF()), (RBF(), Linear()):
+        result = kmref.hsic_test(*kernels, A, B, rng=0, permutations=1)
+        assert result.statistic == pytest.approx(kmref.hsic(*kernels, A, B), rel=1e-12)

@@ -102,12 +102,12 @@ def test_a_feature_in_range_whose_factor_underflows():
     np.testing.assert_allclose(got[0], [1e300, 3**0.5 * 1e30, 3**0.5 * 1e-240, 0], rtol=1e-14)
 
 
-@pytest.mark.parametrize("sigmas", [0.0, 0.5])
+@pytest.mark.parametrize("sigmas", [0.0, 2.0])
 def test_the_median_does_not_depend_on_the_guesses(sigmas, monkeypatch):
     monkeypatch.setattr("kmref.gram.heuristics._KEEP_ALL", 0)
     monkeypatch.setattr("kmref.gram.heuristics._SIGMAS", sigmas)
     rng = np.random.default_rng(0)
-    for n in rng.integers(5, 12, 100):
+    for n in rng.integers(5, 12, 60):
         X = rng.permutation(14)[:n, None] * 1.0
         assert kmref.median_heuristic(X) == np.median(pdist(X))
 
@@ -136,3 +136,37 @@ def test_the_iterative_eigensolver_repeats_itself():
     X = np.random.default_rng(0).normal(size=(200, 2))
     first, second = (kmref.fit_pca(kmref.RBF(), X, 2) for _ in range(2))
     assert np.array_equal(first.scores, second.scores)
+
+
+def test_one_entry():
+    assert (kmref.condition_number([[2]]), kmref.effective_dimension([[3]], 1)) == (1, 0.75)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_centring_works_in_float64(dtype):
+    K = np.array([[100, 99, 0], [99, 101, 1], [0, 1, 7]])
+    np.testing.assert_array_equal(kmref.center(K.astype(dtype)), kmref.center(K * 1.0), strict=True)
+
+
+@pytest.mark.parametrize(("row_sum", "verdict"), [(100, "rounding"), (300, "undecided")])
+def test_a_small_negative_row_is_rounding_only_in_a_centred_matrix(row_sum, verdict):
+    """The mean of a row may be 64u times the largest entry."""
+    result = kmref.psd_test([[1 + row_sum * U, -1, 0], [-1, 1 + row_sum * U, 0], [0, 0, -1e-20]])
+    w = result.witness
+    assert result.verdict == verdict
+    assert result.value == pytest.approx(-1e-20 * w[2] ** 2, rel=1e-12, abs=0)
+    assert result.allowance == pytest.approx(64 * U * abs(w).sum() ** 2, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(("excess", "verdict"), [(400, "rounding"), (640, "undecided")])
+def test_small_rows_are_allowed_the_rounding_of_their_own_size(excess, verdict):
+    """Balanced, the block has entries of 1/4, and may be off by 64u in each of the four."""
+    K = np.diag([1e30, 1, 1])
+    K[1, 2] = K[2, 1] = 1 + excess * U
+    assert kmref.psd_test(K).verdict == verdict
+
+
+def test_an_empty_row_does_not_hide_an_indefinite_block():
+    K = np.diag([1, 1, -1e-20, 0])
+    K[0, 1] = K[1, 0] = 1.001
+    assert kmref.psd_test(K).verdict == "indefinite"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import kmref
-from kmref import RBF, Constant, Linear, Matern, Polynomial
+from kmref import RBF, Constant, Kernel, Linear, Matern, Polynomial
 from kmref.arithmetic import dot, total
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.kernels.bounds import matrix_bound, pair_bound
@@ -60,7 +60,7 @@ def test_a_copy_is_the_same_kernel():
 
 @pytest.mark.parametrize(
     ("n", "m", "d"),
-    [(65, 64, 2), (400, 390, 3), (3, 700, 40), (70, 70, 33), (0, 300, 1), (5, 0, 1)],
+    [(65, 64, 2), (400, 390, 3), (3, 700, 40), (2, 400, 301), (70, 70, 33), (0, 300, 1), (5, 0, 1)],
 )
 def test_tiles_cover_the_matrix(n, m, d):
     X, Z = integers(0, n, d), integers(1, m, d)
@@ -156,3 +156,42 @@ def test_the_gradient_of_a_term_that_depends_on_one_point():
     kernel, X, W = (RBF(9) + Polynomial()).normalized(), integers(0, 5, 2), integers(1, 5, 3)
     true = np.tensordot(kmref.kernel_gradient(kernel, X, X[:3] + 1), W)
     np.testing.assert_allclose(weighted_gradient(kernel, X, X[:3] + 1, W), true, rtol=1e-12)
+
+
+def test_fields_may_be_annotated_in_text():
+    @dataclass(frozen=True)
+    class Raised(kmref.Kernel):
+        inner: "kmref.Kernel"
+        other: "Kernel"
+        times: "int"
+        note: "str"
+
+        @staticmethod
+        def formula(x, z, inner, other, times, note):
+            return inner(x, z) * other(x, z) * times
+
+    kernel = Raised(Linear(), Constant(5), 3, "text")
+    assert (kernel([2]), kernel.parameters) == (60, {"other.value": 5})
+
+
+@pytest.mark.parametrize("n", [20, 100, 400])
+def test_a_formula_that_rounds_unevenly_still_gives_a_symmetric_matrix(n):
+    @dataclass(frozen=True)
+    class Uneven(kmref.Kernel):
+        gain: float = 0.7
+
+        @staticmethod
+        def formula(x, z, gain):
+            return total(gain * x) * gain * total(z)
+
+    X = np.random.default_rng(0).normal(size=(n, 1))
+    K, (G,) = Uneven()(X), kmref.kernel_gradient(Uneven(), X)
+    assert np.array_equal(K, K.T) and np.array_equal(G, G.T)
+    np.testing.assert_allclose([K, G], [0.49 * X * X.T, 0.98 * X * X.T], rtol=1e-14)
+
+
+def test_a_norm_that_underflows_is_not_0():
+    kernel = Linear().normalized()
+    assert kernel([1, 2, -1e-200], [3]).tolist() == [[1], [1], [-1]]
+    with pytest.raises(ValueError, match="row 2 has"):
+        kernel([1, 1e-200, 0])

@@ -241,7 +241,7 @@ def test_samples_have_the_right_moments():
 def test_samples_of_a_singular_prior_have_no_jitter():
     x = np.linspace(-1, 1, 51)
     lines = kmref.sample_prior(Linear(), x, 3, rng=0)
-    np.testing.assert_allclose(lines, lines[:, -1:] * x, rtol=0, atol=1e-14)
+    assert np.abs(lines - lines[:, -1:] * x).max() <= 1e-14 < np.abs(lines).max()
     close = kmref.sample_prior(RBF(), [0, 1e-6], 2000, rng=0)
     assert np.diff(close).std() == pytest.approx(1e-6, rel=0.1)
 

@@ -1,5 +1,7 @@
 """Gradients against differences in mpmath, and tuning against known maxima."""
 
+import itertools
+
 import numpy as np
 import pytest
 from mpmath import mp, mpf
@@ -8,6 +10,7 @@ import kmref
 from kmref import RBF, Constant, Matern, Periodic, Polynomial
 from kmref.kernels.gradients import gradient_product
 from kmref.kernels.products import product
+from kmref.methods.gp import condition_on
 from properties import formulas
 from properties.test_regression import data, doubles
 
@@ -123,3 +126,20 @@ def test_a_search_that_is_refused_stops_only_at_a_maximum(start, bounds, stops, 
     else:
         with pytest.raises(kmref.ConvergenceError, match=r"still rising.*no step"):
             kmref.tune_gp(*problem, **options)
+
+
+@pytest.mark.parametrize("refused", [None, 1])
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_the_search_passes_a_refusal_and_finds_a_maximum_between_bounds(unit, refused, monkeypatch):
+    calls = itertools.count()
+
+    def refuse_once(*arguments):
+        if next(calls) == refused:
+            raise kmref.PrecisionError("no step")
+        return condition_on(*arguments)
+
+    monkeypatch.setattr("kmref.methods.gp_tuning.condition_on", refuse_once)
+    problem = Constant(0), np.arange(50), np.full(50, unit**0.5)
+    bounds = {"noise_variance": (unit / 9, unit * 9)}
+    fit = kmref.tune_gp(*problem, noise_variance=4 * unit, bounds=bounds)
+    assert fit.noise_variance / unit == pytest.approx(1, rel=1e-3)

@@ -1,0 +1,86 @@
+"""The error estimates and second routes that keep a result right where the first route fails."""
+
+import numpy as np
+import pytest
+from flint import arb
+from mpmath import mp
+
+import kmref
+from kmref import RBF, Linear
+from kmref.arithmetic import Ball
+from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic.rounding import Rounding
+from kmref.kernels.bounds import pair_bound
+from kmref.methods.enclosures import BallSystem
+from properties import formulas
+
+U = 2.0**-53
+X = np.random.default_rng(0).normal(size=(30, 2))
+
+
+@pytest.mark.parametrize("n", [5, 30])
+def test_a_solution_in_balls_holds_the_true_one(n):
+    Y = X[:n] * [1, 1e-9]
+    with working_precision(1000):
+        true = (BallSystem(RBF(), X[:n], 1e-3).A).solve(Ball.exact(Y).to_matrix()).entries()
+    with working_precision(128):
+        got = BallSystem(RBF(), X[:n], 1e-3).coef(Y).entries
+    assert got.shape == (n, 2)
+    for ball, value in zip(got.flat, true, strict=True):
+        assert ball.contains(value) and ball.rel_accuracy_bits() > 70
+
+
+def test_a_solution_that_the_precision_cannot_bound_is_unknown():
+    with working_precision(128):
+        got = BallSystem(RBF(), np.array([[0], [1e-30]]), 0.0).coef(np.array([1.0, 2])).entries
+    assert [arb.is_finite(ball) for ball in got[:, 0]] == [False, False]
+
+
+def test_pivots_after_one_that_is_not_positive_are_unknown():
+    with working_precision(128):
+        pivots = BallSystem(Linear(), np.arange(5.0)[:, None], 0.0).pivots.entries
+    assert [pivot.is_finite() for pivot in pivots] == [True] + [False] * 4
+
+
+def test_the_error_estimate_of_a_variance():
+    kernel, Z = 1e6 * RBF(), X[5:8]
+    A, prior = kernel(X[:5]) + 1e4 * np.eye(5), kernel.diag(Z)
+    true = 4 * U * (prior + A.diagonal() @ np.square(np.linalg.solve(A, kernel(X[:5], Z))))
+    fit = kmref.fit_gp(kernel, X[:5], X[:5, 0], noise_variance=1e4)
+    np.testing.assert_allclose(fit.uncertainty.error(Z, prior), true, rtol=1e-10)
+
+
+def test_the_nystrom_error_is_rounded_up_by_the_noise_of_each_point():
+    """The landmark is at right angles to every point, so each residual is exactly k(x, x)."""
+    kernel, points = kmref.Polynomial(200, 1, 0), np.array([[0.9, 0], [1, 0], [1.001, 0]])
+    phi, diagonal = kmref.nystrom(kernel, points, landmarks=[[0, 1]]), kernel.diag(points)
+    noise = 2 * pair_bound(kernel, points, points, Rounding(tiny=0)) + 17 * U * diagonal
+    assert phi.trace_error - diagonal.sum() == pytest.approx(noise.sum(), rel=0.003, abs=0)
+
+
+def test_nystrom_trusts_a_diagonal_that_was_repaired():
+    phi = kmref.nystrom(kmref.ExpDot().normalized(), [30, 31, 32], rank=3, rng=0)
+    assert phi.rank == 3 and phi.error < 1e-13
+
+
+@pytest.mark.parametrize(
+    ("kernel", "offset"), [(Linear(), 100), (kmref.Laplacian(1e6), 0), (RBF(100), 0)], ids=str
+)
+def test_a_moderate_cancellation_costs_no_digits(kernel, offset):
+    points = X[:6] + offset
+    with mp.workprec(200):
+        H = mp.eye(6) - mp.ones(6) / 6
+        true = float(max(mp.eigsy(H * formulas.gram(kernel, points, points) * H)[0]))
+    fit = kmref.fit_pca(kernel, points, 1)
+    assert abs(fit.eigenvalues[0] - true) <= fit.resolution < 1e-13 * true
+
+
+def test_the_duality_gap_allows_for_the_rounding_of_each_margin():
+    fit = kmref.fit_svm(Linear(), [-2.0, 2.0, 8.0], [0, 1, 1], C=0.25)
+    noise = U * (1 + np.array([2, 2, 8]) / 2)  # u(1 + ‖x‖ Σ αᵢ‖xᵢ‖)
+    np.testing.assert_allclose(fit.rounding, noise, rtol=1e-9)
+    past = fit.margins - 1
+    gaps = [np.maximum(fit.alpha * m, (fit.alpha - 0.25) * m) for m in (past - noise, past + noise)]
+    assert fit.duality_gap == pytest.approx(np.max(gaps, axis=0).sum(), rel=1e-9, abs=0)
+    close = kmref.fit_svm(Linear(), [-2.0, 2.0], [0, 1], C=0.13)
+    assert close.duality_gap >= close.alpha @ (close.rounding + close.margins - 1) > 0
