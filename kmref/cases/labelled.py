@@ -1,6 +1,7 @@
 """Points with the labels −1 and +1, and the cases of the SVM and the perceptron."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -86,9 +87,12 @@ def draw_svm(dice: Dice, scope: Scope, regime: str) -> Case | None:
 
     Its steps grow with C·k(x, x), and it never stops if `tol` is below its rounding.
     """
-    case = draw_labelled(dice, scope, regime)
+    case = draw_labelled(dice, scope, "two_rows" if regime == "close_pair" else regime)
     if case is None:
         return None
+    if regime == "close_pair":  # only a huge α parts them, and SMO still takes a single step
+        X = case["X"][0] + (case["X"] - case["X"][0]) / 64
+        case = replace(case.changed(X=scope.precision.round(X)), regime=regime)
     n, top = len(case["X"]), float(case["kernel"].diag(case["X"]).max())
     hardness = {"large_C": 300.0, "small_C": 0.02}.get(regime) or dice.pick((3.0, 0.6, 12.0, 25.0))
     if n > 100:
@@ -97,7 +101,8 @@ def draw_svm(dice: Dice, scope: Scope, regime: str) -> Case | None:
     drawn = all(isinstance(entry, str) for entry in scope.kernels)
     if C < 1e-3 and drawn and not scope.harsh:  # solvers fairly take a smaller α for 0
         return None
-    C = float(scope.precision.round(np.array(1.5 if C == 1 else C)))
+    C = {"close_pair": 2e4, "tiny_C": 3e-6}.get(regime, 1.5 if C == 1 else C)
+    C = float(scope.precision.round(np.array(C)))
     terms = min(n, 4 * _neighbours(case["kernel"], case["X"])) if regime in SLOW else n
     rounding = (4 * scope.precision.u + 8 * terms * min(scope.precision.u, 2.0**-24)) * (
         1 + C * top

@@ -28,7 +28,8 @@ def _valid(case: Case) -> bool:
     """Far past the cases that are drawn, a sound SMO would not stop in any useful time."""
     if case.regime in SLOW:  # what fails only there needs its size, and is dear to shrink
         return False
-    return has_both_labels(case) and case["C"] * case["kernel"].diag(case["X"]).max() <= 1000
+    hardness = case["C"] * case["kernel"].diag(case["X"]).max()
+    return has_both_labels(case) and (hardness <= 1000 or len(case["y"]) == 2)
 
 
 def _difficulty(case: Case, precision: Precision) -> Difficulty:
@@ -182,7 +183,7 @@ LAWS = (
         SVM,
         draw_svm,
         _optimal,
-        (*LABELLED, "small_C", "large_C"),
+        (*LABELLED, "small_C", "large_C", "close_pair", "tiny_C"),
         (*LARGE, *SLOW),
         rounds=3,
     ),

@@ -209,6 +209,17 @@ def capped_C(k, X, y, Z, C, tol):
     return second_order_smo(k, X, y, Z, min(C, 100), tol)
 
 
+@zoo.wrong("rbf", **SMALL)
+def C_capped_far_out(k, X, y, Z, C, tol):
+    return second_order_smo(k, X, y, Z, min(C, 1000), tol)
+
+
+@zoo.wrong("linear", **SMALL)
+def small_multipliers_dropped(k, X, y, Z, C, tol):
+    coef, bias = smo(k(X), y, C, tol)
+    return answer(k, X, Z, np.where(np.abs(coef) > 1e-5, coef, 0), bias)
+
+
 @zoo.wrong("rbf", max_rows=70)
 def gives_up_silently(k, X, y, Z, C, tol):
     return answer(k, X, Z, *smo(k(X), y, C, tol, steps=200))
