@@ -10,7 +10,7 @@ import pytest
 
 import kmref
 
-KERNEL = 2 * kmref.Matern(1.5, (0.7, 1.4)) + kmref.Linear()
+KERNEL = 2 * kmref.Matern(1.5, (0.7, 1.4)) + kmref.CosineSimilarity()
 X, Z, V = np.random.default_rng(0).normal(size=(3, 23, 2))
 
 
@@ -38,7 +38,7 @@ class Client:
 def client(request, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", SimpleNamespace(Client=Client))
     if request.param == "in pieces":
-        monkeypatch.setattr("kmref.approximations.cluster._PIECE", 10)
+        monkeypatch.setattr("kmref.approximations.cluster._PIECE", 1)
         monkeypatch.setattr("kmref.approximations.matvec._TASK_SIDE", 7)
         monkeypatch.setattr("kmref.approximations.feature_ridge._TASK", 1)
     return Client()

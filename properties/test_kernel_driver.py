@@ -47,7 +47,7 @@ def test_declared_parameters():
     kernel = Weighted()
     assert kernel([[1, 1]], [[1, 2]]) == 7 * 32 + 1
     assert kernel.parameters == {"weights[0]": 2, "weights[1]": 3, "gain": 7}
-    assert kernel.with_parameters({"weights[1]": 4, "gain": 1}) == Weighted((2, 4), gain=1)
+    assert kernel.with_parameters({"weights[1]": 4, "gain": 0.5}) == Weighted((2, 4), gain=0.5)
     for outside in {"gain": 0}, {"gain": 1e301}, {"level": 1}, {"level": -3}, {"gain": (1, 2)}:
         with pytest.raises((ValueError, TypeError), match=min(outside)):
             Weighted(**outside)

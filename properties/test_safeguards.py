@@ -7,24 +7,26 @@ from mpmath import mp
 
 import kmref
 from kmref import RBF, Linear
+from kmref.approximations.pivoting import PartialCholesky
 from kmref.arithmetic import Ball
 from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.rounding import Rounding
-from kmref.kernels.bounds import pair_bound
+from kmref.kernels.bounds import matrix_bound, pair_bound
 from kmref.methods.enclosures import BallSystem
 from properties import formulas
+from properties.test_classification import noisy
 
 U = 2.0**-53
 X = np.random.default_rng(0).normal(size=(30, 2))
 
 
-@pytest.mark.parametrize("n", [5, 30])
-def test_a_solution_in_balls_holds_the_true_one(n):
+@pytest.mark.parametrize(("n", "noise"), [(5, 1e-3), (30, 1e-3), (30, 1e-30)])
+def test_a_solution_in_balls_holds_the_true_one(n, noise):
     Y = X[:n] * [1, 1e-9]
     with working_precision(1000):
-        true = (BallSystem(RBF(), X[:n], 1e-3).A).solve(Ball.exact(Y).to_matrix()).entries()
+        true = BallSystem(RBF(0.5), X[:n], noise).A.solve(Ball.exact(Y).to_matrix()).entries()
     with working_precision(128):
-        got = BallSystem(RBF(), X[:n], 1e-3).coef(Y).entries
+        got = BallSystem(RBF(0.5), X[:n], noise).coef(Y).entries
     assert got.shape == (n, 2)
     for ball, value in zip(got.flat, true, strict=True):
         assert ball.contains(value) and ball.rel_accuracy_bits() > 70
@@ -84,3 +86,26 @@ def test_the_duality_gap_allows_for_the_rounding_of_each_margin():
     assert fit.duality_gap == pytest.approx(np.max(gaps, axis=0).sum(), rel=1e-9, abs=0)
     close = kmref.fit_svm(Linear(), [-2.0, 2.0], [0, 1], C=0.13)
     assert close.duality_gap >= close.alpha @ (close.rounding + close.margins - 1) > 0
+
+
+def test_a_residual_that_was_only_rounding_is_not_drawn_for_ever():
+    cholesky = PartialCholesky(kmref.Constant(1), X[:3], 3, keep=True)
+    cholesky.residual += 1e-9
+    cholesky.draw(np.random.default_rng(0))
+    assert cholesky.rank == 1
+
+
+def test_a_large_bound_has_both_triangles():
+    assert matrix_bound(kmref.Constant(1), *[np.ones((400, 1))] * 2).all()
+
+
+@pytest.mark.parametrize("ridge", [4e-6, 2e-6])
+def test_a_norm_of_many_points_keeps_three_digits(ridge):
+    X, y = noisy(260, 2)
+    w = np.linalg.solve(X.T @ X + ridge * np.eye(2), X.T @ y)
+    fit = kmref.fit_ridge(kmref.Linear(), X, y, ridge=ridge)
+    assert fit.rkhs_norm == pytest.approx(np.linalg.norm(w), rel=1e-3)
+
+
+def test_the_bound_for_no_points():
+    assert matrix_bound(RBF(), X[:0], X[:0]).shape == (0, 0)

@@ -1,0 +1,49 @@
+"""Searches reach the same answer whatever they guess, and stop only when they may."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+import kmref
+from kmref.gram import heuristics, lanczos
+from kmref.methods.svm_solver import solve
+from properties.test_classification import noisy
+
+
+def test_the_median_from_any_two_guesses(monkeypatch):
+    monkeypatch.setattr(heuristics, "_KEEP_ALL", 0)
+    X = np.array([[0.0], [0], [1], [2], [2], [3], [4], [4], [5]])
+    for guesses in itertools.combinations_with_replacement([0, 1, 2, 4, 9, 16], 2):
+        monkeypatch.setattr(heuristics, "_guesses", lambda *_, found=guesses: found)
+        assert kmref.median_heuristic(X) == np.median(pdist(X))
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
+def test_lanczos_starts_again_until_no_copy_can_be_missing(scale, monkeypatch):
+    """Rounding often brings in the missing copies by luck, so this Krylov space has none."""
+    copies = 9 - 1e-12 * np.arange(5)
+
+    def ideal(K, count, starts, removed):
+        return scale * np.array([*copies[:starts], 6, 5, 4, 3, 2])[:count], None
+
+    monkeypatch.setattr(lanczos, "_band_lanczos", ideal)
+    values, _ = lanczos.centered_eigenpairs(np.eye(9), 7, 0.0)
+    assert values / scale == pytest.approx([9, 9, 9, 9, 9, 6, 5])
+
+
+def test_the_largest_score_of_every_component_is_positive():
+    scores = kmref.fit_pca(kmref.RBF(), noisy(20, 2)[0], 12).scores
+    assert np.array_equal(scores.max(axis=0), np.abs(scores).max(axis=0))
+
+
+@pytest.mark.parametrize("C", [0.3, 3, 30])
+@pytest.mark.parametrize("smo", [True, False])
+def test_the_svm_meets_any_tolerance_in_both_senses(C, smo, monkeypatch):
+    if not smo:
+        monkeypatch.setattr(solve, "approach", lambda *arguments: None)
+    X, y = noisy(60, 2)
+    for tolerance in 2.0 ** -np.arange(1, 10):
+        fit = kmref.fit_svm(kmref.RBF(), X, y, C, tolerance=tolerance)
+        assert max(fit.relative_gap, fit.kkt_residuals.max()) <= tolerance
