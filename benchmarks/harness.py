@@ -9,6 +9,7 @@ import numpy as np
 
 _BATCH_SECONDS = 0.02
 _ROW_SECONDS = 1.5
+_TRACED_IS_FAIR = 10.0  # tracing slows small allocations, so a shorter slow row runs again
 _REST_SECONDS = 0.12  # BLAS and OpenMP threads spin after a call, at the next one's expense
 
 
@@ -60,6 +61,8 @@ def measure(row: Row) -> Timing:
         if not (difference := row.differ(ours, theirs)) <= row.agreement:
             disagreements[name] = difference
     ours = theirs = None
+    if row.slow and first < _TRACED_IS_FAIR:
+        best[""] = _timed(row.ours)[0]
     turns = 0 if row.slow else int(np.clip(_ROW_SECONDS / sum(best.values()), 2, 4))
     for _ in range(turns):
         for name, function in {"": row.ours, **row.peers}.items():

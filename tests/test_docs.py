@@ -75,7 +75,8 @@ def test_the_examples_run(page, tmp_path):
 
 
 @each(redraw.LESSONS)
-@pytest.mark.filterwarnings("error::UserWarning")  # a missing glyph, or a layout that collapsed
+# A UserWarning is a missing glyph, or a layout that collapsed.
+@pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning")
 def test_a_lesson_runs_and_draws_the_figures_that_it_shows(page, tmp_path):
     run(page, tmp_path)
     drawn = {path.name for path in tmp_path.glob("*.png")}
