@@ -4,11 +4,11 @@ The limit is BLAS's own, so `OMP_NUM_THREADS`, `OPENBLAS_NUM_THREADS` and `threa
 apply. Threads live for one call only, so a forked child inherits no pool.
 """
 
+import _thread
 import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -72,6 +72,7 @@ def parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]
     if len(jobs) < 2:
         return [work(job) for job in jobs]
     results: dict[int, Result] = {}
+    errors: list[BaseException] = []
     waiting = list(reversed(range(len(jobs))))
 
     def drain() -> None:
@@ -85,9 +86,26 @@ def parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]
         finally:
             waiting.clear()
 
-    with cores() as count, ThreadPoolExecutor(count) as pool:
-        helpers = [pool.submit(drain) for _ in range(min(count, len(jobs)) - 1)]
-        drain()
-        for helper in helpers:
-            helper.result()
+    def assist(busy: _thread.LockType) -> None:
+        with busy:
+            try:
+                drain()
+            except BaseException as error:
+                errors.append(error)
+
+    # `Thread.start` and `join` wait for the thread to be scheduled, which on a busy machine takes
+    # longer than a small job. A helper that comes too late just finds nothing to do.
+    with cores() as count:
+        helpers = [_thread.allocate_lock() for _ in range(min(count, len(jobs)) - 1)]
+        try:
+            for busy in helpers:
+                _thread.start_new_thread(assist, (busy,))
+            drain()
+        finally:
+            waiting.clear()
+            for busy in helpers:
+                with busy:
+                    pass
+    if errors:
+        raise errors[0]
     return [results[index] for index in range(len(jobs))]
