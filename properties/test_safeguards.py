@@ -107,5 +107,6 @@ def test_a_norm_of_many_points_keeps_three_digits(ridge):
     assert fit.rkhs_norm == pytest.approx(np.linalg.norm(w), rel=1e-3)
 
 
-def test_the_bound_for_no_points():
-    assert matrix_bound(RBF(), X[:0], X[:0]).shape == (0, 0)
+@pytest.mark.parametrize(("n", "m"), [(0, 0), (2, 3)])
+def test_a_bound_has_the_shape_of_the_matrix(n, m):
+    assert matrix_bound(kmref.Constant(1), X[:n], X[:m]).shape == (n, m)

@@ -8,6 +8,8 @@ from scipy.spatial.distance import pdist
 
 import kmref
 from kmref.gram import heuristics, lanczos
+from kmref.methods.expansion import Expansion
+from kmref.methods.norms import rkhs_norms
 from kmref.methods.svm_solver import solve
 from properties.test_classification import noisy
 
@@ -47,3 +49,13 @@ def test_the_svm_meets_any_tolerance_in_both_senses(C, smo, monkeypatch):
     for tolerance in 2.0 ** -np.arange(1, 10):
         fit = kmref.fit_svm(kmref.RBF(), X, y, C, tolerance=tolerance)
         assert max(fit.relative_gap, fit.kkt_residuals.max()) <= tolerance
+
+
+def test_a_norm_that_cancels_takes_as_many_bits_as_it_needs():
+    f = Expansion(kmref.RBF(), np.array([[0], [1e-30]]), None, np.array([1.0, -1]))
+    assert rkhs_norms(f) == pytest.approx([1e-30], rel=1e-15, abs=0)
+
+
+def test_every_part_of_an_expression_is_found():
+    rbf, linear = kmref.RBF(), kmref.Linear()
+    assert list((2 * rbf + linear).parts()) == [2 * rbf + linear, 2 * rbf, rbf, linear]
