@@ -54,6 +54,7 @@ def _draw_nearly_equal(dice: Dice, scope: Scope) -> Case | None:
     return _case(kernel, [X, Z], "nearly_equal_sets", "rows") if scope.is_fair(kernel, Z) else None
 
 
+@np.errstate(over="ignore")
 def _draw_near_overflow(dice: Dice, scope: Scope) -> Case | None:
     """For a kernel that grows with its points, the largest points that are still fair."""
     sample = scope.sample(dice, "ordinary", 7)
