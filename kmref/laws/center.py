@@ -142,9 +142,11 @@ def _idempotence(subject: Subject, case: Case) -> Iterator[Comparison]:
     once = kmref.center(K), kmref.center(K, case["K_test"])
     case = case.changed(K=rounding(once[0]), K_test=rounding(once[1]))
     for output, got in subject(case).items():
-        # Rounding left the matrix a little off centre, by less than the same bound again.
-        found = _against(subject, case, output, got, _rows(case, output))
-        yield replace(found, bound=2 * found.bound)
+        rows, columns = _rows(case, output), case["K"].mean(axis=0)
+        found = _against(subject, case, output, got, rows)
+        # Rounding left the matrix off centre: much so, if nearly all of it had cancelled.
+        means = np.abs(rows.mean(axis=1))[:, None] + np.abs(columns) + abs(columns.mean())
+        yield replace(found, bound=2 * found.bound + means)
 
 
 def _draw_features(dice: Dice, scope: Scope, regime: str) -> Case | None:
