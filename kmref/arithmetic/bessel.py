@@ -67,15 +67,16 @@ def _slope(y: F64, s: F64, nu: F64) -> F64:
 
 def _roundoff(rounding: Rounding, y: F64, s: F64, nu: F64) -> F64:
     """Calibrated: library Bessel functions lose up to some hundreds of ulps near s = 2."""
-    steps = 8 + 2 * np.abs(s)
-    if rounding.tier is not Tier.FORWARD:
-        # Sound code adds logarithms to avoid overflow, and each rounds at its own size.
-        logarithms = nu * np.abs(np.log(np.maximum(np.abs(s), rounding.tiny))) + abs(
-            math.lgamma(nu)
-        )
-        steps = steps + 4 * logarithms
-    error: F64 = (steps * rounding.u + 1024 * rounding.u_sum) * y
-    return error
+    error: F64 = ((8 + 2 * np.abs(s)) * rounding.u + 1024 * rounding.u_sum) * y
+    if rounding.tier is Tier.FORWARD:
+        return error
+    # Sound code adds logarithms to avoid overflow, and each rounds at its own size.
+    log_s, log_gamma = np.log(np.maximum(np.abs(s), rounding.tiny)), math.lgamma(nu)
+    error += 4 * rounding.u * (nu * np.abs(log_s) + abs(log_gamma)) * y
+    # K_ν underflows before its product with (s/2)^ν does, and SciPy's does so from about 1e-304.
+    factor = 2 * np.exp(nu * (log_s - math.log(2)) - log_gamma)
+    flushed: F64 = np.minimum(y, max(rounding.tiny, 1e-303) * factor)
+    return error + flushed
 
 
 bessel_correlation = function(_float64, _ball, (_slope,), _roundoff, least=0.0)
