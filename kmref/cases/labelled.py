@@ -123,4 +123,22 @@ def _is_quick(case: Case, C: float, tol: float) -> bool:
     n = len(case["y"])
     start = Dual(Rows(case["kernel"], case["X"]), case["y"], C)
     most = 100 + (40 if case.regime in SLOW else 12) * n
-    return smo(start, np.arange(n), tol, most)[1] < most
+    if smo(start, np.arange(n), tol, most)[1] >= most:
+        return False
+    return n > 100 or _worst_pairs_get_there(case["kernel"](case["X"]), case["y"], C, tol)
+
+
+def _worst_pairs_get_there(K: F64, y: F64, C: float, tol: float) -> bool:
+    """The textbook's choice, always the worst pair, can zigzag where a better one does not."""
+    a, residual = np.zeros(len(y)), y.copy()
+    low, high = np.minimum(C * y, 0), np.maximum(C * y, 0)
+    for _ in range(1000 + 100 * len(y)):
+        i = np.where(a < high, residual, -np.inf).argmax()
+        j = np.where(a > low, residual, np.inf).argmin()
+        if (violation := residual[i] - residual[j]) <= tol:
+            return True
+        curvature = np.maximum(K[i, i] + K[j, j] - 2 * K[i, j], 0)
+        step = min(violation / curvature, high[i] - a[i], a[j] - low[j])
+        a[i], a[j] = a[i] + step, a[j] - step
+        residual -= step * (K[i] - K[j])
+    return False
