@@ -1,7 +1,7 @@
 """Run independent jobs on threads, within the user's thread limits.
 
 The limit is BLAS's own, so `OMP_NUM_THREADS`, `OPENBLAS_NUM_THREADS` and `threadpoolctl` all
-apply. Threads live for one call only, so a forked child inherits no pool.
+apply. Each call starts its own threads, so a forked child inherits no pool.
 """
 
 import _thread
