@@ -1,20 +1,22 @@
 """Distances in float64, to a small relative error whatever the offset or scale of the data.
 
 Every function takes points that broadcast, with coordinates on the last axis. Shapes (n, 1, d)
-and (1, m, d) ask for all pairs, which is where speed matters.
+and (1, m, d) ask for all pairs, which is where speed matters. A matrix x with None for z asks
+the three distances for its triangle: each pair of rows i < j in turn, then a row with itself.
 """
 
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 
-from kmref.arithmetic.expansion import by_expansion
+from kmref.arithmetic.expansion import by_expansion, by_split_expansion, clusters
 from kmref.runtime.arrays import F64
 
 # Rounding errors line up in a long sum of equal terms. Sums of at most this many keep a kernel
 # within 4e-15 even then.
 _COLUMNS_PER_SUM = 224
+_MANY_COLUMNS = 32  # from here, the dearer expansions also beat subtracting
 
 
 def all_pairs(x_shape: tuple[int, ...], z_shape: tuple[int, ...]) -> bool:
@@ -22,55 +24,76 @@ def all_pairs(x_shape: tuple[int, ...], z_shape: tuple[int, ...]) -> bool:
     return x_shape[1] == 1 and z_shape[0] == 1
 
 
-def _rescaled(x: F64, z: F64, lengthscale: F64) -> tuple[F64, F64, F64]:
+def _triangle(D: F64) -> F64:
+    return np.concatenate([squareform(D, checks=False), [0.0]])
+
+
+def _rescaled(x: F64, z: F64 | None, lengthscale: F64) -> tuple[F64, F64 | None, F64]:
     """Divide through by a power of two, which is exact, so that squares stay in range."""
-    if lengthscale.ndim == 0 and 1e-30 < float(lengthscale) < 1e30:
+    if not lengthscale.ndim and 1e-30 < lengthscale < 1e30:
         return x, z, lengthscale
     mantissa = np.frexp(lengthscale)[0]
     factor = mantissa / lengthscale
-    return x * factor, z * factor, mantissa
+    return x * factor, z if z is None else z * factor, mantissa
 
 
-def _summed(X: F64, Z: F64, metric: Literal["sqeuclidean", "cityblock"], weights: F64) -> F64:
+def _summed(X: F64, Z: F64 | None, metric: Literal["sqeuclidean", "cityblock"], w: F64) -> F64:
     """Σ wₖ(xₖ − zₖ)² or Σ wₖ|xₖ − zₖ|. It subtracts first, since scaling would round the points."""
     d = X.shape[1]
     result: F64
     if d > _COLUMNS_PER_SUM:
-        halves = slice(d // 2), slice(d // 2, d)
         left, right = (
-            _summed(X[:, half], Z[:, half], metric, weights[half] if weights.ndim else weights)
-            for half in halves
+            _summed(X[:, half], Z if Z is None else Z[:, half], metric, w[half] if w.ndim else w)
+            for half in (slice(d // 2), slice(d // 2, d))
         )
         return np.add(left, right, out=left)
-    if weights.ndim:
-        result = cdist(X, Z, metric, w=weights)
+    if Z is None:
+        result = np.concatenate([pdist(X, metric, w=w if w.ndim else None), [0.0]])
     else:
-        result = cdist(X, Z, metric)
-        if weights != 1:
-            result *= weights
+        result = cdist(X, Z, metric, w=w) if w.ndim else cdist(X, Z, metric)
+    if not w.ndim:
+        result *= w
     return result
 
 
-def sqdist(x: F64, z: F64, lengthscale: F64) -> F64:
-    """‖(x − z)/ℓ‖²"""
-    x, z, lengthscale = _rescaled(x, z, lengthscale)
-    if not all_pairs(x.shape, z.shape):
-        paired: F64 = np.square((x - z) / lengthscale).sum(axis=-1)
-        return paired
-    X, Z = x[:, 0], z[0]
-    (n, d), m = X.shape, len(Z)
-    worthwhile = (d - 10) * n * m > 250_000 and min(n, m) > 16
-    if worthwhile and (expanded := by_expansion(X, Z, lengthscale)):
-        result, doubtful = expanded
-        for start in range(0, len(doubtful), batch := 2**17 // d + 1):
-            rows, columns = np.divmod(doubtful[start : start + batch], m)
-            result[rows, columns] = np.square((X[rows] - Z[columns]) / lengthscale).sum(axis=-1)
-        return result
+def _products_pay(n: int, m: int, d: int) -> bool:
+    return (d - 10) * n * m > 250_000 and min(n, m) > 16
+
+
+def _all_squares(X: F64, Z: F64, lengthscale: F64) -> F64:
+    """‖(x − z)/ℓ‖² for all pairs, by the quickest way that keeps its digits on these points."""
+    n, d = X.shape
+    if _products_pay(n, len(Z), d):
+        if (result := by_expansion(X, Z, lengthscale)) is not None:
+            return result
+        if d >= _MANY_COLUMNS and (groups := clusters(X, lengthscale)):
+            result = np.empty((n, len(Z)))
+            for rows in groups:
+                result[rows] = _all_squares(X[rows], Z, lengthscale)
+            return result
+        if d >= _MANY_COLUMNS and (result := by_split_expansion(X, Z, lengthscale)) is not None:
+            return result
     return _summed(X, Z, "sqeuclidean", 1 / (lengthscale * lengthscale))
 
 
-def dist(x: F64, z: F64, lengthscale: F64) -> F64:
+def sqdist(x: F64, z: F64 | None, lengthscale: F64) -> F64:
+    """‖(x − z)/ℓ‖²"""
+    x, z, lengthscale = _rescaled(x, z, lengthscale)
+    if z is None:
+        n, d = x.shape
+        if _products_pay(n, n, d // 2):  # subtracting needs only half the square
+            return _triangle(_all_squares(x, x, lengthscale))
+        return _summed(x, None, "sqeuclidean", 1 / (lengthscale * lengthscale))
+    if all_pairs(x.shape, z.shape):
+        return _all_squares(x[:, 0], z[0], lengthscale)
+    paired: F64 = np.square((x - z) / lengthscale).sum(axis=-1)
+    return paired
+
+
+def dist(x: F64, z: F64 | None, lengthscale: F64) -> F64:
     """‖(x − z)/ℓ‖, also where its square underflows. A rough kernel still varies there."""
+    if z is None:
+        return _triangle(dist(x[:, None], x[None], lengthscale))
     result = np.sqrt(sqdist(x, z, lengthscale))
     close = np.nonzero(result < 1e-100)
     left, right = np.broadcast_arrays(x, z)
@@ -82,9 +105,11 @@ def dist(x: F64, z: F64, lengthscale: F64) -> F64:
     return result
 
 
-def l1dist(x: F64, z: F64, lengthscale: F64) -> F64:
+def l1dist(x: F64, z: F64 | None, lengthscale: F64) -> F64:
     """‖(x − z)/ℓ‖₁"""
     x, z, lengthscale = _rescaled(x, z, lengthscale)
+    if z is None:
+        return _summed(x, None, "cityblock", 1 / lengthscale)
     if all_pairs(x.shape, z.shape):
         return _summed(x[:, 0], z[0], "cityblock", 1 / lengthscale)
     paired: F64 = (np.abs(x - z) / lengthscale).sum(axis=-1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmref.arithmetic import F64, R, cosine, dot, exp, power
-from kmref.kernels.formula import parameter
+from kmref.kernels.formula import parameter, radial
 from kmref.kernels.kernel import Kernel
 
 
@@ -16,6 +16,7 @@ class Constant(Kernel):
     value: float = parameter(least=0, most=np.inf)
 
     @staticmethod
+    @radial
     def formula(x: R, z: R, value: R) -> R:
         return value
 

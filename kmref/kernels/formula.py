@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from kmref.arithmetic import F64, R
 from kmref.runtime import validation
 
 Lengthscale: TypeAlias = float | tuple[float, ...]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_RADIAL: set[Callable[..., Any]] = set()
+
+
+def radial(formula: Function) -> Function:
+    """Mark a formula that passes x and z only to sqdist, dist, l1dist or its inner kernels."""
+    _RADIAL.add(formula)
+    return formula
 
 
 @dataclass(frozen=True)
@@ -40,21 +50,29 @@ def parameter(
     )
 
 
-def _range(field: dataclasses.Field[Any]) -> _Range:
-    declared: _Range = field.metadata.get("range", _Range(per_column=field.name == "lengthscale"))
-    return declared
+@functools.cache
+def _declared(kind: Any) -> dict[str, tuple[object, _Range]]:
+    """The annotation and the range of each field."""
+    return {
+        field.name: (
+            field.type,
+            field.metadata.get("range", _Range(per_column=field.name == "lengthscale")),
+        )
+        for field in dataclasses.fields(kind)
+    }
 
 
-def _checked(field: dataclasses.Field[Any], value: Any) -> object:
-    name, allowed = field.name, _range(field)
-    if field.type in (str, "str"):
+def _checked(name: str, annotation: object, allowed: _Range, value: Any) -> object:
+    if annotation in (str, "str"):
         return value
-    if getattr(field.type, "__name__", field.type) in ("Kernel", "kmref.Kernel"):
+    if getattr(annotation, "__name__", annotation) in ("Kernel", "kmref.Kernel"):
         if not isinstance(value, Formula):
             raise TypeError(f"{name} must be a kernel, not {value!r:.60}")
         return value
-    if field.type in (int, "int"):
-        value = validation.whole_number(value, name, least=int(np.ceil(allowed.least)))
+    if annotation in (int, "int"):
+        value = validation.whole_number(value, name, least=math.ceil(allowed.least))
+        values = [value]
+    elif type(value) is float and math.isfinite(value):
         values = [value]
     elif allowed.per_column and (array := validation.real_array(value, name)).ndim:
         if array.ndim != 1 or not array.size:
@@ -81,16 +99,21 @@ class Formula:
     formula: ClassVar[Callable[..., Any]]
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+        for name, declared in self._fields.items():
+            object.__setattr__(self, name, _checked(name, *declared, getattr(self, name)))
 
     def __reduce__(self) -> tuple[object, ...]:
         return functools.partial(type(self), **self.arguments), ()
 
     @property
+    def _fields(self) -> dict[str, tuple[object, _Range]]:
+        kind: type = type(self)
+        return _declared(kind)
+
+    @property
     def arguments(self) -> dict[str, Any]:
         """The fields by name."""
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {name: getattr(self, name) for name in self._fields}
 
     def parts(self) -> Iterator["Formula"]:
         """This formula, then every formula inside it."""
@@ -104,14 +127,15 @@ class Formula:
 
         `lift(value, free)` sees the free parameters in the order of `parameters`.
         """
-        arguments = self.arguments
-        for field in dataclasses.fields(self):
-            value = arguments[field.name]
-            if isinstance(value, Formula):
-                arguments[field.name] = value.bind(lift)
-            elif isinstance(value, float | tuple):
-                number: Any = np.array(value)[()]
-                arguments[field.name] = lift(number, not _range(field).fixed)
+        arguments = {}
+        for name, (_, allowed) in self._fields.items():
+            value = getattr(self, name)
+            if isinstance(value, (float, tuple)):
+                number: Any = np.float64(value) if isinstance(value, float) else np.array(value)
+                value = lift(number, not allowed.fixed)
+            elif isinstance(value, Formula):
+                value = value.bind(lift)
+            arguments[name] = value
         return functools.partial(self.formula, **arguments)
 
     @functools.cached_property
@@ -121,8 +145,17 @@ class Formula:
     @functools.cached_property
     def column_counts(self) -> frozenset[int]:
         """The lengths of the per-column parameters."""
-        values = (value for part in self.parts() for value in part.arguments.values())
-        return frozenset(len(value) for value in values if isinstance(value, tuple))
+        counts: set[int] = set()
+        for value in self.arguments.values():
+            if isinstance(value, tuple):
+                counts.add(len(value))
+            elif isinstance(value, Formula):
+                counts |= value.column_counts
+        return frozenset(counts)
+
+    @functools.cached_property
+    def is_radial(self) -> bool:
+        return all(type(part).formula in _RADIAL for part in self.parts())
 
     def require_columns(self, dims: int) -> None:
         """Raise unless points with `dims` columns suit the per-column parameters."""
@@ -138,13 +171,13 @@ class Formula:
     def parameters(self) -> dict[str, float]:
         """The free parameters, under names such as `left.kernel.lengthscale[2]`."""
         found: dict[str, float] = {}
-        for field in dataclasses.fields(self):
-            name, value = field.name, getattr(self, field.name)
+        for name, (_, allowed) in self._fields.items():
+            value = getattr(self, name)
             if isinstance(value, Formula):
                 found |= {f"{name}.{key}": item for key, item in value.parameters.items()}
-            elif isinstance(value, float) and not _range(field).fixed:
+            elif isinstance(value, float) and not allowed.fixed:
                 found[name] = value
-            elif isinstance(value, tuple) and not _range(field).fixed:
+            elif isinstance(value, tuple) and not allowed.fixed:
                 found |= {f"{name}[{k}]": item for k, item in enumerate(value)}
         return found
 

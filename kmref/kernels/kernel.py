@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64, R, normalize, power
 from kmref.kernels import tiles
-from kmref.kernels.formula import Formula, parameter
+from kmref.kernels.formula import Formula, parameter, radial
 from kmref.runtime import validation
 
 
@@ -80,6 +80,7 @@ class Sum(Kernel):
     right: Kernel
 
     @staticmethod
+    @radial
     def formula(x: R, z: R, left: Callable[[R, R], R], right: Callable[[R, R], R]) -> R:
         return left(x, z) + right(x, z)
 
@@ -95,6 +96,7 @@ class Product(Kernel):
     right: Kernel
 
     @staticmethod
+    @radial
     def formula(x: R, z: R, left: Callable[[R, R], R], right: Callable[[R, R], R]) -> R:
         return left(x, z) * right(x, z)
 
@@ -110,6 +112,7 @@ class Scaled(Kernel):
     kernel: Kernel = parameter()  # noqa: RUF009
 
     @staticmethod
+    @radial
     def formula(x: R, z: R, scale: R, kernel: Callable[[R, R], R]) -> R:
         return scale * kernel(x, z)
 
@@ -125,6 +128,7 @@ class Power(Kernel):
     exponent: int = parameter(least=0, most=10**6)
 
     @staticmethod
+    @radial
     def formula(x: R, z: R, kernel: Callable[[R, R], R], exponent: int) -> R:
         return power(kernel(x, z), exponent)
 

@@ -30,15 +30,12 @@ def product(kernel: Formula, X: F64, Z: F64, v: F64) -> F64:
 def _by_tiles(kernel: Formula, X: F64, Z: F64, v: F64) -> F64:
     kernel.require_columns(X.shape[1])
 
-    def block(x: F64, z: F64) -> F64:
-        return tiles.block(kernel, x, z, (X, Z))
-
     @np.errstate(all="ignore")
     def terms(where: tiles.Tile) -> list[tuple[slice, F64]]:
         rows, columns = where
         if Z is X and rows == columns:
-            return [(rows, tiles.symmetric_block(block, X[rows]) @ v[rows])]
-        K = block(X[rows], Z[columns])
+            return [(rows, tiles.symmetric_block(kernel, X[rows], (X, X)) @ v[rows])]
+        K = tiles.block(kernel, X[rows], Z[columns], (X, Z))
         return [(rows, K @ v[columns])] + ([(columns, K.T @ v[rows])] if Z is X else [])
 
     result = np.zeros((len(X), *v.shape[1:]))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import R, bessel_correlation, dist, exp, l1dist, pow1p, sqdist, sqrt, sqsine
-from kmref.kernels.formula import Lengthscale, parameter
+from kmref.kernels.formula import Lengthscale, parameter, radial
 from kmref.kernels.kernel import Kernel
 from kmref.runtime import validation
 
@@ -19,6 +19,7 @@ class RBF(Kernel):
     lengthscale: Lengthscale = 1.0
 
     @staticmethod
+    @radial
     def formula(x: R, z: R, lengthscale: R) -> R:
         return exp(sqdist(x, z, lengthscale) / -2)
 
@@ -44,6 +45,7 @@ class Laplacian(Kernel):
     lengthscale: Lengthscale = 1.0
 
     @staticmethod
+    @radial
     def formula(x: R, z: R, lengthscale: R) -> R:
         return exp(-l1dist(x, z, lengthscale))
 
@@ -72,6 +74,7 @@ class Matern(Kernel):
     nu: float = parameter(least=0.01, most=1000, fixed=True)
     lengthscale: Lengthscale = 1.0
 
+    @radial
     def formula(self, x: R, z: R, nu: R, lengthscale: R) -> R:
         if self.nu in _CLOSED_FORMS:
             return _CLOSED_FORMS[self.nu](x, z, lengthscale)
@@ -86,6 +89,7 @@ class RationalQuadratic(Kernel):
     lengthscale: Lengthscale = 1.0
 
     @staticmethod
+    @radial
     def formula(x: R, z: R, alpha: R, lengthscale: R) -> R:
         return pow1p(sqdist(x, z, lengthscale) / (2 * alpha), -alpha)
 

@@ -5,10 +5,12 @@ float64 runs out of range, and the driver computes those entries in balls instea
 """
 
 import functools
+import itertools
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.spatial.distance import squareform
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.ball import working_precision
@@ -21,10 +23,11 @@ from kmref.runtime.validation import all_finite
 
 Tile: TypeAlias = tuple[slice, slice]
 
-_SIDE = 256
-_WIDE_SIDE = 512  # with many columns, preparing the points costs more than missing the cache
+# Just under powers of two, at which the columns of a tile would evict each other from the cache.
+_SIDE = 255
+_WIDE_SIDE = 511  # with many columns, preparing the points costs more than missing the cache
 _UNTHREADED = 384  # up to this side, starting a thread costs more than it saves
-_STRIP = 64
+_STRIP = 80
 _REPAIR_BATCH = 1024
 
 # glibc returns freed memory to the system, to be faulted in again for the next tile, until it has
@@ -43,14 +46,15 @@ def layout(n: int, m: int, dims: int, *, symmetric: bool = False) -> list[Tile]:
     side = _WIDE_SIDE if dims > 10 and n * m > 8 * _WIDE_SIDE**2 else _SIDE
     if symmetric:
         pieces = spans(n, side)
-        return [(rows, columns) for i, rows in enumerate(pieces) for columns in pieces[i:]]
+        # The diagonal tiles are the quickest, so they come last to even out the threads.
+        return [*itertools.combinations(pieces, 2), *zip(pieces, pieces, strict=True)]
     longest = max(side, 2**20 // dims)  # a thin matrix gets long tiles
     height, width = (min(max(side, side**2 // max(other, 1)), longest) for other in (m, n))
     return [(rows, columns) for rows in spans(n, height) for columns in spans(m, width)]
 
 
 @np.errstate(all="ignore")
-def _evaluate(kernel: Formula, x: F64, z: F64, shape: tuple[int, int]) -> F64:
+def _evaluate(kernel: Formula, x: F64, z: Any, shape: tuple[int, ...]) -> F64:
     values = kernel.in_float64(x, z)
     return values if getattr(values, "shape", ()) == shape else np.full(shape, values, float)
 
@@ -100,7 +104,7 @@ def mirrored(K: F64) -> F64:
     return np.where(_below_diagonal(len(K)), K.T, K)
 
 
-def symmetric_block(tile: Callable[[F64, F64], F64], X: F64) -> F64:
+def _by_strips(tile: Callable[[F64, F64], F64], X: F64) -> F64:
     """tile(X, X), exactly symmetric. Working in strips skips most of the lower triangle."""
     if len(X) <= _STRIP or X.shape[1] > 32:
         return mirrored(tile(X, X))
@@ -112,17 +116,41 @@ def symmetric_block(tile: Callable[[F64, F64], F64], X: F64) -> F64:
     return K
 
 
-def assemble(tile: Callable[[F64, F64], F64], X: F64, Z: F64, *, mirror: bool = True) -> F64:
-    """The matrix whose tiles are `tile(X[rows], Z[columns])`, symmetric if Z is X."""
+def symmetric_block(kernel: Formula, X: F64, whole: tuple[F64, F64]) -> F64:
+    """k(X, X) in one piece and exactly symmetric. A radial kernel sees each pair only once."""
+    if (n := len(X)) <= _STRIP:
+        return mirrored(block(kernel, X, X, whole))
+    if kernel.is_radial:
+        values = _evaluate(kernel, X, None, (n * (n - 1) // 2 + 1,))
+        if all_finite(values):
+            K = squareform(values[:-1])
+            K.flat[:: n + 1] = values[-1]
+            return K
+    return _by_strips(lambda x, z: block(kernel, x, z, whole), X)
+
+
+def assemble(
+    tile: Callable[[F64, F64], F64],
+    X: F64,
+    Z: F64,
+    square: Callable[[F64], F64] | None = None,
+    *,
+    mirror: bool = True,
+) -> F64:
+    """The matrix whose tiles are `tile(X[rows], Z[columns])`.
+
+    If Z is X it is symmetric, and `square(X[rows])` may give the tiles on its diagonal.
+    """
+    square = square or functools.partial(_by_strips, tile)
     if 0 < len(X) <= _UNTHREADED and 0 < len(Z) <= _UNTHREADED:
-        return symmetric_block(tile, X) if Z is X else tile(X, Z)
+        return square(X) if Z is X else tile(X, Z)
     require_memory(8 * len(X) * len(Z), f"a {len(X):,} × {len(Z):,} matrix")
     K = (np.empty if mirror else np.zeros)((len(X), len(Z)))
 
     def fill(where: Tile) -> None:
         rows, columns = where
         if Z is X and rows == columns:
-            K[rows, rows] = symmetric_block(tile, X[rows])
+            K[rows, rows] = square(X[rows])
             return
         K[rows, columns] = values = tile(X[rows], Z[columns])
         if Z is X and mirror:
@@ -136,6 +164,7 @@ def matrix(kernel: Formula, X: F64, Z: F64, *, mirror: bool = True) -> F64:
     """k(X, Z). If Z is X, one triangle is computed; without `mirror` only the upper is valid."""
     if kernel.column_counts:
         kernel.require_columns(X.shape[1])
-    if Z is not X and X.size + Z.size <= 2**14 and len(X) * len(Z) <= _SIDE**2:
-        return block(kernel, X, Z)
-    return assemble(lambda x, z: block(kernel, x, z, (X, Z)), X, Z, mirror=mirror)
+    if X.size + Z.size <= 2**14 and len(X) * len(Z) <= 2**16:
+        return symmetric_block(kernel, X, (X, X)) if Z is X else block(kernel, X, Z)
+    tile = functools.partial(block, kernel, whole=(X, Z))
+    return assemble(tile, X, Z, lambda x: symmetric_block(kernel, x, (X, X)), mirror=mirror)
