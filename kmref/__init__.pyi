@@ -57,8 +57,8 @@ from .kernels import parameter as parameter
 from .methods.gp import GPFit as GPFit
 from .methods.gp import fit_gp as fit_gp
 from .methods.gp import sample_prior as sample_prior
-from .methods.gp_tuning import kernel_gradient as kernel_gradient
-from .methods.gp_tuning import likelihood_gradient as likelihood_gradient
+from .methods.gp_gradient import kernel_gradient as kernel_gradient
+from .methods.gp_gradient import likelihood_gradient as likelihood_gradient
 from .methods.gp_tuning import tune_gp as tune_gp
 from .methods.independence import hsic as hsic
 from .methods.independence import hsic_test as hsic_test

@@ -49,6 +49,9 @@ def _summed(X: F64, Z: F64 | None, metric: Literal["sqeuclidean", "cityblock"], 
         return np.add(left, right, out=left)
     if Z is None:
         result = np.concatenate([pdist(X, metric, w=w if w.ndim else None), [0.0]])
+    elif d == 1 and len(Z) > 16 and not w.ndim:  # NumPy's long rows are quicker
+        result = X - Z.T
+        (np.abs if metric == "cityblock" else np.square)(result, out=result)
     else:
         result = cdist(X, Z, metric, w=w) if w.ndim else cdist(X, Z, metric)
     if not w.ndim:
@@ -160,3 +163,11 @@ def unit(x: F64) -> F64:
         squares = np.vecdot(x, x)[..., None]
     result: F64 = x / np.sqrt(squares)
     return result
+
+
+def cosine(x: F64, z: F64) -> F64:
+    """x·z / ‖x‖‖z‖"""
+    a = unit(x)
+    if np.may_share_memory(x, z) and np.array_equal(x, z.swapaxes(0, 1)):
+        return dot(a, a.swapaxes(0, 1))  # BLAS halves its work on AAᵀ
+    return dot(a, unit(z))

@@ -67,12 +67,18 @@ def _centre(X: F64) -> F64:
 
 def _centred(X: F64, Z: F64, centre: F64, lengthscale: F64) -> tuple[F64, Mask]:
     """The expansion about `centre`, and the entries that it leaves in doubt."""
-    A, B, inverse = X - centre, Z - centre, 1 / lengthscale
-    if inverse.ndim:
-        A *= inverse
-        B *= inverse
+    inverse = 1 / lengthscale
     weight = 1.0 if inverse.ndim else float(inverse * inverse)
-    a, b = weight * np.vecdot(A, A), weight * np.vecdot(B, B)
+
+    def moved(points: F64) -> tuple[F64, F64]:
+        A = points - centre
+        if inverse.ndim:
+            A *= inverse
+        return A, weight * np.vecdot(A, A)
+
+    # BLAS halves its work on AAᵀ, which repays filling in the other half if the rows are long.
+    A, a = moved(X)
+    B, b = (A, a) if Z is X and X.shape[1] > 64 else moved(Z)
     result, norms = _expand(A, B, a, b, weight)
     norms *= 1 / 3
     in_range = 1e-100 < a.max() + b.max() < 1e100

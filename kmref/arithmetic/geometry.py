@@ -71,11 +71,11 @@ def _by_lengthscale(
 
     def source() -> Iterator[tuple[int, F64]]:
         for index, derivative in lengthscale.derivatives():
-            rates = -degree * derivative / scale
             if scale.ndim == 0:
-                yield index, rates * value
+                yield index, -degree * derivative / scale * value
                 continue
-            for k in np.flatnonzero(rates):
+            rates = -degree * (derivative / scale)
+            for k in rates.nonzero()[0].tolist():
                 term = distance(x.value[..., k, None], z.value[..., k, None], scale[k], *rest)
                 yield index, np.multiply(term, rates[k], out=term)
 
@@ -111,10 +111,6 @@ def _dual_pairing(
     return lambda x, z: (
         definition(x, z) if x.slopes or z.slopes else Dual(pairing(x.value, z.value))
     )
-
-
-def _float64_cosine(x: F64, z: F64) -> F64:
-    return distances.dot(distances.unit(x), distances.unit(z))
 
 
 def _normalize(k: Callable[[R, R], R], x: R, z: R) -> R:
@@ -158,7 +154,9 @@ def normalize(k: Callable[[R, R], R], x: R, z: R) -> R:
 # dot(x, z) = x·z
 dot: Primitive = primitive(distances.dot, _ball_dot, _dual_pairing(distances.dot, _dot), spread.dot)
 # cosine(x, z) = x·z / ‖x‖‖z‖
-cosine = primitive(_float64_cosine, _cosine, _dual_pairing(_float64_cosine, _cosine), spread.cosine)
+cosine = primitive(
+    distances.cosine, _cosine, _dual_pairing(distances.cosine, _cosine), spread.cosine
+)
 # sqdist(x, z, ℓ) = ‖(x − z)/ℓ‖²
 sqdist: Primitive = primitive(
     distances.sqdist, _ball_sqdist, _dual_distance(distances.sqdist, 2, _sqdist), spread.sqdist

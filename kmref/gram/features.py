@@ -41,15 +41,18 @@ def polynomial_features(kernel: Polynomial, X: ArrayLike) -> F64:
     @np.errstate(over="ignore", under="ignore")
     def fill(rows: slice) -> None:
         mantissas, exponents = _factors(points[rows].T, scales, q)
+        features = result[rows].T
         if (np.abs(exponents).max() + 1) * (len(monomials.levels) + 1) < 1000:
-            result[rows] = monomials.combined(np.multiply, np.ldexp(mantissas, exponents)).T
-        else:  # a factor may be out of range although the product is not
-            power = monomials.combined(np.add, exponents)
-            result[rows] = np.ldexp(monomials.combined(np.multiply, mantissas), power).T
+            monomials.combine(np.multiply, np.ldexp(mantissas, exponents), features)
+            return
+        # A factor may be out of range although the product is not.
+        powers = np.empty(features.shape, np.int64)
+        monomials.combine(np.add, exponents, powers)
+        monomials.combine(np.multiply, mantissas, features)
+        if not validation.all_finite(np.ldexp(features, powers, out=features)):
+            raise PrecisionError(f"the features of {kernel} overflow float64 on X; rescale it")
 
-    parallel(fill, tiles.spans(n, max(2**17 // count, 16)))
-    if not validation.all_finite(result):
-        raise PrecisionError(f"the features of {kernel} overflow float64 on X; rescale it")
+    parallel(fill, tiles.spans(n, max(2**18 // count, 16)))
     return result
 
 
@@ -85,8 +88,7 @@ class _Monomials:
     """
 
     levels: list[tuple[Index, Index, Index]]
-    spare: Index
-    order: Index
+    by_degree: list[tuple[int, Index]]  # a power of t₀, and the monomials that it completes
 
     @classmethod
     def of(cls, variables: int, q: int) -> "_Monomials":
@@ -100,14 +102,19 @@ class _Monomials:
             levels.append((parent, last, lower + 1))
             spares.append(spare)
         spare = np.concatenate(spares)
-        return cls(levels, spare, np.argsort(-spare, kind="stable"))
+        order = np.argsort(-spare, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(spare[order])) + 1)
+        return cls(levels, [(spare[group[0]], group) for group in groups])
 
-    def combined(self, operation: np.ufunc, table: NDArray[Any]) -> NDArray[Any]:
+    def combine(self, operation: np.ufunc, table: NDArray[Any], out: NDArray[Any]) -> None:
         """The product, or the sum, of the entries table[a, j] that make up each monomial."""
-        parts = [np.full_like(table[0, :1], operation.identity)]
+        partial = np.empty(out.shape, out.dtype)
+        level, start = partial[:1], 1
+        level[:] = operation.identity
         for parent, variable, power in self.levels:
-            level = parts[-1].take(parent, axis=0)
-            parts.append(operation(level, table[power, variable], out=level))
-        combined: NDArray[Any] = np.concatenate(parts)
-        operation(combined, table[:, 0].take(self.spare, axis=0), out=combined)
-        return combined.take(self.order, axis=0)
+            place = partial[start : (start := start + len(parent))]
+            level = operation(level.take(parent, axis=0), table[power, variable], out=place)
+        start = 0
+        for power_of_t0, group in self.by_degree:
+            place = out[start : (start := start + len(group))]
+            operation(partial.take(group, axis=0), table[power_of_t0, 0], out=place)

@@ -26,7 +26,7 @@ Tile: TypeAlias = tuple[slice, slice]
 # Just under powers of two, at which the columns of a tile would evict each other from the cache.
 _SIDE = 255
 _WIDE_SIDE = 511  # with many columns, preparing the points costs more than missing the cache
-_UNTHREADED = 384  # up to this side, starting a thread costs more than it saves
+_UNTHREADED = 384  # up to this side, a thread costs a symmetric matrix more than it saves
 _STRIP = 80
 _REPAIR_BATCH = 1024
 
@@ -50,7 +50,10 @@ def layout(n: int, m: int, dims: int, *, symmetric: bool = False) -> list[Tile]:
         return [*itertools.combinations(pieces, 2), *zip(pieces, pieces, strict=True)]
     longest = max(side, 2**20 // dims)  # a thin matrix gets long tiles
     height, width = (min(max(side, side**2 // max(other, 1)), longest) for other in (m, n))
-    return [(rows, columns) for rows in spans(n, height) for columns in spans(m, width)]
+    down, across = spans(n, height), spans(m, width)
+    if len(down) * len(across) in (3, 5, 7, 9) and n > 64:  # one thread would finish alone
+        down = spans(n, -(-n // (len(down) + 1)))
+    return list(itertools.product(down, across))
 
 
 @np.errstate(all="ignore")
@@ -95,13 +98,13 @@ def rows_of_zero_norm(kernel: Formula, X: F64) -> list[int]:
 
 
 @functools.lru_cache(maxsize=16)
-def _below_diagonal(n: int) -> Mask:
+def below_diagonal(n: int) -> Mask:
     return np.tri(n, k=-1, dtype=bool)
 
 
 def mirrored(K: F64) -> F64:
     """A square tile with its upper triangle copied over the lower."""
-    return np.where(_below_diagonal(len(K)), K.T, K)
+    return np.where(below_diagonal(len(K)), K.T, K)
 
 
 def _by_strips(tile: Callable[[F64, F64], F64], X: F64) -> F64:
@@ -142,8 +145,10 @@ def assemble(
     If Z is X it is symmetric, and `square(X[rows])` may give the tiles on its diagonal.
     """
     square = square or functools.partial(_by_strips, tile)
-    if 0 < len(X) <= _UNTHREADED and 0 < len(Z) <= _UNTHREADED:
-        return square(X) if Z is X else tile(X, Z)
+    if Z is X and 0 < len(X) <= _UNTHREADED:
+        return square(X)
+    if 0 < len(X) <= _SIDE and 0 < len(Z) <= _SIDE:
+        return tile(X, Z)
     require_memory(8 * len(X) * len(Z), f"a {len(X):,} × {len(Z):,} matrix")
     K = (np.empty if mirror else np.zeros)((len(X), len(Z)))
 

@@ -21,7 +21,7 @@ from kmref.laws.regression_cases import HARD, SMOOTH, Joint, draw_regression, pa
 from kmref.laws.subject import Subject
 from kmref.methods.enclosures import BallSystem
 from kmref.methods.gp import fit_gp
-from kmref.methods.gp_tuning import kernel_gradient, likelihood_gradient
+from kmref.methods.gp_gradient import kernel_gradient, likelihood_gradient
 from kmref.methods.ridge import fit_ridge
 
 LIKELIHOOD = "log_marginal_likelihood"

@@ -1,4 +1,4 @@
-"""Derivatives by the logarithm of each hyperparameter, and maximum marginal likelihood."""
+"""The hyperparameters of greatest marginal likelihood."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -7,71 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
-from kmref.kernels import Kernel, tiles
-from kmref.kernels.gradients import gradient_block, gradient_product, weighted_gradient
-from kmref.kernels.kernel import require_kernel
+from kmref.kernels import Kernel
+from kmref.kernels.gradients import gradient_product
 from kmref.methods.gp import GPFit, checked_noise, condition_on, fit_gp
+from kmref.methods.gp_gradient import NOISE, hyperparameter_names, likelihood_gradient
 from kmref.runtime import validation
 from kmref.runtime.errors import ConvergenceError, PrecisionError
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
-from kmref.runtime.threads import parallel
 
-NOISE = "noise_variance"
-_TILE = 2**15  # entries; a formula holds many arrays of this size at once
 _STAGE = 50  # iterations
 _REACH = 10.0  # of a logarithm, in one stage
 _SETTLED = 1e-5  # a gain in the log likelihood
-
-
-def likelihood_gradient(fit: GPFit) -> dict[str, float]:
-    """∂ log p(y)/∂log θ = ½ tr((aaᵀ − A⁻¹) ∂A/∂log θ), for `kernel.parameters` and the noise.
-
-    For per-point noise, the last entry is the derivative by the log of a common factor.
-    """
-    if not isinstance(fit, GPFit):
-        raise TypeError(f"fit must come from kmref.fit_gp, not be {fit!r:.60}")
-    names, X, a, n = _names(fit.kernel), fit.X, fit.coef, len(fit.X)
-    require_memory(8 * n * n, f"the inverse of a {n:,} × {n:,} matrix", "use fewer points")
-    inverse = fit.uncertainty.A.inverse()
-
-    @np.errstate(all="ignore")
-    def share(tile: tiles.Tile) -> F64:
-        rows, columns = tile
-        W = np.outer(a[rows], a[columns]) - inverse[rows, columns]
-        if rows.start == columns.start:  # each pair counts once for two, and the diagonal by half
-            W = np.triu(W)
-            np.fill_diagonal(W, W.diagonal() / 2)
-        return weighted_gradient(fit.kernel, X[rows], X[columns], W)
-
-    with np.errstate(all="ignore"):
-        by_noise = np.sum(fit.noise_variance * a * a - fit.noise_variance * inverse.diagonal()) / 2
-        gradient = np.append(np.sum(parallel(share, _upper_tiles(n)), axis=0), by_noise)
-    if not validation.all_finite(gradient):
-        raise PrecisionError("the likelihood gradient overflows float64; rescale y or the kernel")
-    return dict(zip(names, gradient.tolist(), strict=True))
-
-
-def kernel_gradient(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
-    """G[p, i, j] = ∂k(xᵢ, zⱼ)/∂log θₚ, with θ in the order of `kernel.parameters`."""
-    left, right = validation.point_pair(X, Z)
-    require_kernel(kernel).require_columns(left.shape[1])
-    shape = len(kernel.parameters), len(left), len(right)
-    remedy = "kmref.likelihood_gradient never stores it"
-    require_memory(8 * shape[0] * shape[1] * shape[2], f"an array of shape {shape}", remedy)
-    G = np.empty(shape)
-
-    def fill(tile: tiles.Tile) -> None:
-        rows, columns = tile
-        block = gradient_block(kernel, left[rows], right[columns])
-        if right is left:
-            block = np.array([tiles.mirrored(D) for D in block]) if rows == columns else block
-            G[:, columns, rows] = block.transpose(0, 2, 1)
-        G[:, rows, columns] = block
-
-    if G.size:
-        parallel(fill, tiles.layout(*shape[1:], left.shape[1], symmetric=right is left))
-    return G
 
 
 def tune_gp(
@@ -176,7 +123,11 @@ class _Climb:
         )
         curvatures = np.square(fit.uncertainty.A.whiten(B)).sum(axis=0) / 2
         by_name = dict(
-            zip(_names(fit.kernel), np.clip(np.nan_to_num(curvatures), 1, 1e16), strict=True)
+            zip(
+                hyperparameter_names(fit.kernel),
+                np.clip(np.nan_to_num(curvatures), 1, 1e16),
+                strict=True,
+            )
         )
         return np.array([by_name[name] ** -0.5 for name in self.free])
 
@@ -209,16 +160,10 @@ class _Climb:
         return f"{self.best.kernel} with {NOISE} {_values(self.best)[NOISE]:.3g}"
 
 
-def _names(kernel: Kernel) -> list[str]:
-    if NOISE in (names := list(kernel.parameters)):
-        raise ValueError(f"the kernel has a parameter named {NOISE}; give it another name")
-    return [*names, NOISE]
-
-
 def _values(fit: GPFit) -> dict[str, float]:
     """The hyperparameters by name. The largest stands for per-point noise."""
     values = *fit.kernel.parameters.values(), float(np.max(fit.noise_variance))
-    return dict(zip(_names(fit.kernel), values, strict=True))
+    return dict(zip(hyperparameter_names(fit.kernel), values, strict=True))
 
 
 def _checked_bounds(name: str, value: float, pair: tuple[float, float]) -> tuple[float, float]:
@@ -227,12 +172,3 @@ def _checked_bounds(name: str, value: float, pair: tuple[float, float]) -> tuple
             f"bounds[{name!r}] must be (low, high) with 0 ≤ low ≤ {value} ≤ high, not {pair!r}"
         )
     return float(pair[0]), float(pair[1])
-
-
-def _upper_tiles(n: int) -> list[tiles.Tile]:
-    """Flat tiles that start on the diagonal, so that little of the lower triangle is computed."""
-    found = []
-    for rows in tiles.spans(n, 64):
-        pieces = tiles.spans(n - rows.start, _TILE // 64)
-        found += [(rows, slice(rows.start + s.start, rows.start + s.stop)) for s in pieces]
-    return found
