@@ -1,3 +1,5 @@
+"""Audits of arrays: verdicts, suspects, tiles and samples."""
+
 import json
 import tracemalloc
 
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 
 import kmref
-from kmref import RBF, Linear, Matern, Polynomial, strategies
+from kmref import RBF, Linear, Polynomial, strategies
 from kmref.arithmetic.rounding import Tier
 from kmref.cases.precision import DTYPES, Precision
 from kmref.checking.assertion import assert_gram_close
@@ -149,6 +151,14 @@ def test_the_stated_allowance_is_the_one_applied(times, passes):
     assert bool(kmref.audit(K, KERNEL, X, dtype="float32")) == passes
 
 
+def test_a_report_outlives_its_arrays():
+    X = normal(5)
+    K = KERNEL(X).astype("f4")
+    text, report = str(kmref.audit(K, KERNEL, X)), kmref.audit(K, KERNEL, X)
+    K[:], X[:] = 0, 0
+    assert str(report) == text
+
+
 def test_grading_stops_once_the_verdict_is_settled(monkeypatch):
     monkeypatch.setattr(survey, "ENOUGH_WRONG", 1000)
     monkeypatch.setattr(survey, "_BATCH", 1)
@@ -157,7 +167,8 @@ def test_grading_stops_once_the_verdict_is_settled(monkeypatch):
     K[599, 598] = 7
     report = kmref.audit(K, KERNEL, X)
     assert (report.verdict, report.largest.index) == ("wrong", (599, 598))
-    assert report.where.startswith("at least 39,800 entries")
+    assert 1000 < report.failed < K.size / 2
+    assert report.where.startswith(f"at least {report.failed:,} entries")
 
 
 def test_a_sample_has_the_edges_and_the_diagonal():
@@ -186,84 +197,6 @@ def test_a_true_value_past_the_dtype_is_undecided():
     assert kmref.audit(np.float16([[np.inf]]), Linear(), [300.0]).verdict == "undecided"
 
 
-def saved(folder, K, X, gram="%.17g", points="%.17g"):
-    np.savetxt(folder / "K.csv", K, gram, ",")
-    np.savetxt(folder / "X.csv", X, points, ",")
-    return folder / "K.csv", folder / "X.csv"
-
-
-@pytest.mark.parametrize("kernel", [KERNEL, Matern(0.5), Polynomial(3), kmref.CosineSimilarity()])
-@pytest.mark.parametrize(
-    ("gram", "points", "words"),
-    [
-        ("%.6f", "%.18e", "the matrix to 6 decimals"),
-        ("%.2f", "%.18e", "the matrix to 2 decimals"),
-        ("%.5g", "%.5g", "the points to 5 significant digits"),
-        ("%.7e", "%.7e", "the matrix to 8 significant digits"),
-        ("%.18e", "%.4f", "the points to 4 decimals"),
-        ("%.15g", "%.15g", "the matrix to 15 significant digits"),
-    ],
-)
-def test_printed_files_are_judged_at_their_precision(tmp_path, kernel, gram, points, words):
-    X = normal(25)
-    K = kernel(X)
-    K_path, X_path = saved(tmp_path, K, X, gram, points)
-    report = kmref.audit(K_path, kernel, X_path)
-    assert report.verdict == "right"
-    assert words in report.printed
-    K[3, 4] += 4 * report.largest.allowed + 100 * report.largest.error
-    saved(tmp_path, K, X, gram, points)
-    assert not kmref.audit(K_path, kernel, X_path)
-
-
-@pytest.mark.parametrize("form", ["%g", "%.1f", "%.6f"])
-@pytest.mark.parametrize("step", [1, 0.5, 0.1])
-def test_short_exact_points_excuse_nothing(tmp_path, form, step):
-    X = np.round(np.random.default_rng(0).integers(-4, 5, (30, 3)) * step, 1)
-    one_entry = KERNEL(X)
-    one_entry[3, 4] += 1e-7
-    for K in (one_entry, RBF(1.3 + 1e-7)(X)):
-        K_path, X_path = saved(tmp_path, K, X, points=form)
-        assert kmref.audit(K_path, KERNEL, X_path).verdict == "wrong"
-
-
-@pytest.mark.parametrize("K", [np.eye(2), [[1, 0.5], [0.5, 1]], np.ones((2, 2))])
-def test_short_exact_entries_excuse_nothing(tmp_path, K):
-    K_path, X_path = saved(tmp_path, K, [0, 1.5], "%g", "%g")  # the true entry is 0.514
-    assert kmref.audit(K_path, KERNEL, X_path).verdict == "wrong"
-
-
-def test_very_short_points_are_undecided_until_declared(tmp_path):
-    X = normal(20)
-    K_path, X_path = saved(tmp_path, KERNEL(X), X, points="%.2f")
-    report = kmref.audit(K_path, KERNEL, X_path)
-    assert report.verdict == "undecided"
-    assert "--point-format" in report.reason
-    assert kmref.audit(K_path, KERNEL, X_path, point_format="%.2f").verdict == "right"
-    assert kmref.audit(K_path, KERNEL, X_path, point_format="exact").verdict == "wrong"
-
-
-@pytest.mark.parametrize("kernel", [RBF(0.05), Matern(0.3), Matern(0.5), Linear()])
-@pytest.mark.parametrize(("n", "scale"), [(2, 1), (3, 1), (13, 1), (13, 1e-3)])
-@pytest.mark.parametrize(("gram", "points"), [("%.6f", "%.3f"), ("%.15g", "%.2f")])
-def test_rounded_points_are_never_blamed(tmp_path, kernel, n, scale, gram, points):
-    X = normal(n) * scale
-    K_path, X_path = saved(tmp_path, kernel(X), X, gram, points)
-    assert kmref.audit(K_path, kernel, X_path).verdict in ("right", "undecided")
-
-
-def test_a_matrix_printed_as_zeros_is_undecided(tmp_path):
-    X, Z = normal(5), normal(4, seed=1) + 6
-    K_path, X_path = saved(tmp_path, KERNEL(X, Z), X, "%.3f")
-    assert kmref.audit(K_path, KERNEL, X_path, Z).verdict == "undecided"
-
-
-def test_arrays_are_exact_unless_declared():
-    X = normal(10)
-    assert kmref.audit(KERNEL(X).round(6), KERNEL, X).verdict == "wrong"
-    assert kmref.audit(KERNEL(X).round(6), KERNEL, X, gram_format="%.6f").verdict == "right"
-
-
 @pytest.mark.parametrize(
     ("K", "options", "cause"),
     [
@@ -284,7 +217,8 @@ def test_bad_input_is_no_verdict(K, options, cause):
 
 def test_the_command(tmp_path):
     X = normal(40)
-    K_path, X_path = saved(tmp_path, KERNEL(X), X)
+    np.savetxt(K_path := tmp_path / "K.csv", KERNEL(X), delimiter=",")
+    np.save(X_path := tmp_path / "X.npy", X)
 
     def run(kernel, *more, gram=K_path):
         words = ["audit", gram, "--points", X_path, "--kernel", kernel, *more]

@@ -48,6 +48,7 @@ WRITERS = {
     "pandas shuffled": lambda v: pd.DataFrame(v, index=[7, 3, 9, 1]).to_csv(),
     "pandas named index": lambda v: lettered(v).to_csv(),
     "class names": lambda v: pd.DataFrame(v).assign(kind=list("ppqq")).to_csv(),
+    "blank row names": lambda v: lettered(v).add_prefix("x").rename(lambda _: "").to_csv(),
     "row names": lambda v: lettered(v).to_csv(header=False),
     "write.csv": lambda v: r_table(v, ",", '"",'),
     "write.table": lambda v: r_table(v, " ", ""),
@@ -111,11 +112,12 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(tmp_path, text, cau
     [
         ("", "no table"),
         ("x,y\n", "no table"),
-        ("1.5,2\n3.5\n5,6\n7,8", "line 2: 1 cells"),
+        ("1.5,2\n3.5\n5,6\n7,8", "line 2 .* have 2 cells, and this has 1"),
         ("1.5,2,1\n3,,1\n5,6,1\n7,8,1", "line 2, column 2: the cell is empty"),
         ("1.5,2\n3,4_0\n5,6\n7,8", "line 2, column 2: '4_0' is not a number"),
         ("1.5,2,True\n3,4,True\n5,6,False\n7,8,True", "column 3: 'True'"),
         ("#N/A,2.5\n3,4\n5,6\n7,8", "line 1, column 1: '#N/A'"),
+        ("id,x,y,z\na,n/a,2.5,1\nb,3,4,1\nc,5,6,1\nd,7,8,1", "line 2, column 2: 'n/a'"),
         ("x,y\n,2.5\n3,4\n5,6\n7,8", "line 2, column 1: the cell is empty"),
         ("x,y,z\n1.5,2,\n3,4,\n5,6,\n7,8,", "the column 'z' has no values"),
         ("1.5;2\n3,5;4\n5;6\n7;8", "line 2, column 1: '3,5' is not a number with the decimal"),
@@ -140,6 +142,16 @@ def test_columns_in_another_order(tmp_path):
     frame[["b", "a"]].to_csv(tmp_path / "Z.csv")
     with pytest.raises(ValueError, match="has the columns"):
         kmref.audit(K, KERNEL, frame, tmp_path / "Z.csv")
+
+
+def test_named_points_in_another_order(tmp_path):
+    named = lettered(K).set_axis(list("abcd"), axis=1)
+    with pytest.raises(ValueError, match=r"K.CSV has the rows a, b, c, d but .* rows d, c, b, a"):
+        read(tmp_path, named.to_csv(), lettered(X)[::-1].to_csv())
+    with pytest.raises(ValueError, match="has the columns b, a, c, d"):
+        read(tmp_path, named[list("bacd")].to_csv(), table(X))
+    shuffled = pd.DataFrame(X, index=[2, 0, 3, 1]).to_csv()
+    assert np.array_equal(read(tmp_path, pd.DataFrame(K).to_csv(), shuffled)[1], X)
 
 
 @pytest.mark.parametrize("name", ["run.npz", "run.mat", "RUN.MAT"])
@@ -200,7 +212,11 @@ def spreadsheet(value):
     return f"{value:.{max(10 - len(str(int(abs(value)))), 0)}f}"
 
 
-@pytest.mark.parametrize("form", ["%.4f", "%.5g", "%.15g", "%.6e", "%g", spreadsheet])
+def saved_again(value):
+    return spreadsheet(float(f"{value:.9e}"))
+
+
+@pytest.mark.parametrize("form", ["%.4f", "%.5g", "%.15g", "%.6e", "%g", spreadsheet, saved_again])
 @pytest.mark.parametrize("powers", [(-1, 0), (-12, 0), (-7, 7), (5, 9)])
 def test_the_inferred_digits_cover_the_loss_and_little_more(form, powers):
     values = 10 ** np.random.default_rng(0).uniform(*powers, 400)

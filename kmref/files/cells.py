@@ -68,14 +68,9 @@ def rows_of(path: Path, encoding: str | None) -> tuple[list[Row], str]:
     size = _BYTES_PER_CHARACTER * path.stat().st_size
     require_memory(size, f"reading {path}", "save it as .npy, which is read by tiles")
     try:  # only the numbers matter, so a label may come out garbled
-        text = path.read_text(encoding or "utf-8-sig", errors="replace").removeprefix("\ufeff")
+        text = path.read_text(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
     except LookupError:
         raise ValueError(f"--encoding: {encoding!r} is not an encoding of text") from None
-    if "\0" in text:
-        raise ValueError(
-            f"{path} is not {encoding or 'UTF-8'} text; give --encoding (a spreadsheet's Unicode "
-            "text is utf-16), or save it as CSV, .npy, .npz or .mat"
-        )
     text = _THIN_SPACE.sub("", text) if not text.isascii() else text
     lines = ["" if line.startswith(("# ", "%", "##")) else line for line in text.split("\n")]
     try:

@@ -18,7 +18,15 @@ _ALL_DIGITS = 17  # these name a double exactly
 _EVIDENT_IN_POINTS = 4  # measurements such as 5.1 are usually exact
 _EVIDENT_IN_MATRIX = 3
 _SHORTEST_EXPONENT_FORM = 6  # spreadsheets write 0.123456789 but 1.23457E-05
+_AGAIN = 10 / 9  # a file that was saved again was rounded again: 1/2 + 1/20 + ... of a unit
 _FORMAT = re.compile(r"%?\.(\d{1,2})([feg])")
+
+
+@np.errstate(divide="ignore")
+def _leading(values: Any) -> F64:
+    """The power of ten of each first digit; −∞ for 0 and for what is not finite."""
+    size = np.abs(np.asarray(values, dtype=np.float64))
+    return np.asarray(np.floor(np.log10(np.where(np.isfinite(size), size, 0))))
 
 
 @dataclass(frozen=True)
@@ -30,9 +38,8 @@ class Format:
 
     def half_unit(self, values: Any) -> F64:
         with np.errstate(all="ignore"):
-            size = np.abs(np.asarray(values, dtype=np.float64))
-            leading = np.floor(np.log10(np.where(np.isfinite(size), size, 0)))
-            unit: F64 = 10.0 ** np.maximum(leading + 1 - self.significant, -self.decimals) / 2
+            last = np.maximum(_leading(values) + 1 - self.significant, -self.decimals)
+            unit: F64 = 10.0**last / 2
         return unit
 
 
@@ -43,6 +50,11 @@ class Printing:
     evident: Format | F64 | None = None
     possible: Format | F64 | None = None
     words: str = ""
+
+    def at(self, where: Any) -> "Printing":
+        """That of `values[where]`."""
+        both = (r[where] if isinstance(r, np.ndarray) else r for r in (self.evident, self.possible))
+        return Printing(next(both), next(both), self.words)
 
 
 def half_units(rounding: Format | F64, values: Any, where: Any = ...) -> F64:
@@ -84,14 +96,23 @@ def _longest(values: F64, digits: NDArray[np.int16]) -> tuple[F64, int, str]:
     plain = ~scientific & np.isfinite(values)
     most, places = int(significant[plain].max(initial=0)), int(decimals[plain].max(initial=0))
     mantissa = max(int(significant[scientific].max(initial=0)), min(most, _SHORTEST_EXPONENT_FORM))
-    by_exponent = Format(significant=mantissa).half_unit(values)
+    in_full = Format(places, most or np.inf)
     if scientific.any() and not places:  # whole numbers, written short among exponent forms
-        most = max(most, mantissa)
-        return Format(significant=most).half_unit(values), most, _words(most, "significant digit")
-    units = np.where(scientific, by_exponent, Format(places, most or np.inf).half_unit(values))
-    fixed = not scientific.any() and np.mean(decimals == places) >= np.mean(significant == most)
+        in_full = Format(significant=(most := max(most, mantissa)))
+    by_exponent = Format(significant=mantissa).half_unit(values)
+    units = np.where(scientific, by_exponent, in_full.half_unit(values))
+
+    # pandas and R write round(K, 6) with entries such as 3e-06, which has 6 decimals and no more.
+    decimals = np.where(scientific, significant - 1 - _leading(values), decimals)
+    finest = decimals[np.isfinite(decimals)].max(initial=0)
+    units = _AGAIN * np.maximum(units, 10.0**-finest / 2)
+    fixed, floating = np.mean(decimals == finest), np.mean(significant == most)
     most = max(most, mantissa)
-    return units, most, _words(places, "decimal") if fixed else _words(most, "significant digit")
+    if fixed > floating:  # %.16f gives 1 all its digits, but not 1e-10
+        return units, min(most, _ALL_DIGITS - 1), _words(finest, "decimal")
+    if fixed == floating and not scientific.any():
+        return units, most, _words(finest, "decimal")
+    return units, most, _words(most, "significant digit")
 
 
 def _look_exact(values: F64, digits: NDArray[np.int16]) -> bool:

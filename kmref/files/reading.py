@@ -15,7 +15,7 @@ LABELS: tuple[Labels, ...] = ("none", "header", "rows", "both")
 class Reading:
     """`notes` says what was set aside, and `digits` is `digits.shown` of a text file's numbers.
 
-    `doubt` is the reason why the same file has another reading.
+    `columns` and `rows` are names, and `doubt` is the reason why the file has another reading.
     """
 
     name: str
@@ -24,6 +24,7 @@ class Reading:
     notes: tuple[str, ...] = ()
     labels: Labels = "none"
     columns: tuple[str, ...] = ()
+    rows: tuple[str, ...] = ()
     doubt: str = ""
 
     def __str__(self) -> str:

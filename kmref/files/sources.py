@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kmref.files import binary, tables
+from kmref.files.cells import is_number
 from kmref.files.reading import LABELS, Labels, Reading
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".rds", ".rdata", ".rda", ".pkl", ".pickle", ".pt"}
@@ -76,6 +77,7 @@ def matched(
         turned = [(k, _as_column(x), z and _as_column(z)) for k, x, z in choices]
         fitting = [choice for choice in turned if _fits(*choice)]
     if len(fitting) == 1:
+        _require_one_order(*fitting[0])
         return fitting[0]
     if not fitting:
         raise ValueError(_mismatch(*choices[0]))
@@ -87,6 +89,23 @@ def matched(
             first = next(iter(options.values()))
             raise ValueError(f"{first.name}: {first.doubt}; give {' or '.join(ways)}")
     raise ValueError(f"{K[0].name} can be read in several ways; give --gram-labels")
+
+
+def _require_one_order(K: Reading, X: Reading, Z: Reading | None) -> None:
+    """Entries are matched by position, so the same names in another order would blame K.
+
+    Numbers prove nothing: pandas labels a new matrix 0, 1, 2 however its points were shuffled.
+    """
+    sides = [(K, "rows", X, "rows"), (K, "columns", Z or X, "rows")]
+    sides += [(Z, "columns", X, "columns")] if Z else [(K, "columns", K, "rows")]
+    for one, side, other, other_side in sides:
+        names, others = getattr(one, side), getattr(other, other_side)
+        telling = one is Z or not all(map(is_number, names))
+        if telling and names != others and sorted(names) == sorted(others):
+            raise ValueError(
+                f"{one.name} has the {side} {', '.join(names):.40} but {other.name} has the "
+                f"{other_side} {', '.join(others):.40}; put them in one order"
+            )
 
 
 def _mismatch(K: Reading, X: Reading, Z: Reading | None) -> str:

@@ -61,21 +61,24 @@ def _body(path: Path, rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """The rows above the numbers, and the rest, which must be of one length."""
     numeric = [row for row in rows[::-1] if any(map(is_number, row.cells[:3]))]
     if not numeric:
-        found = f"; line {rows[-1].line} begins {rows[-1].cells[0]!r:.40}" if rows else ""
-        raise ValueError(f"{path} holds no table of numbers{found}")
+        found = f"; line {rows[0].line} begins {rows[0].cells[0]!r:.40}" if rows else ""
+        hint = "; if it is not UTF-8, give --encoding (a spreadsheet's Unicode text is utf-16)"
+        raise ValueError(f"{path} holds no table of numbers{found and found + hint}")
     width = Counter(len(row.cells) for row in numeric).most_common(1)[0][0]
 
     def begins(row: Row) -> bool:  # a damaged row of numbers must not pass for a title
         fractions = sum(is_number(cell) and not cell.isdigit() for cell in row.cells)
-        return (len(row.cells) == width and _is_data(row)) or 2 * fractions > len(row.cells)
+        if len(row.cells) == width:
+            return fractions > 0 or _is_data(row)
+        return 2 * fractions > len(row.cells)
 
     start = next((i for i, row in enumerate(rows) if begins(row)), None)
     start = rows.index(numeric[-1]) if start is None else start
     for row in rows[start:]:
         if len(row.cells) != width:
             raise ValueError(
-                f"{path}, line {row.line}: {len(row.cells)} cells beginning {row.cells[0]!r:.40}, "
-                f"where other lines have {width}; complete the line or remove it"
+                f"{path}, line {row.line} ({row.cells[0]!r:.40} ...): other lines have {width} "
+                f"cells, and this has {len(row.cells)}; complete it or remove it"
             )
     if start and width < len(rows[start - 1].cells) <= width + rows[start].blanks:
         raise ValueError(f"{path}: the column {rows[start - 1].cells[width]!r:.40} has no values")
@@ -109,7 +112,7 @@ def _options(above: list[Row], body: list[Row]) -> tuple[list[bool], list[bool]]
     header = above[-1].cells if above and len(above[-1].cells) in (width, width - 1) else None
     worded = width > 1 and not any(map(is_number, side[len(side) > 1 :]))
     repeated = not top[0] and top[1:] == side[1:]  # the same labels on both sides, of any kind
-    labelled = worded or repeated or "".join(top[1:]).isdigit()
+    labelled = repeated or "".join(top[1:]).isdigit() or (worded and not header)
     cornered = width > 1 and len(body) > 1 and not is_number(top[0]) and not (worded and top[0])
     if cornered and labelled and (not header or not top[0]):
         above_names = top[0] in _INDEX_NAMES or worded  # a numeric header, such as ",0,1,2"
@@ -166,6 +169,7 @@ def read(
                 (*notes, *dropped, *common),
                 LABELS[bool(names) + 2 * side],
                 tuple(names.cells[side - width :]) if names else (),
+                tuple(row.cells[0] for row in body[header:]) if side else (),
                 doubt,
             )
         )

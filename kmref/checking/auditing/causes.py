@@ -11,10 +11,9 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Tier
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
-from kmref.checking.auditing.grading import Problem
+from kmref.checking.auditing.grading import Grade, Problem
 from kmref.checking.auditing.survey import Survey
 from kmref.checking.judging import Verdict, judge
-from kmref.checking.suspects import gram
 from kmref.checking.suspects.evidence import Evidence, general_suspects
 from kmref.files.digits import half_units
 from kmref.kernels import RBF, Matern, RationalQuadratic, tiles
@@ -116,6 +115,10 @@ def slip(problem: Problem, index: tuple[int, int], *, proof: bool = False) -> st
     failure, K = evidence.failure, evidence.answers[-1][1]["K"]
     if proof and (failure.ratio < 1000 or len(np.unique(K[failure.bad])) < 8):
         return None
+    from kmref.checking.suspects import (
+        gram,
+    )  # it loads SciPy's optimisers, which a pass never needs
+
     return next(itertools.chain(_mixed_up(problem, evidence), gram.suspects(evidence)), None)
 
 
@@ -132,6 +135,16 @@ def _narrower(problem: Problem, index: tuple[int, int]) -> str | None:
             if narrow is None or narrow.failure.verdict is Verdict.UNSTABLE:
                 return f"the entries are {dtype} numbers; if that is meant, declare it as the dtype"
     return next(general_suspects(evidence), None)
+
+
+def _undeclared_float32(problem: Problem) -> str | None:
+    """Text does not say what it was computed in, and few digits hide the signs of float32."""
+    if not problem.printing[0].words or problem.precision != Precision():
+        return None
+    whole = tiles.layout(*problem.K.shape, problem.X.shape[1])
+    if Survey(replace(problem, precision=Precision("float32"))).run(whole).counts[Grade.WRONG]:
+        return None
+    return "the errors are those of float32; if that is meant, declare it as the dtype"
 
 
 def _unwritten(problem: Problem, bad_rows: Index, bad_columns: Index) -> str | None:
@@ -169,7 +182,9 @@ def suspect(survey: Survey, verdict: Verdict, index: tuple[int, int]) -> str | N
         bad = np.flatnonzero(survey.bad_rows), np.flatnonzero(survey.bad_columns)
         found = slip(problem, index) or _unwritten(problem, *bad)
         everywhere = min(survey.bad_rows.mean(), survey.bad_columns.mean()) > 0.5
-        return found or (_narrower(problem, index) if everywhere else None)
+        if everywhere and not found:
+            return _narrower(problem, index) or _undeclared_float32(problem)
+        return found
     if not np.isfinite(problem.K[index]):
         return None
     # Another formula can hide inside the wide allowance of code that cancels.

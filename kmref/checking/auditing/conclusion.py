@@ -2,27 +2,13 @@
 
 import numpy as np
 
-from kmref import exact
-from kmref.arithmetic.rounding import Tier
 from kmref.checking import wording
 from kmref.checking.auditing import causes
-from kmref.checking.auditing.grading import VACUOUS, Grade, Problem
-from kmref.checking.auditing.report import AuditReport, Entry, ErrorMap
+from kmref.checking.auditing.entry import Entry
+from kmref.checking.auditing.grading import VACUOUS, Grade
+from kmref.checking.auditing.report import AuditReport, ErrorMap
 from kmref.checking.auditing.survey import Survey
 from kmref.checking.judging import Verdict
-from kmref.runtime.errors import PrecisionError
-
-
-@np.errstate(all="ignore")
-def _entry(problem: Problem, index: tuple[int, int]) -> Entry:
-    i, j = (np.array([k]) for k in index)
-    try:
-        true = exact.gram(problem.kernel, problem.X[i], problem.Z[j])[0]
-    except PrecisionError:  # a tie between two doubles
-        true = problem.kernel(problem.X[i], problem.Z[j])[0]
-    allowed = problem.rounding_allowance(Tier.BACKWARD, i, j) + problem.point_allowance(i, j)
-    allowed += problem.saving_allowance((i, j), np.abs(true))
-    return Entry(index, float(problem.K[index]), float(true[0]), float(allowed[0]))
 
 
 def _where(survey: Survey, failed: int) -> str:
@@ -55,10 +41,10 @@ def _vacuous(survey: Survey, largest: Entry) -> bool:
     """Whether an allowance that some entry needed would have let a matrix of zeros through."""
     size = np.array([survey.largest_true])
     where = tuple(np.array([k]) for k in largest.index)
-    saving = float(np.max(survey.problem.saving_allowance(where, size)))
-    if survey.problem.printing[0].evident is None:
-        saving = 0.0
-    return largest.error > 0 and max(survey.widest.score[0], saving) >= VACUOUS * size[0]
+    saving = 0.0
+    if survey.problem.printing[0].evident is not None:
+        saving = float(np.max(survey.problem.saving_allowance(where, size)))
+    return max(survey.widest.score[0], saving) >= VACUOUS * size[0] and largest.error > 0
 
 
 def _verdict(survey: Survey, largest: Entry) -> tuple[Verdict, str]:
@@ -87,12 +73,12 @@ def conclude(
     survey: Survey, name: str, read: tuple[str, ...], tile_share: float, seed: int | None
 ) -> AuditReport:
     problem = survey.problem
-    largest = _entry(problem, survey.largest_error.index)
+    largest = Entry(problem, survey.largest_error.index)
     verdict, reason = _verdict(survey, largest)
     worst = suspect = None
     if verdict is not Verdict.RIGHT:
         decisive = survey.worst.score[0] >= Grade.UNJUDGED
-        worst = _entry(problem, survey.worst.index) if decisive else largest
+        worst = Entry(problem, survey.worst.index) if decisive else largest
     if worst and verdict is not Verdict.UNDECIDED:
         with np.errstate(all="ignore"):
             suspect = causes.suspect(survey, verdict, worst.index)

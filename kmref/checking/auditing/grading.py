@@ -1,7 +1,7 @@
 """Grade the entries of one tile. Each wider allowance is computed only where the last failed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, partial
 from typing import Any
@@ -58,6 +58,13 @@ class Problem:
     stored: Precision
     printing: tuple[Printing, Printing, Printing]  # of K, X and Z
     points_declared: bool = False
+
+    def only(self, i: int, j: int) -> "Problem":
+        """The problem of one entry. It holds copies, so the caller may go on to change K or X."""
+        places = np.ix_([i], [j]), [i], [j]
+        K, X, Z = (each[at] for each, at in zip((self.K, self.X, self.Z), places, strict=True))
+        of_K, of_X, of_Z = map(Printing.at, self.printing, places)
+        return replace(self, K=K, X=X, Z=Z, printing=(of_K, of_X, of_Z))
 
     @cached_property
     def _shift(self) -> F64:

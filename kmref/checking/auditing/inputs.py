@@ -22,7 +22,9 @@ def _array(value: Any) -> Any:
         return value
     tensor = value.detach().to_dense().cpu()
     if str(tensor.dtype) == "torch.bfloat16":
-        return tensor.float().numpy().astype("bfloat16")
+        from ml_dtypes import bfloat16
+
+        return tensor.float().numpy().astype(bfloat16)
     return tensor.numpy()
 
 
@@ -77,10 +79,6 @@ def problem_of(
     kernel = parse_kernel(kernel) if isinstance(kernel, str) else require_kernel(kernel)
     X, x_printing = _points(left, point_format)
     Z, z_printing = (X, x_printing) if right is None else _points(right, point_format)
-    if right and left.columns != right.columns and sorted(left.columns) == sorted(right.columns):
-        raise ValueError(
-            f"{right.name} has the columns {right.columns} but {left.name} has {left.columns}"
-        )
     kernel.require_columns(X.shape[1])
     printing = Printing()
     if gram_format is not None:

@@ -39,7 +39,9 @@ def draw(report: "AuditReport", path: str | os.PathLike[str] | None) -> Figure:
 
     sizes = errors[np.isfinite(errors) & (errors > 0)]
     most = float(np.clip(sizes.max(), 1e-280, 1e280)) if sizes.size else 1e-16
-    least = float(np.clip(np.quantile(sizes, 0.02) if sizes.size else 0, most / 1e18, most / 100))
+    least = float(
+        np.clip(np.quantile(sizes, 0.02) if sizes.size else most, most / 1e18, most / 100)
+    )
     colours = colormaps["viridis"].with_extremes(bad=_NOT_SAMPLED)
     image = left.imshow(errors.clip(least, most), cmap=colours, norm=LogNorm(least, most), **style)
     figure.colorbar(image, ax=left, extend="min")
@@ -54,13 +56,13 @@ def draw(report: "AuditReport", path: str | os.PathLike[str] | None) -> Figure:
     handles: list[Any] = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
     handles += [Patch(color=_NOT_SAMPLED, label="not graded")] * bool(skipped.any())
 
-    for axes, entry, ink in ((left, report.largest, "white"), (right, report.worst, "black")):
+    for axes, entry, ink in ((left, report.largest, "#ff5050"), (right, report.worst, "black")):
         axes.set(xlabel="column", xlim=(-0.5, m - 0.5), ylim=(n - 0.5, -0.5))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, integer=True))
-        if entry:  # one bad cell is a pixel or two
+        if entry and entry.error:  # one bad cell is a pixel or two
             (ring,) = axes.plot(*entry.index[::-1], "o", ms=16, mfc="none", mec=ink)
-            ring.set_label(entry.label)
+            ring.set(label=entry.label, clip_on=False, in_layout=False)
             handles += [ring] * (axes is right)
     right.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     if path is not None:

@@ -1,7 +1,7 @@
 """The result of an audit."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,33 +11,13 @@ from kmref.arithmetic import F64
 from kmref.cases.encoding import encode
 from kmref.cases.precision import Precision
 from kmref.checking import wording
+from kmref.checking.auditing.entry import Entry
 from kmref.checking.judging import Verdict
 from kmref.checking.report import Judgement
 from kmref.kernels import Kernel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One entry of the matrix. Positions count from 0, and `true` is correctly rounded."""
-
-    index: tuple[int, int]
-    got: float
-    true: float
-    allowed: float
-
-    @property
-    def error(self) -> float:
-        return abs(self.got - self.true)
-
-    @property
-    def label(self) -> str:
-        return f"K{list(self.index)}"
-
-    def __str__(self) -> str:
-        return f"got {self.got!r}   true {self.true!r}   allowed ±{self.allowed:.1e}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +110,8 @@ class AuditReport(Judgement):
             "coverage": self.coverage,
             "seed": self.seed,
             "largest_true": self.largest_true,
-            "largest": asdict(self.largest) | {"error": self.largest.error},
-            "worst": self.worst and asdict(self.worst) | {"error": self.worst.error},
+            "largest": self.largest.to_json(),
+            "worst": self.worst and self.worst.to_json(),
             "failed": self.failed,
             "unjudged": self.unjudged,
             "where": self.where or None,

@@ -1,0 +1,56 @@
+"""One entry that a report quotes."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kmref import exact
+from kmref.arithmetic.rounding import Tier
+from kmref.checking.auditing.grading import Problem
+from kmref.runtime.errors import PrecisionError
+
+
+class Entry:
+    """Positions count from 0, and `true` is correctly rounded.
+
+    That value and its allowance cost more than the whole audit of a small matrix, so they wait
+    until they are read.
+    """
+
+    def __init__(self, problem: Problem, index: tuple[int, int]) -> None:
+        self.index, self.got = index, float(problem.K[index])
+        self._problem = problem.only(*index)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def true(self) -> float:
+        kernel, x, z = self._problem.kernel, self._problem.X, self._problem.Z
+        try:
+            return float(exact.gram(kernel, x, z)[0, 0])
+        except PrecisionError:  # a tie between two doubles
+            return float(kernel(x, z)[0, 0])
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def allowed(self) -> float:
+        problem, i = self._problem, np.array([0])
+        allowed = problem.rounding_allowance(Tier.BACKWARD, i, i) + problem.point_allowance(i, i)
+        return float((allowed + problem.saving_allowance((i, i), np.abs([self.true])))[0])
+
+    @property
+    def error(self) -> float:
+        return abs(self.got - self.true)
+
+    @property
+    def label(self) -> str:
+        return f"K{list(self.index)}"
+
+    def __str__(self) -> str:
+        return f"got {self.got!r}   true {self.true!r}   allowed ±{self.allowed:.1e}"
+
+    def __repr__(self) -> str:
+        return f"<{self.label}: {self}>"
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("index", "got", "true", "allowed", "error")}
