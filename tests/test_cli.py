@@ -60,6 +60,7 @@ SUBJECTS = """
 def two(X, Z): ...
 def lazy(k, X, Z): import no_such_module
 def chatty(k, X, Z): print("hello"); return k(X, Z)
+def bare(X, Z, length=1.0): return __import__("numpy").inner(X, Z) / length
 number = 3
 """
 
@@ -79,6 +80,9 @@ number = 3
         ("check mine.py:chatty --kernel RBF(-1)", "lengthscale"),
         ("check mine.py:chatty", "needs a kernel"),
         ("check --kernel rbf", "name one subject"),
+        ("check --kernel rbf ./program", "after --"),
+        ("check mine.py:chatty --kernel rbf --timeout 5", "not a Python function"),
+        ("check relative.py:f --kernel rbf", "PACKAGE.MODULE:NAME"),
         ("check --colour", "No such option"),
         ("replay mine.py mine.py:chatty", "cannot replay"),
         ("laws nothing", "no law"),
@@ -87,6 +91,7 @@ number = 3
 def test_wrong_usage_is_one_line_and_code_2(run, words, cause):
     Path("mine.py").write_text(SUBJECTS)
     Path("broken.py").write_text("def")
+    Path("relative.py").write_text("from . import mine")
     result = run(*words.split())
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
@@ -96,6 +101,12 @@ def test_what_a_subject_prints_stays_out_of_the_json(run):
     Path("mine.py").write_text(SUBJECTS)
     result = run("check", "mine.py:chatty", "--kernel", "rbf,linear", "--max-rows", 9, "--json")
     assert json.loads(result.stdout)["kernels"] == "rbf, linear"
+
+
+def test_an_exception_is_placed_in_the_users_code(run):
+    Path("mine.py").write_text(SUBJECTS)
+    text = run("check", "mine.py:bare", "--kernel", "linear").stdout
+    assert "bare(kernel, X, Z), at mine.py:5" in text
 
 
 def test_undecided_exits_3(run):

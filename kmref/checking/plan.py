@@ -45,10 +45,8 @@ class Plan:
         chosen = list(laws or self.laws)
         # A stale cache would spoil every other law, and in ways that cannot be replayed.
         order = sorted(chosen, key=lambda law: not law.id.endswith(".sequence"))
-        total, done = (
-            len(self.scopes) * sum(len(law.schedule()) for law in order),
-            itertools.count(1),
-        )
+        total = len(self.scopes) * sum(len(law.schedule()) for law in order)
+        done = itertools.count(1)
         tallies: list[Tally] = []
         with progress(f"checking {self.subject.name}", total) as show:
             for scope, law in itertools.product(self.scopes, order):
@@ -96,6 +94,8 @@ def _address(function: Callable[..., Any]) -> str:
     if argv := getattr(function, "argv", None):
         return shlex.join(["--", *argv])
     if inspect.isfunction(function) and function.__qualname__.isidentifier():
+        if "." in str(function.__module__):  # as a file, its relative imports would fail
+            return f"{function.__module__}:{function.__name__}"
         path = function.__code__.co_filename
         if os.path.isfile(path):
             return shlex.quote(f"{os.path.relpath(path)}:{function.__name__}")

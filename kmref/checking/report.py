@@ -106,7 +106,7 @@ class Report(Judgement):
         seen = ", ".join(f"{least:.1e} in {k}" for k, least in self.sensitivity.items() if least)
         worst = max((tally.ratio for tally in self.tallies), default=0.0) / THRESHOLD
         return [
-            ("tried", f"{self.cases:,} cases, seed {self.seed}: {extent}"),
+            ("tried", f"{self.cases:,} case{'s' * (self.cases != 1)}, seed {self.seed}: {extent}"),
             ("laws", ", ".join(laws)),
             ("regimes", ", ".join(name.replace("_", " ") for name in regimes)),
             ("worst error", f"{worst:.0%} of what was allowed" if self.verdict == "right" else ""),

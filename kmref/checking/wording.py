@@ -1,8 +1,11 @@
 """A failure in words, on one screen."""
 
 import sys
+import sysconfig
 import textwrap
+import traceback
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,7 @@ from kmref.runtime.arrays import Mask
 _WIDTH = 100
 _MARGIN = 19
 _MOST_SHOWN = 24
+_NOT_THE_USERS = Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib"))
 _LAYOUTS = {
     "columns": "in Fortran order",
     "strided": "as strided views",
@@ -112,6 +116,18 @@ def _fault_text(failure: Failure, fault: Fault) -> str:
     return f"{fault.message}   true {true:.15g}"
 
 
+def _raised_at(fault: Fault, subject: Subject) -> str:
+    """The call, since a missing adapter is a common cause, and the user's own line that raised."""
+    if fault.kind != "exception" or fault.__cause__ is None:
+        return ""
+    call = f"{subject.name}({', '.join(subject.operation.arguments)})"
+    for frame in reversed(traceback.extract_tb(fault.__cause__.__traceback__)):
+        path = Path(frame.filename)
+        if path.is_file() and not any(map(path.is_relative_to, _NOT_THE_USERS)):
+            return f"{call}, at {path.name}:{frame.lineno}\n{frame.line}"
+    return call
+
+
 def failure_rows(found: Failure, shrunk: Failure, subject: Subject) -> list[tuple[str, str]]:
     case, comparison, precision = shrunk.case, shrunk.comparison, subject.precision
     rows = [("law", f"{shrunk.law.id}: {shrunk.law.statement}")]
@@ -121,6 +137,7 @@ def failure_rows(found: Failure, shrunk: Failure, subject: Subject) -> list[tupl
         rows.append(("just after", f"a call with {_argument(name, case.before[name], precision)}"))
     if shrunk.fault:
         rows.append(("fault", _fault_text(shrunk, shrunk.fault)))
+        rows.append(("in the call", _raised_at(shrunk.fault, subject)))
     if comparison:
         rows += [("witness", _argument(k, v, Precision())) for k, v in comparison.witness.items()]
         got, true, allowed = shrunk.entry()

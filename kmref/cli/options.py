@@ -1,4 +1,4 @@
-"""What `kmref check` and `kmref replay` share: naming a subject, and printing a report."""
+"""What the commands share: naming a subject and its kernels, and printing a report."""
 
 import contextlib
 import json
@@ -48,6 +48,8 @@ class Target:
     def __post_init__(self) -> None:
         if bool(self.address) == bool(self.program):
             raise click.UsageError("name one subject: FILE.py:NAME, MODULE:NAME or -- PROGRAM")
+        if self.address and self.timeout:
+            raise click.UsageError("--timeout limits a program after --, not a Python function")
 
     @property
     def name(self) -> str:

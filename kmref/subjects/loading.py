@@ -28,7 +28,10 @@ def load_function(address: str) -> Callable[..., Any]:
     """The function at `address`. Whatever stands in the way is a UsageError."""
     place, _, name = address.rpartition(":")
     if not place or not name:
-        raise UsageError(f"name the function as FILE.py:NAME or MODULE:NAME, not {address!r}")
+        raise UsageError(
+            f"name a function as FILE.py:NAME or MODULE:NAME, not {address!r}; "
+            "a program goes last, after --"
+        )
     is_file = place.endswith(".py")
     if is_file and not Path(place).is_file():
         raise UsageError(f"no such file: {place}")
@@ -37,11 +40,14 @@ def load_function(address: str) -> Callable[..., Any]:
     try:
         module = _from_file(Path(place)) if is_file else importlib.import_module(place)
     except (Exception, SystemExit) as error:
-        raise UsageError(f"cannot import {place}: {type(error).__name__}: {error}") from error
+        cause = f"{type(error).__name__}: {error}"
+        if is_file and isinstance(error, ImportError) and "relative import" in cause:
+            cause += "; name a part of a package as PACKAGE.MODULE:NAME"
+        raise UsageError(f"cannot import {place}: {cause}") from error
     try:
         function: object = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
         raise UsageError(f"{place} has nothing named {name!r}") from None
     if not callable(function):
-        raise UsageError(f"{address} is a {type(function).__name__}, not a function")
+        raise UsageError(f"{address} is not a function; its type is {type(function).__name__}")
     return function
