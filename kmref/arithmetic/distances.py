@@ -52,6 +52,8 @@ def _summed(X: F64, Z: F64 | None, metric: Literal["sqeuclidean", "cityblock"], 
     elif d == 1 and len(Z) > 16 and not w.ndim:  # NumPy's long rows are quicker
         result = X - Z.T
         (np.abs if metric == "cityblock" else np.square)(result, out=result)
+    elif len(Z) == 1 < len(X):  # and so are SciPy's
+        return _summed(Z, X, metric, w).T
     else:
         result = cdist(X, Z, metric, w=w) if w.ndim else cdist(X, Z, metric)
     if not w.ndim:
@@ -60,7 +62,7 @@ def _summed(X: F64, Z: F64 | None, metric: Literal["sqeuclidean", "cityblock"], 
 
 
 def _products_pay(n: int, m: int, d: int) -> bool:
-    return (d - 10) * n * m > 250_000 and min(n, m) > 16
+    return (d - 10) * n * m > 250_000 + 4 * d * (n + m)
 
 
 def _all_squares(X: F64, Z: F64, lengthscale: F64) -> F64:

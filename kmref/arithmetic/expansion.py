@@ -61,7 +61,8 @@ def _sample(X: F64) -> F64:
 
 
 def _centre(X: F64) -> F64:
-    centre: F64 = np.add.reduce(some := _sample(X)) / len(some)
+    """About the mean, and exactly the point if all are equal."""
+    centre: F64 = X[0] + np.add.reduce(steps := _sample(X) - X[0]) / len(steps)
     return centre
 
 

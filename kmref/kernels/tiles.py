@@ -77,6 +77,8 @@ def block(kernel: Formula, X: F64, Z: F64, whole: tuple[F64, F64] | None = None)
 def pairs(kernel: Formula, X: F64, Z: F64) -> F64:
     """The vector k(X[i], Z[i])."""
     kernel.require_columns(X.shape[1])
+    if Z is X and len(X) > 1 and kernel.is_radial:
+        return np.full(len(X), pairs(kernel, X[:1], X[:1])[0])
     result = np.empty(len(X))
     for rows in spans(len(X), max(_SIDE**2 // X.shape[1], 1)):
         shape = rows.stop - rows.start, 1
@@ -147,9 +149,9 @@ def assemble(
     square = square or functools.partial(_by_strips, tile)
     if Z is X and 0 < len(X) <= _UNTHREADED:
         return square(X)
-    if 0 < len(X) <= _SIDE and 0 < len(Z) <= _SIDE:
-        return tile(X, Z)
     require_memory(8 * len(X) * len(Z), f"a {len(X):,} × {len(Z):,} matrix")
+    if len(jobs := layout(len(X), len(Z), X.shape[1], symmetric=Z is X)) == 1:
+        return tile(X, Z)
     K = (np.empty if mirror else np.zeros)((len(X), len(Z)))
 
     def fill(where: Tile) -> None:
@@ -161,7 +163,7 @@ def assemble(
         if Z is X and mirror:
             K[columns, rows] = values.T
 
-    parallel(fill, layout(len(X), len(Z), X.shape[1], symmetric=Z is X))
+    parallel(fill, jobs)
     return K
 
 

@@ -30,6 +30,8 @@ class Cholesky:
 
     def whiten(self, B: F64) -> F64:
         """L⁻¹B. It may overwrite the matrix B."""
+        if B.shape[1] == 1:
+            return blas.dtrsv(self.L, B[:, 0], lower=1)[:, None]
         return np.asarray(blas.dtrsm(1.0, self.L, B, lower=1, overwrite_b=1))
 
     def solve(self, B: F64) -> F64:

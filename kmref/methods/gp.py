@@ -9,6 +9,7 @@ With A = K + diag(noise) = LLᵀ and k* = k(X, z):
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -106,9 +107,8 @@ class GPFit(Posterior):
     def sample(self, Z: ArrayLike, count: int = 1, *, rng: int | np.random.Generator) -> F64:
         """Draws of f(Z), one in each row."""
         points = self.function.points(Z)
-        covariance = self.covariance(points)
-        error = self.uncertainty.error(points, tiles.pairs(self.kernel, points, points))
-        return self.mean(points) + draws(covariance, count, rng, error)
+        error = partial(self.uncertainty.error, points, tiles.pairs(self.kernel, points, points))
+        return self.mean(points) + draws(self.covariance(points), count, rng, error)
 
 
 def checked_noise(noise_variance: ArrayLike, rows: int, of: str = "X") -> F64 | float:

@@ -1,5 +1,7 @@
 """Draws from a normal distribution whose covariance may be singular, with no jitter."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from kmref.arithmetic import F64
@@ -11,8 +13,10 @@ from kmref.runtime.memory import require_memory
 _ENTRY_ERROR = 2048 * UNIT_ROUNDOFF
 
 
-def draws(covariance: F64, count: int, rng: object, error: F64 | float = 0.0) -> F64:
-    """`count` rows with mean 0. `error` estimates what cancellation left in each variance."""
+def draws(
+    covariance: F64, count: int, rng: object, error: Callable[[], F64 | float] = lambda: 0.0
+) -> F64:
+    """`count` rows with mean 0. `error()` estimates what cancellation left in each variance."""
     count, generator = validation.whole_number(count, "count"), validation.generator(rng)
     m = len(covariance)
     require_memory(8 * m * (4 * m + 2 * count), f"{count:,} draws at {m:,} points", "ask for fewer")
@@ -20,8 +24,8 @@ def draws(covariance: F64, count: int, rng: object, error: F64 | float = 0.0) ->
     deviation = np.sqrt(np.abs(covariance.diagonal()))
     unit = np.where(deviation > 0, deviation, 1.0)
     spectrum, U = np.linalg.eigh(covariance / unit / unit[:, None])
-    relative = np.minimum(error / unit / unit, 2.0**-8)
-    if spectrum.min(initial=0) < -np.sum(_ENTRY_ERROR + 16 * relative):
+    deficit = -spectrum.min(initial=0) - m * _ENTRY_ERROR
+    if deficit > 0 and deficit > 16 * np.minimum(error() / unit / unit, 2.0**-8).sum():
         raise ValueError(
             "the kernel is not positive semidefinite: the correlation matrix has the eigenvalue "
             f"{spectrum[0]:.3g}, which rounding cannot explain"
