@@ -6,6 +6,7 @@ from typing import Any
 
 from kmref import kernels
 from kmref.kernels import Kernel
+from kmref.laws.subject import UsageError
 
 HALF_INTEGER_MATERNS = ("matern12", "matern32", "matern52")
 
@@ -31,6 +32,18 @@ def family_of(kernel: object) -> str | None:
             kernel.nu, "matern"
         )
     return next((name for kind, name in _FAMILY_OF.items() if type(kernel) is kind), None)
+
+
+def combined(k: Kernel, convert: Callable[[Kernel], Any], library: str) -> Any:
+    """A scaling, sum or product, for a library that spells these with operators."""
+    match k:
+        case kernels.Scaled():
+            return k.scale * convert(k.kernel)
+        case kernels.Sum():
+            return convert(k.left) + convert(k.right)
+        case kernels.Product():
+            return convert(k.left) * convert(k.right)
+    raise UsageError(f"{library} has no {k}")
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ from gpytorch import kernels as theirs
 from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.laws.subject import UsageError
-from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry
+from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry, combined
 
 
 def _tensor(values: F64) -> Any:
@@ -61,11 +60,7 @@ def converted(k: Kernel, dtype: Any) -> Any:
         case kernels.Scaled():
             inner = converted(k.kernel, dtype)
             return _made(theirs.ScaleKernel, dtype, {"outputscale": k.scale}, base_kernel=inner)
-        case kernels.Sum():
-            return converted(k.left, dtype) + converted(k.right, dtype)
-        case kernels.Product():
-            return converted(k.left, dtype) * converted(k.right, dtype)
-    raise UsageError(f"gpytorch.kernels has no {k}")
+    return combined(k, lambda part: converted(part, dtype), "gpytorch.kernels")
 
 
 def _prepared(k: Kernel, *sets: F64 | None) -> list[Any]:

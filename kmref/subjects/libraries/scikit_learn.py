@@ -16,7 +16,7 @@ from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.laws.subject import UsageError
-from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry
+from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry, combined
 
 
 def named(k: Kernel) -> tuple[str, dict[str, Any]]:
@@ -52,13 +52,7 @@ def converted(k: Kernel) -> Any:
             return (k.gamma * theirs.DotProduct((k.coef0 / k.gamma) ** 0.5)) ** k.degree
         case kernels.Constant():
             return theirs.ConstantKernel(k.value)
-        case kernels.Scaled():
-            return k.scale * converted(k.kernel)
-        case kernels.Sum():
-            return converted(k.left) + converted(k.right)
-        case kernels.Product():
-            return converted(k.left) * converted(k.right)
-    raise UsageError(f"sklearn.gaussian_process.kernels has no {k}")
+    return combined(k, converted, "sklearn.gaussian_process.kernels")
 
 
 def pairwise(k: Kernel, X: F64, Z: F64 | None = None) -> Any:

@@ -17,8 +17,7 @@ from tinygp import kernels as theirs
 from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.laws.subject import UsageError
-from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry
+from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry, combined
 
 _MATERNS = {0.5: theirs.Exp, 1.5: theirs.Matern32, 2.5: theirs.Matern52}
 
@@ -60,13 +59,7 @@ def converted(k: Kernel, *, euclidean: bool = True) -> Any:
             return theirs.Polynomial(float(k.degree), k.gamma**-0.5, k.coef0**0.5)
         case kernels.Constant():
             return theirs.Constant(k.value)
-        case kernels.Scaled():
-            return k.scale * converted(k.kernel)
-        case kernels.Sum():
-            return converted(k.left) + converted(k.right)
-        case kernels.Product():
-            return converted(k.left) * converted(k.right)
-    raise UsageError(f"tinygp.kernels has no {k}")
+    return combined(k, converted, "tinygp.kernels")
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
