@@ -6,7 +6,10 @@ import pytest
 
 import kmref
 from kmref.methods import gram_rows
-from kmref.methods.svm_solver import newton, solve
+from kmref.methods.svm_solver import exchange, newton, solve
+from kmref.methods.svm_solver.dual import Dual
+from kmref.methods.svm_solver.factor import Factor
+from kmref.methods.svm_solver.smo import smo
 
 
 def noisy(n, d, seed=0):
@@ -26,8 +29,10 @@ def assert_optimal(fit, X, y, gap=1e-10):
     assert fit.margins == pytest.approx(margins, abs=10 * gap)
 
 
-@pytest.fixture(params=["all rows kept", "30 rows kept"])
+@pytest.fixture(params=["the whole matrix", "all rows kept", "30 rows kept"])
 def any_cache(request, monkeypatch):
+    if request.param != "the whole matrix":
+        monkeypatch.setattr(gram_rows, "_WHOLE", 400)
     if request.param == "30 rows kept":
         monkeypatch.setattr(gram_rows, "_FITS", 0)
         monkeypatch.setattr(gram_rows, "_CACHE_BYTES", 8 * 600 * 30)
@@ -57,6 +62,69 @@ def test_each_fallback_reaches_the_optimum_alone(kernel, without, monkeypatch):
     monkeypatch.setattr(solve, "approach", lambda *arguments: None)
     X, y = noisy(120, 2)
     assert_optimal(kmref.fit_svm(kernel, X, y, 30), X, y)
+
+
+@pytest.mark.parametrize(("n", "d", "C"), [(150, 6, 20), (700, 12, 5), (500, 40, 1e4)])
+def test_exchanges_reach_the_optimum_alone(n, d, C, any_cache, monkeypatch):
+    monkeypatch.setattr(solve, "newton_step", None)
+    X, y = noisy(n, d)
+    assert_optimal(kmref.fit_svm(kmref.RBF.from_gamma(2 / d), X, y, C), X, y)
+
+
+def after_smo(kernel, X, y, C, steps):
+    dual, rows = Dual(gram_rows.Rows(kernel, X), y, C), np.arange(len(y))
+    dual.move(rows, smo(dual, rows, 1e-9, steps)[0])
+    return dual
+
+
+@pytest.mark.parametrize("kernel", [kmref.RBF(), kmref.Linear() + kmref.RBF()], ids=str)
+def test_smo_reaches_the_optimum_alone(kernel):
+    X, y = noisy(40, 3)
+    best = kmref.fit_svm(kernel, X, y, 2).coef
+    assert after_smo(kernel, X, y, 2, 5000).a == pytest.approx(best, abs=1e-6)
+
+
+@pytest.mark.parametrize("kernel", [kmref.RBF(0.6), kmref.RBF(1.5)], ids=str)
+def test_an_exchange_that_fails_leaves_no_trace(kernel):
+    dual = after_smo(kernel, *noisy(400, 2), 1e3, 200)
+    before = dual.a.tolist(), dual.residual.tolist()
+    assert len(dual.free()) >= 50
+    assert not exchange.exchange(dual)
+    assert (dual.a.tolist(), dual.residual.tolist(), dual.factor) == (*before, None)
+
+
+@pytest.mark.parametrize("free", [range(2, 9), range(2, 12), range(4, 9), [0, 3, 4, 7, 8, 10]])
+def test_a_factor_solves_for_other_rows_than_its_own(free):
+    X, _ = noisy(12, 3)
+    K, r, rows = kmref.RBF()(X), X[:, 0], np.arange(12)
+    factor = Factor(lambda i, j: K[np.ix_(i, j)], np.isin(rows, range(2, 9)))
+    step, bias = factor.solve(free := np.isin(rows, free), r, 0.3)
+    assert not step[~free].any()
+    assert step.sum() == pytest.approx(-0.3, abs=1e-13)
+    assert (K @ step + bias)[free] == pytest.approx(r[free], abs=1e-13)
+
+
+def test_every_way_to_the_rows_gives_the_same_numbers(any_cache):
+    X, _ = noisy(1300, 2)
+    K, rows = kmref.RBF()(X), gram_rows.Rows(kmref.RBF(), X)
+    i, j = np.array([9, 0, 400, 7, 1299]), np.array([3, 1200, 0])
+    for count in (10, 1300):
+        a = X[:, 0] * (np.arange(1300) < count)
+        rows.anticipate(count)
+        assert rows.combination(a) == pytest.approx(K @ a, abs=1e-12)
+        assert rows.block(i, j) == pytest.approx(K[np.ix_(i, j)], abs=1e-15)
+
+
+def test_a_stall_that_only_a_fresh_residual_shows_is_taken_for_rounding(monkeypatch):
+    refresh, rng = Dual.refresh, np.random.default_rng(0)
+
+    def rounding_badly(dual):
+        refresh(dual)
+        dual.residual += 5 * dual.noise() * rng.choice([-1, 1], len(dual.a))
+
+    monkeypatch.setattr(Dual, "refresh", rounding_badly)
+    X, y = noisy(450, 20)
+    assert_optimal(kmref.fit_svm(kmref.RBF(4.0), X, y, 1e4, tolerance=1e-15), X, y, 1e-8)
 
 
 def test_two_points_by_hand():

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from kmref.methods.gram_rows import Rows
+from kmref.methods.svm_solver.factor import Factor
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 
 
@@ -29,13 +30,14 @@ class Dual:
         self.low, self.high = np.minimum(C * y, 0), np.maximum(C * y, 0)
         self.a, self.residual = np.zeros(len(y)), y.copy()
         self.norms, self.fresh = np.sqrt(rows.diagonal), True
+        self.factor: Factor | None = None  # of the free rows, kept from the last exchange
 
     def move(self, where: Index, values: F64) -> None:
         """Set some of the coefficients."""
         change = np.zeros(len(self.a))
         change[where] = values - self.a[where]
         self.a[where] = values
-        if self.rows.whole:
+        if self.rows.small:
             self.refresh()
         else:
             self.residual -= self.rows.combination(change)
@@ -54,6 +56,12 @@ class Dual:
             np.where(self.a < self.high, self.residual, -np.inf),
             np.where(self.a > self.low, self.residual, np.inf),
         )
+
+    def violation(self, bias: float) -> F64:
+        """How far the bias lies beyond each row's limits. It is negative inside them."""
+        lower, upper = self.limits()
+        beyond: F64 = np.maximum(lower - bias, bias - upper)
+        return beyond
 
     def noise(self) -> F64:
         """The size of one rounding of each residual's terms, by |Kᵢⱼ| ≤ √(KᵢᵢKⱼⱼ)."""

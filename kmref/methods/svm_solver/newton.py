@@ -1,19 +1,20 @@
 """Maximise the dual over many coefficients at once, pinning those that reach a bound.
 
-With K = LLᵀ, the Newton step in the coordinates z = Lᵀa is the gradient, less its part along the
-normals of the constraints. So one factorisation serves however many coefficients are pinned.
+Unlike an exchange, each step stays in the box and goes uphill, however singular K is.
 """
 
 import math
 
 import numpy as np
-from scipy.linalg.blas import dtrsm, dtrsv
-from scipy.linalg.lapack import dgeqrf, dorgqr, dpotrf
+from scipy.linalg.blas import dtrsv
 
+from kmref.methods.gram_rows import blas_for
 from kmref.methods.svm_solver.dual import Dual
+from kmref.methods.svm_solver.factor import Factor, require_room
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 from kmref.runtime.errors import ConvergenceError
-from kmref.runtime.memory import require_memory
+
+_LONG_WALK = 60  # rows; with more, a shorter leap is worth a try first
 
 
 def newton_step(dual: Dual, rows: Index, bias: float, caution: float) -> None:
@@ -24,62 +25,66 @@ def newton_step(dual: Dual, rows: Index, bias: float, caution: float) -> None:
     """
     a, residual = dual.a[rows], dual.residual[rows] - bias
     box = a, dual.low[rows], dual.high[rows]
-    scale = np.abs(dual.a).max() or dual.C
-    L = _factor(dual, rows, 1 / scale, caution * np.abs(residual).max() / scale)
-    gradient = dtrsv(L, residual, lower=1)
-    values = _leap(L, gradient, *box)
-    dual.move(rows, dual.balanced(rows, _walk(L, gradient, *box) if values is None else values))
+    scale, dual.factor = np.abs(dual.a).max() or dual.C, None
+    require_room(len(rows))
+    M = dual.rows.block(rows, rows)
+    with blas_for(len(rows)):
+        full_damping = np.abs(residual).max() / scale
+        factor = _make_definite(dual, M, 1 / scale, caution * full_damping)
+        values = _leap(M, factor, residual, *box)
+        if values is None and len(rows) > _LONG_WALK:
+            factor = _make_definite(dual, M, 1 / scale, full_damping)
+            values = _leap(M, factor, residual, *box)
+        if values is None:
+            values = _walk(factor.L, residual, *box)
+    dual.move(rows, dual.balanced(rows, values))
 
 
-def _factor(dual: Dual, rows: Index, rho: float, damping: float) -> F64:
-    """The Cholesky factor of K + ρ11ᵀ + a diagonal.
+def _make_definite(dual: Dual, M: F64, rho: float, damping: float) -> Factor:
+    """Add ρ11ᵀ and a diagonal to M, and factor it.
 
     Neither term moves the optimum: one is constant along Σa = 0, and one only shortens a step.
     """
-    size, diagonal = len(rows), dual.rows.diagonal[rows]
-    remedy = "fit a sample of the rows, or widen the kernel"
-    require_memory(16 * size**2, f"an SVM with {size:,} free support vectors", remedy)
-    rho += diagonal.min()
+    M += rho + M.diagonal().min()
+    size, diagonal = len(M), M.diagonal().copy()
     for rounding in (4 * (size + 4) * UNIT_ROUNDOFF, 1e-11, 1e-8):
-        M = dual.rows.block(rows)
-        M += rho
-        M.flat[:: size + 1] = (diagonal + rho) * (1 + rounding) + damping
-        L, failed = dpotrf(M.T, lower=1, clean=0, overwrite_a=1)
-        if not failed:
-            return np.asarray(L)
+        M.flat[:: size + 1] = diagonal * (1 + rounding) + damping
+        factor = Factor(lambda i, j: M.take(i, 0).take(j, 1), np.ones(size, bool))
+        if factor.definite:
+            return factor
     raise ConvergenceError(
         f"{dual.rows.kernel} is not positive semidefinite on X, so the SVM's dual is not concave"
     )
 
 
-def _leap(L: F64, gradient: F64, a: F64, low: F64, high: F64) -> F64 | None:
+def _leap(M: F64, factor: Factor, residual: F64, a: F64, low: F64, high: F64) -> F64 | None:
     """Pin all that overshoot at once, until none does. None if that is no clear gain."""
-    size, pinned, ends = len(a), np.arange(0), np.zeros(0)
-    normals, enough = dtrsv(L, np.ones(size), lower=1)[:, None], 0.0
-    while normals.shape[1] <= size:
-        R, reflectors = dgeqrf(normals, lwork=64 * size)[:2]
-        Q = dorgqr(R, reflectors, lwork=64 * size)[0]
-        forced = dtrsv(R[: len(reflectors)], np.append(0.0, ends - a[pinned]), trans=1)
-        z = gradient + Q @ (forced - gradient @ Q)
-        if not (gain := gradient @ z - z @ z / 2) > enough:
+    free, pinned, ends, enough = factor.was_free, np.zeros(len(a)), a, None
+    while factor.definite:
+        step = pinned + factor.solve(free, residual - M @ pinned, pinned.sum())[0]
+        if not (gain := step @ (residual - M @ step / 2)) > (enough or 0):
             break
-        values = a + dtrsv(L, z, lower=1, trans=1)
-        values[pinned] = ends
-        inside = np.minimum(np.maximum(values, low), high)
-        if not len(over := (inside != values).nonzero()[0]):
-            return np.asarray(values)
-        if not len(pinned):  # the walk would gain at least this much
-            enough = gain * ((inside - a)[over] / (values - a)[over]).min()
-        pinned, ends = np.append(pinned, over), np.append(ends, inside[over])
-        units = np.zeros((size, len(over)), order="F")
-        units[over, np.arange(len(over))] = 1.0
-        normals = np.hstack([normals, dtrsm(1.0, L, units, lower=1, overwrite_b=1)])
+        values = np.where(free, a + step, ends)
+        ends = np.minimum(np.maximum(values, low), high)
+        if not (over := ends != values).any():
+            return values
+        if enough is None:  # the walk would gain at least this much
+            enough = gain * ((ends - a)[over] / step[over]).min()
+        if not (free := free & ~over).any():
+            break
+        pinned = np.where(free, 0, ends - a)
+        if not factor.serves(free):
+            factor = Factor(factor.block, free)
     return None
 
 
-def _walk(L: F64, gradient: F64, a: F64, low: F64, high: F64) -> F64:
-    """Follow the step to the first bound, pin that one, and turn. It is uphill all the way."""
-    size = len(a)
+def _walk(L: F64, residual: F64, a: F64, low: F64, high: F64) -> F64:
+    """Follow the step to the first bound, pin that one, and turn. It is uphill all the way.
+
+    With M = LLᵀ, the Newton step in the coordinates z = Lᵀa is the gradient, less its part along
+    the normals of the constraints. So one factor serves however many coefficients are pinned.
+    """
+    size, gradient = len(a), dtrsv(L, residual, lower=1)
     normals, normal, moving = np.empty((size, size)), np.ones(size), np.ones(size)
     for pinned in range(size - 1):
         normal, earlier = dtrsv(L, normal, lower=1), normals[:pinned]

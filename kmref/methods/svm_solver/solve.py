@@ -6,11 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from kmref.kernels import Kernel
-from kmref.methods.gram_rows import Rows
+from kmref.methods.gram_rows import Rows, blas_for
+from kmref.methods.svm_solver.approach import approach
 from kmref.methods.svm_solver.dual import Dual, gap
+from kmref.methods.svm_solver.exchange import exchange
 from kmref.methods.svm_solver.newton import newton_step
 from kmref.methods.svm_solver.selection import among_worst
-from kmref.methods.svm_solver.smo import approach
 from kmref.runtime.arrays import F64
 from kmref.runtime.errors import ConvergenceError, PrecisionError
 from kmref.runtime.progress import progress
@@ -25,7 +26,7 @@ def solve(
 ) -> tuple[F64, float, F64, F64]:
     """The optimal a, the bias, Ka, and the rounding of each entry of Ka."""
     dual = Dual(Rows(kernel, X), y, C)
-    with progress("fitting the SVM", digits := -math.log(tolerance)) as show:
+    with blas_for(len(y)), progress("fitting the SVM", digits := -math.log(tolerance)) as show:
 
         def report(violation: float) -> None:
             show(min(max(-math.log(max(violation, tolerance)), 0), digits))
@@ -38,6 +39,8 @@ def solve(
             error = noise + noise[dual.a != 0].min()
             dual.target = y * (1 + np.clip(tolerance / 8, 3 * error, 512 * error))
             dual.refresh()
+            if dual.factor:
+                exchange(dual)
             bias, noise = _finish(dual, 0.0, report)
     margins = np.maximum(np.abs(dual.residual - bias), 1)
     if not max((noise / margins).max(), _doubt(dual, bias, noise)) <= max(_COARSEST, tolerance):
@@ -58,21 +61,19 @@ def _finish(dual: Dual, tolerance: float, report: Callable[[float], None]) -> tu
     for turn in range(rounds := 200 + 2 * n):
         free, noise = dual.free(), dual.noise()
         bias = dual.bias(free, noise)
-        lower, upper = dual.limits()
-        violation = np.maximum(lower - bias, bias - upper)
+        violation = dual.violation(bias)
         if not (least := noise[free].min() if len(free) else noise.min()) < 1:
             raise _out_of_reach(dual)
         report(worst := violation.max())
         level = (violation / (noise + least)).max()
         # A sum of n terms may round up to n times worse than one, which shows as a stall.
-        if best / 2 < level < 4 * (n + 4):
+        if max(best / 2, patience) < level < 4 * (n + 4):
             patience *= 1.5
         best, noise = min(best, level), noise * patience
         if level <= patience or (worst <= tolerance and _doubt(dual, bias, noise) <= tolerance):
             if dual.fresh:
                 return bias, noise
             dual.refresh()
-            best = np.inf
             continue
         violation[free] = 0.0
         most = _ENTERING + len(free) // 8
