@@ -56,13 +56,12 @@ def pytest_configure(config):
         if facts:
             raise pytest.UsageError(f"{flag(min(facts))} needs --subject FILE.py:NAME")
         return
-    from kmref.cli.options import kernel_entries
     from kmref.subjects.loading import load_function
     from kmref.testing import parametrize_with_laws
 
     try:
         function = load_function(config.option.subject)
-        kernels = kernel_entries(facts.pop("kernel", ()))
+        kernels = facts.pop("kernel", None)
         config.stash[SUBJECT_ITEMS] = parametrize_with_laws(function, kernels, **facts)
     except (ValueError, TypeError) as error:
         raise pytest.UsageError(" ".join(str(error).split())) from None

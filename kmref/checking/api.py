@@ -25,7 +25,7 @@ def check(
 ) -> Report:
     """Judge `fn` as an implementation of `operation`: right, unstable, wrong or undecided.
 
-    `kernels` is a family name, whose parameters are drawn, a kernel, or a list of these.
+    `kernels` is a family name, whose parameters are drawn, a kernel or its text, or a list.
     The other arguments are facts about `fn`:
 
     dtype           what it takes: float64, float32, float16, or bfloat16 (in float32 arrays)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from kmref.cases.families import family
+from kmref.cases.parsing import parse_kernel
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Verdict, gravity
@@ -102,20 +103,32 @@ def _address(function: Callable[..., Any]) -> str:
     return "FILE.py:NAME"
 
 
+def kernel_entries(kernels: Kernels) -> list[str | Kernel]:
+    """Family names and kernels. Text may join names by commas, or spell a kernel: "RBF(1.3)"."""
+    given = [] if kernels is None else kernels if isinstance(kernels, list | tuple) else [kernels]
+    entries: list[str | Kernel] = []
+    for entry in given:
+        if isinstance(entry, Kernel):
+            entries.append(entry)
+        elif not isinstance(entry, str):
+            raise TypeError(f"kernels must be family names or kmref kernels, not {entry!r:.60}")
+        elif "(" in entry:
+            entries.append(parse_kernel(entry))
+        else:
+            for name in entry.replace(",", " ").lower().split():
+                family(name)  # raises unless it is known
+                entries.append(name)
+    return entries
+
+
 def _entries(operation: Operation, kernels: Kernels) -> list[tuple[str | Kernel, ...]]:
     if "kernel" not in operation.arguments:
         if kernels:
             raise ValueError(f"the operation {operation.name} takes no kernels")
         return [()]
-    entries = list(kernels) if isinstance(kernels, list | tuple) else [kernels]
-    if kernels is None or not entries:
+    if not (entries := kernel_entries(kernels)):
         raise ValueError(f"the operation {operation.name} needs a kernel or a family such as rbf")
-    for entry in entries:
-        if isinstance(entry, str):
-            family(entry)
-        elif not isinstance(entry, Kernel):
-            raise TypeError(f"kernels must be family names or kmref kernels, not {entry!r:.60}")
-    return [(entry,) for entry in entries if isinstance(entry, str | Kernel)]
+    return [(entry,) for entry in entries]
 
 
 def make_subject(

@@ -12,14 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from kmref.cli.options import (
-    TakesProgram,
-    Target,
-    finish,
-    json_option,
-    kernel_entries,
-    timeout_option,
-)
+from kmref.cli.options import TakesProgram, Target, finish, json_option, timeout_option
 
 if TYPE_CHECKING:
     from kmref.checking.report import Report
@@ -84,7 +77,7 @@ def command(
 
     target, kind = Target(address, program, timeout), operation_named(operation or "gram")
     with target.opened(kind, Precision(facts["dtype"], facts["internal_dtype"])) as function:
-        report = make_plan(function, kernel_entries(kernels), kind, name=target.name, **facts).run()
+        report = make_plan(function, kernels, kind, name=target.name, **facts).run()
     finish(_saved(report, target, save) if report.failure else report, as_json)
 
 
@@ -102,7 +95,7 @@ def _check_library(
     _refuse_all_but("library", "kernels", "operation", "seed", "reports", "as_json")
     library = library_named(name)
     with contextlib.redirect_stdout(sys.stderr):
-        table = Table.of(library, rows_of(library, kernel_entries(kernels), operation), seed)
+        table = Table.of(library, rows_of(library, kernels, operation), seed)
     if whole and not as_json:
         for row, report in table.results:
             target = Target(row.address, ())

@@ -1,10 +1,10 @@
-"""What the commands share: naming a subject and its kernels, and printing a report."""
+"""What the commands share: naming a subject, and printing a report."""
 
 import contextlib
 import json
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from kmref.cases.precision import Precision
     from kmref.checking.audit import AuditReport
     from kmref.checking.report import Report
-    from kmref.kernels import Kernel
     from kmref.laws import Operation
     from kmref.subjects.libraries.table import Table
 
@@ -75,16 +74,6 @@ class Target:
             limit = {} if self.timeout is None else {"timeout": self.timeout}
             with ChildProcess(self.program, operation, precision, **limit) as child:
                 yield child
-
-
-def kernel_entries(texts: Sequence[str]) -> "list[str | Kernel]":
-    """Family names, which may be joined by commas, or kernel expressions."""
-    from kmref.cases.parsing import parse_kernel
-
-    entries: list[str | Kernel] = []
-    for text in texts:
-        entries += [parse_kernel(text)] if "(" in text else text.replace(",", " ").lower().split()
-    return entries
 
 
 def finish(report: "Report | AuditReport | Table", as_json: bool) -> None:

@@ -8,8 +8,6 @@ from typing import Any
 
 import click
 
-from kmref.cli.options import kernel_entries
-
 
 @click.command("vectors")
 @click.option(
@@ -49,7 +47,7 @@ def command(kernels: tuple[str, ...], out: Path | None, as_schema: bool, **optio
         pieces = iter([json.dumps(files.schema(), indent=2), "\n"])
     else:
         given = {name: value for name, value in options.items() if value not in (None, ())}
-        vectors = draw_vectors(kernel_entries(kernels), **given)
+        vectors = draw_vectors(kernels, **given)
         if (first := next(vectors, None)) is None:
             raise click.UsageError("no case fits this kernel, --dtype and --max-numbers")
         pieces = files.text(itertools.chain([first], vectors))

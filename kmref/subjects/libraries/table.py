@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kmref.cases.families import family
 from kmref.checking import wording
 from kmref.checking.judging import Verdict
-from kmref.checking.plan import make_plan
+from kmref.checking.plan import kernel_entries, make_plan
 from kmref.checking.report import Report
 from kmref.kernels import Kernel
 from kmref.laws import operation_named
@@ -55,9 +54,7 @@ def rows_of(
     """The whole table, or the rows of one operation, or everything that takes these kernels."""
     if operation is not None:
         operation_named(operation)
-    for kernel in kernels:
-        if isinstance(kernel, str):
-            family(kernel)
+    kernels = kernel_entries(kernels)
     entries = [entry for entry in library.entries() if operation in (None, entry.operation)]
     if not entries:
         raise ValueError(f"{library.name} does not share the operation {operation} with kmref")
