@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-import ml_dtypes  # noqa: F401 (it teaches NumPy the name "bfloat16")
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -25,6 +24,8 @@ _SIGMAS = 5.0
 
 def gram_bytes(n: int, m: int | None = None, dtype: DTypeLike = "float64") -> int:
     """The bytes of an n × n matrix, or of an n × m one."""
+    import ml_dtypes  # noqa: F401 (it teaches NumPy the name "bfloat16", and is slow to load)
+
     rows = validation.whole_number(n, "n", least=0)
     columns = rows if m is None else validation.whole_number(m, "m", least=0)
     kind = np.dtype(dtype)
