@@ -49,7 +49,7 @@ def test_the_mmd_null_is_the_mmd_of_shuffled_samples(n, m, unbiased):
 
 
 @both_forms
-@pytest.mark.parametrize(("n", "d"), [(7, 2), (90, 2), (260, 1), (260, 3), (260, 12)])
+@pytest.mark.parametrize(("n", "d"), [(7, 2), (90, 2), (260, 1), (260, 3), (370, 12)])
 def test_the_hsic_null_is_the_hsic_of_shuffled_rows(n, d, unbiased):
     X, Y, other = cloud(0, n, d), cloud(1, n, d), kmref.Polynomial(2, 0.1)
     result = kmref.hsic_test(RBF, other, X, Y, rng=5, permutations=10, unbiased=unbiased)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from kmref.runtime.threads import parallel
 
 _FLOPS_PER_GATHER = 16  # what a matrix product does in the time that shuffling one entry takes
 _WORTH_FACTORING = 100  # rows
+_STRIP_ENTRIES = 2**17  # with fewer, threads spend their time waiting for the interpreter
 
 
 def hsic(
@@ -105,35 +107,42 @@ def _rounding(K: _Side, L: _Side, unbiased: bool) -> float:
 
 
 def _shuffled_traces(K: _Side, L: _Side) -> Callable[[Index], F64]:
-    """Σᵢⱼ K[i, j] L[π(i), π(j)] for each order π. At low rank that is ‖FᵀG[π]‖², a product."""
-    n = len(K.centered)
-    F = K.factor() if n >= _WORTH_FACTORING else None
+    """Σᵢⱼ K[i, j] L[π(i), π(j)] for each order π, by whichever of three ways is the fastest."""
+    if (n := len(K.centered)) < _WORTH_FACTORING:
+        return partial(_all_at_once, K.centered, L.centered)
+    F = K.factor()
     G = None if F is None else L.factor()
+    if F is not None and G is not None and F.shape[1] * G.shape[1] < _FLOPS_PER_GATHER * n:
+        trace = partial(_by_factors, F, G)
+    else:
+        trace = partial(_by_strips, _folded(K.centered), L.centered)
+    return lambda orders: np.array(parallel(trace, list(orders)))
 
-    def by_factors(order: Index) -> float:
-        assert F is not None and G is not None
-        return float(np.square(F.T @ G.take(order, axis=0)).sum())
 
-    def by_gathering(order: Index) -> float:
-        total = 0.0
-        for rows in tiles.spans(n, max(2**15 // n, 8)):  # one triangle, in strips
-            width, strip = len(order[rows]), K.centered[rows, rows.start :]
-            other = L.centered.take(order[rows], axis=0).take(order[rows.start :], axis=1)
-            total += (
-                2 * np.vecdot(strip, other).sum()
-                - np.vecdot(strip[:, :width], other[:, :width]).sum()
-            )
-        return total
+def _all_at_once(K: F64, L: F64, orders: Index) -> F64:
+    n = len(K)
+    pieces = [orders[part] for part in tiles.spans(len(orders), max(2**16 // n**2, 1))]
+    shuffled = (L.take(p[:, :, None] * n + p[:, None]) for p in pieces)
+    return np.concatenate([M.reshape(len(M), -1) @ K.ravel() for M in shuffled])
 
-    def all_at_once(orders: Index) -> F64:
-        pieces = [orders[part] for part in tiles.spans(len(orders), max(2**16 // n**2, 1))]
-        shuffled = (L.centered.take(p[:, :, None] * n + p[:, None]) for p in pieces)
-        return np.concatenate([M.reshape(len(M), -1) @ K.centered.ravel() for M in shuffled])
 
-    if n < _WORTH_FACTORING:
-        return all_at_once
-    low_rank = F is not None and G is not None and F.shape[1] * G.shape[1] < _FLOPS_PER_GATHER * n
-    return lambda orders: np.array(parallel(by_factors if low_rank else by_gathering, list(orders)))
+def _by_factors(F: F64, G: F64, order: Index) -> float:
+    """‖FᵀG[π]‖², for K = FFᵀ and L = GGᵀ."""
+    return float(np.square(F.T @ G.take(order, axis=0)).sum())
+
+
+def _folded(K: F64) -> list[tuple[slice, F64]]:
+    """Strips from the diagonal to the right, doubled where they also stand for their mirror."""
+    strips = tiles.spans(len(K), max(_STRIP_ENTRIES // len(K), 16))
+    return [(rows, np.hstack([K[rows, rows], 2 * K[rows, rows.stop :]])) for rows in strips]
+
+
+def _by_strips(K: list[tuple[slice, F64]], L: F64, order: Index) -> float:
+    total = 0.0
+    for rows, strip in K:
+        shuffled = L.take(order[rows], axis=0).take(order[rows.start :], axis=1)
+        total += np.vecdot(strip, shuffled).sum()
+    return total
 
 
 def _sides(
