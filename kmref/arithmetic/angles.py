@@ -36,7 +36,7 @@ def _ratio(a: F64, b: F64) -> F64:
 
 
 def _quotient(a: F64, b: F64) -> F64:
-    if np.min(b) > 1e-280:
+    if b.min() > 1e-280:
         return a / b
     return np.where((b > 0) & (b <= 1e-280), np.nan, _ratio(a, b))
 
@@ -157,7 +157,7 @@ sqsin = primitive(parallels.sqsin, _sqsin, _dual_sqsin, _bounded_sqsin)
 def _atan2(y: F64, x: F64) -> F64:
     """`arctan` takes half the time of `arctan2`."""
     angle = np.asarray(y / x)
-    if not (np.min(x) > 0 and np.max(x) + np.max(y) < np.inf):
+    if not (x.min() > 0 and x.max() + y.max() < np.inf):
         return np.where(np.isfinite(x + y), np.arctan2(y, x), np.nan)  # NaN if a side overflowed
     return np.arctan(angle, out=angle)
 

@@ -41,7 +41,9 @@ def _rescaled(x: F64) -> tuple[F64, F64]:
     squares = np.vecdot(x, x)
     shift = -np.frexp(np.sqrt(squares))[1]
     usable = (squares > 1 / _RANGE) & (squares < _RANGE)
-    divisor = np.where(usable, np.ldexp(squares, 2 * shift), np.where(x.any(axis=-1), np.nan, 1.0))
+    divisor = np.ldexp(squares, 2 * shift)
+    if not usable.all():
+        divisor = np.where(usable, divisor, np.where(x.any(axis=-1), np.nan, 1.0))
     return np.ldexp(x, shift[..., None]), divisor
 
 
@@ -59,6 +61,8 @@ def _product(a: F64, b: F64) -> tuple[F64, F64]:
 
 def _paired(X: F64, Z: F64) -> F64:
     """Row by row. r = xₚz − zₚx spans the same plane as z, and is far from parallel to x."""
+    if (X == Z).all():  # the diagonal of a Gram matrix, which is often all that there is to do
+        return np.zeros(len(X))
     pivot = np.arange(len(X)), np.abs(X).argmax(axis=1)
     xp, zp = X[pivot][:, None], Z[pivot][:, None]
     (first, first_error), (second, second_error) = _product(xp, Z), _product(zp, X)

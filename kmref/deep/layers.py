@@ -30,8 +30,8 @@ def relu_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
     xx, zz, b = dot(x, x), dot(z, z), d * b  # all is d times too large, until the last line
     gap, cogap = _gaps(x, z, geometric_mean(xx, zz))
     xx, zz = w * xx, w * zz
-    norms, apart = _biased(xx, zz, b)
     length = geometric_mean(xx, zz)
+    norms, apart = _biased(xx, zz, length, b)
     gap, cogap = (
         quotient(length * gap + apart, norms),
         quotient(length * cogap + apart + 2 * b, norms),
@@ -51,7 +51,7 @@ def relu_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
         sigma = length * cancelling(cosine, lambda: 1, Tier.BACKWARD) + b
         theta = sigma + w / 2 * theta * cancelling(active, lambda: 1, Tier.BACKWARD)
         if layer < depth - 1:
-            norms, apart = _biased(xx, zz, b)
+            norms, apart = _biased(xx, zz, length, b)
             gap = quotient(length * gap + apart, norms)
             cogap = 2 - gap
     return sigma / d, theta / d
@@ -65,10 +65,10 @@ def _gaps(x: R, z: R, norms: R) -> tuple[R, R]:
     return either(cosine, smaller, larger), either(cosine, larger, smaller)
 
 
-def _biased(xx: R, zz: R, b: R) -> tuple[R, R]:
-    """N = √((xx + b)(zz + b)), and N − √(xx·zz) − b: a bias parts points of unequal length."""
+def _biased(xx: R, zz: R, length: R, b: R) -> tuple[R, R]:
+    """N = √((xx + b)(zz + b)), and N − `length` − b: a bias parts points of unequal norm."""
     norms = geometric_mean(xx + b, zz + b)
-    return norms, quotient(b, norms + geometric_mean(xx, zz) + b) * root_difference(xx, zz) ** 2
+    return norms, quotient(b, norms + length + b) * root_difference(xx, zz) ** 2
 
 
 def erf_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
