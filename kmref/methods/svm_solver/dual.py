@@ -34,13 +34,12 @@ class Dual:
 
     def move(self, where: Index, values: F64) -> None:
         """Set some of the coefficients."""
-        change = np.zeros(len(self.a))
-        change[where] = values - self.a[where]
+        before = self.a.copy()
         self.a[where] = values
         if self.rows.small:
             self.refresh()
         else:
-            self.residual -= self.rows.combination(change)
+            self.residual -= self.rows.combination(self.a - before)
             self.fresh = False
 
     def refresh(self) -> None:

@@ -8,12 +8,14 @@ import math
 
 import numpy as np
 
+from kmref.methods.gram_rows import blas_for
 from kmref.methods.svm_solver.dual import Dual
 from kmref.methods.svm_solver.factor import Factor
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 
 _FEWEST = 50  # free rows; with fewer, Newton steps cost no more
 _SETBACKS = 2  # turns that may fail to lower the number of wrong guesses
+_MOST_LEAVING, _MOST_WRONG = 0.6, 1.5  # for each free row; past either, it has run wild
 
 
 def exchange(dual: Dual) -> bool:
@@ -21,7 +23,10 @@ def exchange(dual: Dual) -> bool:
     if len(dual.free()) < _FEWEST:
         return False
     before = dual.a.copy(), dual.residual.copy(), dual.fresh
-    if _settle(dual) and abs(math.fsum(dual.a.tolist())) <= UNIT_ROUNDOFF * np.abs(dual.a).sum():
+    with blas_for(len(dual.a)):
+        settled = _settle(dual)
+    # Only a solve that lost its digits leaves more in Σa than rounding would.
+    if settled and abs(math.fsum(dual.a.tolist())) <= UNIT_ROUNDOFF * np.abs(dual.a).sum():
         return True
     (dual.a, dual.residual, dual.fresh), dual.factor = before, None
     return False
@@ -39,7 +44,7 @@ def _settle(dual: Dual) -> bool:
         rows = free.nonzero()[0]
         values = dual.a[rows] + step[rows]
         inside = np.minimum(np.maximum(values, dual.low[rows]), dual.high[rows])
-        if len(leaving := (inside != values).nonzero()[0]) > 0.6 * len(rows):
+        if len(leaving := (inside != values).nonzero()[0]) > _MOST_LEAVING * len(rows):
             break
         dual.move(rows, values)
         entering = ~free & (dual.violation(bias) > 0)
@@ -47,7 +52,7 @@ def _settle(dual: Dual) -> bool:
             dual.a[rows] = dual.balanced(rows, values)
             dual.refresh()
             return True
-        if wrong > 1.5 * len(rows):
+        if wrong > _MOST_WRONG * len(rows):
             break
         fewest, setbacks = min(fewest, wrong), setbacks + (wrong >= fewest)
         dual.move(rows[leaving], inside[leaving])

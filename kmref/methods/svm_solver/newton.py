@@ -6,7 +6,7 @@ Unlike an exchange, each step stays in the box and goes uphill, however singular
 import math
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
+from scipy.linalg.blas import dsymv, dtrsv
 
 from kmref.methods.gram_rows import blas_for
 from kmref.methods.svm_solver.dual import Dual
@@ -61,8 +61,8 @@ def _leap(M: F64, factor: Factor, residual: F64, a: F64, low: F64, high: F64) ->
     """Pin all that overshoot at once, until none does. None if that is no clear gain."""
     free, pinned, ends, enough = factor.was_free, np.zeros(len(a)), a, None
     while factor.definite:
-        step = pinned + factor.solve(free, residual - M @ pinned, pinned.sum())[0]
-        if not (gain := step @ (residual - M @ step / 2)) > (enough or 0):
+        step = pinned + factor.solve(free, residual - dsymv(1.0, M.T, pinned), pinned.sum())[0]
+        if not (gain := step @ (residual - dsymv(0.5, M.T, step))) > (enough or 0):
             break
         values = np.where(free, a + step, ends)
         ends = np.minimum(np.maximum(values, low), high)

@@ -7,7 +7,9 @@ import numpy as np
 from scipy.linalg.blas import daxpy
 
 from kmref.methods.svm_solver.dual import Dual
-from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
+from kmref.runtime.arrays import F64, Index
+
+_FLAT = 1e-300  # between duplicates the curvature is 0, or rounds to either side of it
 
 
 def smo(dual: Dual, rows: Index, goal: float, most: int) -> tuple[F64, int]:
@@ -17,22 +19,21 @@ def smo(dual: Dual, rows: Index, goal: float, most: int) -> tuple[F64, int]:
     a, low, high = dual.a[rows].tolist(), dual.low[rows].tolist(), dual.high[rows].tolist()
     no_rise = np.where(dual.a[rows] < dual.high[rows], 0.0, -np.inf)
     no_fall = np.where(dual.a[rows] > dual.low[rows], 0.0, np.inf)
-    # The padding only shortens a step, and keeps that between duplicates finite.
-    diagonal = K.diagonal() * (1 + 2e-12) + 2 * UNIT_ROUNDOFF / dual.C
-    norm = diagonal.tolist()
+    diagonal, norm = K.diagonal().copy(), K.diagonal().tolist()
     for step in range(most):  # noqa: B007 (it is returned)
         i = int((r + no_rise).argmax())
         j = int((costs := r + no_fall).argmin())
         top, row, rise = r.item(i), K[i], high[i] - a[i]
         if not (slope := top - costs.item(j)) > goal:
             break
-        t = slope / (norm[i] + norm[j] - 2 * row.item(j))
-        # That is the steepest pair. The one that gains most from a longer step is mostly better.
+        t = slope / (abs(norm[i] + norm[j] - 2 * row.item(j)) or _FLAT)
+        # That is the steepest pair, but a nearer partner often gains more. For a step of a given
+        # length t the best has the least rⱼ + t(Kⱼⱼ/2 − Kᵢⱼ), which needs no division.
         longer = 2 * t if 2 * t < rise else rise
         daxpy(row, costs, size, -longer)
         k = int(daxpy(diagonal, costs, size, longer / 2).argmin())
         if (gentler := top - r.item(k)) > slope / 10:
-            j, t = k, gentler / (norm[i] + norm[k] - 2 * row.item(k))
+            j, t = k, gentler / (abs(norm[i] + norm[k] - 2 * row.item(k)) or _FLAT)
         fall = a[j] - low[j]
         if not (t := min(t, rise, fall)) > 0:
             break

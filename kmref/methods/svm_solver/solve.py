@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kmref.kernels import Kernel
-from kmref.methods.gram_rows import Rows, blas_for
+from kmref.methods.gram_rows import Rows
 from kmref.methods.svm_solver.approach import approach
 from kmref.methods.svm_solver.dual import Dual, gap
 from kmref.methods.svm_solver.exchange import exchange
@@ -26,7 +26,7 @@ def solve(
 ) -> tuple[F64, float, F64, F64]:
     """The optimal a, the bias, Ka, and the rounding of each entry of Ka."""
     dual = Dual(Rows(kernel, X), y, C)
-    with blas_for(len(y)), progress("fitting the SVM", digits := -math.log(tolerance)) as show:
+    with progress("fitting the SVM", digits := -math.log(tolerance)) as show:
 
         def report(violation: float) -> None:
             show(min(max(-math.log(max(violation, tolerance)), 0), digits))
