@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-import kmref
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.arranging import in_order
@@ -14,6 +13,7 @@ from kmref.cases.dice import Dice
 from kmref.cases.precision import Precision
 from kmref.cases.regimes import REGIMES
 from kmref.cases.scope import Scope
+from kmref.gram.centering import center
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law
 from kmref.laws.operation import Difficulty, Operation
@@ -55,7 +55,7 @@ CENTER = Operation(
     "center",
     {"K": "n n", "K_test": "m n"},
     {"train": "n n", "test": "m n"},
-    own=lambda K, K_test: {"train": kmref.center(K), "test": kmref.center(K, K_test)},
+    own=lambda K, K_test: {"train": center(K), "test": center(K, K_test)},
     public=True,
     valid=lambda case: np.array_equal(case["K"], case["K"].T),
     difficulty=_difficulty,
@@ -84,7 +84,7 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
         X, Z = in_order(X), in_order(Z)
     K, M, huge = kernel(X), kernel(X if regime == "training_rows" else Z, X), scope.precision.huge
     if regime == "nearly_centred":
-        K, M = (kmref.center(K, rows) + scope.precision.u**0.6 for rows in (None, M))
+        K, M = (center(K, rows) + scope.precision.u**0.6 for rows in (None, M))
     elif regime in REGIMES and REGIMES[regime].scale != "usual":
         scale = huge ** dice.pick((0.4, 0.1, 0.8) if huge > 1e30 else (0.3,))
         K, M = (rows * (scale if regime == "huge_scale" else 1 / scale) for rows in (K, M))
@@ -139,7 +139,7 @@ def _zero_sums(subject: Subject, case: Case) -> Iterator[Comparison]:
 
 def _idempotence(subject: Subject, case: Case) -> Iterator[Comparison]:
     K, rounding = case["K"], subject.precision.round
-    once = kmref.center(K), kmref.center(K, case["K_test"])
+    once = center(K), center(K, case["K_test"])
     case = case.changed(K=rounding(once[0]), K_test=rounding(once[1]))
     for output, got in subject(case).items():
         rows, columns = _rows(case, output), case["K"].mean(axis=0)

@@ -5,31 +5,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
-import kmref
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.regimes import GENTLE
 from kmref.cases.scope import Scope
+from kmref.gram.features import polynomial_features
 from kmref.kernels import Kernel
 from kmref.laws.comparison import Comparison
 from kmref.laws.gram_tools import draw_polynomial
 from kmref.laws.law import Law
 from kmref.laws.operation import Operation
 from kmref.laws.subject import Subject
+from kmref.methods.independence import hsic
+from kmref.methods.two_sample import mmd
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 
 _FORMS = {"biased": False, "unbiased": True}
 
 
 def _mmd(kernel: Kernel, X: F64, Z: F64) -> dict[str, float]:
-    return {name: kmref.mmd(kernel, X, Z, unbiased=flag) for name, flag in _FORMS.items()}
+    return {name: mmd(kernel, X, Z, unbiased=flag) for name, flag in _FORMS.items()}
 
 
 def _hsic(kernel: Kernel, kernel_y: Kernel, X: F64, Y: F64) -> dict[str, float]:
-    return {
-        name: kmref.hsic(kernel, kernel_y, X, Y, unbiased=flag) for name, flag in _FORMS.items()
-    }
+    return {name: hsic(kernel, kernel_y, X, Y, unbiased=flag) for name, flag in _FORMS.items()}
 
 
 MMD = Operation(
@@ -70,7 +70,7 @@ def _size(features: F64) -> float:
 
 
 def _mean_embedding(subject: Subject, case: Case) -> Iterator[Comparison]:
-    x, z = (kmref.polynomial_features(case["kernel"], case[name]) for name in "XZ")
+    x, z = (polynomial_features(case["kernel"], case[name]) for name in "XZ")
     got, distance = subject(case), np.square(x.mean(axis=0) - z.mean(axis=0)).sum()
     bound = 8 * (len(x) + len(z) + x.shape[1] + 32) * UNIT_ROUNDOFF * max(_size(x), _size(z))
     yield Comparison("biased", got["biased"], distance, bound)
@@ -80,8 +80,8 @@ def _mean_embedding(subject: Subject, case: Case) -> Iterator[Comparison]:
 
 
 def _cross_covariance(subject: Subject, case: Case) -> Iterator[Comparison]:
-    x = kmref.polynomial_features(case["kernel"], case["X"])
-    y = kmref.polynomial_features(case["kernel_y"], case["Y"])
+    x = polynomial_features(case["kernel"], case["X"])
+    y = polynomial_features(case["kernel_y"], case["Y"])
     got, n = subject(case), len(x)
     bound = 8 * (n + x.shape[1] + y.shape[1] + 32) * UNIT_ROUNDOFF * _size(x) * _size(y)
     covariance = (x - x.mean(axis=0)).T @ (y - y.mean(axis=0)) / n

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-import kmref
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.regression import LARGE_PROBLEMS, PROBLEMS, draw_problem
@@ -17,10 +16,11 @@ from kmref.laws.operation import Operation
 from kmref.laws.reference import positivity
 from kmref.laws.regression_bounds import Judge, difficulty, is_problem
 from kmref.laws.subject import Subject
+from kmref.methods.gp import fit_gp
 
 
 def _own(kernel: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, F64 | float]:
-    fit = kmref.fit_gp(kernel, X, y, noise_variance=noise_variance)
+    fit = fit_gp(kernel, X, y, noise_variance=noise_variance)
     return {
         "mean": fit.mean(Z),
         "variance": fit.variance(Z),

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-import kmref
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
@@ -17,12 +16,13 @@ from kmref.laws.gram import GRAM
 from kmref.laws.law import Law
 from kmref.laws.operation import Operation
 from kmref.laws.subject import Fault, Subject
+from kmref.methods.gp_gradient import kernel_gradient
 
 GRADIENT = Operation(
     "gradient",
     GRAM.arguments,
     {"gradient": "parameters n m"},
-    own=lambda kernel, X, Z=None: kmref.kernel_gradient(kernel, X, Z),
+    own=lambda kernel, X, Z=None: kernel_gradient(kernel, X, Z),
     public=True,
     defaults=GRAM.defaults,
     valid=lambda case: bool(case["kernel"].parameters),

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from flint import arb
 
-import kmref
 from kmref.arithmetic import F64, Ball, exp
 from kmref.arithmetic.ball import working_precision
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import largest_shift
 from kmref.laws.reference import Reference
 from kmref.laws.subject import Subject
+from kmref.methods.gp_gradient import kernel_gradient
 
 _STEP = 2.0**-80  # a central difference is off by its square, times the third derivative
 _PRECISIONS = (256, 640, 2048)
@@ -94,7 +94,7 @@ class GradientReference:
         n, d = X.shape
         steps = self.subject.rounding.summing(d) * (np.abs(X) + shift)[:, None] * np.eye(d)
         points = X[:, None, None] + np.stack([0 * steps, steps, -steps], axis=1)
-        G = kmref.kernel_gradient(self.kernel, points.reshape(-1, d), Z)
+        G = kernel_gradient(self.kernel, points.reshape(-1, d), Z)
         G = G.reshape(len(G), n, 3, d, len(Z))
         return np.asarray(np.abs(G - G[:, :, :1]).max(axis=2).sum(axis=2))
 

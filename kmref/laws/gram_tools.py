@@ -6,13 +6,18 @@ from fractions import Fraction
 
 import numpy as np
 
-import kmref
+from kmref import exact
 from kmref.arithmetic import F64
 from kmref.arithmetic.ball import elementwise
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.regimes import GENTLE
 from kmref.cases.scope import Scope
+from kmref.gram.feature_space import feature_distances, normalize
+from kmref.gram.features import polynomial_features
+from kmref.gram.psd import psd_test
+from kmref.gram.spectrum import condition_number, effective_dimension, spectrum
+from kmref.kernels import CosineSimilarity, Kernel
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law
 from kmref.laws.operation import Operation
@@ -23,19 +28,19 @@ _TINY = 2.0**-1022
 
 
 def _feature_space(K: F64) -> dict[str, F64]:
-    return {"cosines": kmref.normalize(K), "distances": kmref.feature_distances(K)}
+    return {"cosines": normalize(K), "distances": feature_distances(K)}
 
 
 def _spectral(K: F64, ridge: float) -> dict[str, F64 | float]:
     return {
-        "eigenvalues": kmref.spectrum(K),
-        "condition": kmref.condition_number(K, ridge),
-        "dimension": kmref.effective_dimension(K, ridge),
+        "eigenvalues": spectrum(K),
+        "condition": condition_number(K, ridge),
+        "dimension": effective_dimension(K, ridge),
     }
 
 
 def _tested(K: F64) -> dict[str, F64 | float]:
-    result = kmref.psd_test(K)
+    result = psd_test(K)
     witness = np.zeros(len(K)) if result.witness is None else result.witness
     return {"accepted": float(bool(result)), "witness": witness}
 
@@ -44,7 +49,7 @@ FEATURES = Operation(
     "polynomial_features",
     {"kernel": "", "X": "n d"},
     {"features": "n p"},
-    own=lambda kernel, X: kmref.polynomial_features(kernel, X),
+    own=lambda kernel, X: polynomial_features(kernel, X),
 )
 FEATURE_SPACE = Operation(
     "feature_space", {"K": "n n"}, {"cosines": "n n", "distances": "n n"}, own=_feature_space
@@ -60,7 +65,7 @@ PSD_TEST = Operation("psd_test", {"K": "n n"}, {"accepted": "", "witness": "n"},
 
 def draw_polynomial(
     dice: Dice, scope: Scope, regime: str, *counts: int
-) -> tuple[kmref.Kernel, list[F64]] | None:
+) -> tuple[Kernel, list[F64]] | None:
     """A polynomial kernel with few enough features to write out, and sets of points."""
     few = replace(scope, kernels=("polynomial",), dims=None)
     return few.sample(dice, regime, *counts, dims=dice.integer(1, 4))
@@ -75,7 +80,7 @@ def _feature_identity(subject: Subject, case: Case) -> Iterator[Comparison]:
     kernel, X, features = case["kernel"], case["X"], subject(case)["features"]
     steps = 8 * (kernel.degree + 1) + features.shape[1]
     bound = steps * (UNIT_ROUNDOFF * kernel(np.abs(X)) + _TINY)
-    true = kmref.exact.gram(kernel, X)
+    true = exact.gram(kernel, X)
     yield Comparison("features", features @ features.T, true, bound, label="φφᵀ")
 
 
@@ -93,7 +98,7 @@ def _draw_vectors(dice: Dice, scope: Scope, regime: str) -> Case:
 def _geometry(subject: Subject, case: Case) -> Iterator[Comparison]:
     features, got = case["features"], subject(case)
     if np.array_equal(features @ features.T, case["K"]):
-        cosines = kmref.exact.gram(kmref.CosineSimilarity(), features)
+        cosines = exact.gram(CosineSimilarity(), features)
         distances = np.hypot.reduce(features[:, None] - features, axis=-1)
         yield Comparison("cosines", got["cosines"], cosines, 3 * UNIT_ROUNDOFF * np.abs(cosines))
         yield Comparison("distances", got["distances"], distances, 8 * UNIT_ROUNDOFF * distances)
@@ -102,9 +107,7 @@ def _geometry(subject: Subject, case: Case) -> Iterator[Comparison]:
 def _draw_gram(dice: Dice, scope: Scope, regime: str) -> Case | None:
     n = 130 if regime == "large" else dice.integer(2, 9)
     if sample := scope.sample(dice, "ordinary" if regime == "large" else regime, n):
-        K = (kmref.Kernel.__call__ if regime == "large" else kmref.exact.gram)(
-            sample[0], sample[1][0]
-        )
+        K = (Kernel.__call__ if regime == "large" else exact.gram)(sample[0], sample[1][0])
         return Case({"K": K}, regime, scope.layout(dice))
     return None
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-import kmref
+from kmref import exact
 from kmref.arithmetic import F64
 from kmref.cases.arranging import in_order
 from kmref.cases.case import Case
@@ -20,11 +20,12 @@ from kmref.laws.operation import Difficulty, Operation
 from kmref.laws.pca_bounds import Truth
 from kmref.laws.reference import entry_difficulty
 from kmref.laws.subject import Fault, Subject
+from kmref.methods.pca import fit_pca
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 
 
 def _own(kernel: Kernel, X: F64, Z: F64, components: int) -> dict[str, F64]:
-    fit = kmref.fit_pca(kernel, X, components)
+    fit = fit_pca(kernel, X, components)
     return {"eigenvalues": fit.eigenvalues, "scores": fit.scores, "test_scores": fit.transform(Z)}
 
 
@@ -142,7 +143,7 @@ def _linear(subject: Subject, case: Case) -> Iterator[Comparison]:
 
 
 def _enclosed(subject: Subject, case: Case) -> Iterator[Comparison]:
-    lower, upper = kmref.exact.pca_eigenvalues(case["kernel"], case["X"], case["components"])
+    lower, upper = exact.pca_eigenvalues(case["kernel"], case["X"], case["components"])
     bound = (upper - lower) + 2e-10 * upper[0]
     yield Comparison("eigenvalues", subject(case)["eigenvalues"], lower, bound)
 

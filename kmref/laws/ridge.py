@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-import kmref
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.regression import LARGE_PROBLEMS, PROBLEMS, WITHOUT_RIDGE, draw_problem
@@ -15,10 +14,11 @@ from kmref.laws.law import Law
 from kmref.laws.operation import Operation
 from kmref.laws.regression_bounds import Judge, difficulty, is_problem, norm
 from kmref.laws.subject import Subject
+from kmref.methods.ridge import fit_ridge
 
 
 def _own(kernel: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, F64]:
-    fit = kmref.fit_ridge(kernel, X, y, ridge=ridge)
+    fit = fit_ridge(kernel, X, y, ridge=ridge)
     return {"coef": fit.coef, "prediction": fit.predict(Z)}
 
 
