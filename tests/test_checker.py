@@ -12,6 +12,7 @@ import kmref
 from kmref import strategies
 from kmref.cases.families import FAMILIES
 from kmref.checking.wording import pattern
+from kmref.laws.subject import as_float64
 from tests.zoo.gram_faulty import cache_by_first_row, half_missing
 from tests.zoo.gram_sound import broadcast, expansion
 
@@ -86,6 +87,13 @@ def test_torch_and_jax_results():
     assert kmref.check(
         lambda k, X: jnp.ones(len(X), jnp.bfloat16), "rbf", operation="diag", dims=1, max_rows=8
     )
+
+
+def test_a_lazy_gpytorch_matrix_is_evaluated():
+    torch, gpytorch = pytest.importorskip("torch"), pytest.importorskip("gpytorch")
+    module, X = gpytorch.kernels.RBFKernel().double(), np.eye(3)
+    got = as_float64(module(torch.tensor(X)), "K")
+    assert got == pytest.approx(kmref.RBF(module.lengthscale.item())(X))
 
 
 @pytest.mark.parametrize(

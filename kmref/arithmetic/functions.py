@@ -30,8 +30,11 @@ def _log1p(x: F64) -> F64:
 
 
 def _lost_in_one_plus(rounding: Rounding) -> float:
-    """Unstable code forms 1 + x, and so loses u of x however small x is."""
-    return rounding.u if rounding.tier is Tier.UNSTABLE else 0.0
+    """Unstable code forms 1 + x, and so loses u of x however small x is.
+
+    A GPU's fast log₂ is off by up to 2⁻²² near 1, which is like losing 2.8 roundings more.
+    """
+    return rounding.u + 3 * rounding.u_sum if rounding.tier is Tier.UNSTABLE else 0.0
 
 
 log1p = function(

@@ -81,13 +81,34 @@ def _draw_series(dice: Dice, scope: Scope) -> Case | None:
     return None
 
 
+def _draw_stalling(dice: Dice, scope: Scope) -> Case | None:
+    """One large column and many small ones, which a half-precision accumulator loses.
+
+    Tensor cores add 16 products exactly before they round, so 16 together are about half an ulp.
+    """
+    u, half = scope.precision.u, scope.precision.u > 2.0**-24
+    sample = scope.sample(dice, "many_columns", 12, dims=1000) if half else None
+    if sample is None:
+        return None
+    (points,) = sample[1]
+    # At this scale the points are large enough that no product of two underflows in float16.
+    kernel = scope.kernel(dice, points.shape[1], scale=16)
+    shape, rng = np.ones_like(points), dice.rng()
+    shape[:, 1:] = np.sqrt(u / 16 * rng.uniform(0.4, 1.2, (len(points), 1)))
+    heads = np.copysign(rng.uniform(0.7, 1.2, (len(points), 1)), rng.normal(size=(len(points), 1)))
+    points = scope.precision.round(heads * shape * natural_length(kernel, otherwise=32))
+    case = _case(kernel, [points, points.copy()], "stalling_sum", "rows")
+    return case if scope.is_fair(kernel, points) else None
+
+
 _SPECIAL = {
+    "stalling_sum": _draw_stalling,
     "integers": _draw_integers,
     "nearly_equal_sets": _draw_nearly_equal,
     "near_overflow": _draw_near_overflow,
     "series": _draw_series,
 }
-SMALL = (*REGIMES, *_SHAPES, "nearly_equal_sets", "near_overflow", "integers")
+SMALL = (*REGIMES, *_SHAPES, "nearly_equal_sets", "near_overflow", "stalling_sum", "integers")
 LARGE = (*_LARGE, "series")
 
 

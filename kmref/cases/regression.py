@@ -60,6 +60,8 @@ PROBLEMS = {
     "ordinary": Problem(rows=(5, 9), conditions=(10, 30, 5), targets=("noisy",), test_points="new"),
     **{name: Problem(name) for name in REGIMES if name != "ordinary"},
     "one_row": Problem(rows=(1, 1)),
+    # Below three rows no eigensolver is allowed for, so the bounds are at their tightest.
+    "two_rows": Problem(rows=(2, 2), tests=(5, 9), dims=3, conditions=(2,), test_points="new"),
     "one_test_point": Problem(tests=(1, 1), test_points="new"),
     "square": Problem(rows=(6, 6), tests=(6, 6), test_points="new"),
     "training_points": Problem(test_points="old"),

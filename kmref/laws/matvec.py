@@ -48,6 +48,7 @@ _LARGE: dict[str, tuple[int, ...]] = {
     "long_and_sparse_v": (3, 5003),
     "large_and_sparse_v": (1031,),
     "long_and_positive_v": (3, 5003),
+    "long_and_stalling_v": (3, 5003),
     "many_tiles_in_order": (263, 523),
 }
 _SIZES_OF_V = ("tiny_v", "huge_v", "mixed_v")
@@ -64,6 +65,8 @@ def _weights(dice: Dice, scope: Scope, regime: str, m: int) -> F64:
     if regime.endswith("positive_v"):  # a narrow accumulator stalls, from whichever end it starts
         at_an_end = np.minimum(np.arange(m), np.arange(m)[::-1]) < 8
         return rng.uniform(0.5, 1.5, m) * np.where(at_an_end, 16, 1 / 32)
+    if regime.endswith("stalling_v"):  # a block of 64 adds less than half an ulp to the first term
+        return np.where(np.arange(m) == 0, 1024, 12 * scope.precision.u)
     if regime.endswith("in_order"):
         return np.linspace(2, 0.25, m)
     if regime in _SIZES_OF_V:
@@ -85,7 +88,8 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     kernel, sets = sample
     if regime.endswith("in_order"):
         sets = [in_order(points) for points in sets]
-    elif regime.endswith("positive_v"):  # near the origin, where no error is put down to distances
+    elif regime.endswith(("positive_v", "stalling_v")):
+        # Near the origin, no error is put down to the distances.
         sets = [scope.precision.round(spread(kernel, points, 1 / 8, scope)) for points in sets]
     v = _weights(dice, scope, regime, len(sets[-1]))
     room = scope.precision.huge / 4 / max(float(kernel.diag(np.vstack(sets)).max()), 1)

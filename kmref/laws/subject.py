@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.case import INTEGER_LAYOUTS, Case
+from kmref.cases.devices import on_host
 from kmref.cases.precision import Precision
 from kmref.laws.operation import Operation
 
@@ -143,6 +144,10 @@ class Subject:
             buffer = np.full([2 * length for length in values.shape], 7, dtype)[every_other]
         else:
             buffer = np.empty(values.shape, dtype, order="F" if layout == "columns" else "C")
+        # `ascontiguousarray` passes a single row with whatever strides it has, and some of torch's
+        # GPU kernels refuse all but the usual ones.
+        if buffer.flags.c_contiguous:
+            buffer = np.empty(values.shape, dtype)
         if self.memory:
             buffer = self.memory.buffers.setdefault(f"{name}{values.shape}", buffer)
         buffer[...] = values
@@ -157,10 +162,7 @@ class Subject:
         except ImportError as error:
             raise UsageError(f"{self.name} cannot import what it needs: {error}") from error
         except (Exception, SystemExit) as error:
-            message = f"raised {type(error).__name__}: {' '.join(str(error).split()):.200}"
-            raise Fault(
-                "memory" if isinstance(error, MemoryError) else "exception", message
-            ) from error
+            raise _raised(error) from error
 
     def _outputs(self, result: Any) -> dict[str, F64]:
         names = list(self.operation.outputs)
@@ -195,15 +197,21 @@ def _same(left: F64, right: F64) -> bool:
     return left is right or np.array_equal(left, right)
 
 
+def _raised(error: BaseException) -> Fault:
+    message = f"raised {type(error).__name__}: {' '.join(str(error).split()):.200}"
+    # torch and JAX report a full GPU as a RuntimeError.
+    full = isinstance(error, MemoryError) or "out of memory" in message.lower()
+    return Fault("memory" if full else "exception", message)
+
+
 def as_float64(value: Any, name: str) -> F64:
-    """A float64 copy of anything that NumPy can convert, or of a torch tensor on any device."""
+    """A float64 copy of anything that NumPy can convert, or of an array on a GPU."""
     try:
-        if hasattr(value, "detach"):
-            value = value.detach().to_dense().cpu()
-            value = value if value.is_complex() else value.double()
-        array = np.asarray(value)
+        array = np.asarray(on_host(value))
         if value is None or array.dtype.kind in "cUS":
             raise TypeError("it must hold real numbers")
         return array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise Fault("shape", f"returned a {type(value).__name__} as {name}: {error}") from None
+    except (RuntimeError, MemoryError) as error:  # a GPU reports only when its result is fetched
+        raise _raised(error) from error

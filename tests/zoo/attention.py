@@ -2,11 +2,11 @@
 
 import importlib.util
 
-import ml_dtypes
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from tests.zoo import Collection
+from tests.zoo.formats import bfloat16
 
 SPECIMENS = zoo = Collection(operation="attention")
 
@@ -17,10 +17,6 @@ def masked(S, causal, fill=-np.inf, k=0):
 
 def logits(Q, K, scale, causal):
     return masked(Q @ K.T * scale, causal)
-
-
-def bfloat16(values):
-    return np.asarray(values, np.float32).astype(ml_dtypes.bfloat16).astype(np.float32)
 
 
 def online(Q, K, V, scale, causal, block=64, start=-np.inf, rescale=True, narrow=lambda P: P):

@@ -1,21 +1,13 @@
 """Sound implementations, model-labelled, written without sight of the checker."""
 
-import ml_dtypes
 import numpy as np
 from scipy import linalg, special
 from scipy.spatial.distance import cdist
 
 from tests.zoo import Collection
+from tests.zoo.formats import bfloat16, single
 
 SPECIMENS = zoo = Collection()
-
-
-def single(a):
-    return np.asarray(a, np.float32)
-
-
-def bfloat(a):
-    return single(a).astype(ml_dtypes.bfloat16).astype(np.float32)
 
 
 def differences(X, Z):
@@ -61,8 +53,8 @@ def three_way_bfloat_split(k, X, Z):
     """Emulates a float32 product with nine bfloat16 ones, smallest first."""
 
     def split(A):
-        high = bfloat(A)
-        middle = bfloat(A - high)
+        high = bfloat16(A)
+        middle = bfloat16(A - high)
         return A - high - middle, middle, high
 
     A, B = split(X), split(Z)
@@ -75,9 +67,9 @@ def unit_rows_stored_in_bfloat(k, X, Z):
 
     def unit(A):
         A = A / np.abs(A).max(1, keepdims=True)
-        return bfloat(A / np.linalg.norm(A, axis=1, keepdims=True))
+        return bfloat16(A / np.linalg.norm(A, axis=1, keepdims=True))
 
-    return bfloat(unit(X) @ unit(Z).T)
+    return bfloat16(unit(X) @ unit(Z).T)
 
 
 @zoo.sound("polynomial", operation="diag", integers=True)
@@ -109,8 +101,8 @@ def tensor_core_tiles_in_reverse(k, X, Z, v):
     """Rounds each kernel tile to bfloat16 and accumulates backwards in float32."""
     out = np.zeros(len(X), np.float32)
     for j in reversed(range(0, len(Z), 96)):
-        out += bfloat(k(X, Z[j : j + 96])) @ v[j : j + 96]
-    return bfloat(out)
+        out += bfloat16(k(X, Z[j : j + 96])) @ v[j : j + 96]
+    return bfloat16(out)
 
 
 @zoo.sound(operation="center", dtype="float32")

@@ -5,7 +5,8 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from tests.zoo import Collection
-from tests.zoo.gram_sound import bfloat16, broadcast, expanded, squared_distances
+from tests.zoo.formats import bfloat16
+from tests.zoo.gram_sound import broadcast, expanded, squared_distances
 
 SPECIMENS = zoo = Collection()
 

@@ -2,12 +2,12 @@
 
 import math
 
-import ml_dtypes
 import numpy as np
 from scipy import special
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from tests.zoo import Collection
+from tests.zoo.formats import bfloat16
 
 SPECIMENS = zoo = Collection()
 
@@ -18,10 +18,6 @@ def squared_distances(X, Z):
 
 def expanded(X, Z):
     return (X * X).sum(1)[:, None] + (Z * Z).sum(1) - 2 * X @ Z.T
-
-
-def bfloat16(values):
-    return np.asarray(values, np.float32).astype(ml_dtypes.bfloat16).astype(np.float32)
 
 
 @zoo.right("rbf")

@@ -21,7 +21,7 @@ Outputs: TypeAlias = dict[str, F64]
 _PROBES = 4
 _SMALL = 300
 # Each format's name, and the typical error past which it is no likely cause.
-_NARROWER = {
+NARROWER = {
     "float32": ("float32", 1e-4),
     "tf32": ("float16 or TF32", 1.5e-3),
     "bfloat16": ("bfloat16", 2e-2),
@@ -95,11 +95,16 @@ def general_suspects(evidence: Evidence) -> Iterator[str]:
     sampled = "seed" in subject.operation.arguments  # its error is sampling noise
     if failure.verdict is Verdict.WRONG and failure.comparison is not None and not sampled:
         size = _typical_error(evidence)
-        for narrower, (name, most) in _NARROWER.items():
+        for narrower, (_, most) in NARROWER.items():
             theory = Precision(subject.precision.dtype, narrower)
             plausible = subject.precision.u < theory.u and theory.u / 8 < size < most
             if plausible and evidence.explained_by(precision=theory):
-                yield f"{name} inside; if that is meant, declare it as the internal dtype"
+                yield inside(theory)
+
+
+def inside(theory: Precision) -> str:
+    name, _ = NARROWER[theory.internal or theory.dtype]
+    return f"{name} inside; if that is meant, declare it as the internal dtype"
 
 
 def _typical_error(evidence: Evidence) -> float:

@@ -30,9 +30,15 @@ _PLACES: dict[str, Callable[[F64, F64], bool] | None] = {
 
 def suspects(evidence: Evidence) -> Iterator[str]:
     case = evidence.failure.case
+    if case.regime == "stalling_sum":
+        # With the large column last, the small terms have added up before they meet it.
+        turned = case.changed(**{name: A[:, ::-1] for name, A in case.arrays.items()})
+        if judge(evidence.failure.law, evidence.subject, turned).verdict == "right":
+            yield "the sum over the columns is kept in half precision; keep it in float32"
     if evidence.failure.verdict == "unstable":
         yield from _instabilities(evidence)
-    elif evidence.failure.fault is None and evidence.answers:
+    # A slip in the last digits can hide in what code that cancels is allowed.
+    if evidence.failure.fault is None and evidence.answers:
         yield from kernel_suspects(evidence)
         yield from _wrong_distances(evidence)
         yield from _fitted_slips(evidence)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.kernels import RBF, Matern, RationalQuadratic
 
 _LONG = 64
+_BLOCKS = 1, 16, 32, 64, 128
 
 
 def suspects(evidence: Evidence) -> Iterator[str]:
@@ -44,16 +46,17 @@ def cancellation(evidence: Evidence, *names: str) -> Iterator[str]:
 
 
 def _stalled(evidence: Evidence) -> Iterator[str]:
-    """Add the terms one by one in half precision, from either end."""
+    """Add the terms, or the sums of blocks of them, in half precision, from either end."""
     case, precision = evidence.failure.case, evidence.subject.precision
     if precision.dtype not in ("float16", "bfloat16") or len(case["v"]) < _LONG:
         return
     if answer := evidence.ask(case):
         got, terms = answer["product"], (case["kernel"](case["X"], case["Z"]) * case["v"]).T
         error = np.abs(got - terms.sum(axis=0)).max()
-        for ordered in (terms, terms[::-1]):
-            total = reduce(lambda total, term: precision.round(total + term), ordered)
-            if np.abs(got - total).max() < error / 8:
+        for block, step in product(_BLOCKS, (1, -1)):
+            sums = np.add.reduceat(terms, np.arange(0, len(terms), block))[::step]
+            total = reduce(lambda total, term: precision.round(total + term), sums)
+            if np.abs(got - total).max() < error / 4:
                 yield f"the sum is kept in {precision.dtype}, where it stalls; keep it in float32"
 
 

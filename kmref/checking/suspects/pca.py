@@ -98,15 +98,15 @@ def _never_centered(evidence: Evidence, truth: Callable[[Case], Truth]) -> bool:
 def suspects(evidence: Evidence) -> Iterator[str]:
     if evidence.failure.comparison is None:
         return
-    if evidence.failure.verdict == "unstable":
+    wrong = evidence.failure.verdict == "wrong"
+    if not wrong:  # in a narrow format, a slip below can pass for instability too
         yield from _instability(evidence)
-        return
     truth = functools.cache(lambda case: Truth(evidence.subject, case))
     # Every theory here would show on a small case, and each costs a decomposition to try.
     if len(evidence.failure.case["X"]) > _SMALL or evidence.explained_by():
         return
     with np.errstate(all="ignore"):
-        if _never_centered(evidence, truth):
+        if wrong and _never_centered(evidence, truth):
             yield "K is not centred"
         for text, undo in itertools.chain(_other_ways(truth), _conventions(truth)):
             if evidence.explained_by(undo=undo):

@@ -1,0 +1,18 @@
+"""Arrays of other libraries, which may live on a GPU. None of those libraries is imported."""
+
+from typing import Any
+
+import ml_dtypes
+
+
+def on_host(value: Any) -> Any:
+    """A torch or CuPy array as a NumPy array of the same dtype, and anything else as it is."""
+    if hasattr(value, "detach"):
+        # GPyTorch's lazy matrices are computed by `to_dense`, and only then require gradients.
+        tensor = value.to_dense().detach().cpu()
+        if str(tensor.dtype) == "torch.bfloat16":
+            return tensor.float().numpy().astype(ml_dtypes.bfloat16)
+        return tensor.numpy()
+    if hasattr(value, "get") and hasattr(value, "__cuda_array_interface__"):
+        return value.get()
+    return value

@@ -1,0 +1,87 @@
+"""Find a narrower format inside the subject, such as the TF32 that a GPU may use unasked.
+
+Stretch the inputs in small steps. Any formula, right or wrong, then changes smoothly, and the noise
+of the declared format is as rough for one size of step as for another. A narrower format shows as
+jumps, which appear once the steps are as long as its own spacing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kmref.cases.case import Case
+from kmref.cases.precision import Precision
+from kmref.checking.judging import Verdict, judge
+from kmref.checking.suspects.evidence import NARROWER, Evidence, inside
+
+# In unit roundoffs: enough to pass a jump, and uneven so as never to keep step with the jumps.
+_STEPS = 6 * np.linspace(0, 1, 10) ** 1.3
+_ROUGHER = 16  # than the declared format; TF32 in float32 is thousands of times rougher
+# Where the roughness still grows by this much, the jumps are those of the next format. On
+# matrix products it grew up to 1.7 times for float16, and at least 1.9 times for bfloat16.
+_STILL_GROWING = 1.8
+
+
+def _stretched(case: Case, amount: float, precision: Precision) -> Case:
+    """Each column grows at its own rate, or a cosine would not notice. K must stay symmetric."""
+    changes = {}
+    for name, A in case.arrays.items():
+        if A.ndim == 2:
+            rates = 1 if "K_test" in case else 1 + np.cos(np.arange(A.shape[1]) * 2.0) / 2
+            changes[name] = precision.round(A * (1 + amount * rates))
+    return replace(case.changed(**changes), layout="rows")
+
+
+def _roughness(evidence: Evidence, case: Case, u: float) -> float:
+    """How far the outputs are from a cubic in the step, relative to their size, or else NaN."""
+    answers = []
+    for step in _STEPS:
+        if not (answer := evidence.ask(_stretched(case, step * u, evidence.subject.precision))):
+            return np.nan
+        answers.append(np.concatenate([output.ravel() for output in answer.values()]))
+    if len({len(answer) for answer in answers}) > 1:
+        return np.nan
+    cubics, changes = np.linalg.qr(np.vander(_STEPS, 4))[0], answers - answers[0]
+    return float(np.abs(changes - cubics @ (cubics.T @ changes)).sum() / np.abs(answers).sum())
+
+
+def _format_inside(evidence: Evidence, cases: list[Case]) -> Precision | None:
+    """The format whose jumps the answers to these cases show, if it is not the declared one."""
+    declared = evidence.subject.precision
+    theories = [Precision(declared.dtype, name) for name in NARROWER]
+    theories = [theory for theory in theories if theory.u > declared.u]
+    if not theories:
+        return None
+    # Inputs move by whole ulps, so the steps for the declared format must be longer than one.
+    steps = [4 * declared.u, *(theory.u for theory in theories)]
+    table = np.array([[_roughness(evidence, case, u) for u in steps] for case in cases])
+    table = table[np.isfinite(table).all(axis=1)]
+    table = table[table.max(axis=1) > 0]
+    if not len(table):
+        return None
+    # Jumps are rare at the shortest steps, but one of them would swamp a mean.
+    noise, *rough = np.median(table, axis=0)
+    for theory, here, further in zip(theories, rough, [*rough[1:], 0.0], strict=True):
+        # Larger jumps are the algorithm's own, as when an eigenvector changes its sign.
+        jumps = max(_ROUGHER * noise, theory.u / 256) < here < 16 * theory.u
+        if jumps and further < _STILL_GROWING * here:
+            return theory
+    return None
+
+
+def suspects(evidence: Evidence) -> Iterator[str]:
+    """A narrower format, if there is one and declaring it would improve the verdict."""
+    failure = evidence.failure
+    trials = [list(evidence.probes)]
+    # Libraries use tensor cores from some size on, so the small probes may not meet them. But an
+    # unstable case has jumps of its own making, and cannot testify.
+    if failure.verdict is Verdict.WRONG:
+        trials += [[case] for case, _ in evidence.answers if case not in evidence.probes][:1]
+    for cases in filter(None, trials):
+        if theory := _format_inside(evidence, cases):
+            declaring = replace(evidence.subject, precision=theory)
+            verdict = judge(failure.law, declaring, failure.case).verdict
+            if verdict.severity < failure.verdict.severity:
+                yield inside(theory)
+            return
