@@ -20,13 +20,14 @@ U = 2.0**-53
 X = np.random.default_rng(0).normal(size=(30, 2))
 
 
-@pytest.mark.parametrize(("n", "noise"), [(5, 1e-3), (30, 1e-3), (30, 1e-30)])
+@pytest.mark.parametrize(("n", "noise"), [(5, 1e-3), (30, 1e-3), (30, 1e-30), (80, 1e-3)])
 def test_a_solution_in_balls_holds_the_true_one(n, noise):
-    Y = X[:n] * [1, 1e-9]
+    X = noisy(n, 2)[0]
+    Y = X * [1, 1e-9]
     with working_precision(1000):
-        true = BallSystem(RBF(0.5), X[:n], noise).A.solve(Ball.exact(Y).to_matrix()).entries()
+        true = BallSystem(RBF(0.5), X, noise).A.solve(Ball.exact(Y).to_matrix()).entries()
     with working_precision(128):
-        got = BallSystem(RBF(0.5), X[:n], noise).coef(Y).entries
+        got = BallSystem(RBF(0.5), X, noise).coef(Y).entries
     assert got.shape == (n, 2)
     for ball, value in zip(got.flat, true, strict=True):
         assert ball.contains(value) and ball.rel_accuracy_bits() > 70

@@ -33,6 +33,15 @@ def pairs(kernel: Formula, X: F64, Z: F64) -> Ball:
     return _evaluate(kernel, X[:, None], Z[:, None])[:, 0]
 
 
+def symmetric(kernel: Formula, X: F64) -> Ball:
+    """k(X, X), pair by pair. For a few points that beats the matrix product of `block`."""
+    i, j = np.tri(len(X), dtype=bool).nonzero()
+    points, K = Ball.exact(X[:, None]), np.empty((len(X), len(X)), dtype=object)
+    with np.errstate(all="ignore"):
+        K[i, j] = K[j, i] = in_balls(kernel)(points[i], points[j]).entries.ravel()
+    return Ball(K)
+
+
 def rounded_pairs(kernel: Formula, X: F64, Z: F64, tie: Callable[[F64, F64], float]) -> F64:
     """k(X[i], Z[i]) correctly rounded. `tie(x, z)` gives an entry that no precision decides."""
     result = np.full(len(X), np.nan)

@@ -18,7 +18,8 @@ from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
 
 _STRIP = 32
-_DIRECT = 24  # up to this many points, Arb's own solver is the faster
+_FEW_COORDINATES = 150
+_DIRECT = 40  # up to this many points, a solve in Arb is faster than refinement
 _UNKNOWN = arb("nan")
 
 
@@ -29,6 +30,9 @@ def is_known_psd(kernel: Kernel) -> bool:
 
 def upper_strips(kernel: Kernel, X: F64) -> Iterator[tuple[slice, Ball]]:
     """Some rows of k(X, X) at a time, from the diagonal to the right."""
+    if 0 < X.size <= _FEW_COORDINATES:
+        yield slice(0, len(X)), balls.symmetric(kernel, X)
+        return
     with progress("kernel values in balls", len(X)) as done:
         for rows in tiles.spans(len(X), min(_STRIP, len(X) // 8 + 10)):
             yield rows, balls.block(kernel, X[rows], X[rows.start :])
@@ -103,9 +107,19 @@ class BallSystem:
         return Ball(entries).to_matrix()
 
     @cached_property
+    def floor(self) -> float:
+        """K is PSD, so any w is within ‖b − Aw‖/min(noise) of A⁻¹b. This is that divisor, or 0.
+
+        It is 0 where the bound is not proved, or would waste most of the precision.
+        """
+        least, largest = float(np.min(self.noise)), max(self.A[i, i] for i in range(len(self.X)))
+        sharp = least > largest * arb(2) ** (-ctx.prec // 2)
+        return least if sharp and is_known_psd(self.kernel) else 0.0
+
+    @cached_property
     def guide(self) -> Cholesky | None:
         """A float64 factor that refinement can use. It only proposes; the residual proves."""
-        if len(self.X) <= _DIRECT or np.min(self.noise) == 0 or not is_known_psd(self.kernel):
+        if len(self.X) <= _DIRECT or not self.floor:
             return None
         try:
             found = attempt(tiles.matrix(self.kernel, self.X, self.X, mirror=False), self.noise)
@@ -118,15 +132,16 @@ class BallSystem:
         if self.guide and (found := self._refined(B.to_matrix(), self.guide)) is not None:
             return found
         try:
+            # With this many rows Arb would invert A to prove its answer. A residual is cheaper.
+            if 10 * len(self.X) >= ctx.prec and self.floor:
+                W = self.A.solve(right := B.to_matrix(), algorithm="approx").mid()
+                return self._around(W, self._column_norms(Ball.from_matrix(right - self.A * W)))
             return Ball.from_matrix(self.A.solve(B.to_matrix()))
         except ZeroDivisionError:  # singular, or the precision is too low to tell
             return Ball(np.full(B.entries.shape, _UNKNOWN))
 
     def _refined(self, B: arb_mat, guide: Cholesky) -> Ball | None:
-        """Iterative refinement. K is PSD, so any w is within ‖b − Aw‖/min(noise) of A⁻¹b."""
-        floor = float(np.min(self.noise))
-        if floor / guide.diagonal.max() < 2.0 ** (-ctx.prec // 2):
-            return None  # the bound would waste most of the precision
+        """Iterative refinement."""
         W, residual = arb_mat(B.nrows(), B.ncols()), Ball.from_matrix(B)
         norms = self._column_norms(residual)
         going = np.ones(B.ncols(), dtype=bool)
@@ -141,7 +156,10 @@ class BallSystem:
             going &= (norms.entries < before.entries / 2) & (norms.entries > 4 * spread.entries)
         if not (norms.entries <= 2**16 * spread.entries).all():
             return None  # it stalled before reaching the working precision
-        error = (norms / Ball.exact(floor)).map(lambda radius: arb(0, radius))
+        return self._around(W, norms)
+
+    def _around(self, W: arb_mat, residual_norms: Ball) -> Ball:
+        error = (residual_norms / Ball.exact(self.floor)).map(lambda radius: arb(0, radius))
         return Ball.from_matrix(W) + error
 
     @staticmethod
