@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from kmref.runtime.arrays import UNIT_ROUNDOFF
+
 
 class Tier(Enum):
     """How much error is put down to rounding."""
@@ -16,11 +18,29 @@ class Tier(Enum):
 class Rounding:
     """A floating-point format and a tier. The default describes kmref's own float64."""
 
-    u: float = 2.0**-53
-    u_sum: float = 2.0**-53  # the unit roundoff of the accumulator
+    u: float = UNIT_ROUNDOFF
+    u_sum: float = UNIT_ROUNDOFF  # the unit roundoff of the accumulator
     tiny: float = 2.0**-1022  # the smallest normal number; anything below may flush to 0
     tier: Tier = Tier.FORWARD
 
     def summing(self, terms: int) -> float:
         """The relative error of a sum of products, in any order, with its scaling."""
         return terms * self.u_sum + 6 * self.u
+
+
+# SciPy's default `eigh` (MRRR) does not orthogonalise the vectors of eigenvalues a relative 1e-3
+# apart, or 3e-3 in float32. From three rows on they can be off by 5,000u, or 1,300u in float32.
+_EIGENVECTORS = {Tier.FORWARD: 0, Tier.BACKWARD: 1024, Tier.UNSTABLE: 4096}
+
+
+def eigenvector_error(rounding: Rounding, n: int) -> float:
+    """What an eigensolver may lose on n rows however few, relative to the matrix. Calibrated."""
+    roundings = _EIGENVECTORS[rounding.tier] * (4 if rounding.u_sum == UNIT_ROUNDOFF else 1)
+    return roundings * rounding.u_sum if n > 2 else 0.0
+
+
+def solver_error(rounding: Rounding, n: int) -> float:
+    """The backward error of a stable solver on n rows, relative to the matrix. It is calibrated."""
+    factorising = 4 * min(n, 64) * rounding.u_sum + eigenvector_error(rounding, n)
+    # Errors in a long sum mostly cancel; n is what they come to if they all line up.
+    return max(factorising, n * rounding.u_sum) + 16 * rounding.u

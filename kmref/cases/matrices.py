@@ -86,7 +86,7 @@ def _draw_stalling(dice: Dice, scope: Scope) -> Case | None:
 
     Tensor cores add 16 products exactly before they round, so 16 together are about half an ulp.
     """
-    u, half = scope.precision.u, scope.precision.u > 2.0**-24
+    u, half = scope.precision.u, scope.precision.u > scope.precision.u_sum
     sample = scope.sample(dice, "many_columns", 12, dims=1000) if half else None
     if sample is None:
         return None
@@ -108,6 +108,7 @@ _SPECIAL = {
     "near_overflow": _draw_near_overflow,
     "series": _draw_series,
 }
+FORMS = "cross", "alone", "cross", "copy", "shared"
 SMALL = (*REGIMES, *_SHAPES, "nearly_equal_sets", "near_overflow", "stalling_sum", "integers")
 LARGE = (*_LARGE, "series")
 
@@ -123,9 +124,15 @@ def draw_gram(dice: Dice, scope: Scope, regime: str) -> Case | None:
     sample = scope.sample(dice, regime, dice.integer(3, 8), dice.integer(2, 6))
     if sample is None:
         return None
-    kernel, (X, Z) = sample
-    form = dice.pick(("cross", "alone", "cross", "copy", "shared", "cross"))
-    sets = {"cross": [X, Z], "alone": [X]}.get(form, [X, X.copy()])
+    return in_form(dice.pick((*FORMS, "cross")), dice, scope, *sample, regime)
+
+
+def in_form(
+    form: str, dice: Dice, scope: Scope, kernel: Kernel, sets: list[F64], regime: str
+) -> Case:
+    """The sets as they are, or the first alone, with a copy of itself, or twice as one object."""
+    X = sets[0]
+    sets = {"cross": sets, "alone": [X]}.get(form, [X, X.copy()])
     return _case(kernel, sets, regime, form if form == "shared" else scope.layout(dice))
 
 
@@ -134,5 +141,8 @@ def _case(kernel: Kernel, sets: list[F64], regime: str, layout: str) -> Case:
 
 
 def draw_one_set(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    case = draw_gram(dice, scope, regime)
+    return without_z(draw_gram(dice, scope, regime))
+
+
+def without_z(case: Case | None) -> Case | None:
     return case and replace(case, arguments={"kernel": case["kernel"], "X": case["X"]})

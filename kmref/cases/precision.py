@@ -53,6 +53,11 @@ class Precision:
         return max(u for u, _, _ in self._formats)
 
     @property
+    def u_sum(self) -> float:
+        """Half precision is taken to accumulate in float32."""
+        return min(self.u, _FORMATS["float32"][0])
+
+    @property
     def tiny(self) -> float:
         return max(tiny for _, tiny, _ in self._formats)
 
@@ -66,8 +71,7 @@ class Precision:
         return np.dtype("float32" if self.dtype == "bfloat16" else self.dtype)
 
     def rounding(self, tier: Tier) -> Rounding:
-        """Half precision is taken to accumulate in float32."""
-        return Rounding(self.u, min(self.u, 2.0**-24), self.tiny, tier)
+        return Rounding(self.u, self.u_sum, self.tiny, tier)
 
     def round(self, values: F64) -> F64:
         """The nearest values of `dtype`, as float64."""

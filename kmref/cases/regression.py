@@ -7,30 +7,12 @@ from typing import Literal
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.arithmetic.rounding import Rounding, Tier
+from kmref.arithmetic.rounding import Tier, solver_error
 from kmref.cases.arranging import in_order, spread
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.regimes import REGIMES
 from kmref.cases.scope import Scope
-from kmref.runtime.arrays import UNIT_ROUNDOFF
-
-# SciPy's default `eigh` (MRRR) does not orthogonalise the vectors of eigenvalues a relative 1e-3
-# apart, or 3e-3 in float32. From three rows on they can be off by 5,000u, or 1,300u in float32.
-_EIGENVECTORS = {Tier.FORWARD: 0, Tier.BACKWARD: 1024, Tier.UNSTABLE: 4096}
-
-
-def eigenvector_error(rounding: Rounding, n: int) -> float:
-    """What an eigensolver may lose on n rows however few, relative to the matrix. Calibrated."""
-    roundings = _EIGENVECTORS[rounding.tier] * (4 if rounding.u_sum == UNIT_ROUNDOFF else 1)
-    return roundings * rounding.u_sum if n > 2 else 0.0
-
-
-def solver_error(rounding: Rounding, n: int) -> float:
-    """The backward error of a stable solver on n rows, relative to the matrix. It is calibrated."""
-    factorising = 4 * min(n, 64) * rounding.u_sum + eigenvector_error(rounding, n)
-    # Errors in a long sum mostly cancel; n is what they come to if they all line up.
-    return max(factorising, n * rounding.u_sum) + 16 * rounding.u
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from kmref.kernels import Kernel
 from kmref.laws.comparison import THRESHOLD, Comparison
 from kmref.laws.fourier import FALSE_ALARM
 from kmref.laws.law import Law, Measure
+from kmref.laws.lengths import length
 from kmref.laws.operation import Operation
 from kmref.laws.reference import Reference, positivity
 from kmref.laws.subject import Subject
@@ -120,7 +121,7 @@ def _draw_cg(dice: Dice, scope: Scope, regime: str) -> Case | None:
 
 def _residual(subject: Subject, case: Case) -> Iterator[Comparison]:
     found, (K, bound) = subject(case), _gram_with_bound(subject, case["kernel"], case["X"])
-    size = np.hypot.reduce(case["y"], initial=0)
+    size = length(case["y"])
     y, a = case["y"] / size, found["coef"] / size
     true = float(np.linalg.norm(y - K @ a - case["ridge"] * a))
     slack = float(np.linalg.norm(bound @ np.abs(a))) + 8 * subject.rounding.u
@@ -147,7 +148,7 @@ def _converges(subject: Subject, case: Case) -> Iterator[Comparison]:
         bound = bound + np.sqrt(4 * np.log(2 * K.size / FALSE_ALARM) / features) / THRESHOLD
     y, ridge = case["y"], case["ridge"]
     a = np.linalg.solve(K + ridge * np.eye(len(K)), y)
-    slack = np.hypot.reduce(bound @ np.abs(a) + 16 * subject.rounding.u * np.abs(y))
+    slack = length(bound @ np.abs(a) + 16 * subject.rounding.u * np.abs(y))
     yield Comparison("fitted", subject(case)["fitted"], K @ a, slack)
 
 

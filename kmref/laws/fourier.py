@@ -27,6 +27,7 @@ from kmref.cases.scope import Scope
 from kmref.kernels import Kernel, Laplacian, Matern
 from kmref.laws.comparison import THRESHOLD, Comparison
 from kmref.laws.law import Law
+from kmref.laws.lengths import length
 from kmref.laws.operation import Difficulty, Operation
 from kmref.laws.subject import Subject
 
@@ -191,7 +192,7 @@ def _rate(subject: Subject, case: Case) -> Iterator[Comparison]:
     true = truth(case)
 
     def rms(errors: F64) -> F64:
-        return np.asarray(np.hypot.reduce(errors, axis=None, initial=0) / math.sqrt(errors.size))
+        return length(errors, axis=None) / math.sqrt(errors.size)
 
     error, bound = _persistent(
         lambda turn: rms(estimate(subject, case, turn) - true),

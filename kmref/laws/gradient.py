@@ -7,6 +7,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
+from kmref.cases.matrices import FORMS, in_form, without_z
 from kmref.cases.regimes import GENTLE, REGIMES
 from kmref.cases.scope import Scope, natural_length
 from kmref.kernels import Kernel
@@ -62,17 +63,12 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     if regime in _LARGE:
         picks = zip(sets, shape, strict=True)
         sets = [dice.rng().choice(points, scope.rows(count)) for points, count in picks]
-    form = (
-        dice.pick(("cross", "alone", "cross", "copy", "shared")) if regime in REGIMES else "cross"
-    )
-    sets = {"cross": sets, "alone": sets[:1]}.get(form, [sets[0], sets[0].copy()])
-    arguments = {"kernel": kernel, **dict(zip("XZ", sets, strict=False))}
-    return Case(arguments, regime, form if form == "shared" else scope.layout(dice))
+    form = dice.pick(FORMS) if regime in REGIMES else "cross"
+    return in_form(form, dice, scope, kernel, sets, regime)
 
 
 def _draw_one_set(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    case = _draw(dice, scope, regime)
-    return case and Case({"kernel": case["kernel"], "X": case["X"]}, regime, case.layout)
+    return without_z(_draw(dice, scope, regime))
 
 
 def _call(subject: Subject, case: Case) -> tuple[F64, GradientReference]:

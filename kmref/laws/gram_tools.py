@@ -20,6 +20,7 @@ from kmref.gram.spectrum import condition_number, effective_dimension, spectrum
 from kmref.kernels import CosineSimilarity, Kernel
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law
+from kmref.laws.lengths import length
 from kmref.laws.operation import Operation
 from kmref.laws.subject import Subject
 from kmref.runtime.arrays import UNIT_ROUNDOFF
@@ -49,7 +50,7 @@ FEATURES = Operation(
     "polynomial_features",
     {"kernel": "", "X": "n d"},
     {"features": "n p"},
-    own=lambda kernel, X: polynomial_features(kernel, X),
+    own=polynomial_features,
 )
 FEATURE_SPACE = Operation(
     "feature_space", {"K": "n n"}, {"cosines": "n n", "distances": "n n"}, own=_feature_space
@@ -99,7 +100,7 @@ def _geometry(subject: Subject, case: Case) -> Iterator[Comparison]:
     features, got = case["features"], subject(case)
     if np.array_equal(features @ features.T, case["K"]):
         cosines = exact.gram(CosineSimilarity(), features)
-        distances = np.hypot.reduce(features[:, None] - features, axis=-1)
+        distances = length(features[:, None] - features, axis=-1)
         yield Comparison("cosines", got["cosines"], cosines, 3 * UNIT_ROUNDOFF * np.abs(cosines))
         yield Comparison("distances", got["distances"], distances, 8 * UNIT_ROUNDOFF * distances)
 
@@ -107,7 +108,8 @@ def _geometry(subject: Subject, case: Case) -> Iterator[Comparison]:
 def _draw_gram(dice: Dice, scope: Scope, regime: str) -> Case | None:
     n = 130 if regime == "large" else dice.integer(2, 9)
     if sample := scope.sample(dice, "ordinary" if regime == "large" else regime, n):
-        K = (Kernel.__call__ if regime == "large" else exact.gram)(sample[0], sample[1][0])
+        kernel, (X,) = sample
+        K = kernel(X) if regime == "large" else exact.gram(kernel, X)
         return Case({"K": K}, regime, scope.layout(dice))
     return None
 

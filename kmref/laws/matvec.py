@@ -77,6 +77,8 @@ def _weights(dice: Dice, scope: Scope, regime: str, m: int) -> F64:
 
 
 def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
+    if regime.endswith("stalling_v") and scope.precision.u == scope.precision.u_sum:
+        return None  # the bound lets a wide accumulator lose every one of those terms
     shape = (_SHAPES | _LARGE).get(regime)
     shape = shape or (dice.integer(3, 8), dice.integer(2, 7))[: dice.pick((2, 2, 1))]
     geometry, dims = (regime, None) if regime in REGIMES else ("ordinary", 2)

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import eigh
 
 from kmref.arithmetic import F64
-from kmref.arithmetic.rounding import Tier
-from kmref.cases.regression import eigenvector_error
+from kmref.arithmetic.rounding import Tier, eigenvector_error
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import pair_bound
+from kmref.laws.lengths import length
 from kmref.laws.reference import Reference
 from kmref.laws.subject import Subject
 
@@ -68,10 +68,7 @@ class Projection:
         (B, b), c, p = self._errors(unstable), self._c, self._product
         least, largest = self._spectrum[0], self._spectrum[-1]
         w = np.abs(self._vectors / np.sqrt(self._spectrum) @ self._features)
-        W, k, phi, slip = (
-            np.hypot.reduce(columns, axis=0, initial=0)
-            for columns in (w, self._k.values / self._unit, self._features, b)
-        )
+        W, k, phi, slip = map(length, (w, self._k.values / self._unit, self._features, b))
         half = w.T @ (b + B @ w / 2) + np.outer(c * largest / 2 * W, W)
         half += np.outer(slip / least / 2, slip) + np.outer(self._subject.tolerance * k, W)
         half += np.outer(p / np.sqrt(least) * k, phi)  # A^(−1/2), formed as a matrix

@@ -11,19 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.arithmetic.rounding import Rounding
+from kmref.arithmetic.rounding import Rounding, eigenvector_error
 from kmref.cases.case import Case
-from kmref.cases.regression import eigenvector_error
 from kmref.gram.centering import center
-from kmref.laws.center import centering_bound, spread_by_centering
+from kmref.laws.center_bounds import centering_bound, spread_by_centering
 from kmref.laws.comparison import Comparison
+from kmref.laws.lengths import length
 from kmref.laws.reference import Reference
 from kmref.laws.subject import Subject
-
-
-def _lengths(rows: F64) -> F64:
-    lengths: F64 = np.hypot.reduce(np.abs(rows), axis=-1)  # squares could overflow
-    return lengths
 
 
 def _norm(sizes: F64) -> float:
@@ -97,9 +92,9 @@ class Truth:
         return quotient
 
     def _residual(self, E: F64) -> Comparison:
-        lengths = _lengths(E.T)
+        lengths = length(E)
         unit = np.where(lengths > 0, lengths, 1.0)
-        residual = _lengths((self.centered @ (E / unit) - E / unit * self.mu).T)
+        residual = length(self.centered @ (E / unit) - E / unit * self.mu)
         return Comparison(
             "scores",
             residual,
@@ -180,7 +175,7 @@ class Allowance:
         constant = np.abs(M.mean(axis=1) - K.mean()) * len(K) ** 0.5
         turn = 2 * epsilon / np.maximum(gaps - 2 * epsilon, 0)
         moved = (2 * self._drift + np.sqrt(mu) * turn) / (mu - epsilon)
-        bound = rows @ np.abs(coef) + np.outer(_lengths(truth.test_rows) + constant, moved)
+        bound = rows @ np.abs(coef) + np.outer(length(truth.test_rows, axis=1) + constant, moved)
         if not self.stable:
             off_centre = np.abs(coef.sum(axis=0)) + np.where(
                 np.isinf(gaps), 0, len(K) ** 0.5 * moved

@@ -13,12 +13,13 @@ import numpy as np
 
 from kmref import kernels
 from kmref.arithmetic import F64
+from kmref.arithmetic.rounding import solver_error
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
-from kmref.cases.regression import solver_error
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, pair_bound
 from kmref.kernels.kernel import Normalized, Power, Product, Scaled, Sum
 from kmref.laws.comparison import Comparison
+from kmref.laws.lengths import length
 from kmref.laws.operation import Difficulty, Operation
 from kmref.laws.reference import Reference, entry_difficulty
 from kmref.laws.regression_truth import Solution
@@ -30,11 +31,6 @@ _FINITE = (
     *(Sum, Product, Scaled, Power, Normalized),
 )
 _REFUSABLE = 1e12  # a condition number, a little short of where kmref's own fits refuse
-
-
-def norm(values: F64) -> F64:
-    """The length of a vector, or of each column. Far test points would underflow a square."""
-    return np.asarray(np.hypot.reduce(np.abs(values), axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,10 +120,10 @@ class Allowance:
         return float(declared * self.condition**0.5 + self.gamma * np.square(self.condition))
 
     def _rho(self, coef: F64, *, stretched: bool = False) -> float:
-        y, a = norm(self.true.y), norm(coef)
+        y, a = length(self.true.y), length(coef)
         if self.inverting:
             a = np.maximum(a, a * self.condition if stretched or self._primal else y / self.least)
-        rounding = norm(self.B @ np.abs(coef)) + self.gamma * (self.largest * a + y)
+        rounding = length(self.B @ np.abs(coef)) + self.gamma * (self.largest * a + y)
         return float(rounding + self._tolerance * y + len(coef) ** 0.5 * self._flushed)
 
     def residual(self, coef: F64) -> float:
@@ -141,7 +137,7 @@ class Allowance:
     @cached_property
     def _lengths(self) -> tuple[F64, F64]:
         """‖w‖ and ‖k*‖ for each test point."""
-        w, k = norm(self.true.weights), norm(self.true.cross.values)
+        w, k = length(self.true.weights), length(self.true.cross.values)
         if not self._primal:
             return w, k
         feature = np.sqrt(self.true.prior / self.largest)
@@ -159,8 +155,8 @@ class Allowance:
     @property
     def mean(self) -> F64:
         a, (w, k) = self.true.coef, self._lengths
-        through_coef = (w + norm(self.b) / self.least) * self._rho(a)
-        through_weights = self._per_column * k * norm(a)  # the mean is also w·y
+        through_coef = (w + length(self.b) / self.least) * self._rho(a)
+        through_weights = self._per_column * k * length(a)  # the mean is also w·y
         bound = (through_coef + through_weights + np.abs(a) @ self.b) * self._growth
         return np.asarray(bound + len(a) * self.true.subject.rounding.tiny)
 
@@ -177,7 +173,7 @@ class Allowance:
         W, (w, k) = np.abs(self.true.weights), self._lengths
         by_delta = products(W, self.b) + self._per_column * products(w, k)
         by_E = products(W, self.B @ W) + self.gamma * self.largest * products(w, w)
-        r = norm(self.b) + norm(self.B @ W) + self.gamma * self.largest * w
+        r = length(self.b) + length(self.B @ W) + self.gamma * self.largest * w
         size = np.sqrt(np.abs(self.true.prior) + self.true.ridge)  # λ may be added and taken off
         first_order = by_delta + by_delta.T + by_E + self.gamma * products(size, size)
         return first_order + products(r / self.least, r) * self._growth
@@ -193,7 +189,7 @@ class Allowance:
     @property
     def log_marginal_likelihood(self) -> F64:
         true, n = self.true, len(self.true.X)
-        fit = norm(true.coef) * self._rho(true.coef)
+        fit = length(true.coef) * self._rho(true.coef)
         # log det(A + E) − log det A ≈ tr(A⁻¹E), which is at most ‖E‖·tr A⁻¹.
         determinant = self.eta * (n if self._primal else np.sum(self.least / true.eigenvalues))
         logarithms = max(abs(np.log(self.least)), abs(math.log(self.largest)))
@@ -237,7 +233,7 @@ def difficulty(operation: Operation, case: Case, precision: Precision) -> Diffic
     if not judge.sound.eta < 0.5 or condition > _REFUSABLE or overflows:
         return Difficulty.SINGULAR
     # An iteration may stall once the condition passes 1/√u, or divide by a ‖k*‖² that vanishes.
-    stalls = condition > precision.u**-0.5 or norm(true.cross.values).min() < precision.tiny**0.4
+    stalls = condition > precision.u**-0.5 or length(true.cross.values).min() < precision.tiny**0.4
     if stalls or not judge.unstable.eta < 0.5:
         return Difficulty.DELICATE
     points = np.vstack([true.X, true.Z])

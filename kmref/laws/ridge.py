@@ -11,8 +11,9 @@ from kmref.cases.regression import LARGE_PROBLEMS, PROBLEMS, WITHOUT_RIDGE, draw
 from kmref.kernels import Kernel
 from kmref.laws.comparison import THRESHOLD, Comparison
 from kmref.laws.law import Law
+from kmref.laws.lengths import length
 from kmref.laws.operation import Operation
-from kmref.laws.regression_bounds import Judge, difficulty, is_problem, norm
+from kmref.laws.regression_bounds import Judge, difficulty, is_problem
 from kmref.laws.subject import Subject
 from kmref.methods.ridge import fit_ridge
 
@@ -40,12 +41,12 @@ def _residual(judge: Judge, coef: F64) -> Comparison:
     size = np.maximum(np.abs(coef), np.abs(true.coef))
     return Comparison(
         "coef",
-        got=norm(true.A @ coef - true.y),
+        got=length(true.A @ coef - true.y),
         true=0.0,
         bound=judge.sound.residual(size),
         unstable=lambda: judge.unstable.residual(size),
         label="residual",
-        scale=norm(true.y),
+        scale=length(true.y),
     )
 
 

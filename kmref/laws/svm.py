@@ -8,8 +8,9 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
-from kmref.cases.labelled import LABELLED, LARGE, SLOW, draw_svm, has_both_labels
+from kmref.cases.labelled import LABELLED, LARGE, SLOW, has_both_labels
 from kmref.cases.precision import Precision
+from kmref.cases.svm import draw_svm
 from kmref.kernels import Kernel
 from kmref.laws.comparison import THRESHOLD, Comparison
 from kmref.laws.law import Law

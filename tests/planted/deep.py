@@ -1,7 +1,8 @@
 import numpy as np
 
 import kmref
-from kmref.laws.deep import DIFFERENCES, FINITE, LINEAR
+from kmref.laws.attention_identities import LINEAR
+from kmref.laws.ntk import DIFFERENCES, FINITE
 
 
 def leaking(Q, K, V, scale, causal, *rest):

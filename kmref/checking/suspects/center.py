@@ -8,7 +8,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.checking.suspects.evidence import Evidence, Outputs
-from kmref.laws.center import centered
+from kmref.laws.center_bounds import centered
 
 # The rows M, centred with the help of the training matrix K.
 Centering: TypeAlias = Callable[[F64, F64], F64]
