@@ -1,24 +1,17 @@
 """The rows of a Gram matrix, computed when they are first needed and kept while there is room."""
 
-from contextlib import AbstractContextManager, nullcontext
-
 import numpy as np
 from scipy.linalg.blas import daxpy, dsymv
 
 from kmref.kernels import Kernel, tiles
 from kmref.runtime.arrays import F64, Index
 from kmref.runtime.memory import available_memory
-from kmref.runtime.threads import cores, parallel
+from kmref.runtime.threads import blas_for, parallel
 
 _WHOLE = 1200  # up to this many points, the whole matrix costs less than keeping track of rows
 _SMALL = 400  # up to this many, one call on the whole matrix costs less than one for each row
 _FITS = 2000
 _CACHE_BYTES = 2**31
-
-
-def blas_for(size: int) -> AbstractContextManager[object]:
-    """Hold BLAS to one thread where more would gain little, and then spin in the kernel's way."""
-    return cores() if 64 < size <= _WHOLE else nullcontext()
 
 
 class Rows:

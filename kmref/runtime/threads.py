@@ -9,7 +9,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 Job = TypeVar("Job")
@@ -50,6 +50,11 @@ def cores() -> Iterator[int]:
     finally:
         _restore_blas()
         owner.release()
+
+
+def blas_for(rows: int) -> AbstractContextManager[object]:
+    """Hold BLAS to one thread where more would gain little, and then spin in the kernel's way."""
+    return cores() if 64 < rows <= 1200 else nullcontext()
 
 
 def _restore_blas() -> None:

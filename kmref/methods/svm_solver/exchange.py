@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from kmref.methods.gram_rows import blas_for
 from kmref.methods.svm_solver.dual import Dual
 from kmref.methods.svm_solver.factor import Factor
 from kmref.runtime.arrays import UNIT_ROUNDOFF
+from kmref.runtime.threads import blas_for
 
 _FEWEST = 50  # free rows; with fewer, Newton steps cost no more
 _SETBACKS = 2  # turns that may fail to lower the number of wrong guesses

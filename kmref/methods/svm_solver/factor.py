@@ -14,9 +14,9 @@ import numpy as np
 from scipy.linalg.blas import dgemm, dgemv, dtrsm, dtrsv
 from scipy.linalg.lapack import dgesv, dpotrf
 
-from kmref.methods.gram_rows import blas_for
 from kmref.runtime.arrays import F64, Index, Mask
 from kmref.runtime.memory import require_memory
+from kmref.runtime.threads import blas_for
 
 
 def require_room(size: int) -> None:

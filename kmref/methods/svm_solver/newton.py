@@ -8,11 +8,11 @@ import math
 import numpy as np
 from scipy.linalg.blas import dsymv, dtrsv
 
-from kmref.methods.gram_rows import blas_for
 from kmref.methods.svm_solver.dual import Dual
 from kmref.methods.svm_solver.factor import Factor, require_room
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 from kmref.runtime.errors import ConvergenceError
+from kmref.runtime.threads import blas_for
 
 _LONG_WALK = 60  # rows; with more, a shorter leap is worth a try first
 
