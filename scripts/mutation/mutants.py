@@ -5,6 +5,7 @@ formulas stand. So only its operators are used.
 """
 
 import ast
+import functools
 import gc
 import hashlib
 import sys
@@ -22,6 +23,7 @@ from mutmut.mutation.mutators import mutation_operators
 OPERATORS = [op for op in mutation_operators if op[1] not in ("string.lower", "string.upper")]
 REPORTERS = m.Name("require_memory") | m.Name("progress") | m.Name("show") | m.Name("TypeVar")
 ONLY_RAISES = m.IndentedBlock([m.SimpleStatementLine([m.Raise()])])
+CACHED = type(functools.cache(len))
 NO_VALUE = m.OneOf(
     m.Annotation(),
     m.Decorator(),
@@ -105,6 +107,9 @@ def switch_on(mutant, functions):
     file, line = str(mutant.path.resolve()), mutant.span[0]
     module = sys.modules[".".join(mutant.path.with_suffix("").parts).removesuffix(".__init__")]
     tree = ast.parse(mutant.source())
+    for cached in vars(module).values():
+        if isinstance(cached, CACHED):
+            cached.cache_clear()
 
     def around(nodes):
         return next(node for node in nodes if node.lineno <= line <= node.end_lineno)
