@@ -1,6 +1,7 @@
 """What a report says, and what the checker makes of odd functions and odd calls."""
 
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,13 @@ def test_torch_and_jax_results():
     assert kmref.check(
         lambda k, X: jnp.ones(len(X), jnp.bfloat16), "rbf", operation="diag", dims=1, max_rows=8
     )
+
+
+def test_the_gpu_example_runs_on_any_device():
+    pytest.importorskip("torch")
+    example = runpy.run_path(Path(__file__).parents[1] / "examples" / "gpu.py")
+    report = kmref.check(example["with_autocast"], "rbf", dtype="float32", **QUICK)
+    assert report.suspect.startswith("bfloat16 inside")
 
 
 def test_a_lazy_gpytorch_matrix_is_evaluated():

@@ -31,6 +31,8 @@ class Projection:
         u, u_sum = subject.rounding.u, subject.rounding.u_sum
         self._product = (len(S) + 2) * u_sum + u
         self._c = (8 * len(S) + 64) * u if subject.tier is Tier.FORWARD else 4 * self._product
+        if u > u_sum:  # tensor cores also cut both factors short, which can lose 2u of each
+            self._product += 3 * u
         if len(S) > 2:  # LAPACK's SVD stops iterating at some tens of roundings
             self._c += 48 * u_sum + eigenvector_error(subject.rounding, len(S))
 

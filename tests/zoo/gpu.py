@@ -45,6 +45,11 @@ def autocast(k, X, Z):
     return np.exp(-np.sqrt(squares) / k.lengthscale)
 
 
+@zoo.wrong("matern12", "float32 inside", dtype="float64")
+def single_precision_before_a_root(k, X, Z):
+    return np.exp(-np.sqrt(expanded(single(X), single(Z), np.matmul)) / k.lengthscale)
+
+
 @zoo.wrong(None, "TF32 inside", operation="kernel", dims=2, max_rows=200)
 def tf32_spoils_positivity(X, Z):
     """Rounded to nearest, as by cuBLAS, a square can go negative. Its clamp does the damage."""
@@ -63,7 +68,7 @@ def tf32_in_the_last_product(k, X, y, Z, noise_variance):
 @zoo.right("rbf", operation="nystrom", internal_dtype="tf32")
 def truncated_features(k, X, landmarks):
     values, vectors = np.linalg.eigh(gram(k, landmarks))
-    kept = values > values[-1] * len(values) * 2.0**-11
+    kept = values > values[-1] * len(values) * 2.0**-23
     features = tensor_cores(gram(k, X, landmarks), vectors[:, kept] / np.sqrt(values[kept]))
     return tensor_cores(features, features.T)
 

@@ -98,6 +98,9 @@ def general_suspects(evidence: Evidence) -> Iterator[str]:
         for narrower, (_, most) in NARROWER.items():
             theory = Precision(subject.precision.dtype, narrower)
             plausible = subject.precision.u < theory.u and theory.u / 8 < size < most
+            # Many faults leave errors of half precision's size. Where the subject can be asked
+            # again, `formats` has looked for better evidence.
+            plausible &= narrower == "float32" or not evidence.probes
             if plausible and evidence.explained_by(precision=theory):
                 yield inside(theory)
 

@@ -63,8 +63,9 @@ def _format_inside(evidence: Evidence, cases: list[Case]) -> Precision | None:
     # Jumps are rare at the shortest steps, but one of them would swamp a mean.
     noise, *rough = np.median(table, axis=0)
     for theory, here, further in zip(theories, rough, [*rough[1:], 0.0], strict=True):
-        # Larger jumps are the algorithm's own, as when an eigenvector changes its sign.
-        jumps = max(_ROUGHER * noise, theory.u / 256) < here < 16 * theory.u
+        # The root of a distance near 0 makes √u of a jump. Larger ones are the algorithm's own,
+        # as when an eigenvector changes its sign.
+        jumps = max(_ROUGHER * noise, theory.u / 256) < here < theory.u**0.5
         if jumps and further < _STILL_GROWING * here:
             return theory
     return None

@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from kmref.cases.case import Case
+from kmref.cases.scope import natural_length
 from kmref.checking.judging import judge
 from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import kernel_suspects
@@ -36,7 +37,9 @@ def cancellation(evidence: Evidence, *names: str) -> Iterator[str]:
     """The same points, moved to the origin, leave nothing to cancel."""
     failure, subject = evidence.failure, evidence.subject
     case = failure.case
-    if any(isinstance(part, RBF | Matern | RationalQuadratic) for part in case["kernel"].parts()):
+    kernel = case["kernel"]
+    far = any((np.abs(case[name]) > natural_length(kernel)).any() for name in names)
+    if far and any(isinstance(part, RBF | Matern | RationalQuadratic) for part in kernel.parts()):
         origin = case[names[-1]][0]
         moved = case.changed(
             **{name: subject.precision.round(case[name] - origin) for name in names}
