@@ -152,3 +152,17 @@ def test_hsic_where_only_one_side_has_low_rank():
     for kernels in (Linear(), RBF()), (RBF(), Linear()):
         result = kmref.hsic_test(*kernels, A, B, rng=0, permutations=1)
         assert result.statistic == pytest.approx(kmref.hsic(*kernels, A, B), rel=1e-12)
+
+
+def test_maps_and_fits_keep_what_they_were_given():
+    assert kmref.random_fourier(RBF(3), dims=1, features=2, rng=0).kernel == RBF(3)
+    empty = kmref.nystrom(Linear(), [0, 0], rank=1, rng=0)
+    assert kmref.fit_feature_ridge(empty, [0, 0], [1, 2], ridge=3).ridge == 3
+
+
+def test_iterations_stop_at_their_limits():
+    X = np.linspace(0, 9, 20)
+    with pytest.raises(kmref.ConvergenceError, match=r"after 3 iterations.*max_iterations"):
+        kmref.fit_ridge_cg(RBF(), X, X, ridge=1e-3, rng=0, rank=0, max_iterations=3)
+    with pytest.raises(kmref.ConvergenceError, match="max_evaluations=3"):
+        kmref.tune_gp(RBF(), X, X, noise_variance=1, max_evaluations=3)

@@ -166,7 +166,47 @@ def test_small_rows_are_allowed_the_rounding_of_their_own_size(excess, verdict):
     assert kmref.psd_test(K).verdict == verdict
 
 
+@pytest.mark.parametrize(("excess", "verdict"), [(216, "rounding"), (300, "undecided")])
+def test_the_allowance_of_small_rows_grows_with_their_number(excess, verdict):
+    K = np.diag([1e30, 3, 3, 3])
+    K[1:, 1:] -= 1 + excess * U
+    assert kmref.psd_test(K).verdict == verdict
+
+
+def test_a_negative_direction_that_underflow_explains():
+    assert kmref.psd_test(5e-324 * np.array([[1, 2], [2, 1]])).verdict == "rounding"
+
+
 def test_an_empty_row_does_not_hide_an_indefinite_block():
     K = np.diag([1, 1, -1e-20, 0])
     K[0, 1] = K[1, 0] = 1.001
     assert kmref.psd_test(K).verdict == "indefinite"
+
+
+def test_centring_a_matrix_that_is_minus_its_transpose():
+    K, H = np.array([[0, 1, 4], [-1, 0, 9], [-4, -9, 0]]), np.eye(3) - 1 / 3
+    np.testing.assert_allclose(kmref.center(K), H @ K @ H, rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize("squares", [(1.79e308, 9e306), (9e306, 1.79e308)])
+def test_a_distance_whose_square_overflows_by_one_side(squares):
+    got = kmref.feature_distances([[0]], squares[:1], squares[1:])
+    assert got == pytest.approx(np.hypot(*np.sqrt(squares)), rel=4 * U)
+
+
+def test_the_median_over_thousands_of_tiles(monkeypatch):
+    monkeypatch.setattr("kmref.kernels.tiles._SIDE", 2)
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    assert kmref.median_heuristic(X) == pytest.approx(np.median(pdist(X)), rel=4 * U)
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1, 1e300])
+def test_a_witness_and_its_allowance_at_any_scale(scale):
+    """Each entry may be off by 64 roundings of the largest, which is negative here."""
+    K = scale * np.array([[1, -8], [-8, 1]])
+    result = kmref.psd_test(K)
+    w = result.witness
+    assert 1e-200 < -result.value < 1e200 and 1e-200 < w @ w < 1e200
+    assert result.value == pytest.approx(w @ K @ w, rel=1e-14, abs=0)
+    allowed = 8 * scale * np.abs(w).sum() ** 2 * 64 * U
+    assert result.allowance == pytest.approx(allowed, rel=1e-6, abs=0)

@@ -195,3 +195,34 @@ def test_a_norm_that_underflows_is_not_0():
     assert kernel([1, 2, -1e-200], [3]).tolist() == [[1], [1], [-1]]
     with pytest.raises(ValueError, match="row 2 has"):
         kernel([1, 1e-200, 0])
+
+
+def test_gradients_of_parameters_that_enter_more_than_once():
+    @dataclass(frozen=True)
+    class Mixed(kmref.Kernel):
+        w: float = kmref.parameter((2.0, 3.0), per_column=True)
+
+        @staticmethod
+        def formula(x, z, w):
+            return total(w * x) * total(w * z) + total(w) * total(w * x * z) + total(w * w * x * z)
+
+    X, Z, W = np.abs(integers(0, 5, 2)) + 1, np.abs(integers(1, 3, 2)) + 1, integers(2, 5, 3)
+    true = np.tensordot(kmref.kernel_gradient(Mixed(), X, Z), W)
+    np.testing.assert_allclose(weighted_gradient(Mixed(), X, Z, W), true, rtol=1e-13)
+
+
+def test_a_fixed_parameter_is_not_taken_to_be_rounded():
+    @dataclass(frozen=True)
+    class Level(kmref.Kernel):
+        level: float = kmref.parameter(5.0, fixed=True)
+
+        @staticmethod
+        def formula(x, z, level):
+            return level
+
+    X, rounding = np.zeros((1, 1)), Rounding(1e-3, tier=Tier.BACKWARD)
+    assert pair_bound(Level(), X, X, rounding) == pytest.approx(5e-3)
+
+
+def test_lengthscales_are_counted_inside_an_expression():
+    assert (2 * RBF((1, 2)) + Matern(1, (1, 2, 3))).column_counts == {2, 3}

@@ -1,5 +1,7 @@
 """The error estimates and second routes that keep a result right where the first route fails."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from flint import arb
@@ -8,10 +10,12 @@ from mpmath import mp
 import kmref
 from kmref import RBF, Linear
 from kmref.approximations.pivoting import PartialCholesky
+from kmref.approximations.waves import _exact_product
 from kmref.arithmetic import Ball
 from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.rounding import Rounding
 from kmref.kernels.bounds import matrix_bound, pair_bound
+from kmref.methods.cholesky import attempt, coarseness
 from kmref.methods.enclosures import BallSystem
 from properties import formulas
 from properties.test_classification import noisy
@@ -111,3 +115,25 @@ def test_a_norm_of_many_points_keeps_three_digits(ridge):
 @pytest.mark.parametrize(("n", "m"), [(0, 0), (2, 3)])
 def test_a_bound_has_the_shape_of_the_matrix(n, m):
     assert matrix_bound(kmref.Constant(1), X[:n], X[:m]).shape == (n, m)
+
+
+def test_a_matrix_that_is_not_positive_definite_gives_no_factor():
+    assert attempt(np.array([[1.0, 5], [5, 1]]), 1.0) is None
+
+
+def test_the_condition_estimate_repeats_itself_and_is_near_the_truth():
+    """Constant vectors miss the least eigenvalue of this matrix, so the start must be random."""
+    first, second = (kmref.fit_gp(RBF(), [0, 0.1], [1, 2], noise_variance=0.01) for _ in range(2))
+    assert first.condition == pytest.approx(np.linalg.cond(RBF()([0, 0.1]) + np.eye(2) / 100))
+    first, second = (kmref.fit_gp(RBF(0.2), X, X[:, 0], noise_variance=1) for _ in range(2))
+    assert first.condition == second.condition
+
+
+def test_the_coarseness_of_a_kernel_that_is_0():
+    assert coarseness(Linear(), np.zeros((2, 1))) == 1
+
+
+def test_two_doubles_hold_a_product_exactly():
+    a, b = np.random.default_rng(0).uniform(1, 2, (2, 2000))
+    for x, y, high, low in zip(a, b, *_exact_product(a, b), strict=True):
+        assert Fraction(x) * Fraction(y) == Fraction(high) + Fraction(low)

@@ -72,7 +72,7 @@ def fit_pca(kernel: Kernel, X: ArrayLike, components: int) -> PCAFit:
     u = u - u.sum(axis=0) / n  # so that the rows of new points need no centring of their own
     u *= _signs(u)
     scores = u * np.sqrt(mu) + 0.0
-    coef = np.divide(u, np.sqrt(mu), out=np.zeros_like(u), where=mu > 0)
+    coef = u / np.where(mu > 0, np.sqrt(mu), np.inf)
     public = frozen(mu), frozen(scores), resolution, trace - removed
     return PCAFit(
         kernel, data.X, data.columns, *public, formula, frozen(coef), frozen(means @ coef)
