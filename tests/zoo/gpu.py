@@ -93,7 +93,7 @@ def short_constant_for_log2_e(k, X, Z):
 
 @zoo.unstable("rational_quadratic")
 def fast_power(k, X, Z):
-    """`__powf` takes a log₂ that is off by a fixed amount near 1, measured at up to 3.5·2⁻²⁴."""
+    """`__powf` takes a log₂ that is off by a fixed amount near 1, at most about 3.5·2⁻²⁴."""
     base = 1 + squared_distances(X, Z) / np.float32(2 * k.alpha * k.lengthscale**2)
     return np.exp2(-k.alpha * (np.log2(base) + np.float32(3.5 * 2.0**-24) * (base > 1)))
 
