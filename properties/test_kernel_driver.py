@@ -10,6 +10,7 @@ import kmref
 from kmref import RBF, Constant, Kernel, Linear, Matern, Polynomial
 from kmref.arithmetic import dot, total
 from kmref.arithmetic.rounding import Rounding, Tier
+from kmref.kernels import tiles
 from kmref.kernels.bounds import matrix_bound, pair_bound
 from kmref.kernels.gradients import weighted_gradient
 
@@ -226,3 +227,8 @@ def test_a_fixed_parameter_is_not_taken_to_be_rounded():
 
 def test_lengthscales_are_counted_inside_an_expression():
     assert (2 * RBF((1, 2)) + Matern(1, (1, 2, 3))).column_counts == {2, 3}
+
+
+def test_pairs_of_two_sets():
+    X, Z = integers(0, 5, 2), integers(1, 5, 2)
+    np.testing.assert_allclose(tiles.pairs(RBF(9), X, Z), RBF(9)(X, Z).diagonal(), rtol=1e-15)

@@ -17,6 +17,9 @@ from kmref.arithmetic.rounding import Rounding
 from kmref.kernels.bounds import matrix_bound, pair_bound
 from kmref.methods.cholesky import attempt, coarseness
 from kmref.methods.enclosures import BallSystem
+from kmref.methods.gram_rows import Rows
+from kmref.methods.svm_solver.dual import Dual
+from kmref.methods.svm_solver.solve import _doubt
 from properties import formulas
 from properties.test_classification import noisy
 
@@ -137,3 +140,26 @@ def test_two_doubles_hold_a_product_exactly():
     a, b = np.random.default_rng(0).uniform(1, 2, (2, 2000))
     for x, y, high, low in zip(a, b, *_exact_product(a, b), strict=True):
         assert Fraction(x) * Fraction(y) == Fraction(high) + Fraction(low)
+
+
+def test_a_residual_proves_nothing_for_a_kernel_that_may_be_indefinite():
+    class Unproved(RBF):
+        pass
+
+    with working_precision(128):
+        assert BallSystem(RBF(), X, 0.25).floor == 0.25
+        assert BallSystem(Unproved(), X, 0.25).floor == 0
+
+
+def test_draws_from_a_posterior_that_cancellation_left_indefinite():
+    points, Z = np.linspace(0, 3, 12), np.linspace(0.1, 2.9, 40)
+    fit = kmref.fit_gp(RBF(), points, np.sin(points), noise_variance=1e-8)
+    scores = (fit.sample(Z, 400, rng=0) - fit.mean(Z)) / np.sqrt(fit.variance(Z))
+    np.testing.assert_allclose(scores.std(axis=0), 1, atol=0.2)
+
+
+def test_the_stopping_rule_measures_the_relative_gap():
+    """At a = (1/4, −1/4) and b = 0, the dual is 3/8 and the primal is 1/8 + 2·C/2."""
+    dual = Dual(Rows(Linear(), np.array([[1.0], [-1]])), np.array([1.0, -1]), 3.0)
+    dual.move(np.arange(2), np.array([0.25, -0.25]))
+    assert _doubt(dual, 0.0, np.zeros(2)) == (1 / 8 + 3 - 3 / 8) / (3 / 8)

@@ -14,7 +14,7 @@ from scipy.linalg.lapack import dpstrf
 from kmref.gram import matrices
 from kmref.gram.centering import center
 from kmref.gram.shifted import for_centering
-from kmref.kernels import Kernel, tiles
+from kmref.kernels import Kernel, balls, tiles
 from kmref.kernels.kernel import require_kernel
 from kmref.methods.permutation import PermutationTest, Shuffles, lifted, require_rows
 from kmref.runtime import validation
@@ -154,9 +154,7 @@ def _sides(
     require_rows(x, 4 if unbiased else 1, "X", "the unbiased HSIC" if unbiased else "HSIC")
     require_kernel(kernel_x, "kernel_x").require_columns(x.shape[1])
     require_kernel(kernel_y, "kernel_y").require_columns(y.shape[1])
-    for part in reversed(list(kernel_y.parts())):
-        if reason := part.undefined_at(y):
-            raise ValueError(f"Y: {reason}")
+    balls.require_defined_at(kernel_y, y, "Y")
     require_memory(24 * len(x) ** 2, f"HSIC of {len(x):,} pairs", "use a subsample")
     K, L = _Side.of(kernel_x, x), _Side.of(kernel_y, y)
     if K.norm and L.norm and not 1e-280 < K.norm * L.norm < 1e300 / len(x):
