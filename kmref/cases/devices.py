@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import ml_dtypes
+from kmref.cases.precision import numpy_dtype
 
 
 def on_host(value: Any) -> Any:
@@ -11,7 +11,7 @@ def on_host(value: Any) -> Any:
         # GPyTorch's lazy matrices are computed by `to_dense`, and only then require gradients.
         tensor = value.to_dense().detach().cpu()
         if str(tensor.dtype) == "torch.bfloat16":
-            return tensor.float().numpy().astype(ml_dtypes.bfloat16)
+            return tensor.float().numpy().astype(numpy_dtype("bfloat16"))
         return tensor.numpy()
     if hasattr(value, "get") and hasattr(value, "__cuda_array_interface__"):
         return value.get()

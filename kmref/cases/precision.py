@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -26,6 +25,15 @@ def _format_name(dtype: Any, argument: str, known: tuple[str, ...]) -> str:
     if name not in known:
         raise ValueError(f"{argument} must be one of {', '.join(known)}, not {dtype!r}")
     return name
+
+
+def numpy_dtype(name: str) -> Any:
+    """The NumPy type of a format. The library that has bfloat16 is slow to load."""
+    if name != "bfloat16":
+        return np.dtype(name)
+    import ml_dtypes
+
+    return ml_dtypes.bfloat16
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,6 @@ class Precision:
 
     def round(self, values: F64) -> F64:
         """The nearest values of `dtype`, as float64."""
-        dtype: Any = ml_dtypes.bfloat16 if self.dtype == "bfloat16" else self.dtype
+        dtype = numpy_dtype(self.dtype)
         with np.errstate(over="ignore"):
             return np.asarray(np.asarray(values).astype(dtype), dtype=np.float64)

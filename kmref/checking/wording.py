@@ -20,7 +20,7 @@ from kmref.runtime.arrays import Mask
 _WIDTH = 100
 _MARGIN = 19
 _MOST_SHOWN = 24
-_NOT_THE_USERS = Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib"))
+_NOT_THE_USERS = [str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib"))]
 _LAYOUTS = {
     "columns": "in Fortran order",
     "strided": "as strided views",
@@ -123,7 +123,7 @@ def _raised_at(fault: Fault, subject: Subject) -> str:
     call = f"{subject.name}({', '.join(subject.operation.arguments)})"
     for frame in reversed(traceback.extract_tb(fault.__cause__.__traceback__)):
         path = Path(frame.filename)
-        if path.is_file() and not any(map(path.is_relative_to, _NOT_THE_USERS)):
+        if path.is_file() and not any(path.is_relative_to(root) for root in _NOT_THE_USERS):
             return f"{call}, at {path.name}:{frame.lineno}\n{frame.line}"
     return call
 

@@ -9,6 +9,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.regression import LARGE_PROBLEMS, PROBLEMS, draw_problem
+from kmref.exact.gp import ExactGPFit
 from kmref.kernels import Kernel
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law
@@ -16,17 +17,20 @@ from kmref.laws.operation import Operation
 from kmref.laws.reference import positivity
 from kmref.laws.regression_bounds import Judge, difficulty, is_problem
 from kmref.laws.subject import Subject
-from kmref.methods.gp import fit_gp
+from kmref.methods.gp import GPFit, fit_gp
 
 
-def _own(kernel: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, F64 | float]:
-    fit = fit_gp(kernel, X, y, noise_variance=noise_variance)
+def outputs_of(fit: GPFit | ExactGPFit, Z: F64) -> dict[str, F64 | float]:
     return {
         "mean": fit.mean(Z),
         "variance": fit.variance(Z),
         "covariance": fit.covariance(Z),
         "log_marginal_likelihood": fit.log_marginal_likelihood,
     }
+
+
+def _own(kernel: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, F64 | float]:
+    return outputs_of(fit_gp(kernel, X, y, noise_variance=noise_variance), Z)
 
 
 GP: Operation = Operation(

@@ -141,7 +141,7 @@ def _undeclared_float32(problem: Problem) -> str | None:
     """Text does not say what it was computed in, and few digits hide the signs of float32."""
     if not problem.printing[0].words or problem.precision != Precision():
         return None
-    whole = tiles.layout(*problem.K.shape, problem.X.shape[1])
+    whole = tiles.layout(len(problem.X), len(problem.Z), problem.X.shape[1])
     if Survey(replace(problem, precision=Precision("float32"))).run(whole).counts[Grade.WRONG]:
         return None
     return "the errors are those of float32; if that is meant, declare it as the dtype"
@@ -188,7 +188,7 @@ def suspect(survey: Survey, verdict: Verdict, index: tuple[int, int]) -> str | N
     if not np.isfinite(problem.K[index]):
         return None
     # Another formula can hide inside the wide allowance of code that cancels.
-    if found := slip(problem, index):
+    if found := slip(problem, index) or _narrower(problem, index):
         return found
     x, z, parts = problem.X[index[0]], problem.Z[index[1]], list(problem.kernel.parts())
     euclidean = any(isinstance(part, RBF | Matern | RationalQuadratic) for part in parts)

@@ -62,7 +62,7 @@ class Problem:
     def only(self, i: int, j: int) -> "Problem":
         """The problem of one entry. It holds copies, so the caller may go on to change K or X."""
         places = np.ix_([i], [j]), [i], [j]
-        K, X, Z = (each[at] for each, at in zip((self.K, self.X, self.Z), places, strict=True))
+        K, X, Z = self.K[places[0]], self.X[[i]], self.Z[[j]]
         of_K, of_X, of_Z = map(Printing.at, self.printing, places)
         return replace(self, K=K, X=X, Z=Z, printing=(of_K, of_X, of_Z))
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.cases.devices import on_host
 from kmref.cases.parsing import parse_kernel
 from kmref.cases.precision import DTYPES, Precision
 from kmref.checking.auditing.grading import Problem
@@ -14,18 +15,6 @@ from kmref.files.reading import Reading
 from kmref.kernels import Kernel
 from kmref.kernels.kernel import require_kernel
 from kmref.runtime import validation
-
-
-def _array(value: Any) -> Any:
-    """A torch tensor, on any device, as a NumPy array of the same dtype; anything else as it is."""
-    if not hasattr(value, "detach"):
-        return value
-    tensor = value.detach().to_dense().cpu()
-    if str(tensor.dtype) == "torch.bfloat16":
-        from ml_dtypes import bfloat16
-
-        return tensor.float().numpy().astype(bfloat16)
-    return tensor.numpy()
 
 
 def _matrix(value: Any, name: str) -> Any:
@@ -45,7 +34,7 @@ def _matrix(value: Any, name: str) -> Any:
 
 def matrix_readings(K: Any, **options: Any) -> list[Reading]:
     if not sources.is_file(K):
-        return [Reading("K", _matrix(_array(K), "K"))]
+        return [Reading("K", _matrix(on_host(K), "K"))]
     found = sources.readings(K, **options)
     _matrix(found[0].values, found[0].name)
     return found
@@ -55,7 +44,7 @@ def point_readings(points: Any, name: str, **options: Any) -> list[Reading]:
     if sources.is_file(points):
         return sources.readings(points, **options)
     columns = tuple(map(str, validation.column_names(points) or ()))
-    return [Reading(name, validation.points(_array(points), name), columns=columns)]
+    return [Reading(name, validation.points(on_host(points), name), columns=columns)]
 
 
 def _points(found: Reading, form: str | None) -> tuple[F64, Printing]:

@@ -6,6 +6,7 @@ from typing import Any
 from kmref import exact
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
+from kmref.laws.gp import outputs_of
 
 
 def _ridge(kernel: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, Any]:
@@ -14,13 +15,7 @@ def _ridge(kernel: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, An
 
 
 def _gp(kernel: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
-    fit = exact.fit_gp(kernel, X, y, noise_variance=noise_variance)
-    return {
-        "mean": fit.mean(Z),
-        "variance": fit.variance(Z),
-        "covariance": fit.covariance(Z),
-        "log_marginal_likelihood": fit.log_marginal_likelihood,
-    }
+    return outputs_of(exact.fit_gp(kernel, X, y, noise_variance=noise_variance), Z)
 
 
 TRUTHS: dict[str, Callable[..., dict[str, Any]]] = {
