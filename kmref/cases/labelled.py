@@ -16,7 +16,8 @@ LARGE = {"past_256_rows": (263, 5), "past_1024_rows": (1031, 5), "many_test_rows
 LARGE |= {"one_class_first": (263, 5)}
 # Points far enough apart that most are free support vectors, which SMO must visit many times each.
 SLOW = {"many_steps": (1543, 5)}
-_NEIGHBOURS = 10
+# Few neighbours make a margin round little. With none, a score is far below any epsilon.
+_NEIGHBOURS = {"many_steps": 10, "faint_neighbours": 1}
 _LABELLINGS = ("overlapping", "separable", "unbalanced", "sorted", "alternating")
 LABELLED = (*REGIMES, *_LABELLINGS, *SIZES)
 
@@ -45,25 +46,27 @@ def neighbours(kernel: Kernel, X: F64) -> float:
     return float(K.sum() / K.trace()) if K.trace() else len(X)
 
 
-def _thinned(kernel: Kernel, X: F64, scope: Scope) -> F64:
-    """The points moved apart until each has few neighbours, so that a margin rounds little."""
-    tries = (scope.precision.round(spread(kernel, X, 1.2**step, scope)) for step in range(20))
-    return next((moved for moved in tries if neighbours(kernel, moved) <= _NEIGHBOURS), X)
+def _thinned(kernel: Kernel, X: F64, scope: Scope, most: float) -> F64:
+    """The points moved apart until each has at `most` so many neighbours, itself included."""
+    factors = (1.05**step for step in range(-8, 75))
+    tries = (scope.precision.round(spread(kernel, X, factor, scope)) for factor in factors)
+    return next((moved for moved in tries if neighbours(kernel, moved) <= most), X)
 
 
 def draw_labelled(dice: Dice, scope: Scope, regime: str) -> Case | None:
     """A kernel, X, y and Z."""
     shape = (SIZES | LARGE | SLOW).get(regime) or (dice.integer(6, 14), dice.integer(3, 5))
     geometry = regime if regime in REGIMES else "ordinary"
-    if (sample := scope.sample(dice, geometry, *shape, dims=6 if regime in SLOW else None)) is None:
+    dims = 6 if regime in _NEIGHBOURS else None
+    if (sample := scope.sample(dice, geometry, *shape, dims=dims)) is None:
         return None
     kernel, (X, Z) = sample
     kinds = ("overlapping",) if regime in LARGE | SLOW else _LABELLINGS
     y = _labels(dice, X, regime if regime in _LABELLINGS else dice.pick(kinds))
     if regime == "one_class_first":
         X, y = np.vstack([in_order(X[y > 0]), in_order(X[y < 0])]), np.sort(y)[::-1].copy()
-    elif regime in SLOW:
-        X = _thinned(kernel, X, scope)
+    elif regime in _NEIGHBOURS:
+        X = _thinned(kernel, X, scope, _NEIGHBOURS[regime])
     return Case({"kernel": kernel, "X": X, "y": y, "Z": Z}, regime, scope.layout(dice))
 
 

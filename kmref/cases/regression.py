@@ -103,7 +103,7 @@ def _targets(dice: Dice, kind: str, K: F64, u: float) -> F64:
         "constant": lambda: np.full_like(noise, 1.5),
         "trend": lambda: np.linspace(0.25, 2, len(noise)) ** 2 + noise / 16,
         "offset": lambda: noise + u**-0.25,
-        "tiny": lambda: noise * u ** (dice.pick((1, 0.6)) if u < 1e-6 else 0.3),
+        "tiny": lambda: noise * u ** (dice.rotate((1, 0.6)) if u < 1e-6 else 0.3),
         "huge": lambda: noise * u ** (-0.6 if u < 1e-6 else -0.3),
     }
     return kinds[kind]()

@@ -121,6 +121,7 @@ def _shaped(
             Q[:, 0], K[:, 0] = np.geomspace(0.25, 64, n) / scale, -age
         case _ if regime == "peaked" or m > 8:
             Q, K = _aimed(dice, Q, K, scale, causal)
+            V[-1] += np.copysign(2, V[-1])  # near the mean, its loss would not show
     return Q, K, V
 
 

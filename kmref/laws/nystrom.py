@@ -54,7 +54,7 @@ _SHAPES = {"one_landmark": (5, 1, 2), "one_row": (1, 3, 3), "square": (4, 4, 5)}
 _SHAPES |= {"more_landmarks_than_rows": (2, 5, 6), "ragged_tiles": (67, 35, 40)}
 _LARGE = {"many_landmarks": (280, 263, 24), "large": (1031, 5, 6), "in_order": (301, 5, 3)}
 # A smooth kernel is singular from a gap of √u, and a rough one only from u.
-_CROWDINGS = tuple(f"crowded_landmarks_{step}" for step in range(1, 7))
+_CROWDINGS = tuple(f"crowded_landmarks_{step}" for step in range(1, 13))
 
 
 def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
@@ -67,7 +67,8 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     if regime == "in_order":
         X, S = in_order(X), in_order(S)
     elif regime in _CROWDINGS:
-        power = (_CROWDINGS.index(regime) + dice.integer(1, 10) / 10) / len(_CROWDINGS)
+        within = (dice.rotate((0, 1, 2)) + dice.integer(1, 4) / 4) / 3  # no gap is left to luck
+        power = (_CROWDINGS.index(regime) + within) / len(_CROWDINGS)
         S = np.vstack(
             [scope.precision.round(S[0] + (S[1] - S[0]) * scope.precision.u**power), S[0]]
         )

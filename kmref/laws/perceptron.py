@@ -171,7 +171,7 @@ LAWS = (
         PERCEPTRON,
         draw_perceptron,
         _rule,
-        (*LABELLED, "many_epochs"),
+        (*LABELLED, "many_epochs", "faint_neighbours"),
         tuple(LARGE),
         rounds=3,
     ),

@@ -64,7 +64,7 @@ def half_storage(k, X, y, Z, C, tol):
 
 @zoo.right("linear", internal_dtype="float32")
 def libsvm_precomputed(k, X, y, Z, C, tol):
-    return from_libsvm(SVC(C=C, tol=tol, kernel="precomputed"), k(X), y, k(Z, X))
+    return from_libsvm(SVC(C=C, tol=tol, kernel="precomputed", max_iter=10**7), k(X), y, k(Z, X))
 
 
 @zoo.sound("rbf", internal_dtype="float32", max_rows=300)

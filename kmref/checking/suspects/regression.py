@@ -141,7 +141,9 @@ def _instability(evidence: Evidence) -> Iterator[str]:
     # One row needs no solver, and a kernel that cancels can be shrunk to two.
     by_solver = len(case["X"]) > 1 and _within(evidence, inverting=True)
     by_kernel = _within(evidence, cancelling=True)
-    if by_solver and not (by_kernel and len(case["X"]) == 2):
+    if by_solver and evidence.subject.tolerance and len(case["X"]) > 2:
+        yield "the iteration ends above its declared tolerance: it gives up, or it stalls"
+    elif by_solver and not (by_kernel and len(case["X"]) == 2):
         yield "the solver loses digits, as an explicit inverse does; solve with a factorisation"
     if by_kernel:
         yield "the kernel values lose digits; check them with the operation gram"
