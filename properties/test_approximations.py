@@ -154,8 +154,9 @@ def test_nystrom_is_the_projection_on_its_landmarks(storage, landmarks):
     assert phi.error == pytest.approx(residual.sum() / kernel.diag(X).sum(), rel=1e-12)
 
 
-def test_pivots_are_drawn_in_proportion_to_the_residual():
-    kernel, X, draws = kmref.RBF() * kmref.Polynomial(1), [0.0, 0.4, 1.5], 800
+@pytest.mark.parametrize("X", [[0.0, 0.4, 1.5], [3.0, 3.3, 0.0]])
+def test_pivots_are_drawn_in_proportion_to_the_residual(X):
+    kernel, draws = kmref.RBF() * kmref.Polynomial(1), 800
     K, rng = kernel(X), np.random.default_rng(0)
     seen = Counter(
         tuple(map(X.index, kmref.nystrom(kernel, X, rank=2, rng=rng).landmarks[:, 0]))

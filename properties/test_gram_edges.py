@@ -174,7 +174,7 @@ def test_the_allowance_of_small_rows_grows_with_their_number(excess, verdict):
 
 
 def test_a_negative_direction_that_underflow_explains():
-    assert kmref.psd_test(5e-324 * np.array([[1, 2], [2, 1]])).verdict == "rounding"
+    assert kmref.psd_test(5e-324 * np.array([[10, 11], [11, 10]])).verdict == "rounding"
 
 
 def test_an_empty_row_does_not_hide_an_indefinite_block():

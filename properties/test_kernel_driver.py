@@ -232,3 +232,10 @@ def test_lengthscales_are_counted_inside_an_expression():
 def test_pairs_of_two_sets():
     X, Z = integers(0, 5, 2), integers(1, 5, 2)
     np.testing.assert_allclose(tiles.pairs(RBF(9), X, Z), RBF(9)(X, Z).diagonal(), rtol=1e-15)
+
+
+def test_the_gradient_of_a_cosine_whose_norms_lose_bits_to_underflow():
+    kernel, X = Polynomial(1, 1, 1e-320).normalized(), np.array([[1e-160], [3e-160]])
+    scaled = Polynomial(1, 1, 1e-320 * 2.0**1000).normalized()
+    true = kmref.kernel_gradient(scaled, X * 2.0**500)
+    np.testing.assert_allclose(kmref.kernel_gradient(kernel, X), true, rtol=1e-12, atol=1e-14)

@@ -132,6 +132,11 @@ def test_the_condition_estimate_repeats_itself_and_is_near_the_truth():
     assert first.condition == second.condition
 
 
+def test_the_condition_estimate_where_entries_are_negative():
+    fit = kmref.fit_gp(Linear(), [1, -1], [1, 2], noise_variance=0.01)
+    assert fit.condition == pytest.approx(201)
+
+
 def test_the_coarseness_of_a_kernel_that_is_0():
     assert coarseness(Linear(), np.zeros((2, 1))) == 1
 
@@ -163,3 +168,21 @@ def test_the_stopping_rule_measures_the_relative_gap():
     dual = Dual(Rows(Linear(), np.array([[1.0], [-1]])), np.array([1.0, -1]), 3.0)
     dual.move(np.arange(2), np.array([0.25, -0.25]))
     assert _doubt(dual, 0.0, np.zeros(2)) == (1 / 8 + 3 - 3 / 8) / (3 / 8)
+
+
+@pytest.mark.parametrize("stalls", [False, True])
+def test_a_certified_fit_of_many_strips(stalls, monkeypatch):
+    if stalls:
+        monkeypatch.setattr(BallSystem, "_refined", lambda *_: None)
+    points, y = noisy(60, 3)
+    true = np.linalg.solve(RBF()(points) + np.eye(60), y)
+    got = kmref.exact.fit_ridge(RBF(), points, y, ridge=1).coef
+    np.testing.assert_allclose(got, true, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("scale", [2.0**-80, 2.0**80])
+def test_a_norm_that_cancels_is_found_at_any_scale(scale):
+    fit = kmref.fit_ridge(scale * RBF(9), X, np.sign(X[:, 0]), ridge=1e-10 * scale)
+    with mp.workprec(200):
+        K, a = formulas.gram(fit.kernel, X, X), mp.matrix(fit.coef.tolist())
+        assert fit.rkhs_norm == pytest.approx(float(mp.sqrt((a.T * K * a)[0])), rel=1e-12, abs=0)
