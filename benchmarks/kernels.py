@@ -72,6 +72,19 @@ def _other_shapes() -> Iterator[Row]:
         yield _row("RBF", kmref.RBF(LENGTH), _rbf_peers(n, d), n, d, cross, kind)
 
 
+def _other_calls() -> Iterator[Row]:
+    kernel, X, Z = kmref.RBF(LENGTH), points(20, 3), points(20, 3, seed=1)
+    yield Row(
+        "RBF, made anew for each call, cross, n = 20, d = 3",
+        lambda: kmref.RBF(LENGTH)(X, Z),
+        {"scikit-learn": lambda: gp.RBF(LENGTH)(X, Z)},
+    )
+    for n, m, d in (5000, 1, 8), (100_000, 10, 300):
+        sets = points(n, d), points(m, d, seed=1)
+        peers = {name: partial(peer, *sets) for name, peer in _rbf_peers(m, d).items()}
+        yield Row(f"RBF, {n:,} × {m}, d = {d}", partial(kernel, *sets), peers)
+
+
 def _other_kernels() -> Iterator[Row]:
     scales = np.linspace(0.5, 2, 10)
     composite = (
@@ -118,4 +131,6 @@ def _certified() -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    return itertools.chain(_main_grid(), _other_shapes(), _other_kernels(), _certified())
+    return itertools.chain(
+        _main_grid(), _other_shapes(), _other_calls(), _other_kernels(), _certified()
+    )

@@ -1,5 +1,7 @@
 """Ridge regression and Gaussian processes, from points to predictions."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as theirs
@@ -42,6 +44,17 @@ def gp_row(n, m):
         f"GP fit, mean and variance, n = {n:,}, m = {m:,}",
         ours,
         {PEER: lambda: model.fit(X, y).predict(Z, return_std=True)},
+    )
+
+
+def one_point_row(n):
+    X, y, Z = data(n, 1)
+    fit = kmref.fit_gp(KERNEL, X, y, noise_variance=NOISE)
+    model = GaussianProcessRegressor(theirs.RBF(KERNEL.lengthscale), alpha=NOISE, optimizer=None)
+    return Row(
+        f"GP mean and variance at one point, n = {n:,}",
+        lambda: (fit.mean(Z), np.sqrt(fit.variance(Z))),
+        {PEER: partial(model.fit(X, y).predict, Z, return_std=True)},
     )
 
 
@@ -103,6 +116,7 @@ def rows():
             for row in (ridge_row, gp_row)
             for n, m in ((20, 20), (500, 500), (4000, 1000))
         ),
+        one_point_row(1000),
         gradient_row(20),
         gradient_row(2000),
         path_row(1000, 200),
