@@ -124,7 +124,7 @@ def test_pairs_have_an_exact_diagonal_and_no_drift_between_table_entries():
 def storage(request, monkeypatch):
     """Small blocks and batches, so that a small case takes the paths of a large one."""
     monkeypatch.setattr(feature_map, "_BLOCK", 64)
-    for name in ("_STRIP", "_LEAST_POINTS", "_LEAF"):
+    for name in ("_STRIP", "_WORTH_THREADS", "_LEAST_POINTS", "_LEAF"):
         monkeypatch.setattr(projection, name, 7)
     monkeypatch.setattr(pivoting, "_BATCH", 5)
     monkeypatch.setattr(pivoting, "_STREAMED_BATCH", 5)

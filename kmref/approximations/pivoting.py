@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from kmref.approximations.projection import coordinates, divide, kernel_strip, strips
+from kmref.approximations.projection import coordinates, divide, kernel_strip, over_strips
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding
 from kmref.kernels import Kernel, tiles
@@ -19,7 +19,7 @@ from kmref.kernels.bounds import pair_bound
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
-from kmref.runtime.threads import parallel
+from kmref.runtime.threads import blas_for
 
 Size = TypeVar("Size", float, F64)
 
@@ -103,8 +103,9 @@ class PartialCholesky:
 
     def _eliminate(self, points: F64, errors: F64, known: F64, thresholds: F64) -> None:
         """Cholesky's method on a batch, with a pivot at each point whose residual is enough."""
-        K = tiles.matrix(self.kernel, points, points)
-        H = K - _inner_products(known)
+        with blas_for(len(points)):
+            K = tiles.matrix(self.kernel, points, points)
+            H = K - known.T @ known
         residual, sizes, start = H.diagonal().copy(), K.diagonal().tolist(), self.rank
         rows = np.zeros((min(len(points), self.most - start), len(points)))
         kept: list[int] = []
@@ -143,16 +144,7 @@ class PartialCholesky:
             self.residual[rows] -= np.einsum("ji,ji->i", G, G)
 
         if self.rank > start:
-            parallel(update, strips(len(self.X), self.rank - first))
-
-
-def _inner_products(A: F64) -> F64:
-    """AᵀA. BLAS's own threads would go on spinning after it, at the cost of the next step."""
-    if A.size * A.shape[1] < 2**19:
-        return A.T @ A
-    return np.vstack(
-        parallel(lambda half: A[:, half].T @ A, tiles.spans(A.shape[1], A.shape[1] // 2 + 1))
-    )
+            over_strips(update, len(self.X), self.rank - first)
 
 
 def _noise(size: Size, entry_error: Size, rank: int) -> Size:

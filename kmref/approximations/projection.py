@@ -3,24 +3,29 @@
 Each thread takes a strip of points through the kernel and the solve, while it is in the cache.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg.blas import dtrsm
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
-from kmref.runtime.threads import parallel
+from kmref.runtime.threads import blas_for, parallel
 
 _STRIP = 2**18  # entries
+_WORTH_THREADS = 2**15
 _LEAST_POINTS = 256
 _LEAF = 32
 
 
-def strips(points: int, rank: int) -> list[slice]:
-    """Two at least, unless the job is tiny: one alone would wake BLAS's own threads, and
-    NumPy's and SciPy's would then spin against each other.
-    """
-    most = max(_STRIP // max(rank, 1), _LEAST_POINTS)
-    return tiles.spans(points, most if points * rank < 1024 else min(most, (points + 1) // 2))
+def over_strips(work: Callable[[slice], None], points: int, rank: int) -> None:
+    """BLAS's own threads stay asleep, since NumPy's and SciPy's would spin against each other."""
+    if points * rank < _WORTH_THREADS:
+        with blas_for(points * rank // 32):
+            work(slice(points))
+        return
+    pairs = -(-points // (2 * max(_STRIP // rank, _LEAST_POINTS)))
+    parallel(work, tiles.spans(points, -(-points // (2 * pairs))))
 
 
 def kernel_strip(kernel: Kernel, landmarks: F64, X: F64, rows: slice) -> F64:
@@ -48,5 +53,6 @@ def coordinates(kernel: Kernel, landmarks: F64, L: F64, X: F64) -> F64:
     def fill(rows: slice) -> None:
         result[:, rows] = divide(kernel_strip(kernel, landmarks, X, rows), L)
 
-    parallel(fill, strips(len(X), len(landmarks)) if len(landmarks) else [])
+    if result.size:
+        over_strips(fill, len(X), len(landmarks))
     return result

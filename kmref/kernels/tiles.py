@@ -5,7 +5,6 @@ float64 runs out of range, and the driver computes those entries in balls instea
 """
 
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -16,7 +15,7 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.ball import working_precision
 from kmref.kernels import balls
 from kmref.kernels.formula import Formula
-from kmref.runtime.arrays import Mask
+from kmref.runtime.arrays import Index, Mask
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import parallel
 from kmref.runtime.validation import all_finite
@@ -25,7 +24,7 @@ Tile: TypeAlias = tuple[slice, slice]
 
 # Just under powers of two, at which the columns of a tile would evict each other from the cache.
 _SIDE = 255
-_WIDE_SIDE = 511  # with many columns, preparing the points costs more than missing the cache
+_WIDE_SIDE = 511  # it misses the cache, but prepares points and waits for the GIL less often
 _UNTHREADED = 384  # up to this side, a thread costs a symmetric matrix more than it saves
 _STRIP = 80
 _REPAIR_BATCH = 1024
@@ -42,18 +41,21 @@ def spans(length: int, most: int) -> list[slice]:
 
 
 def layout(n: int, m: int, dims: int, *, symmetric: bool = False) -> list[Tile]:
-    """Tiles that cover an n × m matrix, or its upper triangle. Diagonal tiles are square."""
-    side = _WIDE_SIDE if dims > 10 and n * m > 8 * _WIDE_SIDE**2 else _SIDE
-    if symmetric:
+    """Tiles that cover an n × m matrix, or its upper triangle. Diagonal tiles are square.
+
+    Tiles that follow each other share no rows, or threads would wait on the same fresh pages.
+    """
+    side = _WIDE_SIDE if n * m > (3 if dims > 10 else 8) * _WIDE_SIDE**2 else _SIDE
+    if symmetric:  # the tiles on the diagonal are the quickest, and even out the threads at the end
         pieces = spans(n, side)
-        # The diagonal tiles are the quickest, so they come last to even out the threads.
-        return [*itertools.combinations(pieces, 2), *zip(pieces, pieces, strict=True)]
+        gaps = reversed(range(len(pieces)))
+        return [tile for gap in gaps for tile in zip(pieces, pieces[gap:], strict=False)]
     longest = max(side, 2**20 // dims)  # a thin matrix gets long tiles
     height, width = (min(max(side, side**2 // max(other, 1)), longest) for other in (m, n))
     down, across = spans(n, height), spans(m, width)
     if len(down) * len(across) in (3, 5, 7, 9) and n > 64:  # one thread would finish alone
         down = spans(n, -(-n // (len(down) + 1)))
-    return list(itertools.product(down, across))
+    return [(rows, columns) for columns in across for rows in down]
 
 
 @np.errstate(all="ignore")
@@ -104,8 +106,16 @@ def below_diagonal(n: int) -> Mask:
     return np.tri(n, k=-1, dtype=bool)
 
 
+@functools.lru_cache(maxsize=16)
+def _mirror_places(n: int) -> Index:
+    places = np.arange(n * n).reshape(n, n)
+    return np.minimum(places, places.T)
+
+
 def mirrored(K: F64) -> F64:
     """A square tile with its upper triangle copied over the lower."""
+    if len(K) <= _STRIP:
+        return K.take(_mirror_places(len(K)))
     return np.where(below_diagonal(len(K)), K.T, K)
 
 
