@@ -204,3 +204,14 @@ def test_the_perceptron_against_integer_weights(n, any_cache):
 def test_the_perceptron_converges_with_its_first_clean_epoch():
     fits = [kmref.fit_perceptron(kmref.Linear(), [2, -1], [1, 0], epochs) for epochs in (1, 2)]
     assert [fit.converged for fit in fits] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("X", "y"),
+    [
+        ([[3, 3], [-1, 3], [0, 2], [3, 1], [1, 1], [1, 2]], [1, -1, 1, -1, 1, 1]),
+        ([[0, 0], [-2, -2], [1, 0], [-3, 2], [-1, 1], [-1, 2]], [1, -1, -1, -1, -1, 1]),
+    ],
+)
+def test_where_a_newton_step_pins_every_row_that_could_move(X, y):
+    assert kmref.fit_svm(kmref.Polynomial(2), X, y, C=1e-6).relative_gap <= 1e-10

@@ -13,7 +13,7 @@ _FLAT = 1e-300  # between duplicates the curvature is 0, or rounds to either sid
 
 
 def smo(dual: Dual, rows: Index, goal: float, most: int) -> tuple[F64, int]:
-    """SMO on some rows, until their violation is under `goal`. Returns their a and the steps."""
+    """SMO on sorted rows, until their violation is under `goal`. Returns their a and the steps."""
     r, size = dual.residual[rows], len(rows)
     K = dual.rows.store if dual.rows.whole and size == len(dual.a) else dual.rows.block(rows, rows)
     a, low, high = dual.a[rows].tolist(), dual.low[rows].tolist(), dual.high[rows].tolist()

@@ -12,6 +12,7 @@ from kmref.methods.svm_solver.dual import Dual, gap
 from kmref.methods.svm_solver.exchange import exchange
 from kmref.methods.svm_solver.newton import newton_step
 from kmref.methods.svm_solver.selection import among_worst
+from kmref.methods.svm_solver.smo import smo
 from kmref.runtime.arrays import F64
 from kmref.runtime.errors import ConvergenceError, PrecisionError
 from kmref.runtime.progress import progress
@@ -78,7 +79,11 @@ def _finish(dual: Dual, tolerance: float, report: Callable[[float], None]) -> tu
         violation[free] = 0.0
         most = _ENTERING + len(free) // 8
         entering = among_worst(violation - noise - least * patience, most, turn)
-        newton_step(dual, np.concatenate([free, entering]), bias, (len(entering) / most) ** 2)
+        rows, before = np.concatenate([free, entering]), dual.a.copy()
+        newton_step(dual, rows, bias, (len(entering) / most) ** 2)
+        if np.array_equal(dual.a, before):  # it pinned the wrong rows, but the worst pair can move
+            rows.sort()
+            dual.move(rows, dual.balanced(rows, smo(dual, rows, 0.0, 1)[0]))
     raise ConvergenceError(
         f"the SVM still breaks its KKT conditions by {worst:.1e} after {rounds:,} Newton steps; "
         "lower C or rescale X"
