@@ -130,6 +130,7 @@ def test_margins_lost_in_rounding_are_refused(offset, C):
 def test_a_solver_that_makes_no_progress_raises(monkeypatch):
     monkeypatch.setattr(solve, "approach", lambda *arguments: None)
     monkeypatch.setattr(solve, "newton_step", lambda *arguments: None)
+    monkeypatch.setattr(solve, "smo", lambda dual, rows, *_: (dual.a[rows], 0))
     with pytest.raises(kmref.ConvergenceError, match="KKT"):
         kmref.fit_svm(kmref.RBF(), X, y)
 
