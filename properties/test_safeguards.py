@@ -186,3 +186,11 @@ def test_a_norm_that_cancels_is_found_at_any_scale(scale):
     with mp.workprec(200):
         K, a = formulas.gram(fit.kernel, X, X), mp.matrix(fit.coef.tolist())
         assert fit.rkhs_norm == pytest.approx(float(mp.sqrt((a.T * K * a)[0])), rel=1e-12, abs=0)
+
+
+def test_each_pivot_of_a_batch_is_kept_by_its_own_chance():
+    """After either long point, the short one has about half of the residual."""
+    points, rng = [[3, 0, 0], [3, 1, 0], [0, 0, 1]], np.random.default_rng(0)
+    maps = (kmref.nystrom(Linear(), points, rank=2, rng=rng) for _ in range(500))
+    share = np.mean([phi.landmarks[:, 2].any() for phi in maps])
+    assert share == pytest.approx(1 / 20 + 9 / 20 / 2 + 10 / 20 / 1.9, abs=0.1)
