@@ -53,7 +53,7 @@ def _mat(path: Path, variable: str | None) -> Any:
         shapes = {name: shape for name, shape, _ in whosmat(path, appendmat=False)}
         name = _chosen(path, variable, list(shapes))
         require_memory(8 * math.prod(shapes[name]), f"reading {path}", _REMEDY)
-        value: Any = loadmat(path, appendmat=False, variable_names=[name])[name]
+        value: Any = loadmat(path, appendmat=False, spmatrix=False, variable_names=[name])[name]
     except NotImplementedError:
         raise _ChoiceError(f"{path} is a MATLAB v7.3 file; save it with '-v7'") from None
     except MatReadError as error:

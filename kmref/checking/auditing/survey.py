@@ -81,7 +81,7 @@ class Survey:
 
     def run(self, chosen: list[tiles.Tile]) -> "Survey":
         # In the order of the file, so that a mapped matrix is read from the disk once.
-        major = int(np.isfortran(self.problem.K))
+        major = int(self.problem.K.flags.fnc)
         ordered = sorted(chosen, key=lambda tile: (tile[major].start, tile[1 - major].start))
         total = sum((r.stop - r.start) * (c.stop - c.start) for r, c in chosen)
         with progress("audit", total) as update:
