@@ -82,7 +82,7 @@ def mutants_of(path):
                 seen[change] += 1
                 digest = hashlib.sha1(repr((path.as_posix(), change, seen[change])).encode())
                 span = (start.line, start.column, end.line, end.column)
-                name = digest.hexdigest()[:7]
+                name = digest.hexdigest()[:10]
                 yield Mutant(name, path, function, kind, span, code(node), code(changed))
 
 
