@@ -54,10 +54,6 @@ class Collection(list):
         """A right formula that may or may not show its instability on a given seed."""
         return self._adding(("right", "unstable"), kernels, None, facts)
 
-    def failing(self, kernels=None, suspect=None, **facts):
-        """A fault that an unstable algorithm could also explain, on most seeds."""
-        return self._adding(("unstable", "wrong"), kernels, suspect, facts)
-
     def wrong(self, kernels=None, suspect=None, **facts):
         return self._adding(("wrong",), kernels, suspect, facts)
 

@@ -89,7 +89,7 @@ def ridge_floored_for_safety(k, X, y, Z, ridge):
     return {"coef": coef, "prediction": k(Z, X) @ coef}
 
 
-@zoo.failing("matern52", operation="ridge", tolerance=1e-6)
+@zoo.wrong("matern52", operation="ridge", tolerance=1e-6)
 def conjugate_gradients_give_up_silently(k, X, y, Z, ridge):
     """Returns the 200th iterate whether or not it meets the declared tolerance."""
     A = shifted(k, X, ridge)
