@@ -115,9 +115,8 @@ def slip(problem: Problem, index: tuple[int, int], *, proof: bool = False) -> st
     failure, K = evidence.failure, evidence.answers[-1][1]["K"]
     if proof and (failure.ratio < 1000 or len(np.unique(K[failure.bad])) < 8):
         return None
-    from kmref.checking.suspects import (
-        gram,
-    )  # it loads SciPy's optimisers, which a pass never needs
+    # It loads SciPy's optimisers, which a pass never needs.
+    from kmref.checking.suspects import gram
 
     return next(itertools.chain(_mixed_up(problem, evidence), gram.suspects(evidence)), None)
 
