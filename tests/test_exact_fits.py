@@ -11,7 +11,7 @@ import kmref
 from kmref import RBF, Constant, Linear, Polynomial, PrecisionError, exact
 from kmref.arithmetic import exp, sqdist
 from kmref.exact.singularity import SingularError
-from properties.test_regression import assert_same, data, outputs, truth
+from tests.test_regression_values import assert_same, data, outputs, truth
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from kmref.methods.gram_rows import Rows
 from kmref.methods.svm_solver.dual import Dual
 from kmref.methods.svm_solver.solve import _doubt
 from properties import formulas
-from properties.test_classification import noisy
+from tests.test_classification_solvers import noisy
 
 U = 2.0**-53
 X = np.random.default_rng(0).normal(size=(30, 2))

@@ -12,7 +12,7 @@ from kmref.kernels.gradients import gradient_product
 from kmref.kernels.products import product
 from kmref.methods.gp import condition_on
 from properties import formulas
-from properties.test_regression import data, doubles
+from tests.test_regression_values import data, doubles
 
 
 @pytest.mark.parametrize("m", [None, 300])

@@ -11,7 +11,7 @@ from kmref.gram import heuristics, lanczos
 from kmref.methods.expansion import Expansion
 from kmref.methods.norms import rkhs_norms
 from kmref.methods.svm_solver import solve
-from properties.test_classification import noisy
+from tests.test_classification_solvers import noisy
 
 
 def test_the_median_from_any_two_guesses(monkeypatch):
