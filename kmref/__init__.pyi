@@ -14,11 +14,11 @@ from .approximations.fourier import random_fourier as random_fourier
 from .approximations.matvec import matvec as matvec
 from .approximations.nystrom import NystromMap as NystromMap
 from .approximations.nystrom import nystrom as nystrom
+from .auditing.api import AuditReport as AuditReport
+from .auditing.api import audit as audit
 from .cases.parsing import parse_kernel as parse_kernel
 from .checking.api import check as check
 from .checking.api import check_kernel as check_kernel
-from .checking.audit import AuditReport as AuditReport
-from .checking.audit import audit as audit
 from .checking.judging import Verdict as Verdict
 from .checking.replay import replay as replay
 from .checking.report import Report as Report

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from kmref.checking.assertion import assert_gram_close
+from kmref.auditing.assertion import assert_gram_close
 from kmref.checking.judging import Verdict
 from kmref.checking.plan import Kernels, Plan, make_plan
 from kmref.checking.report import Report

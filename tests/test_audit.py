@@ -14,10 +14,10 @@ from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 import kmref
 from kmref import RBF, Linear, Polynomial, strategies
 from kmref.arithmetic.rounding import Tier
+from kmref.auditing import survey
+from kmref.auditing.assertion import assert_gram_close
+from kmref.auditing.screen import floor
 from kmref.cases.precision import DTYPES, Precision
-from kmref.checking.assertion import assert_gram_close
-from kmref.checking.auditing import survey
-from kmref.checking.auditing.screen import floor
 from kmref.cli import main
 from kmref.kernels.bounds import matrix_bound
 

@@ -48,11 +48,11 @@ def command(
     kmref audit K.npy --points X.npy --kernel "RBF(lengthscale=1.3)" --map errors.png
     kmref audit run.mat:K --points run.mat:X --against run.mat:Z --kernel "Matern(nu=2.5)"
     """
+    from kmref.auditing.api import audit
     from kmref.cases.parsing import parse_kernel
-    from kmref.checking.audit import audit
 
     if picture is not None:
-        from kmref.checking.auditing.picture import require_picture_path
+        from kmref.auditing.picture import require_picture_path
 
         require_picture_path(picture)
     report = audit(gram, parse_kernel(kernel), points, against, **facts)

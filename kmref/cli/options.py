@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from kmref.auditing.api import AuditReport
     from kmref.cases.precision import Precision
-    from kmref.checking.audit import AuditReport
     from kmref.checking.report import Report
     from kmref.laws import Operation
     from kmref.subjects.libraries.table import Table

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmref.arithmetic import F64
+from kmref.auditing.entry import Entry
 from kmref.cases.encoding import encode
 from kmref.cases.precision import Precision
 from kmref.checking import wording
-from kmref.checking.auditing.entry import Entry
 from kmref.checking.judging import Verdict
 from kmref.checking.report import Judgement
 from kmref.kernels import Kernel
@@ -124,6 +124,6 @@ class AuditReport(Judgement):
 
     def draw(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """A map of where the errors are, also saved to `path` if there is one."""
-        from kmref.checking.auditing.picture import draw
+        from kmref.auditing.picture import draw
 
         return draw(self, path)

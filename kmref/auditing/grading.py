@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from kmref.arithmetic import F64, Bounded
 from kmref.arithmetic.rounding import Tier
+from kmref.auditing.screen import floor
 from kmref.cases.precision import Precision
-from kmref.checking.auditing.screen import floor
 from kmref.files.digits import Format, Printing, half_units
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, tile_bound

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kmref.checking.audit import audit
+from kmref.auditing.api import audit
 from kmref.kernels import Kernel
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from kmref.auditing import causes
+from kmref.auditing.entry import Entry
+from kmref.auditing.grading import VACUOUS, Grade
+from kmref.auditing.report import AuditReport, ErrorMap
+from kmref.auditing.survey import Survey
 from kmref.checking import wording
-from kmref.checking.auditing import causes
-from kmref.checking.auditing.entry import Entry
-from kmref.checking.auditing.grading import VACUOUS, Grade
-from kmref.checking.auditing.report import AuditReport, ErrorMap
-from kmref.checking.auditing.survey import Survey
 from kmref.checking.judging import Verdict
 
 

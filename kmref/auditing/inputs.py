@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.auditing.grading import Problem
 from kmref.cases.devices import on_host
 from kmref.cases.parsing import parse_kernel
 from kmref.cases.precision import DTYPES, Precision
-from kmref.checking.auditing.grading import Problem
 from kmref.files import digits, sources
 from kmref.files.digits import Printing
 from kmref.files.reading import Reading

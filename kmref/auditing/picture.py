@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from kmref.checking.auditing.grading import Grade
-from kmref.checking.auditing.survey import NOT_GRADED
+from kmref.auditing.grading import Grade
+from kmref.auditing.survey import NOT_GRADED
 from kmref.runtime.files import replacing
 
 if TYPE_CHECKING:
-    from kmref.checking.auditing.report import AuditReport
+    from kmref.auditing.report import AuditReport
 
 _COLOURS = {"right": "#dcebf5", "undecided": "#8073ac", "unstable": "#f0a030", "wrong": "#b2182b"}
 _NOT_SAMPLED = "#bdbdbd"

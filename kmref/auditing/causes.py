@@ -9,10 +9,10 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Tier
+from kmref.auditing.grading import Grade, Problem
+from kmref.auditing.survey import Survey
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
-from kmref.checking.auditing.grading import Grade, Problem
-from kmref.checking.auditing.survey import Survey
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.evidence import Evidence, general_suspects
 from kmref.files.digits import half_units

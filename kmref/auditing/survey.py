@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.checking.auditing.grading import Grade, Graded, Problem
+from kmref.auditing.grading import Grade, Graded, Problem
 from kmref.kernels import tiles
 from kmref.runtime.progress import progress
 from kmref.runtime.threads import parallel

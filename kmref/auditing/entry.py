@@ -7,7 +7,7 @@ import numpy as np
 
 from kmref import exact
 from kmref.arithmetic.rounding import Tier
-from kmref.checking.auditing.grading import Problem
+from kmref.auditing.grading import Problem
 from kmref.runtime.errors import PrecisionError
 
 

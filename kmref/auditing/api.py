@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from kmref.checking.auditing import causes, inputs
-from kmref.checking.auditing.conclusion import conclude
-from kmref.checking.auditing.grading import Grade
-from kmref.checking.auditing.report import AuditReport
-from kmref.checking.auditing.survey import Survey, sampled_tiles
+from kmref.auditing import causes, inputs
+from kmref.auditing.conclusion import conclude
+from kmref.auditing.grading import Grade
+from kmref.auditing.report import AuditReport
+from kmref.auditing.survey import Survey, sampled_tiles
 from kmref.files import sources
 from kmref.files.digits import Printing
 from kmref.files.reading import Labels
