@@ -10,8 +10,9 @@ import pytest
 from scipy import stats
 
 import kmref
-from kmref.approximations import feature_map, feature_ridge, pivoting, projection
-from kmref.approximations import nystrom as nystrom_module
+from kmref.linalg import pivoting, projection
+from kmref.methods import feature_map, feature_ridge
+from kmref.methods import nystrom as nystrom_module
 
 FALSE_ALARM = 1e-9
 LENGTHS = (0.6, 1.7, 1.1)

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import kmref
-from kmref.approximations import cluster, feature_ridge
-from kmref.approximations import matvec as matvec_module
+from kmref.methods import feature_ridge
+from kmref.methods import matvec as matvec_module
+from kmref.runtime import cluster
 
 distributed = pytest.importorskip("distributed")
 

@@ -38,9 +38,9 @@ class Client:
 def client(request, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", SimpleNamespace(Client=Client))
     if request.param == "in pieces":
-        monkeypatch.setattr("kmref.approximations.cluster._PIECE", 1)
-        monkeypatch.setattr("kmref.approximations.matvec._TASK_SIDE", 7)
-        monkeypatch.setattr("kmref.approximations.feature_ridge._TASK", 1)
+        monkeypatch.setattr("kmref.runtime.cluster._PIECE", 1)
+        monkeypatch.setattr("kmref.methods.matvec._TASK_SIDE", 7)
+        monkeypatch.setattr("kmref.methods.feature_ridge._TASK", 1)
     return Client()
 
 

@@ -9,12 +9,12 @@ from mpmath import mp
 
 import kmref
 from kmref import RBF, Linear
-from kmref.approximations.pivoting import PartialCholesky
 from kmref.approximations.waves import _exact_product
 from kmref.arithmetic import Ball
 from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.rounding import Rounding
 from kmref.kernels.bounds import matrix_bound, pair_bound
+from kmref.linalg.pivoting import PartialCholesky
 from kmref.methods.cholesky import attempt, coarseness
 from kmref.methods.enclosures import BallSystem
 from kmref.methods.gram_rows import Rows

@@ -5,10 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmref.approximations.conjugate_gradients import fit_ridge_cg
-from kmref.approximations.feature_ridge import fit_feature_ridge
-from kmref.approximations.fourier import random_fourier
-from kmref.approximations.nystrom import nystrom
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
@@ -22,6 +18,10 @@ from kmref.laws.lengths import length
 from kmref.laws.operation import Operation
 from kmref.laws.reference import Reference, positivity
 from kmref.laws.subject import Subject
+from kmref.methods.feature_ridge import fit_feature_ridge
+from kmref.methods.fourier import random_fourier
+from kmref.methods.nystrom import nystrom
+from kmref.methods.ridge_cg import fit_ridge_cg
 
 _TOL = 1e-8
 _LARGE = ("large",)

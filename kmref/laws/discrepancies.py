@@ -17,8 +17,8 @@ from kmref.laws.gram_tools import draw_polynomial
 from kmref.laws.law import Law
 from kmref.laws.operation import Operation
 from kmref.laws.subject import Subject
-from kmref.methods.independence import hsic
-from kmref.methods.two_sample import mmd
+from kmref.methods.hsic import hsic
+from kmref.methods.mmd import mmd
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 
 _FORMS = {"biased": False, "unbiased": True}

@@ -15,7 +15,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmref.approximations.fourier import random_fourier
 from kmref.approximations.spectra import has_density
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
@@ -30,6 +29,7 @@ from kmref.laws.law import Law
 from kmref.laws.lengths import length
 from kmref.laws.operation import Difficulty, Operation
 from kmref.laws.subject import Subject
+from kmref.methods.fourier import random_fourier
 
 FALSE_ALARM = 1e-12  # for each case, and so 1e-9 for a thousand cases
 _MOST_TRIES = 24

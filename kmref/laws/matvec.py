@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from kmref import kernels
-from kmref.approximations.matvec import matvec
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding
 from kmref.cases.arranging import in_order, spread
@@ -18,6 +17,7 @@ from kmref.laws.law import Law
 from kmref.laws.operation import Operation
 from kmref.laws.reference import Reference, entry_difficulty
 from kmref.laws.subject import Subject
+from kmref.methods.matvec import matvec
 
 MATVEC = Operation(
     "matvec",

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmref.approximations.nystrom import nystrom
 from kmref.arithmetic import F64
 from kmref.cases.arranging import in_order
 from kmref.cases.case import Case
@@ -20,6 +19,7 @@ from kmref.laws.nystrom_bounds import Projection
 from kmref.laws.operation import Difficulty, Operation
 from kmref.laws.reference import Reference, entry_difficulty, positivity
 from kmref.laws.subject import Subject
+from kmref.methods.nystrom import nystrom
 
 
 def _own(kernel: Kernel, X: F64, landmarks: F64) -> F64:

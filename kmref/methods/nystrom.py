@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.approximations.feature_map import FeatureMap
-from kmref.approximations.pivoting import PartialCholesky
-from kmref.approximations.projection import coordinates
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
+from kmref.linalg.pivoting import PartialCholesky
+from kmref.linalg.projection import coordinates
+from kmref.methods.feature_map import FeatureMap
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.approximations.cluster import Workers
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, balls, tiles
 from kmref.kernels.kernel import require_kernel
 from kmref.kernels.products import product
 from kmref.runtime import validation
+from kmref.runtime.cluster import Workers
 from kmref.runtime.errors import PrecisionError
 
 _TASK_SIDE = 2048  # the least that is worth a message

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.approximations.matvec import multiplier
-from kmref.approximations.pivoting import PartialCholesky
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
+from kmref.linalg.pivoting import PartialCholesky
 from kmref.methods.cholesky import attempt, require_representable
 from kmref.methods.expansion import expansion
+from kmref.methods.matvec import multiplier
 from kmref.methods.ridge import RidgeFit
 from kmref.methods.training import Training, targets, training
 from kmref.runtime import validation

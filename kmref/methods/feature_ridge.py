@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.approximations.cluster import Workers
-from kmref.approximations.feature_map import FeatureMap
 from kmref.arithmetic import F64
 from kmref.kernels.tiles import spans
 from kmref.methods.cholesky import CONDITION_LIMIT, attempt, require_representable
+from kmref.methods.feature_map import FeatureMap
 from kmref.methods.training import targets
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
+from kmref.runtime.cluster import Workers
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 

@@ -5,8 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from kmref.arithmetic import F64
-from kmref.kernels.tiles import spans
+from kmref.runtime.arrays import F64
 from kmref.runtime.progress import progress
 
 Result = TypeVar("Result")
@@ -31,8 +30,8 @@ class Workers:
         if self.client is None:
             return value
         if isinstance(value, np.ndarray) and value.size > _PIECE:
-            pieces = spans(len(value), max(_PIECE // value[0].size, 1))
-            return self._submit(_stacked, *(self._submit(_same, value[rows]) for rows in pieces))
+            pieces = np.array_split(value, -(-len(value) // max(_PIECE // value[0].size, 1)))
+            return self._submit(_stacked, *(self._submit(_same, piece) for piece in pieces))
         return self._submit(_same, value)
 
     def map(

@@ -11,11 +11,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from kmref.approximations.projection import coordinates, divide, kernel_strip, over_strips
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.bounds import pair_bound
+from kmref.linalg.projection import coordinates, divide, kernel_strip, over_strips
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
