@@ -10,9 +10,9 @@ from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
 from kmref.checking.judging import judge
 from kmref.laws import Subject, laws_of
-from kmref.laws.gp import GP
-from kmref.laws.gradient_reference import central_differences
-from kmref.laws.ridge import RIDGE
+from kmref.operations.gp.laws import GP
+from kmref.operations.gradient.reference import central_differences
+from kmref.operations.ridge.laws import RIDGE
 from tests.zoo import gp
 
 

@@ -10,9 +10,9 @@ from kmref.cases.precision import Precision
 from kmref.checking.judging import judge
 from kmref.checking.plan import make_subject
 from kmref.laws import laws_of
-from kmref.laws.nystrom import NYSTROM
-from kmref.laws.pca import PCA
-from kmref.laws.ridge import RIDGE
+from kmref.operations.nystrom.laws import NYSTROM
+from kmref.operations.pca.laws import PCA
+from kmref.operations.ridge.laws import RIDGE
 from tests.zoo import nystrom, pca, ridge
 
 KERNEL = kmref.RBF(1.0)

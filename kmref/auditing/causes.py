@@ -18,8 +18,8 @@ from kmref.checking.suspects.evidence import Evidence, general_suspects
 from kmref.files.digits import half_units
 from kmref.kernels import RBF, Matern, RationalQuadratic, tiles
 from kmref.laws import Subject, laws_of
-from kmref.laws.gram import GRAM
 from kmref.laws.subject import Fault
+from kmref.operations.gram.laws import GRAM
 from kmref.runtime.arrays import Index
 
 _SIDE = 12
@@ -116,7 +116,7 @@ def slip(problem: Problem, index: tuple[int, int], *, proof: bool = False) -> st
     if proof and (failure.ratio < 1000 or len(np.unique(K[failure.bad])) < 8):
         return None
     # It loads SciPy's optimisers, which a pass never needs.
-    from kmref.checking.suspects import gram
+    from kmref.operations.gram import suspects as gram
 
     return next(itertools.chain(_mixed_up(problem, evidence), gram.suspects(evidence)), None)
 

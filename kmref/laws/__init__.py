@@ -1,4 +1,4 @@
-"""The mathematics as named values. Each module of this package lists its own in `LAWS`."""
+"""Laws and operations as values, and the catalogue of those in `kmref.operations`."""
 
 from kmref.laws.catalogue import all_laws, laws_of, operation_named, operations
 from kmref.laws.comparison import Comparison

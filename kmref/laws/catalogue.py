@@ -12,7 +12,9 @@ from kmref.laws.sequences import sequence_law
 
 @functools.cache
 def all_laws() -> tuple[Law, ...]:
-    modules = pkgutil.iter_modules([str(Path(__file__).parent)], f"{__package__}.")
+    modules = pkgutil.walk_packages(
+        [str(Path(__file__).parents[1] / "operations")], "kmref.operations."
+    )
     laws: list[Law] = []
     for module in modules:
         laws += getattr(importlib.import_module(module.name), "LAWS", ())

@@ -1,9 +1,9 @@
 import numpy as np
+from kmref.laws.approximations import FEATURE_RIDGE, NYSTROM_MAP, RIDGE_CG
 
 import kmref
-from kmref.laws.approximations import FEATURE_RIDGE, NYSTROM_MAP, RIDGE_CG
-from kmref.laws.fourier import FOURIER
-from kmref.laws.nystrom import NYSTROM
+from kmref.operations.fourier.laws import FOURIER
+from kmref.operations.nystrom.laws import NYSTROM
 
 
 def wider(factor):

@@ -1,7 +1,8 @@
-import kmref
-from kmref.laws.perceptron import PERCEPTRON
-from kmref.laws.svm import SVM
 from kmref.laws.svm_duality import SVM_FIT
+
+import kmref
+from kmref.operations.perceptron.laws import PERCEPTRON
+from kmref.operations.svm.laws import SVM
 
 
 def altered(operation, name, change):

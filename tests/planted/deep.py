@@ -1,8 +1,8 @@
 import numpy as np
-
-import kmref
 from kmref.laws.attention_identities import LINEAR
 from kmref.laws.ntk import DIFFERENCES, FINITE
+
+import kmref
 
 
 def leaking(Q, K, V, scale, causal, *rest):

@@ -1,10 +1,10 @@
 import numpy as np
-
-import kmref
-from kmref.laws.center import CENTER
 from kmref.laws.discrepancies import HSIC, MMD
 from kmref.laws.gram_tools import FEATURE_SPACE, PSD_TEST, SPECTRUM
-from kmref.laws.pca import PCA
+
+import kmref
+from kmref.operations.center.laws import CENTER
+from kmref.operations.pca.laws import PCA
 
 
 def altered(operation, output, change):

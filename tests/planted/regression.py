@@ -1,5 +1,4 @@
 import numpy as np
-
 from kmref.laws.gp_identities import GP_FIT, GRADIENT
 from kmref.laws.ridge_identities import MEAN_LOSS, PATH, RIDGE_FIT
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 import kmref
-from kmref.laws.gp import GP
-from kmref.laws.ridge import RIDGE
+from kmref.operations.gp.laws import GP
+from kmref.operations.ridge.laws import RIDGE
 
 
 def altered_gp(name, change):

@@ -19,8 +19,8 @@ _STALE = "something kept from the call before, as in a cache with a poor key; or
 
 
 def _of_the_operation(evidence: Evidence) -> Iterator[str]:
-    name = f"{__name__}.{evidence.subject.operation.name}"
-    if importlib.util.find_spec(name):
+    name = f"kmref.operations.{evidence.subject.operation.name}.suspects"
+    if evidence.subject.operation.has_truth and importlib.util.find_spec(name):
         yield from importlib.import_module(name).suspects(evidence)
 
 

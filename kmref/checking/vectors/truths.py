@@ -6,7 +6,7 @@ from typing import Any
 from kmref import exact
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.laws.gp import outputs_of
+from kmref.operations.gp.laws import outputs_of
 
 
 def _ridge(kernel: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, Any]:

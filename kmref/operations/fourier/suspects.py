@@ -1,0 +1,85 @@
+"""Suspects for random Fourier features, tried on the mean of many calls."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import optimize
+
+from kmref.arithmetic import F64
+from kmref.cases.case import Case
+from kmref.checking.suspects.evidence import Evidence
+from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
+from kmref.kernels import RBF, Kernel
+from kmref.laws.subject import Fault
+from kmref.operations.fourier.laws import estimate, truth
+
+Model = Callable[[Case], F64]
+
+_CALLS = 16
+_NOISE = 0.015  # of k(0): over four standard deviations, for independent features
+
+
+def suspects(evidence: Evidence) -> Iterator[str]:
+    if evidence.failure.fault or not evidence.probes:
+        return
+    try:
+        yield from _seeds(evidence, evidence.probes[0])
+        means = [(case, estimate(evidence.subject, case, 0, _CALLS)) for case in evidence.probes]
+        if not all(mean.max() > 0 for _, mean in means):
+            return
+        yield from _shapes(means)
+        # Single answers can single out a misreading only where they rule out the truth.
+        if evidence.failure.law is evidence.law and not evidence.explained_by():
+            yield from kernel_suspects(evidence)
+        yield from _bandwidth(means)
+    except Fault:
+        return
+
+
+def _seeds(evidence: Evidence, case: Case) -> Iterator[str]:
+    first, again, other = (estimate(evidence.subject, case, turn) for turn in (0, 0, 1))
+    if np.abs(first - again).max() > np.abs(first - other).max() / 10:
+        yield "the seed does not fix the features: some other generator is in use"
+    elif np.array_equal(first, other):
+        yield "the seed is ignored: every seed gives the same features"
+
+
+def _fits(means: list[tuple[Case, F64]], model: Model) -> bool:
+    """Whether the model is within the noise of every mean, and the truth is not."""
+
+    def misfit(theory: Model) -> float:
+        return max(float(np.abs(mean - theory(c)).max() / mean.max()) for c, mean in means)
+
+    return misfit(model) < min(_NOISE, misfit(truth) / 1.5)
+
+
+def _shapes(means: list[tuple[Case, F64]]) -> Iterator[str]:
+    def without_phase(case: Case) -> F64:
+        kernel: Kernel = case["kernel"]
+        return truth(case) + kernel(case["X"], -case["X"])
+
+    def gaussian(case: Case) -> F64:
+        return RBF(case["kernel"].arguments.get("lengthscale", 1.0))(case["X"])
+
+    factor = float(np.mean([np.trace(mean) / np.trace(truth(c)) for c, mean in means]))
+    if _fits(means, lambda case: factor * truth(case)):
+        hint = ": √(1/D) stands where √(2/D) belongs" if abs(factor - 0.5) < 0.02 else ""
+        yield f"ΦΦᵀ is multiplied by {factor:.2g}{hint}"
+    if _fits(means, without_phase):
+        yield "the random phase is missing, which adds k(x + z)"
+    if _fits(means, gaussian):
+        yield "the frequencies are normal, which is the spectrum of the RBF"
+
+
+def _bandwidth(means: list[tuple[Case, F64]]) -> Iterator[str]:
+    def rescaled(log_factor: float) -> Model:
+        reading = read_as(each("lengthscale", lambda length: length * math.exp(log_factor)))
+        return lambda case: truth(reading(case))
+
+    def squares(log_factor: float) -> float:
+        return sum(float(np.square(mean - rescaled(log_factor)(c)).sum()) for c, mean in means)
+
+    best = float(optimize.minimize_scalar(squares, bounds=(-2.5, 2.5)).x)
+    if _fits(means, rescaled(best)):
+        yield f"the lengthscale is rescaled by about {math.exp(best):.3g}"

@@ -1,0 +1,116 @@
+"""The true derivatives of a kernel by its log parameters, and the error that rounding explains."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from flint import arb
+
+from kmref.arithmetic import F64, Ball, exp
+from kmref.arithmetic.ball import working_precision
+from kmref.kernels import Kernel
+from kmref.kernels.bounds import largest_shift
+from kmref.laws.subject import Subject
+from kmref.methods.gp_gradient import kernel_gradient
+from kmref.operations.shared.reference import Reference
+
+_STEP = 2.0**-80  # a central difference is off by its square, times the third derivative
+_PRECISIONS = (256, 640, 2048)
+_NEGLIGIBLE = 2.0**-70
+_STEPS = 4  # the chain rule takes a few steps for each one in the formula
+
+
+def _nudged(kernel: Kernel, index: int, step: float, x: Ball, z: Ball) -> Ball:
+    """k(x, z) with parameter `index` multiplied by exp(step)."""
+    count = 0
+
+    def lift(value: F64, free: bool) -> Ball:
+        nonlocal count
+        if not free:
+            return Ball.exact(value)
+        numbers = count + np.arange(value.size).reshape(value.shape)
+        count += value.size
+        return Ball.exact(value) * exp(Ball.exact(np.where(numbers == index, step, 0.0)))
+
+    return kernel.bind(lift)(x, z)
+
+
+def central_differences(kernel: Kernel, X: F64, Z: F64) -> tuple[F64, F64]:
+    """The derivatives, in balls, and their radii. Nothing here knows a rule of differentiation."""
+    rows, columns = np.indices((len(X), len(Z))).reshape(2, -1)
+    size = np.abs(kernel(X, Z)).ravel() + np.finfo(np.float64).tiny / _NEGLIGIBLE
+    values = np.zeros((len(kernel.parameters), len(rows)))
+    radii = np.full_like(values, np.inf)
+    for bits in _PRECISIONS:
+        wide = ~(radii <= _NEGLIGIBLE * (size + np.abs(values)))
+        if not (todo := np.flatnonzero(wide.any(axis=0))).size:
+            break
+        with working_precision(bits), np.errstate(all="ignore"):
+            x, z = Ball.exact(X[rows[todo], None]), Ball.exact(Z[columns[todo], None])
+            for index in range(len(values)):
+                up, down = (_nudged(kernel, index, step, x, z) for step in (_STEP, -_STEP))
+                slope = (up - down) / Ball.exact(2 * _STEP)
+                values[index, todo] = slope.midpoint().ravel()
+                radii[index, todo] = slope.map(arb.rad).midpoint().ravel()
+    known, shape = np.isfinite(values + radii), (len(values), len(X), len(Z))
+    return np.where(known, values, 0).reshape(shape), np.where(known, radii, np.inf).reshape(shape)
+
+
+def _holders(kernel: Kernel, prefix: str = "") -> Iterator[tuple[str, Kernel]]:
+    """Each part of a kernel, with how the names of its parameters begin."""
+    yield prefix, kernel
+    for name, value in kernel.arguments.items():
+        if isinstance(value, Kernel) and value.parameters:
+            yield from _holders(value, f"{prefix}{name}.")
+
+
+@dataclass(frozen=True, eq=False)
+class GradientReference:
+    """The derivatives of k(X, Z) for a subject. Equal rows are worked out once."""
+
+    subject: Subject
+    kernel: Kernel
+    X: F64
+    Z: F64
+
+    @cached_property
+    def _distinct(self) -> tuple[F64, F64, tuple[slice, np.ndarray, np.ndarray]]:
+        (X, rows), (Z, columns) = (
+            np.unique(points, axis=0, return_inverse=True) for points in (self.X, self.Z)
+        )
+        return X, Z, (slice(None), rows.reshape(-1, 1), columns.reshape(1, -1))
+
+    @cached_property
+    def _truth(self) -> tuple[F64, F64]:
+        return central_differences(self.kernel, *self._distinct[:2])
+
+    @property
+    def values(self) -> F64:
+        return self._truth[0][self._distinct[2]]
+
+    def _moved(self, X: F64, Z: F64, shift: F64 | float) -> F64:
+        """How far the derivatives move when each coordinate of X in turn is rounded."""
+        n, d = X.shape
+        steps = self.subject.rounding.summing(d) * (np.abs(X) + shift)[:, None] * np.eye(d)
+        points = X[:, None, None] + np.stack([0 * steps, steps, -steps], axis=1)
+        G = kernel_gradient(self.kernel, points.reshape(-1, d), Z)
+        G = G.reshape(len(G), n, 3, d, len(Z))
+        return np.asarray(np.abs(G - G[:, :, :1]).max(axis=2).sum(axis=2))
+
+    def bound(self, *, unstable: bool = False) -> F64:
+        """The error of the inputs, of the kernel value, and of the factors of the chain rule."""
+        (X, Z, everywhere), (G, radii) = self._distinct, self._truth
+        shift = largest_shift(X, Z) if unstable else 0.0
+        inputs = self._moved(X, Z, shift) + self._moved(Z, X, shift).transpose(0, 2, 1)
+        relative, B = np.zeros_like(G), np.zeros(())
+        # Only the parts that hold a parameter are factors of its derivative.
+        for prefix, part in _holders(self.kernel):
+            true = Reference(self.subject, part, X, Z)
+            entries = true.unstable_bound if unstable else true.bound
+            held = np.array([name.startswith(prefix) for name in self.kernel.parameters], bool)
+            relative[held] = np.maximum(relative[held], entries / np.abs(part(X, Z)))
+            B = B if prefix else entries
+        bound = inputs + _STEPS * (B + np.minimum(relative, 1) * np.abs(G)) + radii
+        lost = np.isnan(bound) | (unstable & (relative >= 1))
+        return np.where(lost, np.inf, bound)[everywhere]

@@ -1,0 +1,178 @@
+"""Suspects for a Gram matrix."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import optimize
+
+from kmref.arithmetic import F64
+from kmref.cases.case import Case
+from kmref.cases.scope import natural_length
+from kmref.checking.judging import judge
+from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
+from kmref.kernels import RBF, Kernel, Laplacian, Matern, Periodic, RationalQuadratic
+from kmref.laws.comparison import THRESHOLD
+from kmref.operations.gram.laws import point_sets
+from kmref.operations.shared.reference import Reference
+
+_EUCLIDEAN = RBF, Matern, RationalQuadratic
+_PLACES: dict[str, Callable[[F64, F64], bool] | None] = {
+    "the diagonal": lambda X, Z: True,
+    "the diagonal of k(X, X)": lambda X, Z: np.array_equal(X, Z),
+    "the diagonal of a square matrix": lambda X, Z: len(X) == len(Z),
+    "the diagonal when Z is X": lambda X, Z: X is Z,
+    "every entry": None,
+}
+
+
+def suspects(evidence: Evidence) -> Iterator[str]:
+    case = evidence.failure.case
+    if case.regime == "stalling_sum":
+        # With the large column last, the small terms have added up before they meet it.
+        turned = case.changed(**{name: A[:, ::-1] for name, A in case.arrays.items()})
+        if judge(evidence.failure.law, evidence.subject, turned).verdict == "right":
+            yield "the sum over the columns is kept in half precision; keep it in float32"
+    if evidence.failure.verdict == "unstable":
+        yield from _instabilities(evidence)
+    # A slip in the last digits can hide in what code that cancels is allowed.
+    if evidence.failure.fault is None and evidence.answers:
+        yield from kernel_suspects(evidence)
+        yield from _wrong_distances(evidence)
+        yield from _fitted_slips(evidence)
+    if _is_transposed(evidence, case):
+        yield "the result is transposed"
+
+
+def _truth(case: Case) -> F64:
+    kernel: Kernel = case["kernel"]
+    return kernel(*point_sets(case))
+
+
+def _fits(evidence: Evidence, model: Callable[[Case], F64]) -> bool:
+    """Whether every answer is the model's, to rounding, and far nearer to it than to the truth."""
+    explained = 0
+    for case, outputs in evidence.answers:
+        true = Reference(evidence.subject, case["kernel"], *point_sets(case))
+        K, predicted = outputs["K"], model(case)
+        misfit, error = np.abs(K - predicted), np.abs(K - true.values)
+        size = np.abs(predicted).max()
+        slack = 4 * true.unstable_bound + 16 * evidence.subject.rounding.summing(1) * size
+        bad = error > THRESHOLD * true.bound
+        if not np.all(misfit <= slack) or (bad.any() and misfit[bad].max() > error[bad].max() / 4):
+            return False
+        explained += int(bad.sum())
+    return explained > 2  # an amount that was taken from one entry would always fit that one
+
+
+def _instabilities(evidence: Evidence) -> Iterator[str]:
+    failure = evidence.failure
+    case, parts = failure.case, list(failure.case["kernel"].parts())
+    if failure.fault is not None or failure.law is not evidence.law:
+        return
+    mixtures = [part for part in parts if isinstance(part, RationalQuadratic)]
+    if any(part.alpha > 16 for part in mixtures) and np.abs(np.vstack(point_sets(case))).max() > 0:
+        tamer = each("alpha", lambda alpha: min(alpha, 2.0))
+        if judge(failure.law, evidence.subject, read_as(tamer)(case)).failure is None:
+            yield "1 + x is rounded before the power −α magnifies its error; use log1p"
+    if any(isinstance(part, (*_EUCLIDEAN, Laplacian, Periodic)) for part in parts):
+        # The same pair on its own, with one point at the origin, leaves nothing to cancel.
+        (X, Z), (i, j) = point_sets(case), failure.index
+        moved = evidence.subject.precision.round(Z[j : j + 1] - X[i])
+        pair = case.changed(X=np.zeros_like(moved), Z=moved)
+        if judge(failure.law, evidence.subject, pair).verdict == "right":
+            squares = any(isinstance(part, _EUCLIDEAN) for part in parts)
+            cause = "|x|² + |z|² − 2x·z cancels" if squares else "large terms cancel"
+            yield f"{cause}; subtract the points first"
+
+
+def _wrong_distances(evidence: Evidence) -> Iterator[str]:
+    def through(distance: Callable[[F64], F64]) -> Callable[[Case], F64]:
+        def model(case: Case) -> F64:
+            (X, Z), kernel = point_sets(case), case["kernel"]
+            scale = natural_length(kernel) if kernel.column_counts else 1.0
+            r = distance((X[:, None] - Z) / scale)
+            line = type(kernel)(**kernel.arguments | ({"lengthscale": 1} if np.ndim(scale) else {}))
+            return np.reshape(line([0.0], r.ravel()), r.shape)
+
+        return model
+
+    kernels = [case["kernel"] for case, _ in evidence.answers]
+    if not all(isinstance(kernel, (*_EUCLIDEAN, Laplacian, Periodic)) for kernel in kernels):
+        return
+    if any(isinstance(kernel, Periodic) and kernel.column_counts for kernel in kernels):
+        return
+    distances: dict[str, Callable[[F64], F64]] = {
+        "the L1 distance where the Euclidean (L2) belongs": lambda D: np.abs(D).sum(-1),
+        "the Euclidean distance, not column by column": lambda D: np.linalg.norm(D, axis=-1),
+        "the largest difference where the distance belongs": lambda D: np.abs(D).max(-1),
+        "the square root of the distance is missing": lambda D: np.vecdot(D, D),
+        "the distance is not squared": lambda D: np.sqrt(np.linalg.norm(D, axis=-1)),
+        "a mean over the columns where the sum belongs": lambda D: np.sqrt((D * D).mean(-1)),
+        "the last column is left out": lambda D: np.linalg.norm(D[..., :-1], axis=-1),
+    }
+    yield from (text for text, distance in distances.items() if _fits(evidence, through(distance)))
+
+
+def _fitted_slips(evidence: Evidence) -> Iterator[str]:
+    """Slips with one unknown number, which is estimated on one case and tried on the others."""
+    case, outputs = evidence.answers[-1]
+    K, true = outputs["K"], _truth(case)
+    worst = np.unravel_index(np.argmax(np.abs(K - true)), K.shape)
+    gap = float(K[worst] - true[worst])
+    for where, place in _PLACES.items():
+        if _fits(evidence, functools.partial(_added, gap, place)):
+            yield f"{gap:.2g} is added to {where}"
+    if true[worst] and _fits(evidence, lambda c: _truth(c) * (K[worst] / true[worst])):
+        yield f"every entry is multiplied by {K[worst] / true[worst]:.10g}"
+    if (factor := _lengthscale_factor(*evidence.answers[0])) is not None:
+        rescaled = read_as(each("lengthscale", lambda length: length * factor))
+        if _fits(evidence, lambda c: _truth(rescaled(c))):
+            yield f"the lengthscale is rescaled by {factor:.10g}"
+    if K[worst] == 0:
+        yield from _zeros(K, true)
+
+
+def _added(gap: float, place: Callable[[F64, F64], bool] | None, case: Case) -> F64:
+    """The truth plus `gap`: on the diagonal if `place` holds of the points, or else everywhere."""
+    X, Z = point_sets(case)
+    if place is None:
+        return _truth(case) + gap
+    return _truth(case) + gap * place(X, X if case.layout == "shared" else Z) * np.eye(
+        len(X), len(Z)
+    )
+
+
+def _zeros(K: F64, true: F64) -> Iterator[str]:
+    lost, kept = np.abs(true[K == 0]), np.abs(true[K != 0])
+    if kept.size and lost.max() > kept.min() and K.size > 16:
+        yield "some entries are left at 0, as when a tile or its remainder is skipped"
+
+
+def _lengthscale_factor(case: Case, outputs: Outputs) -> float | None:
+    """The factor on the lengthscale that reproduces the sum of the entries, if there is one."""
+
+    def excess(log_factor: float) -> float:
+        rescaled = read_as(each("lengthscale", lambda length: length * math.exp(log_factor)))
+        return float((_truth(rescaled(case)) - outputs["K"]).sum())
+
+    try:
+        return math.exp(optimize.brentq(excess, -5, 5, xtol=1e-16))
+    except (ValueError, RuntimeError):
+        return None
+
+
+def _is_transposed(evidence: Evidence, case: Case) -> bool:
+    """Ask for square matrices, where a transposed one has the right shape."""
+    probes = [c for c in (case, *evidence.probes) if "Z" in c]
+    for probe in probes:
+        n = min(map(len, point_sets(probe)))
+        square = probe.changed(X=probe["X"][:n], Z=probe["Z"][:n])
+        swapped = square.changed(X=square["Z"], Z=square["X"])
+        if judge(evidence.law, evidence.subject, square).verdict == "wrong":
+            answer = evidence.ask(square)
+            mirror = answer and judge(evidence.law, evidence.subject.answering(answer), swapped)
+            return bool(mirror and mirror.verdict == "right")
+    return False
