@@ -1,0 +1,120 @@
+"""`@compiled` turns a plain Python loop into machine code, with numba, when it is first called.
+
+A loop releases the GIL, and rounds exactly as it is written: no `fastmath` flag is on, so write
+`fma` where a product and a sum should round once. It may call other plain functions by name.
+"""
+
+import functools
+import inspect
+import os
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from types import FunctionType
+from typing import Annotated, Any, ParamSpec, TypeAlias, TypeVar, get_origin
+
+import numpy as np
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+# Marks an array that the loop writes to. It must be C-contiguous, as it cannot be copied.
+Written: TypeAlias = Annotated[Value, "written"]
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_compiling = threading.RLock()
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit numba's locks in another's hands
+    os.register_at_fork(
+        before=_compiling.acquire,
+        after_in_parent=_compiling.release,
+        after_in_child=_compiling.release,
+    )
+
+
+def fma(a: float, b: float, c: float) -> float:
+    """a·b + c, rounded once. In a compiled loop it is one instruction."""
+    if not np.isfinite([a, b, a * b + c]).all():
+        return a * b + c
+    return float(Fraction(a) * Fraction(b) + Fraction(c))
+
+
+def compiled(loop: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Compile `loop` once, for positional arguments that are arrays, `float`, `int` or `bool`.
+
+    An array keeps its dtype and its number of axes from call to call. Unless it is `Written`, it
+    may be read-only or strided, and is then copied, so that every call runs the same code.
+    """
+    kinds = [p.annotation for p in inspect.signature(loop, eval_str=True).parameters.values()]
+    read = [i for i, kind in enumerate(kinds) if not _scalar(kind) and not _written(kind)]
+    machine_code: list[Callable[..., Value]] = []
+
+    @functools.wraps(loop)
+    def call(*given: Any) -> Value:
+        arguments = list(given)
+        for i in read:
+            if not ((flags := given[i].flags).c_contiguous and flags.aligned):
+                arguments[i] = given[i].copy()
+        if not machine_code:
+            with _compiling:
+                if not machine_code:
+                    machine_code.append(_compile(loop, kinds, arguments))
+        return machine_code[0](*arguments)
+
+    return call  # type: ignore[return-value]
+
+
+def _scalar(kind: object) -> bool:
+    return kind in (float, int, bool)
+
+
+def _written(kind: object) -> bool:
+    return get_origin(kind) is Annotated
+
+
+def _compile(loop: Any, kinds: list[Any], arguments: list[Any]) -> Any:
+    import numba
+
+    signature = tuple(
+        numba.typeof(kind())
+        if _scalar(kind)
+        else numba.typeof(argument).copy(layout="C", readonly=not _written(kind))
+        for kind, argument in zip(kinds, arguments, strict=True)
+    )
+    helpers = set(_called_by(loop))
+    for helper in helpers:
+        _teach_numba(helper)
+    try:
+        # numba notices a change to the loop's own file only, so the others go into its name.
+        others = {helper.__code__.co_filename for helper in helpers} - {loop.__code__.co_filename}
+        named = FunctionType(loop.__code__, loop.__globals__)
+        named.__qualname__ += (
+            f"{zlib.crc32(b''.join(Path(p).read_bytes() for p in sorted(others)))}"
+        )
+        return numba.njit(signature, cache=True, **_OPTIONS)(named)
+    except Exception:  # nowhere to write, a full disk or a damaged cache; a real error recurs
+        return numba.njit(signature, **_OPTIONS)(loop)
+
+
+def _called_by(function: Any) -> Iterator[FunctionType]:
+    """The plain functions that `function` calls by name, and those that they call."""
+    for name in function.__code__.co_names:
+        found = function.__globals__.get(name)
+        if isinstance(found, FunctionType):
+            yield found
+            if found is not fma:
+                yield from _called_by(found)
+
+
+@functools.cache
+def _teach_numba(helper: FunctionType) -> None:
+    from numba import extending, float64
+
+    if helper is fma:
+        three = float64, float64, float64
+        extending.type_callable(fma)(lambda context: lambda a, b, c: float64(*three))
+        extending.lower_builtin(fma, *three)(lambda context, llvm, _, values: llvm.fma(*values))
+    else:
+        extending.register_jitable(forceinline=True, **_OPTIONS)(helper)
