@@ -1,50 +1,44 @@
 """Arrays or files, as a problem to grade. The matrix is never copied."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.auditing.grading import Problem
-from kmref.cases.devices import on_host
 from kmref.cases.parsing import parse_kernel
-from kmref.cases.precision import DTYPES, Precision
+from kmref.cases.precision import Precision
 from kmref.files import digits, sources
 from kmref.files.digits import Printing
 from kmref.files.reading import Reading
 from kmref.kernels import Kernel
 from kmref.kernels.kernel import require_kernel
 from kmref.runtime import validation
+from kmref.runtime.foreign import format_of, on_host
 
 
 def _matrix(value: Any, name: str) -> Any:
     """Unlike a point, an entry may be NaN: that is a finding, not bad input."""
-    if hasattr(value, "toarray"):
-        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
-    if np.ma.is_masked(value):
-        raise ValueError(f"{name} has masked entries; fill them first")
-    try:
-        K = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
-    if K.dtype.kind not in "fiub" and K.dtype.name not in DTYPES:
-        raise TypeError(f"{name} must hold real numbers, not {K.dtype}")
-    return K
+    K = validation.numeric_array(value, name)
+    return K.astype(np.float64) if K.dtype == object else K
 
 
 def matrix_readings(K: Any, **options: Any) -> list[Reading]:
     if not sources.is_file(K):
-        return [Reading("K", _matrix(on_host(K), "K"))]
+        return [Reading("K", _matrix(K := on_host(K), "K"), stored=format_of(K).name)]
     found = sources.readings(K, **options)
-    _matrix(found[0].values, found[0].name)
-    return found
+    return [
+        replace(each, values=_matrix(each.values, each.name), stored=format_of(each.values).name)
+        for each in found
+    ]
 
 
 def point_readings(points: Any, name: str, **options: Any) -> list[Reading]:
     if sources.is_file(points):
         return sources.readings(points, **options)
     columns = tuple(map(str, validation.column_names(points) or ()))
-    return [Reading(name, validation.points(on_host(points), name), columns=columns)]
+    return [Reading(name, validation.points(points, name), columns=columns)]
 
 
 def _points(found: Reading, form: str | None) -> tuple[F64, Printing]:
@@ -74,8 +68,7 @@ def problem_of(
         printing = digits.declared(gram_format, "gram_format")
     elif K.digits is not None:
         printing = digits.of_matrix(K.values, K.digits)
-    stored = Precision(K.values.dtype.name if K.values.dtype.name in DTYPES else "float64")
+    stored = Precision(K.stored)
     precision = Precision(stored.dtype if dtype is None else dtype, internal_dtype)
     printings = printing, x_printing, z_printing
-    matrix = np.asarray(K.values)
-    return Problem(matrix, kernel, X, Z, precision, stored, printings, point_format is not None)
+    return Problem(K.values, kernel, X, Z, precision, stored, printings, point_format is not None)

@@ -16,6 +16,7 @@ class Reading:
     """`notes` says what was set aside, and `digits` is `digits.shown` of a text file's numbers.
 
     `columns` and `rows` are names, and `doubt` is the reason why the file has another reading.
+    `stored` names the floating-point format that the numbers came in.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Reading:
     columns: tuple[str, ...] = ()
     rows: tuple[str, ...] = ()
     doubt: str = ""
+    stored: str = "float64"
 
     def __str__(self) -> str:
         shape = " × ".join(f"{length:,}" for length in self.values.shape) or "one number"

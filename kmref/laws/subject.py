@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.case import INTEGER_LAYOUTS, Case
-from kmref.cases.devices import on_host
 from kmref.cases.precision import Precision
 from kmref.laws.operation import Operation
+from kmref.runtime.foreign import on_host
 
 
 class UsageError(TypeError, ValueError):

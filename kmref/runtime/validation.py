@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.linalg.blas import dasum
 
 from kmref.runtime.arrays import F64
+from kmref.runtime.foreign import on_host
 
 _FLOAT64 = np.dtype(np.float64)
 _KINDS = {"c": "complex numbers", "U": "text", "S": "text", "T": "text", "M": "dates", "m": "times"}
@@ -22,7 +23,7 @@ def all_finite(array: F64) -> bool:
     return bool(np.isfinite(array).all())
 
 
-def real_array(value: ArrayLike, name: str) -> F64:
+def real_array(value: object, name: str) -> F64:
     """`value` as a finite float64 array of any shape. It may share memory with `value`."""
     array = value if type(value) is np.ndarray and value.dtype is _FLOAT64 else _exact(value, name)
     if not all_finite(array):
@@ -75,7 +76,7 @@ def point_pair(X: ArrayLike, Z: ArrayLike | None) -> tuple[F64, F64]:
 
 def number(value: object, name: str, *, zero: bool = False) -> float:
     """A finite number above 0, or from 0 if `zero`."""
-    array = real_array(np.asanyarray(value), name)
+    array = real_array(value, name)
     if array.ndim:
         raise TypeError(f"{name} must be one number, not an array of shape {array.shape}")
     result = float(array)
@@ -102,24 +103,32 @@ def generator(rng: object) -> np.random.Generator:
     return np.random.default_rng(whole_number(rng, "rng", least=0))
 
 
-def _exact(value: Any, name: str) -> F64:
-    """Convert to float64 without changing any value."""
+def numeric_array(value: Any, name: str) -> NDArray[Any]:
+    """Any array of real numbers in NumPy, in its own dtype. It is copied only if it must be."""
     rows = value if isinstance(value, list | tuple) else [value]
     if np.ma.MaskedArray in set(map(type, rows)) and any(map(np.ma.is_masked, rows)):
         raise ValueError(f"{name} has masked entries; fill or drop them first")
-    if hasattr(value, "toarray"):
+    if hasattr(type(value), "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     try:
-        given: NDArray[Any] = np.asarray(value)
+        given: NDArray[Any] = np.asarray(on_host(value))
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
     if given.dtype.kind in _KINDS:
         raise TypeError(f"{name} must hold real numbers, not {_KINDS[given.dtype.kind]}")
+    if given.dtype.names:
+        raise TypeError(f"{name} must hold real numbers, not records ({given.dtype!s:.60})")
     if given.dtype == object:
         for item in given.flat:
             if not isinstance(item, numbers.Real | np.bool_):
                 found = "text" if isinstance(item, str) else type(item).__name__
                 raise TypeError(f"{name} must hold real numbers, not {found} ({item!r:.40})")
+    return given
+
+
+def _exact(value: Any, name: str) -> F64:
+    """Convert to float64 without changing any value."""
+    given = numeric_array(value := on_host(value), name)
     try:
         with np.errstate(over="ignore"):
             array = given.astype(np.float64)
@@ -134,7 +143,7 @@ def _exact(value: Any, name: str) -> F64:
 def _require_unchanged(value: Any, array: F64, name: str) -> None:
     # A list or a frame that mixes integers with floats is rounded by `asarray` itself,
     # so go back to the objects. Python compares an int with a float exactly.
-    items = value.astype(object) if hasattr(value, "astype") else value
+    items = value.astype(object) if hasattr(type(value), "iloc") else value
     for item, rounded in zip(np.array(items, dtype=object).flat, array.flat, strict=True):
         original = int(item) if isinstance(item, np.integer) else item
         if original != float(rounded) and not math.isnan(rounded):
