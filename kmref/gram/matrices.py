@@ -9,15 +9,9 @@ from numpy.typing import ArrayLike
 from kmref.kernels import tiles
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64
+from kmref.runtime.foreign import format_of
 from kmref.runtime.threads import parallel
 
-# name: (unit roundoff, smallest number above 0)
-_FORMATS = {
-    "float64": (2.0**-53, 2.0**-1074),
-    "float32": (2.0**-24, 2.0**-149),
-    "float16": (2.0**-11, 2.0**-24),
-    "bfloat16": (2.0**-8, 2.0**-133),
-}
 _SIDE = 128
 _STRIP_ENTRIES = 2**16
 
@@ -32,11 +26,10 @@ class EntryError:
     @classmethod
     def of(cls, K: object, relative: float | None = None) -> Self:
         """By default 64 roundings in the dtype of K. Half precision does 60 of them in float32."""
-        name = str(getattr(K, "dtype", "")).removeprefix("torch.")
-        u, least = _FORMATS.get(name, _FORMATS["float64"])
+        stored = format_of(K)
         if relative is None:
-            relative = 4 * u + 60 * min(u, 2.0**-24)
-        return cls(validation.number(relative, "entry_error", zero=True), least)
+            relative = 4 * stored.u + 60 * min(stored.u, 2.0**-24)
+        return cls(validation.number(relative, "entry_error", zero=True), stored.least)
 
     def at(self, size: float) -> float:
         return self.relative * size + self.absolute

@@ -106,7 +106,8 @@ def generator(rng: object) -> np.random.Generator:
 def numeric_array(value: Any, name: str) -> NDArray[Any]:
     """Any array of real numbers in NumPy, in its own dtype. It is copied only if it must be."""
     rows = value if isinstance(value, list | tuple) else [value]
-    if np.ma.MaskedArray in set(map(type, rows)) and any(map(np.ma.is_masked, rows)):
+    maskable = any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, rows)))
+    if maskable and any(map(np.ma.is_masked, rows)):
         raise ValueError(f"{name} has masked entries; fill or drop them first")
     if hasattr(type(value), "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
