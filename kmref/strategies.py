@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
 from kmref.cases.families import FAMILIES, Draw, expression, family
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import REGIMES
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 
@@ -30,7 +30,7 @@ def rolled(generate: Callable[[Dice], T | None]) -> st.SearchStrategy[T]:
 
 def regimes() -> st.SearchStrategy[str]:
     """The names of the regimes, from "ordinary" to "far_clusters" and "timestamps"."""
-    return st.sampled_from(list(REGIMES))
+    return st.sampled_from(list(GEOMETRIES))
 
 
 def kernels(*families: str, dims: int | None = None) -> st.SearchStrategy[Kernel]:
@@ -53,14 +53,14 @@ def kernels_with_points(
     dtype: str = "float64",
 ) -> st.SearchStrategy[tuple[Kernel, F64]]:
     """A kernel, and points of `dtype` in a regime that is hard for it but does not overflow."""
-    if regime is not None and regime not in REGIMES:
-        raise ValueError(f"unknown regime {regime!r}; choose from {', '.join(REGIMES)}")
+    if regime is not None and regime not in GEOMETRIES:
+        raise ValueError(f"unknown regime {regime!r}; choose from {', '.join(GEOMETRIES)}")
     entries = (kernels,) if isinstance(kernels, str) else tuple(kernels)
     scope = Scope(entries, Precision(dtype))
 
     def generate(dice: Dice) -> tuple[Kernel, F64] | None:
-        name = regime or dice.pick(list(REGIMES))
-        sample = scope.sample(dice, name, dice.integer(1, max_rows), dims=dims)
+        name = regime or dice.pick(list(GEOMETRIES))
+        sample = scope.sample(dice, GEOMETRIES[name], dice.integer(1, max_rows), dims=dims)
         return sample and (sample[0], sample[1][0].astype(scope.precision.carrier))
 
     return rolled(generate)

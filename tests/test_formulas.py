@@ -11,6 +11,7 @@ import kmref
 from kmref import strategies
 from kmref.cases.dice import Dice
 from kmref.cases.families import FAMILIES
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.scope import Scope
 from kmref.kernels.bounds import matrix_bound
 from properties import formulas
@@ -33,7 +34,7 @@ def assert_agrees(kernel, X, Z):
 def test_family(family, regime):
     for turn in range(2):
         dice = Dice.seeded(turn, family, regime)
-        if sample := Scope((family,), harsh=True).sample(dice, regime, 2, 2):
+        if sample := Scope((family,), harsh=True).sample(dice, GEOMETRIES[regime], 2, 2):
             assert_agrees(sample[0], *sample[1])
 
 

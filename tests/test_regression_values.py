@@ -8,7 +8,7 @@ from mpmath import mp, mpf
 
 import kmref
 from kmref import RBF, Linear, Matern, Periodic, Polynomial, exact
-from kmref.cases.regimes import GENTLE
+from kmref.cases.geometries import GENTLE
 from kmref.strategies import kernels_with_points
 from properties import formulas
 
@@ -78,7 +78,7 @@ def assert_same(got, true):
 
 
 @given(
-    st.sampled_from([*GENTLE, "near_duplicates", "offset"]).flatmap(
+    st.sampled_from([*(each.name for each in GENTLE), "near_duplicates", "offset"]).flatmap(
         lambda regime: kernels_with_points(["rbf", "laplacian", "periodic"], regime=regime)
     ),
     st.sampled_from([0.3, 1e-7, 1e-13, 1e-30]),

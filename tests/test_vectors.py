@@ -11,8 +11,8 @@ import pytest
 
 import kmref
 from kmref.cases.families import FAMILIES
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.precision import DTYPES, Precision
-from kmref.cases.regimes import REGIMES
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.plan import make_plan
 from kmref.checking.vectors import draw_vectors, save_vectors
@@ -163,7 +163,7 @@ def test_every_family_has_vectors_for_every_dtype(family, operation):
 
 def test_every_regime_says_what_it_targets():
     found = {vector.case.regime: vector.targets for vector in drawn("rbf")}
-    assert {name: regime.targets for name, regime in REGIMES.items()}.items() <= found.items()
+    assert {name: regime.targets for name, regime in GEOMETRIES.items()}.items() <= found.items()
     assert "tile" in found["ragged_tiles"]
 
 

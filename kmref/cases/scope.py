@@ -8,8 +8,8 @@ from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
 from kmref.cases.families import FAMILIES, Draw, family
+from kmref.cases.geometries import EXTREME_PARAMETER, ORDINARY, Geometry
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import REGIMES, Regime
 from kmref.kernels import Kernel
 
 _EPOCH = 1.7e9
@@ -39,16 +39,17 @@ class Scope:
 
     def kernel(self, dice: Dice, d: int, scale: float = 1.0, *, extreme: bool = False) -> Kernel:
         """One of the scope's kernels. A kernel given as a value is never altered."""
-        return self._kernel(dice, dice.pick(self.kernels), d, scale, Regime("", extreme=extreme))
+        kind = EXTREME_PARAMETER if extreme else ORDINARY
+        return self._kernel(dice, dice.pick(self.kernels), d, scale, kind)
 
     def sample(
-        self, dice: Dice, regime: str, *counts: int, dims: int | None = None
+        self, dice: Dice, kind: Geometry, *counts: int, dims: int | None = None
     ) -> tuple[Kernel, list[F64]] | None:
         """A kernel, and one set of points for each count. None if the subject has no fair case.
 
         The points are values of the subject's dtype. `dims` is a wish, which the scope overrides.
         """
-        kind, sizes = REGIMES[regime], [self.rows(count) for count in counts]
+        sizes = [self.rows(count) for count in counts]
         for _ in range(_ATTEMPTS):
             entry = dice.pick(self.kernels)
             fixed = () if isinstance(entry, str) else tuple(entry.column_counts)
@@ -64,7 +65,7 @@ class Scope:
         return None
 
     def _kernel(
-        self, dice: Dice, entry: str | Kernel, d: int, scale: float, kind: Regime
+        self, dice: Dice, entry: str | Kernel, d: int, scale: float, kind: Geometry
     ) -> Kernel:
         if not isinstance(entry, str):
             return entry
@@ -79,7 +80,7 @@ class Scope:
         """The offset at which the expansion of a squared distance has no digit left."""
         return 1e10 if self.harsh else min(2 / self.precision.u**0.5, self.precision.huge**0.5 / 16)
 
-    def _scale(self, dice: Dice, kind: Regime) -> float:
+    def _scale(self, dice: Dice, kind: Geometry) -> float:
         if kind.scale in ("usual", "seconds"):
             return 1.0 if kind.scale == "usual" else dice.pick((60.0, 3600.0, 10.0))
         huge = self.precision.huge

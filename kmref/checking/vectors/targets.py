@@ -1,8 +1,8 @@
 """The fault that each regime is there to find, for those that are not a kind of point set."""
 
-from kmref.cases.regimes import REGIMES
+from kmref.cases.geometries import GEOMETRIES
 
-_REGIMES_OF_FAULT = {
+_GEOMETRIES_OF_FAULT = {
     "an axis of length 1 that is squeezed or broadcast": (
         "one_row one_column one_entry one_test_point"
     ),
@@ -25,10 +25,10 @@ _REGIMES_OF_FAULT = {
     "an explicit inverse, or a solver that stops early": "ill_conditioned very_ill_conditioned",
     "a cut-off on small eigenvalues": "conflicting_duplicates singular",
 }
-_TARGETS = {name: fault for fault, names in _REGIMES_OF_FAULT.items() for name in names.split()}
+_TARGETS = {name: fault for fault, names in _GEOMETRIES_OF_FAULT.items() for name in names.split()}
 
 
 def targets(regime: str) -> str:
-    if regime in REGIMES:
-        return REGIMES[regime].targets
+    if regime in GEOMETRIES:
+        return GEOMETRIES[regime].targets
     return _TARGETS.get(regime, f"a fault that shows only with {regime.replace('_', ' ')}")

@@ -9,8 +9,8 @@ from kmref.arithmetic import F64
 from kmref.cases.arranging import in_order
 from kmref.cases.case import INTEGER_LAYOUTS, Case
 from kmref.cases.dice import Dice
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import REGIMES
 from kmref.cases.scope import Scope
 from kmref.gram.centering import center
 from kmref.laws.comparison import Comparison
@@ -50,7 +50,7 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     if regime == "integers":
         return _draw_integers(dice, n, m) if scope.integers else None
     geometry = regime if regime in _GEOMETRIES else "ordinary"
-    sample = replace(scope, kernels=_SOURCES, dims=None).sample(dice, geometry, n, m)
+    sample = replace(scope, kernels=_SOURCES, dims=None).sample(dice, GEOMETRIES[geometry], n, m)
     if sample is None:
         return None
     kernel, (X, Z) = sample
@@ -59,7 +59,7 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     K, M, huge = kernel(X), kernel(X if regime == "training_rows" else Z, X), scope.precision.huge
     if regime == "nearly_centred":
         K, M = (center(K, rows) + scope.precision.u**0.6 for rows in (None, M))
-    elif regime in REGIMES and REGIMES[regime].scale != "usual":
+    elif regime in GEOMETRIES and GEOMETRIES[regime].scale != "usual":
         scale = huge ** dice.pick((0.4, 0.1, 0.8) if huge > 1e30 else (0.3,))
         K, M = (rows * (scale if regime == "huge_scale" else 1 / scale) for rows in (K, M))
     if max(np.abs(K).sum(axis=1).max(), np.abs(M).sum(axis=1).max()) > huge / 4:

@@ -20,8 +20,8 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import REGIMES
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel, Laplacian, Matern
 from kmref.laws.comparison import THRESHOLD, Comparison
@@ -92,7 +92,7 @@ def _sample(
     if scope.harsh:
         scope = replace(scope, kernels=_WITH_DENSITY)
     for _ in range(8):
-        sample = scope.sample(dice, regime, n, dims=dims)
+        sample = scope.sample(dice, GEOMETRIES[regime], n, dims=dims)
         if sample and has_density(sample[0]):
             return sample[0], sample[1][0]
     return None
@@ -101,7 +101,7 @@ def _sample(
 def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     n, features, _ = _PLANS.get(regime, _USUAL)
     dims = {"few_features": 2, "many_columns": 67, _WIDE: 16}.get(regime)
-    sample = _sample(dice, scope, regime if regime in REGIMES else "ordinary", n, dims)
+    sample = _sample(dice, scope, regime if regime in GEOMETRIES else "ordinary", n, dims)
     if sample is None:
         return None
     kernel, X = sample
@@ -215,7 +215,7 @@ LAWS = (
         FOURIER,
         _draw,
         _mean,
-        (*REGIMES, "one_row"),
+        (*GEOMETRIES, "one_row"),
         ("tall",),
         rounds=1,
     ),

@@ -7,7 +7,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
-from kmref.cases.regimes import GENTLE, REGIMES
+from kmref.cases.geometries import GENTLE, GEOMETRIES
 from kmref.cases.scope import Scope, natural_length
 from kmref.kernels import Kernel
 from kmref.laws.comparison import Comparison
@@ -51,19 +51,19 @@ def _on_the_scale_of_a_part(dice: Dice, scope: Scope, kernel: Kernel, points: F6
 
 def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     shape = (_SHAPES | _LARGE).get(regime) or (dice.integer(2, 4), dice.integer(2, 3))
-    geometry = regime if regime in REGIMES else "ordinary"
+    geometry = regime if regime in GEOMETRIES else "ordinary"
     counts = (min(count, _DISTINCT) for count in shape)
-    sample = scope.sample(dice, geometry, *counts, dims=_FEWER_COLUMNS.get(regime))
+    sample = scope.sample(dice, GEOMETRIES[geometry], *counts, dims=_FEWER_COLUMNS.get(regime))
     if sample is None or not sample[0].parameters:
         return None
     kernel, sets = sample
-    if regime in GENTLE:
+    if GEOMETRIES.get(regime) in GENTLE:
         points = _on_the_scale_of_a_part(dice, scope, kernel, np.vstack(sets))
         sets = np.split(points, [len(sets[0])])
     if regime in _LARGE:
         picks = zip(sets, shape, strict=True)
         sets = [dice.rng().choice(points, scope.rows(count)) for points, count in picks]
-    form = dice.pick(FORMS) if regime in REGIMES else "cross"
+    form = dice.pick(FORMS) if regime in GEOMETRIES else "cross"
     return in_form(form, dice, scope, kernel, sets, regime)
 
 
@@ -98,7 +98,7 @@ LAWS = (
         GRADIENT,
         _draw,
         _value,
-        (*REGIMES, *_SHAPES),
+        (*GEOMETRIES, *_SHAPES),
         tuple(_LARGE),
         rounds=6,
         examples=60,
@@ -109,7 +109,7 @@ LAWS = (
         GRADIENT,
         _draw_one_set,
         _symmetry,
-        GENTLE,
+        tuple(g.name for g in GENTLE),
         examples=10,
     ),
 )

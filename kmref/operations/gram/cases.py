@@ -7,7 +7,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.case import INTEGER_LAYOUTS, Case
 from kmref.cases.dice import Dice
-from kmref.cases.regimes import REGIMES
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.scope import Scope, natural_length
 from kmref.kernels import Kernel
 
@@ -34,7 +34,7 @@ def _draw_integers(dice: Dice, scope: Scope) -> Case | None:
     """Integers whose differences, squares or powers wrap round in their own type."""
     layout = dice.pick(INTEGER_LAYOUTS)
     top = {"uint8": 255, "int32": 60_000, "int64": 2**22}[layout]
-    sample = scope.sample(dice, "ordinary", 1) if scope.integers else None
+    sample = scope.sample(dice, GEOMETRIES["ordinary"], 1) if scope.integers else None
     if sample is None:
         return None
     d = sample[1][0].shape[1]
@@ -46,7 +46,7 @@ def _draw_integers(dice: Dice, scope: Scope) -> Case | None:
 
 def _draw_nearly_equal(dice: Dice, scope: Scope) -> Case | None:
     """Two sets that `allclose` would take for one."""
-    if (sample := scope.sample(dice, "ordinary", dice.integer(2, 6))) is None:
+    if (sample := scope.sample(dice, GEOMETRIES["ordinary"], dice.integer(2, 6))) is None:
         return None
     kernel, (X,) = sample
     gap = max(dice.pick((5e-6, 1e-9, 5e-4)), 32 * scope.precision.u)
@@ -57,7 +57,7 @@ def _draw_nearly_equal(dice: Dice, scope: Scope) -> Case | None:
 @np.errstate(over="ignore")
 def _draw_near_overflow(dice: Dice, scope: Scope) -> Case | None:
     """For a kernel that grows with its points, the largest points that are still fair."""
-    sample = scope.sample(dice, "ordinary", 7)
+    sample = scope.sample(dice, GEOMETRIES["ordinary"], 7)
     if sample is None or any("lengthscale" in name for name in sample[0].parameters):
         return None
     kernel, (points,) = sample
@@ -70,7 +70,7 @@ def _draw_near_overflow(dice: Dice, scope: Scope) -> Case | None:
 
 def _draw_series(dice: Dice, scope: Scope) -> Case | None:
     """Rows in order along a line, as in a time series, so that each tile has a place of its own."""
-    if (sample := scope.sample(dice, "line", 520)) is None:
+    if (sample := scope.sample(dice, GEOMETRIES["line"], 520)) is None:
         return None
     kernel, (noise,) = sample
     steps = (np.arange(len(noise)) - len(noise) // 2)[:, None] * natural_length(kernel)
@@ -87,7 +87,7 @@ def _draw_stalling(dice: Dice, scope: Scope) -> Case | None:
     Tensor cores add 16 products exactly before they round, so 16 together are about half an ulp.
     """
     u, half = scope.precision.u, scope.precision.u > scope.precision.u_sum
-    sample = scope.sample(dice, "many_columns", 12, dims=1000) if half else None
+    sample = scope.sample(dice, GEOMETRIES["many_columns"], 12, dims=1000) if half else None
     if sample is None:
         return None
     (points,) = sample[1]
@@ -109,7 +109,7 @@ _SPECIAL = {
     "series": _draw_series,
 }
 FORMS = "cross", "alone", "cross", "copy", "shared"
-SMALL = (*REGIMES, *_SHAPES, "nearly_equal_sets", "near_overflow", "stalling_sum", "integers")
+SMALL = (*GEOMETRIES, *_SHAPES, "nearly_equal_sets", "near_overflow", "stalling_sum", "integers")
 LARGE = (*_LARGE, "series")
 
 
@@ -117,11 +117,11 @@ def draw_gram(dice: Dice, scope: Scope, regime: str) -> Case | None:
     """Two sets of points, or one set alone, or one set twice."""
     if regime in _SPECIAL:
         return _SPECIAL[regime](dice, scope)
-    if regime not in REGIMES:
+    if regime not in GEOMETRIES:
         geometry, dims = _LARGE_POINTS.get(regime, ("ordinary", 2))
-        sample = scope.sample(dice, geometry, *(_SHAPES | _LARGE)[regime], dims=dims)
+        sample = scope.sample(dice, GEOMETRIES[geometry], *(_SHAPES | _LARGE)[regime], dims=dims)
         return sample and _case(*sample, regime, scope.layout(dice))
-    sample = scope.sample(dice, regime, dice.integer(3, 8), dice.integer(2, 6))
+    sample = scope.sample(dice, GEOMETRIES[regime], dice.integer(3, 8), dice.integer(2, 6))
     if sample is None:
         return None
     return in_form(dice.pick((*FORMS, "cross")), dice, scope, *sample, regime)

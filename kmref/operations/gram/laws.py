@@ -7,8 +7,8 @@ import numpy as np
 from kmref import exact
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
+from kmref.cases.geometries import GENTLE
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import GENTLE
 from kmref.kernels.bounds import pair_bound
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law, Measure
@@ -111,7 +111,7 @@ def _diagonal(subject: Subject, case: Case) -> Iterator[Comparison]:
     )
 
 
-_ONE_SET = (*GENTLE, "near_duplicates", "wide_kernel", "offset", "outlier")
+_ONE_SET = (*(g.name for g in GENTLE), "near_duplicates", "wide_kernel", "offset", "outlier")
 
 
 def _structure(name: str, statement: str, measure: Measure) -> Law:

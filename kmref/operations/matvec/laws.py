@@ -10,7 +10,7 @@ from kmref.arithmetic.rounding import Rounding
 from kmref.cases.arranging import in_order, spread
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
-from kmref.cases.regimes import REGIMES
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.scope import Scope
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law
@@ -81,10 +81,10 @@ def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
         return None  # the bound lets a wide accumulator lose every one of those terms
     shape = (_SHAPES | _LARGE).get(regime)
     shape = shape or (dice.integer(3, 8), dice.integer(2, 7))[: dice.pick((2, 2, 1))]
-    geometry, dims = (regime, None) if regime in REGIMES else ("ordinary", 2)
+    geometry, dims = (regime, None) if regime in GEOMETRIES else ("ordinary", 2)
     if regime in ("one_far_column", "many_tiles_in_order"):  # no near point hides a far one
         geometry = "far_tails"
-    sample = scope.sample(dice, geometry, *shape, dims=dims)
+    sample = scope.sample(dice, GEOMETRIES[geometry], *shape, dims=dims)
     if sample is None:
         return None
     kernel, sets = sample
@@ -134,7 +134,7 @@ LAWS = (
         MATVEC,
         _draw,
         _value,
-        (*REGIMES, *_SHAPES, *_SIZES_OF_V),
+        (*GEOMETRIES, *_SHAPES, *_SIZES_OF_V),
         tuple(_LARGE),
         rounds=4,
     ),

@@ -9,8 +9,8 @@ from kmref.arithmetic import F64
 from kmref.cases.arranging import in_order
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
+from kmref.cases.geometries import GENTLE, GEOMETRIES
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import GENTLE, REGIMES
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.laws.comparison import Comparison
@@ -60,7 +60,9 @@ _CROWDINGS = tuple(f"crowded_landmarks_{step}" for step in range(1, 13))
 def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     """Landmarks that are rows of X, or other points. Crowding them raises the condition number."""
     n, m, d = (_SHAPES | _LARGE).get(regime, (dice.integer(4, 8), dice.integer(2, 4), 0))
-    sample = scope.sample(dice, regime if regime in REGIMES else "ordinary", n, m, dims=d)
+    sample = scope.sample(
+        dice, GEOMETRIES[regime if regime in GEOMETRIES else "ordinary"], n, m, dims=d
+    )
     if sample is None:
         return None
     kernel, (X, S) = sample
@@ -117,7 +119,7 @@ def _nested(subject: Subject, case: Case) -> Iterator[Comparison]:
     yield replace(found, label="wᵀ(gain from the last landmark)w")
 
 
-_SOME = (*GENTLE, "near_duplicates", "offset")
+_SOME = (*(g.name for g in GENTLE), "near_duplicates", "offset")
 
 LAWS = (
     Law(
@@ -126,7 +128,7 @@ LAWS = (
         NYSTROM,
         _draw,
         _value,
-        (*REGIMES, *_SHAPES, *_CROWDINGS),
+        (*GEOMETRIES, *_SHAPES, *_CROWDINGS),
         tuple(_LARGE),
         rounds=3,
     ),

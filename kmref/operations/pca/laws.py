@@ -9,8 +9,8 @@ from kmref.arithmetic import F64
 from kmref.cases.arranging import in_order
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
+from kmref.cases.geometries import GENTLE, GEOMETRIES
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import GENTLE, REGIMES
 from kmref.cases.scope import Scope, natural_length
 from kmref.kernels import Kernel
 from kmref.laws.comparison import Comparison
@@ -67,7 +67,9 @@ def _symmetric_points(kernel: Kernel, n: int, d: int) -> F64:
 def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
     small = dice.integer(5, 12), dice.integer(2, 5), dice.pick((2, 1, 3)), None
     n, m, components, dims = (_SHAPES | _LARGE).get(regime, small)
-    sample = scope.sample(dice, regime if regime in REGIMES else "ordinary", n, m, dims=dims)
+    sample = scope.sample(
+        dice, GEOMETRIES[regime if regime in GEOMETRIES else "ordinary"], n, m, dims=dims
+    )
     if sample is None:
         return None
     kernel, (X, Z) = sample
@@ -117,8 +119,8 @@ def _transform(subject: Subject, case: Case) -> Iterator[Comparison]:
         )
 
 
-_SMALL = (*REGIMES, *_SHAPES)
-_PLAIN = (*GENTLE, "repeated_eigenvalues", "every_component")
+_SMALL = (*GEOMETRIES, *_SHAPES)
+_PLAIN = (*(g.name for g in GENTLE), "repeated_eigenvalues", "every_component")
 
 LAWS = (
     Law(

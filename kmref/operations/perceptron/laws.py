@@ -9,8 +9,8 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
+from kmref.cases.geometries import GENTLE
 from kmref.cases.precision import Precision
-from kmref.cases.regimes import GENTLE
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.laws.comparison import THRESHOLD, Comparison
@@ -187,6 +187,6 @@ LAWS = (
         PERCEPTRON,
         _draw_separable,
         _mistake_bound,
-        (*GENTLE, "past_64_rows"),
+        (*(g.name for g in GENTLE), "past_64_rows"),
     ),
 )

@@ -6,7 +6,7 @@ from kmref.arithmetic import F64
 from kmref.cases.arranging import in_order, spread
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
-from kmref.cases.regimes import REGIMES
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 
@@ -19,7 +19,7 @@ SLOW = {"many_steps": (1543, 5)}
 # Few neighbours make a margin round little. With none, a score is far below any epsilon.
 _NEIGHBOURS = {"many_steps": 10, "faint_neighbours": 1}
 _LABELLINGS = ("overlapping", "separable", "unbalanced", "sorted", "alternating")
-LABELLED = (*REGIMES, *_LABELLINGS, *SIZES)
+LABELLED = (*GEOMETRIES, *_LABELLINGS, *SIZES)
 
 
 def has_both_labels(case: Case) -> bool:
@@ -56,9 +56,9 @@ def _thinned(kernel: Kernel, X: F64, scope: Scope, most: float) -> F64:
 def draw_labelled(dice: Dice, scope: Scope, regime: str) -> Case | None:
     """A kernel, X, y and Z."""
     shape = (SIZES | LARGE | SLOW).get(regime) or (dice.integer(6, 14), dice.integer(3, 5))
-    geometry = regime if regime in REGIMES else "ordinary"
+    geometry = regime if regime in GEOMETRIES else "ordinary"
     dims = 6 if regime in _NEIGHBOURS else None
-    if (sample := scope.sample(dice, geometry, *shape, dims=dims)) is None:
+    if (sample := scope.sample(dice, GEOMETRIES[geometry], *shape, dims=dims)) is None:
         return None
     kernel, (X, Z) = sample
     kinds = ("overlapping",) if regime in LARGE | SLOW else _LABELLINGS

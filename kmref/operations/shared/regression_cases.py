@@ -11,7 +11,7 @@ from kmref.arithmetic.rounding import Tier, solver_error
 from kmref.cases.arranging import in_order, spread
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
-from kmref.cases.regimes import REGIMES
+from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.scope import Scope
 
 
@@ -40,7 +40,7 @@ _EXACT = (0.6, 0.85, 0.4, 1.1)
 
 PROBLEMS = {
     "ordinary": Problem(rows=(5, 9), conditions=(10, 30, 5), targets=("noisy",), test_points="new"),
-    **{name: Problem(name) for name in REGIMES if name != "ordinary"},
+    **{name: Problem(name) for name in GEOMETRIES if name != "ordinary"},
     "one_row": Problem(rows=(1, 1)),
     # Below three rows no eigensolver is allowed for, so the bounds are at their tightest.
     "two_rows": Problem(rows=(2, 2), tests=(5, 9), dims=3, conditions=(2,), test_points="new"),
@@ -124,7 +124,7 @@ def draw_problem(dice: Dice, scope: Scope, regime: str, ridge_name: str) -> Case
     """A kernel, X, y, Z, and a ridge under the name `ridge_name`."""
     problem, precision = (PROBLEMS | WITHOUT_RIDGE | LARGE_PROBLEMS)[regime], scope.precision
     counts = dice.integer(*problem.rows), dice.integer(*problem.tests)
-    sample = scope.sample(dice, problem.geometry, *counts, dims=problem.dims)
+    sample = scope.sample(dice, GEOMETRIES[problem.geometry], *counts, dims=problem.dims)
     if sample is None:
         return None
     kernel, sets = sample
