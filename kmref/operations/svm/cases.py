@@ -5,13 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.scope import Scope
-from kmref.methods.gram_rows import Rows
-from kmref.methods.svm_solver.dual import Dual
-from kmref.methods.svm_solver.smo import smo
+from kmref.linalg.smo import smo
 from kmref.operations.shared.labelled import SLOW, draw_labelled, neighbours
 
 _TOLS = (1e-9, 1e-6, 1e-3)
@@ -50,28 +47,12 @@ def draw_svm(dice: Dice, scope: Scope, regime: str) -> Case | None:
     return None
 
 
-@np.errstate(all="ignore")
 def _is_quick(case: Case, C: float, tol: float) -> bool:
     """Whether SMO gets there soon. On a few problems it crawls, and sound code may give up."""
-    n = len(case["y"])
-    start = Dual(Rows(case["kernel"], case["X"]), case["y"], C)
-    most = 100 + (40 if case.regime in SLOW else 12) * n
-    if smo(start, np.arange(n), tol, most)[1] >= most:
-        return False
-    return n > 100 or _worst_pairs_get_there(case["kernel"](case["X"]), case["y"], C, tol)
-
-
-def _worst_pairs_get_there(K: F64, y: F64, C: float, tol: float) -> bool:
-    """The textbook's choice, always the worst pair, can zigzag where a better one does not."""
-    a, residual = np.zeros(len(y)), y.copy()
-    low, high = np.minimum(C * y, 0), np.maximum(C * y, 0)
-    for _ in range(1000 + 100 * len(y)):
-        i = np.where(a < high, residual, -np.inf).argmax()
-        j = np.where(a > low, residual, np.inf).argmin()
-        if (violation := residual[i] - residual[j]) <= tol:
-            return True
-        curvature = np.maximum(K[i, i] + K[j, j] - 2 * K[i, j], 0)
-        step = min(violation / curvature, high[i] - a[i], a[j] - low[j])
-        a[i], a[j] = a[i] + step, a[j] - step
-        residual -= step * (K[i] - K[j])
-    return False
+    K, y, n = case["kernel"](case["X"]), case["y"], len(case["y"])
+    box = np.minimum(C * y, 0), np.maximum(C * y, 0), np.zeros(n, np.intp)
+    # The textbook's choice, always the steepest pair, can zigzag where a better one does not.
+    by_gain = smo(
+        K, -y, np.zeros(n), *box, tol, 100 + (40 if case.regime in SLOW else 12) * n, True
+    )
+    return by_gain and (n > 100 or smo(K, -y, np.zeros(n), *box, tol, 1000 + 100 * n, False))
