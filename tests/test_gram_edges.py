@@ -58,12 +58,9 @@ def test_each_format_has_its_own_allowance(dtype):
     assert kmref.feature_distances(np.array([[1 + 2 * u]], dtype), [1], [1]) == 0
 
 
-def test_the_format_of_a_tensor_is_read_from_its_name():
-    class Tensor(list):
-        dtype = "torch.float32"
-
+def test_an_error_that_is_declared_explains_a_witness():
     K = [[1, 1 + 2.0**-22], [1 + 2.0**-22, 1]]
-    assert [kmref.psd_test(one).verdict for one in (K, Tensor(K))] == ["indefinite", "rounding"]
+    assert kmref.psd_test(K).verdict == "indefinite"
     assert kmref.psd_test(K, entry_error=1e-6).verdict == "rounding"
 
 

@@ -43,6 +43,51 @@ def test_asymmetry_is_not_averaged_away():
     assert "not symmetric" in str(result)
 
 
+@pytest.mark.parametrize(
+    ("large", "dtype"), [(1e6, "float32"), (1e18, "float64"), (1e300, "float64"), (6e4, "float16")]
+)
+def test_one_large_row_excuses_no_asymmetry_in_the_others(large, dtype):
+    K = np.array([[large, 0, 0], [0, 1, 1], [0, -1, 1]], dtype)
+    result = kmref.psd_test(K)
+    assert (result.verdict, result.entry) == ("asymmetric", (1, 2))
+    for tool in TOOLS[1:-1]:
+        with pytest.raises(ValueError, match=r"not symmetric: K\[1, 2\]"):
+            tool(K)
+    assert kmref.psd_test(K, entry_error=1e-3)  # which is stated against the largest entry
+    K[1, 1] = K[2, 2] = 0
+    assert kmref.psd_test(K).verdict == "asymmetric"
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_sound_code_is_not_called_asymmetric(dtype):
+    """Rows of many sizes, and a centred matrix with a point at the mean, rounded lopsidedly."""
+    X = (CLOUD * np.logspace(-8, 8, 40)[:, None]).astype(dtype)
+    x, H = np.linspace(0.1, 0.7, 9, dtype=dtype), (np.eye(9) - 1 / 9).astype(dtype)
+    for K in (X * 3) @ (X / 7).T, H @ np.outer(x, x) @ H:
+        assert (K != K.T).any()
+        assert kmref.psd_test(K)
+        assert kmref.spectrum(K)[0] > 0
+
+
+@pytest.mark.parametrize("wrap", [pd.DataFrame, lambda K: K.astype(">f4"), list])
+def test_float32_is_judged_as_float32_however_it_comes(wrap):
+    K = kmref.RBF(3.0)(CLOUD[:, 0]).astype("float32")
+    assert not kmref.psd_test(K.astype(float))
+    assert kmref.psd_test(wrap(K)).verdict == "rounding"
+    assert kmref.condition_number(wrap(K), 1) == kmref.condition_number(K, 1)
+
+
+def test_tensors_in_bfloat16_or_with_gradients():
+    torch = pytest.importorskip("torch")
+    K = torch.tensor(kmref.RBF(3.0)(CLOUD[:, 0]), requires_grad=True)
+    assert kmref.psd_test(K) and kmref.psd_test(K.bfloat16()).verdict == "rounding"
+    assert kmref.psd_test(-K.bfloat16()).verdict == "indefinite"
+
+
+def test_the_diagonals_of_a_cross_matrix_bring_their_own_rounding():
+    assert kmref.feature_distances([[1 + 1e-8]], np.float32([1]), [1]) == 0
+
+
 @pytest.mark.parametrize("dtype", ["float64", "float32", "float16"])
 def test_rounding_is_judged_in_the_dtype_of_the_matrix(dtype):
     K = np.array([[1, 1], [1, 1 - 4 * np.finfo(dtype).eps]], dtype)

@@ -40,7 +40,7 @@ def feature_distances(
     Rounding in K hides any distance under about 1e-8 times the length of the feature vectors.
     """
     values, a, b = _with_diagonals(K, left, right, zero=True)
-    error, unit = matrices.EntryError.of(K), 1.0
+    error, unit = matrices.EntryError.of(K if left is None else [K, left, right]), 1.0
     if values.size and max(matrices.largest(values), a.max(), b.max()) > 1e307:
         values, a, b, unit = values / 16, a / 16, b / 16, 4.0
     # For close points each difference is exact.

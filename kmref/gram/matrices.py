@@ -75,12 +75,31 @@ def is_symmetric(K: F64) -> bool:
     return agrees(0) and all(parallel(agrees, each) if len(K) > 1024 else map(agrees, each))
 
 
-def asymmetric_entry(K: F64, error: EntryError) -> tuple[int, int] | None:
-    """The entry that differs most from its mirror image, if rounding cannot explain that."""
-    with np.errstate(over="ignore"):
-        gaps = np.abs(K - K.T)
-    i, j = divmod(int(gaps.argmax()), len(K))
-    return (i, j) if gaps[i, j] > 2 * error.at(largest(K)) else None
+def is_centered(K: F64, error: EntryError) -> bool:
+    """Whether each row sums to 0. Then K came from a subtraction, which a small row remembers."""
+    return bool(np.abs((K / len(K)).sum(axis=1)).max() <= error.at(largest(K)))
+
+
+@np.errstate(over="ignore", under="ignore")
+def asymmetric_entry(K: F64, error: EntryError, *, by_rows: bool = True) -> tuple[int, int] | None:
+    """Of the entries that rounding does not reconcile with their mirror images, the furthest.
+
+    An inner product rounds on the scale of its two lengths, √(K[i, i] K[j, j]), so one large row
+    excuses nothing in the others. Without `by_rows`, the scale is that of the largest entry.
+    """
+    by_rows = by_rows and not is_centered(K, error)
+    squares = np.full(len(K), largest(K))
+    if by_rows:
+        squares = np.where(K.diagonal() > 0, K.diagonal(), np.maximum(K.max(1), -K.min(1)))
+    lengths, entry, widest = np.sqrt(squares), None, 0.0
+    for rows in strips(K):
+        gaps = np.abs(K[rows] - K[:, rows].T)
+        sizes = np.maximum(np.outer(lengths[rows], lengths), np.abs(K[rows]))
+        gaps[gaps <= 2 * (error.relative * sizes + error.absolute)] = 0
+        i, j = divmod(int(gaps.argmax()), len(K))
+        if gaps[i, j] > widest:
+            entry, widest = (rows.start + i, j), gaps[i, j]
+    return entry
 
 
 def symmetric(value: ArrayLike, remedy: str = "pass (K + K.T) / 2 if you mean that") -> F64:

@@ -23,7 +23,7 @@ _MEANING = {
     "undecided": "undecided: the negative direction lies in rows far smaller than the rest, "
     "so it is rounding if K came from a subtraction, and real otherwise",
     "indefinite": "not positive semidefinite, by more than rounding explains",
-    "asymmetric": "not symmetric, by more than rounding explains",
+    "asymmetric": "not symmetric, by more than rounding in those two rows explains",
 }
 
 
@@ -33,7 +33,7 @@ class PSDResult:
 
     If there is a `witness` w, then wᵀKw < 0 in exact arithmetic, and `value` is that number.
     `allowance` is how far rounding in the entries of K could have moved it.
-    `entry` is where an asymmetric K differs most from its transpose.
+    `entry` is where an asymmetric K differs most from its transpose, beyond rounding.
     """
 
     verdict: Kind
@@ -56,11 +56,14 @@ def psd_test(K: ArrayLike, *, entry_error: float | None = None) -> PSDResult:
     """Test K at any scale, and tell rounding from real indefiniteness and from asymmetry.
 
     `entry_error` is the error that the entries may carry, relative to the largest of them.
-    The default is 64 roundings in the dtype of K.
+    The default is 64 roundings in the dtype of K, and then each entry must match its mirror image
+    on the scale of its own row and column.
     """
     values, error = matrices.square(K), EntryError.of(K, entry_error)
     require_memory(4 * values.nbytes, f"testing a matrix of {len(values):,} rows")
-    if not matrices.is_symmetric(values) and (entry := matrices.asymmetric_entry(values, error)):
+    if not matrices.is_symmetric(values) and (
+        entry := matrices.asymmetric_entry(values, error, by_rows=entry_error is None)
+    ):
         return PSDResult("asymmetric", entry=entry)
     # Scaling a row and its column keeps the signs of the eigenvalues, and lets small rows count.
     powers = _balancing_powers(values)
@@ -72,7 +75,7 @@ def psd_test(K: ArrayLike, *, entry_error: float | None = None) -> PSDResult:
     whole = _least_direction(values, np.full_like(powers, powers.max()), error)
     if whole.verdict == "indefinite":
         return whole
-    if _is_centered(values, error):  # so its errors are on the scale of its largest entries
+    if matrices.is_centered(values, error):  # so its errors are on the scale of its largest entries
         return PSDResult("rounding", found.witness, found.value, found.allowance)
     return found
 
@@ -104,10 +107,6 @@ def _is_definite(S: F64) -> bool:
     shifted.flat[:: n + 1] -= 2 * (n + 4) * n * UNIT_ROUNDOFF
     factor, failed = dpotrf(shifted.T, overwrite_a=True, clean=False)
     return not failed and bool(np.all(factor.diagonal() > 0))
-
-
-def _is_centered(K: F64, error: EntryError) -> bool:
-    return bool(np.abs((K / len(K)).sum(axis=1)).max() <= error.at(matrices.largest(K)))
 
 
 def _least_direction(K: F64, powers: NDArray[np.int32], error: EntryError) -> PSDResult:

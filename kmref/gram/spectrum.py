@@ -26,10 +26,10 @@ def effective_dimension(K: ArrayLike, ridge: float) -> float:
     """tr K(K + λI)⁻¹ = Σ μ/(μ + λ): the number of directions that a ridge fit really uses."""
     mu, shift, noise = _resolved_spectrum(K, ridge)
     dimension = float(np.sum(mu / (mu + shift)))
-    doubt = np.sum(shift / (mu + shift) * noise / (mu + shift - noise))
-    if mu[0] > 0 and doubt > dimension / 10:
+    error = np.sum(shift / (mu + shift) * noise / (mu + shift - noise))
+    if mu[0] > 0 and error > dimension / 10:
         raise PrecisionError(
-            f"rounding could move the effective dimension, about {dimension:.2g}, by {doubt:.2g}; "
+            f"rounding could move the effective dimension, about {dimension:.2g}, by {error:.2g}; "
             "use a larger ridge"
         )
     return dimension
