@@ -81,7 +81,7 @@ number = 3
         ("check mine.py:chatty", "needs a kernel"),
         ("check --kernel rbf", "name one subject"),
         ("check --kernel rbf ./program", "after --"),
-        ("check mine.py:chatty --kernel rbf --timeout 5", "not a Python function"),
+        ("check mine.py:chatty --kernel rbf --timeout nan", "above 0"),
         ("check relative.py:f --kernel rbf", "PACKAGE.MODULE:NAME"),
         ("check --colour", "No such option"),
         ("replay mine.py mine.py:chatty", "cannot replay"),

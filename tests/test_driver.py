@@ -11,7 +11,6 @@ from flint import ctx
 from threadpoolctl import threadpool_limits
 
 import kmref
-from kmref.runtime.files import replacing
 from kmref.runtime.threads import parallel, thread_limit
 
 X = np.random.default_rng(1).normal(size=(700, 20))
@@ -98,11 +97,3 @@ def test_ties_round_correctly():
     odd = 0.5 + 2.0**-53  # 1 + odd is a tie, so the cosine of a point with itself must be exact
     for unit in (kmref.CosineSimilarity(), kmref.ExpDot(0.1).normalized(), kmref.Matern(0.7)):
         assert np.all(np.diag(kmref.exact.gram(unit + kmref.Constant(odd), X[:3])) == 1.5)
-
-
-def test_an_interrupted_write_leaves_the_old_file(tmp_path):
-    (target := tmp_path / "case.json").write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(target) as scratch:
-        scratch.write_text("half")
-        raise KeyboardInterrupt
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

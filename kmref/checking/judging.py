@@ -92,8 +92,8 @@ def judge(law: Law, subject: Subject, case: Case) -> Outcome:
 
 
 def _faulted(law: Law, subject: Subject, case: Case, fault: Fault) -> Outcome:
-    if fault.timed_out and case.before is not None:  # it hung on the first call of a sequence
-        law, case = laws_of(law.operation)[0], case.before
+    if fault.case is not None:
+        law, case = laws_of(law.operation)[0], fault.case
     difficulty = Difficulty.ORDINARY
     if fault.kind in ("exception", "not finite"):
         with np.errstate(all="ignore"):

@@ -1,7 +1,6 @@
 """A failure in words, on one screen."""
 
 import sys
-import sysconfig
 import textwrap
 import traceback
 from collections.abc import Iterable, Sequence
@@ -16,11 +15,11 @@ from kmref.checking.judging import Failure
 from kmref.laws import Subject
 from kmref.laws.subject import Fault
 from kmref.runtime.arrays import Mask
+from kmref.runtime.frames import is_users
 
 _WIDTH = 100
 _MARGIN = 19
 _MOST_SHOWN = 24
-_NOT_THE_USERS = [str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib"))]
 _LAYOUTS = {
     "columns": "in Fortran order",
     "strided": "as strided views",
@@ -123,7 +122,7 @@ def _raised_at(fault: Fault, subject: Subject) -> str:
     call = f"{subject.name}({', '.join(subject.operation.arguments)})"
     for frame in reversed(traceback.extract_tb(fault.__cause__.__traceback__)):
         path = Path(frame.filename)
-        if path.is_file() and not any(path.is_relative_to(root) for root in _NOT_THE_USERS):
+        if is_users(path):
             return f"{call}, at {path.name}:{frame.lineno}\n{frame.line}"
     return call
 

@@ -1,44 +1,46 @@
-"""The `kmref` command. Each module of this package with a `command` adds one.
+"""The `kmref` command.
 
 The modules import the mathematics only when they run, so that `--help` is quick.
 """
 
-import importlib
-import pkgutil
+import traceback
 from typing import Any
 
 import click
 
-
-class BadUsage(click.ClickException):
-    """One line that names the cause, and exit code 2. It is never a verdict."""
-
-    exit_code = 2
+from kmref.cli import audit, check, demo, laws, replay, vectors
+from kmref.cli.options import BadUsage
+from kmref.cli.printing import allow_any_encoding
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        allow_any_encoding()
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
             raise BadUsage(error.format_message()) from None
-        except BrokenPipeError:
+        except (BrokenPipeError, BadUsage, click.exceptions.Exit):
             raise
-        except (ValueError, TypeError, OSError, ImportError) as error:
-            raise BadUsage(" ".join(str(error).split())) from None
+        except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+            raise BadUsage(" ".join(str(error).split()) or type(error).__name__) from None
+        except Exception:  # Python's own exit code would read as "wrong"
+            raise BadUsage(f"kmref itself failed.\n{traceback.format_exc()}") from None
         except KeyboardInterrupt:
             ctx.exit(130)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[each.command for each in (audit, check, demo, laws, replay, vectors)],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="kmref")
 def main() -> None:
     """Judge implementations of kernel methods against their true values.
 
     Exit codes: 0 right, 1 unstable or wrong, 2 wrong usage, 3 undecided.
     """
-
-
-for _found in pkgutil.iter_modules(__path__, f"{__name__}."):
-    if _command := getattr(importlib.import_module(_found.name), "command", None):
-        main.add_command(_command)

@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
-from kmref.cli.options import finish, json_option
+from kmref.cli.options import json_option
+from kmref.cli.printing import Printout, say
+from kmref.runtime.files import require_apart
 
 _LABELS = click.Choice(["none", "header", "rows", "both"])
 
@@ -50,15 +52,18 @@ def command(
     """
     from kmref.auditing.api import audit
     from kmref.cases.parsing import parse_kernel
+    from kmref.files.sources import file_and_variable
 
     if picture is not None:
         from kmref.auditing.picture import require_picture_path
 
+        inputs = [file_and_variable(name)[0] for name in (gram, points, against) if name]
+        require_apart(picture, "--map", inputs)
         require_picture_path(picture)
     report = audit(gram, parse_kernel(kernel), points, against, **facts)
     if picture is not None:
         try:
             report.draw(picture)
         except OSError as error:  # a failure to save never hides the verdict
-            click.echo(f"The map was not saved: {error}", err=True)
-    finish(report, as_json)
+            say(f"The map was not saved: {error}", err=True)
+    Printout.of(report, as_json).finish()

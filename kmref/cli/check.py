@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from kmref.cli.options import TakesProgram, Target, finish, json_option, timeout_option
+from kmref.cli.options import TakesSubject, Target, json_option, timeout_option
+from kmref.cli.printing import Printout, say
+from kmref.runtime.files import require_apart
 
 if TYPE_CHECKING:
     from kmref.checking.report import Report
 
 
-@click.command("check", cls=TakesProgram)
+@click.command("check", cls=TakesSubject)
 @click.argument("address", metavar="[FILE.py:NAME | MODULE:NAME | -- PROGRAM ...]", required=False)
 @click.option(
     "--kernel",
@@ -56,7 +58,7 @@ def command(
     timeout: float | None,
     as_json: bool,
     **facts: Any,
-) -> None:
+) -> Printout:
     """Judge an implementation: right, unstable, wrong or undecided.
 
     \b
@@ -68,7 +70,7 @@ def command(
     kmref check --library sklearn               a table; --kernel and --operation narrow it
     """
     if library is not None:
-        _check_library(library, kernels, operation, facts["seed"], reports, as_json)
+        return _check_library(library, kernels, operation, facts["seed"], reports, as_json)
     if reports:
         raise click.UsageError("--reports needs --library")
     from kmref.cases.precision import Precision
@@ -77,8 +79,10 @@ def command(
 
     target, kind = Target(address, program, timeout), operation_named(operation or "gram")
     with target.opened(kind, Precision(facts["dtype"], facts["internal_dtype"])) as function:
+        if save:
+            require_apart(save, "--save", target.files())
         report = make_plan(function, kernels, kind, name=target.name, **facts).run()
-    finish(_saved(report, target, save) if report.failure else report, as_json)
+    return _printout(report, target, save, as_json)
 
 
 def _check_library(
@@ -88,7 +92,7 @@ def _check_library(
     seed: int,
     whole: bool,
     as_json: bool,
-) -> None:
+) -> Printout:
     from kmref.subjects.libraries import library_named
     from kmref.subjects.libraries.table import Table, rows_of
 
@@ -98,9 +102,9 @@ def _check_library(
         table = Table.of(library, rows_of(library, kernels, operation), seed)
     if whole and not as_json:
         for row, report in table.results:
-            target = Target(row.address, ())
-            click.echo(f"{_saved(report, target, None) if report.failure else report}\n")
-    finish(replace(table, hint=not whole), as_json)
+            _printout(report, Target(row.address, ()), None, as_json).show()
+            say("")
+    return Printout.of(replace(table, hint=not whole), as_json)
 
 
 def _refuse_all_but(*allowed: str) -> None:
@@ -114,13 +118,12 @@ def _refuse_all_but(*allowed: str) -> None:
             raise click.UsageError(f"{option.opts[0]} does not go with --library")
 
 
-def _saved(report: "Report", target: Target, path: Path | None) -> "Report":
-    """The report with the command that replays it. A failure to save never hides the verdict."""
+def _printout(report: "Report", target: Target, path: Path | None, as_json: bool) -> Printout:
+    """The report, and for a failure the place for its case and the command that replays it."""
+    if not report.failure:
+        return Printout.of(report, as_json)
     digest = zlib.crc32(json.dumps(report.to_json()).encode())
     path = path or Path(".kmref", f"{report.subject.operation.name}-{digest:08x}.json")
-    report = replace(report, replay=shlex.join(["kmref", "replay", str(path), *target.words]))
-    try:
-        report.save(path)
-    except OSError as error:
-        return replace(report, replay=f"not saved ({error}); choose another place with --save")
-    return report
+    limit = ["--timeout", f"{target.timeout:g}"] if target.timeout else []
+    replay = shlex.join(["kmref", "replay", str(path), *limit, *target.words])
+    return Printout.of(replace(report, replay=replay), as_json, path)

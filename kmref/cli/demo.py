@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from kmref.cli.printing import say
+
 
 @click.command("demo")
 @click.option(
@@ -24,7 +26,7 @@ def command(ctx: click.Context, out: Path) -> None:
     result = demo.run()
     claims = demo.claims(result)
     for claim in claims:
-        click.echo(str(claim))
+        say(str(claim))
     for path in demo.write(result, out):
-        click.echo(f"wrote {path}", err=True)
+        say(f"wrote {path}", err=True)
     ctx.exit(0 if all(claim.holds for claim in claims) else 1)

@@ -5,6 +5,7 @@ import json
 import click
 
 from kmref.cli.options import json_option
+from kmref.cli.printing import say
 
 
 @click.command("laws")
@@ -22,8 +23,8 @@ def command(prefix: str, as_json: bool) -> None:
         raise click.UsageError(f"no law has an id that starts with {prefix!r}")
     if as_json:
         rows = [{"id": x.id, "statement": x.statement, "public": x.operation.public} for x in laws]
-        click.echo(json.dumps(rows))
+        say(json.dumps(rows))
         return
     width = max(len(law.id) for law in laws)
     for law in laws:
-        click.echo(f"{law.id:<{width}} {'*' if law.operation.public else ' '} {law.statement}")
+        say(f"{law.id:<{width}} {'*' if law.operation.public else ' '} {law.statement}")

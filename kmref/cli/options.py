@@ -1,8 +1,9 @@
-"""What the commands share: naming a subject, and printing a report."""
+"""What the commands share: naming a subject, and running it where it can do no harm."""
 
 import contextlib
-import json
+import math
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,30 +11,76 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kmref.cli.printing import Printout, say
+
 if TYPE_CHECKING:
-    from kmref.auditing.api import AuditReport
     from kmref.cases.precision import Precision
-    from kmref.checking.report import Report
     from kmref.laws import Operation
-    from kmref.subjects.libraries.table import Table
+
+# Longer than a program gets, since a first call may compile for JAX, torch or Triton.
+_FUNCTION_SECONDS = 60.0
+
+
+class BadUsage(click.ClickException):
+    """One line that names the cause, and exit code 2. It is never a verdict."""
+
+    exit_code = 2
+
+    def show(self, file: object = None) -> None:
+        say(f"Error: {self.message}", err=True)
+
+
+def _seconds(ctx: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not value > 0:
+        raise click.BadParameter(f"it must be above 0, not {value}")
+    return value
+
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 timeout_option = click.option(
     "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
+    type=float,
+    callback=_seconds,
     metavar="SECONDS",
-    help="How long a program may take over one case.",
+    help="How long one call may take, or inf.  [default: 60 for a function, 20 for a program]",
 )
 
 
-class TakesProgram(click.Command):
-    """A command that keeps the words after `--` as `program`."""
+class TakesSubject(click.Command):
+    """A command that judges an `address` or the `program` after `--`, and returns a Printout.
+
+    For an address, the whole command runs in a worker, whose context has the Watch as its `obj`.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["kmref.words"] = [str(self.name), *args]
         cut = args.index("--") if "--" in args else len(args)
         rest = super().parse_args(ctx, args[:cut])
         ctx.params["program"] = tuple(args[cut + 1 :])
         return rest
+
+    def invoke(self, ctx: click.Context) -> Printout:
+        in_worker = ctx.obj is not None
+        here = in_worker or not ctx.params["address"]
+        printout: Printout = super().invoke(ctx) if here else _from_worker(ctx)
+        return printout if in_worker else printout.finish()
+
+
+def _from_worker(ctx: click.Context) -> Printout:
+    from kmref.subjects.supervisor import supervise
+
+    timeout = ctx.params["timeout"] or _FUNCTION_SECONDS
+    result = supervise("kmref.cli.worker", ctx.meta["kmref.words"], timeout)
+    if "error" in result:
+        raise BadUsage(result["error"])
+    if isinstance(result["printout"], int):  # the subject raised KeyboardInterrupt
+        ctx.exit(result["printout"])
+    printout = Printout(*result["printout"])
+    if result["breakdowns"] and printout.code != 1:
+        raise BadUsage(f"the subject {result['breakdowns'][0].message}, on no case that was judged")
+    if result["afterwards"]:
+        say(f"After the check, the subject's process {result['afterwards']}.", err=True)
+    return printout
 
 
 @dataclass(frozen=True)
@@ -47,8 +94,6 @@ class Target:
     def __post_init__(self) -> None:
         if bool(self.address) == bool(self.program):
             raise click.UsageError("name one subject: FILE.py:NAME, MODULE:NAME or -- PROGRAM")
-        if self.address and self.timeout:
-            raise click.UsageError("--timeout limits a program after --, not a Python function")
 
     @property
     def name(self) -> str:
@@ -58,30 +103,32 @@ class Target:
     def words(self) -> list[str]:
         return [self.address] if self.address else ["--", *self.program]
 
+    def files(self) -> Iterator[str]:
+        """What the opened subject may be made of: words of its command, modules and libraries."""
+        import psutil
+
+        for word in self.program:
+            yield from (word, shutil.which(word) or word, word.partition("=")[2])
+        # `getattr` would wake lazy modules.
+        spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+        yield from (file for space in spaces if isinstance(file := space.get("__file__"), str))
+        yield from (each.path for each in getattr(psutil.Process(), "memory_maps", list)())
+
     @contextlib.contextmanager
     def opened(
         self, operation: "Operation", precision: "Precision"
     ) -> Iterator[Callable[..., Any]]:
-        """The subject as a function. What it prints goes to stderr, clear of the report."""
-        with contextlib.redirect_stdout(sys.stderr):
-            if self.address:
-                from kmref.subjects.loading import load_function
+        """The subject as a function."""
+        if self.address:
+            from kmref.subjects.loading import load_function
 
-                yield load_function(self.address)
-                return
-            from kmref.subjects.process import ChildProcess
+            watch = click.get_current_context().obj
+            with watch.importing(self.address.rpartition(":")[0]):
+                function = load_function(self.address)
+            yield watch.watched(function)
+            return
+        from kmref.subjects.process import TIMEOUT, ChildProcess
 
-            limit = {} if self.timeout is None else {"timeout": self.timeout}
-            with ChildProcess(self.program, operation, precision, **limit) as child:
-                yield child
-
-
-def finish(report: "Report | AuditReport | Table", as_json: bool) -> None:
-    """Print the report and exit with the code of its verdict."""
-    if as_json:
-        click.echo(json.dumps(report.to_json()))
-    else:
-        verdict, _, rest = str(report).partition(" ")
-        colour = {0: "green", 1: "red"}.get(report.verdict.exit_code, "yellow")
-        click.echo(f"{click.style(verdict, colour, bold=True)} {rest}")
-    raise SystemExit(report.verdict.exit_code)
+        limit = sys.float_info.max if self.timeout == math.inf else self.timeout or TIMEOUT
+        with ChildProcess(self.program, operation, precision, limit) as child:
+            yield child

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from kmref.cli.printing import say
+
 
 @click.command("vectors")
 @click.option(
@@ -39,7 +41,7 @@ def command(kernels: tuple[str, ...], out: Path | None, as_schema: bool, **optio
 
     \b
     kmref vectors --kernel rbf --dtype float32 --out rbf.json
-    An entry is right if |got − true| ≤ allowed.
+    An entry is right if |got - true| <= allowed.
     """
     from kmref.checking.vectors import draw_vectors, files
 
@@ -55,4 +57,4 @@ def command(kernels: tuple[str, ...], out: Path | None, as_schema: bool, **optio
         sys.stdout.writelines(pieces)
     else:
         files.write(pieces, out)
-        click.echo(f"wrote {out} ({out.stat().st_size:,} bytes)", err=True)
+        say(f"wrote {out}" + f" ({out.stat().st_size:,} bytes)" * out.is_file(), err=True)

@@ -20,6 +20,12 @@ def is_file(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def file_and_variable(name: str) -> tuple[Path, str | None]:
+    stem, _, variable = name.rpartition(":")
+    named = Path(stem).suffix.lower() in (".npz", ".mat") and not Path(name).exists()
+    return (Path(stem), variable) if named else (Path(name), None)
+
+
 def readings(
     source: str | os.PathLike[str],
     labels: Labels | None = None,
@@ -32,15 +38,13 @@ def readings(
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     name = os.fspath(source)
-    stem, _, variable = name.rpartition(":")
-    named = Path(stem).suffix.lower() in (".npz", ".mat") and not Path(name).exists()
-    path = Path(stem if named else name)
+    path, variable = file_and_variable(name)
     if not path.exists() or path.is_dir():
         raise FileNotFoundError(f"{path} is a folder" if path.is_dir() else f"no file {path}")
     if (suffix := path.suffix.lower()) in _OTHER_FORMATS:
         raise ValueError(f"{path}: {suffix} is not read; save it as CSV, .npy, .npz or .mat")
     if suffix in binary.READERS:
-        return [Reading(name, binary.read(path, variable if named else None))]
+        return [Reading(name, binary.read(path, variable))]
     return tables.read(path, labels, decimal, encoding)
 
 

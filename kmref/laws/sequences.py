@@ -38,7 +38,8 @@ def _passes(law: Law, subject: Subject, case: Case) -> bool:
     try:
         return all(comparison.holds() for comparison in law.measure(subject, case))
     except Fault as fault:
-        if fault.timed_out:
+        if fault.kind == "process":  # it may not happen again, so it is never set aside
+            fault.case = replace(case, before=None)
             raise
         return False
 

@@ -29,6 +29,7 @@ class Fault(Exception):
     kind: Literal["exception", "memory", "not finite", "shape", "input", "overwrite", "process"]
     message: str
     entry: tuple[str, tuple[int, ...]] | None = None
+    case: Case | None = None  # the one call of a sequence that is to blame
 
     def __str__(self) -> str:
         return self.message
@@ -157,11 +158,11 @@ class Subject:
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 return self.function(*arguments)
-        except (Fault, UsageError):
+        except (Fault, UsageError, KeyboardInterrupt):
             raise
         except ImportError as error:
             raise UsageError(f"{self.name} cannot import what it needs: {error}") from error
-        except (Exception, SystemExit) as error:
+        except BaseException as error:  # such as SystemExit, or a panic in Rust
             raise _raised(error) from error
 
     def _outputs(self, result: Any) -> dict[str, F64]:

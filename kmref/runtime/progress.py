@@ -39,4 +39,5 @@ def _open_bar(stack: ExitStack, title: str, total: float) -> Callable[[float], N
 
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = stack.enter_context(bar).add_task(escape(title), total=total)
+    bar.console.show_cursor()  # a crash in native code would leave it hidden
     return lambda done: bar.update(task, completed=done)

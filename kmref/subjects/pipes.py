@@ -2,18 +2,16 @@
 
 import os
 import selectors
-import signal
 import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
-import psutil
+from kmref.subjects.sessions import GRACE_SECONDS, Session, ending
 
 _CHUNK = 2**16
 _POLL_SECONDS = 0.05  # a grandchild can hold the pipes open after the child has died
-_GRACE_SECONDS = 1.0
 _TAIL_BYTES = 2000
 _LOG_BYTES = 2**26
 
@@ -27,9 +25,7 @@ class Program:
 
     def __init__(self, argv: Sequence[str]) -> None:
         pipe = subprocess.PIPE
-        self._child = subprocess.Popen(
-            argv, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        )
+        self._child = Session(argv, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe)
         assert self._child.stdin and self._child.stdout and self._child.stderr
         self._in, self._out, self._log = self._child.stdin, self._child.stdout, self._child.stderr
         self._selector = selectors.PollSelector()
@@ -37,7 +33,6 @@ class Program:
             os.set_blocking(stream.fileno(), False)
         for stream in (self._out, self._log):
             self._selector.register(stream, selectors.EVENT_READ)
-        self._descendants: set[psutil.Process] = set()
         self._unsent = bytearray()
         self._written = {self._out: 0, self._log: 0}
         self.unread = bytearray()
@@ -102,7 +97,7 @@ class Program:
             self.log_tail = (self.log_tail + data)[-_TAIL_BYTES:]
 
     def _await_exit(self) -> int | None:
-        deadline = time.monotonic() + _GRACE_SECONDS
+        deadline = time.monotonic() + GRACE_SECONDS
         while self._child.poll() is None and time.monotonic() < deadline:
             self._transfer(0.002)
             del self.unread[_CHUNK:]
@@ -111,17 +106,10 @@ class Program:
 
     def _ending(self) -> str:
         code = self._await_exit()
-        if code is None:
-            return "closed stdout"
-        if code < 0:
-            return f"was ended by signal {-code} ({signal.strsignal(-code)})"
-        return f"exited with code {code}"
+        return "closed stdout" if code is None else ending(code)
 
     def note_descendants(self) -> None:
-        """One that leaves the session can be traced only while its parent lives."""
-        if self._child.returncode is None:
-            with suppress(psutil.Error):
-                self._descendants.update(psutil.Process(self._child.pid).children(recursive=True))
+        self._child.note_descendants()
 
     def finish(self) -> None:
         """Close stdin, and give the program a moment to end by itself."""
@@ -133,21 +121,7 @@ class Program:
 
     def kill(self) -> None:
         """End the program, its session, and every descendant that it is known to have."""
-        try:
-            self.note_descendants()
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGKILL)
-        for pid in psutil.pids():
-            with suppress(OSError, psutil.Error):
-                if os.getsid(pid) == self._child.pid:
-                    self._descendants.add(psutil.Process(pid))
-        for process in self._descendants:
-            with suppress(psutil.Error):
-                for member in (*process.children(recursive=True), process):
-                    member.kill()
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(_GRACE_SECONDS)
+        self._child.end()
         self._selector.close()
         for stream in (self._in, self._out, self._log):
             stream.close()

@@ -3,8 +3,6 @@
 import inspect
 import os
 import shlex
-import signal
-import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Self
@@ -16,6 +14,7 @@ from kmref.laws.subject import Fault, UsageError
 from kmref.runtime import validation
 from kmref.subjects import protocol
 from kmref.subjects.pipes import Flood, Program
+from kmref.subjects.sessions import ended_with_us
 
 TIMEOUT = 20.0
 
@@ -60,12 +59,7 @@ class ChildProcess:
 
     def __enter__(self) -> Self:
         with ExitStack() as exits:
-            # The child has its own session, so a signal that ends kmref would leave it running.
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                main = threading.current_thread() is threading.main_thread()
-                if main and signal.getsignal(number) is signal.SIG_DFL:
-                    exits.callback(signal.signal, number, signal.signal(number, self._die))
-            exits.callback(self._kill)
+            exits.enter_context(ended_with_us(self._kill))
             try:
                 optional = self._start()
             except Fault as fault:
@@ -110,14 +104,6 @@ class ChildProcess:
         if self._program:
             self._program.kill()
             self._program = None
-
-    def _die(self, number: int, frame: object) -> None:
-        """Take the program along, then let the signal do what it would have done."""
-        try:
-            self._kill()
-        finally:
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
 
     def __call__(self, *values: Any) -> dict[str, F64]:
         if self._exits is None:
