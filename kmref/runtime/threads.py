@@ -1,22 +1,24 @@
 """Run independent jobs on threads, within the user's thread limits.
 
 The limit is BLAS's own, so `OMP_NUM_THREADS`, `OPENBLAS_NUM_THREADS` and `threadpoolctl` all
-apply. Each call starts its own threads, so a forked child inherits no pool.
+apply. No thread outlives a call, so a forked child inherits no pool.
 """
 
-import _thread
+import concurrent.futures
 import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
+
+import numpy as np
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _owner = threading.Lock()
-_blas_limits: list[Any] = []
+_limits_in_force: list[AbstractContextManager[object]] = []
 
 
 @functools.cache
@@ -27,28 +29,35 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _blas_threads() -> list[int]:
+    return [library.num_threads for library in _blas().lib_controllers]
+
+
 def thread_limit() -> int:
     """How many threads the user allows at this moment."""
-    limits: list[int] = [library.num_threads for library in _blas().lib_controllers]
-    if not limits:  # Apple's Accelerate does not say
-        asked = os.environ.get("OMP_NUM_THREADS", "")
-        limits = [int(asked) if asked.isdigit() else os.cpu_count() or 1]
+    asked = os.environ.get("OMP_NUM_THREADS", "")  # Apple's Accelerate does not say
+    limits = _blas_threads() or [int(asked) if asked.isdigit() else os.cpu_count() or 1]
     return max(min(limits), 1)
 
 
 @contextmanager
 def cores() -> Iterator[int]:
-    """Take the cores over from BLAS. Its limit is global, so a second caller gets one core."""
+    """Hold BLAS to one thread, and yield how many threads may work in its place.
+
+    That is 1 for a nested or second caller, and for one that threadpoolctl ignores, as it does
+    while another thread has set a limit.
+    """
     owner = _owner
     if not owner.acquire(blocking=False):
         yield 1
         return
     try:
         count = thread_limit()
-        _blas_limits.append(_blas().limit(limits=1))
-        yield count
+        with _blas().limit(limits=1) as limit:  # only leaving this lets other threads set theirs
+            _limits_in_force.append(limit)
+            yield count if max(_blas_threads(), default=1) == 1 else 1
     finally:
-        _restore_blas()
+        _limits_in_force.clear()
         owner.release()
 
 
@@ -57,60 +66,68 @@ def blas_for(rows: int) -> AbstractContextManager[object]:
     return cores() if 64 < rows <= 1200 else nullcontext()
 
 
-def _restore_blas() -> None:
-    while _blas_limits:
-        _blas_limits.pop().restore_original_limits()
-
-
 def _after_fork() -> None:
+    """The thread that held the cores is not in the child, so give them back for it."""
     global _owner
     _owner = threading.Lock()
-    _restore_blas()
+    while _limits_in_force:
+        with _limits_in_force.pop():
+            pass
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
+def _limit_own_blas() -> None:
+    """MKL, and OpenBLAS under OpenMP, keep a limit for each thread."""
+    for library in _blas().lib_controllers:
+        library.set_num_threads(1)
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each job's temporaries back, to be faulted in again for the next.
+
+    It keeps twice the largest block that it has seen freed. This one is never touched, and without
+    it a Matérn matrix takes four times as long.
+    """
+    np.empty(2**24, dtype=np.uint8)
+
+
 def parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """`[work(job) for job in jobs]`. An exception or Ctrl-C stops it after the jobs in hand."""
+    """`[work(job) for job in jobs]`. An exception or Ctrl-C stops it after the jobs in hand.
+
+    The caller works too, and a job that calls `parallel` does those jobs itself.
+    """
     if len(jobs) < 2:
         return [work(job) for job in jobs]
+    _keep_freed_memory()
     results: dict[int, Result] = {}
-    errors: list[BaseException] = []
     waiting = list(reversed(range(len(jobs))))
+
+    def take() -> int | None:
+        with suppress(IndexError):
+            return waiting.pop()
+        return None
 
     def drain() -> None:
         try:
-            while True:
-                try:
-                    index = waiting.pop()
-                except IndexError:
-                    return
+            for index in iter(take, None):
                 results[index] = work(jobs[index])
         finally:
             waiting.clear()
 
-    def assist(busy: _thread.LockType) -> None:
-        with busy:
-            try:
-                drain()
-            except BaseException as error:
-                errors.append(error)
-
-    # `Thread.start` and `join` wait for the thread to be scheduled, which on a busy machine takes
-    # longer than a small job. A helper that comes too late just finds nothing to do.
-    with cores() as count:
-        helpers = [_thread.allocate_lock() for _ in range(min(count, len(jobs)) - 1)]
-        try:
-            for busy in helpers:
-                _thread.start_new_thread(assist, (busy,))
-            drain()
-        finally:
-            waiting.clear()
-            for busy in helpers:
-                with busy:
-                    pass
-    if errors:
-        raise errors[0]
+    helpers = []
+    with cores() as count, ExitStack() as stack:
+        if extra := min(count, len(jobs)) - 1:
+            with suppress(RuntimeError):  # no threads are to be had, or the main one has ended
+                pool = concurrent.futures.ThreadPoolExecutor(extra, "kmref", _limit_own_blas)
+                stack.enter_context(pool)
+                stack.callback(waiting.clear)
+                for _ in range(extra):
+                    helpers.append(pool.submit(drain))
+        drain()
+    for helper in helpers:
+        helper.result()
     return [results[index] for index in range(len(jobs))]
