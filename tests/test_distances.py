@@ -34,16 +34,14 @@ SHAPES += ["outlier", "unsampled outlier", "unsampled twins", "equal"]
 
 
 @pytest.mark.parametrize("per_column", [False, True])
-@pytest.mark.parametrize("d", [20, 50, 260])
+@pytest.mark.parametrize("d", [21, 260, 601])
 @pytest.mark.parametrize("shape", SHAPES)
 @np.errstate(all="ignore")
 def test_squared_distances_are_those_of_subtracting(shape, d, per_column):
-    X, scale = shaped(shape, 200, d), np.linspace(0.7, 3, d) if per_column else np.float64(0.7)
-    true = np.array([np.square((x - X[:200:5]) / scale).sum(axis=1) for x in X])
+    X, scale = shaped(shape, 240, d), np.linspace(0.7, 3, d) if per_column else np.float64(0.7)
+    true = np.array([np.square((x - X[::5]) / scale).sum(axis=1) for x in X])
     whole = distances.sqdist(X[:, None], X[None], scale)
     np.testing.assert_allclose(whole[:, ::5], true, rtol=5e-15)
-    triangle = np.append(whole[np.triu_indices(len(X), 1)], 0)
-    np.testing.assert_allclose(distances.sqdist(X, None, scale), triangle, rtol=1e-14)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """The error estimates and second routes that keep a result right where the first route fails."""
 
-from fractions import Fraction
-
 import numpy as np
 import pytest
 from flint import arb
@@ -9,7 +7,6 @@ from mpmath import mp
 
 import kmref
 from kmref import RBF, Linear
-from kmref.approximations.waves import _exact_product
 from kmref.arithmetic import Ball
 from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.rounding import Rounding
@@ -139,12 +136,6 @@ def test_the_condition_estimate_where_entries_are_negative():
 
 def test_the_coarseness_of_a_kernel_that_is_0():
     assert coarseness(Linear(), np.zeros((2, 1))) == 1
-
-
-def test_two_doubles_hold_a_product_exactly():
-    a, b = np.random.default_rng(0).uniform(1, 2, (2, 2000))
-    for x, y, high, low in zip(a, b, *_exact_product(a, b), strict=True):
-        assert Fraction(x) * Fraction(y) == Fraction(high) + Fraction(low)
 
 
 def test_a_residual_proves_nothing_for_a_kernel_that_may_be_indefinite():

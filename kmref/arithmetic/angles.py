@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from flint import arb
 
-from kmref.arithmetic import parallels
+from kmref.arithmetic import elementary, parallels
 from kmref.arithmetic.ball import Ball, elementwise
 from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.dual import Dual
@@ -154,17 +154,9 @@ def _bounded_sqsin(x: Bounded, z: Bounded) -> Bounded:
 sqsin = primitive(parallels.sqsin, _sqsin, _dual_sqsin, _bounded_sqsin)
 
 
-def _atan2(y: F64, x: F64) -> F64:
-    """`arctan` takes half the time of `arctan2`."""
-    angle = np.asarray(y / x)
-    if not (x.min() > 0 and x.max() + y.max() < np.inf):
-        return np.where(np.isfinite(x + y), np.arctan2(y, x), np.nan)  # NaN if a side overflowed
-    return np.arctan(angle, out=angle)
-
-
 # atan2(y, x), for x ≥ 0
 atan2 = function(
-    _atan2,
+    elementary.atan2,
     arb.atan2,
     (
         lambda angle, y, x: _ratio(_ratio(x, np.hypot(x, y)), np.hypot(x, y)),
@@ -181,10 +173,7 @@ over_pi = function(
 
 
 def _turns(gap: F64, cogap: F64) -> F64:
-    tangent = np.asarray(gap / cogap)
-    np.copyto(tangent, 0.0, where=gap == 0)
-    np.arctan(np.sqrt(tangent, out=tangent), out=tangent)
-    return np.multiply(tangent, 2 / np.pi, out=tangent)
+    return elementary.atan2(elementary.sqrt(gap), elementary.sqrt(cogap)) * (2 / np.pi)
 
 
 def _ball_turns(gap: arb, cogap: arb) -> arb:

@@ -3,17 +3,18 @@
 import numpy as np
 from flint import arb
 
+from kmref.arithmetic import elementary
 from kmref.arithmetic.number import Number, by_squaring
 from kmref.arithmetic.primitive import function, primitive
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.runtime.arrays import F64
 
-exp = function(np.exp, arb.exp, (lambda y, x: y,))
-sin = function(np.sin, arb.sin, (lambda y, x: np.cos(x),), monotone=False)
-cos = function(np.cos, arb.cos, (lambda y, x: -np.sin(x),), monotone=False)
+exp = function(elementary.exp, arb.exp, (lambda y, x: y,))
+sin = function(elementary.sin, arb.sin, (lambda y, x: np.cos(x),), monotone=False)
+cos = function(elementary.cos, arb.cos, (lambda y, x: -np.sin(x),), monotone=False)
 
 sqrt = function(
-    np.sqrt,
+    elementary.sqrt,
     # A ball around a true 0 reaches below it, where Arb's square root is NaN.
     lambda x: x.sqrt() if x < 0 or not x.is_finite() else x.nonnegative_part().sqrt(),
     # A distance of 0 stays 0 whatever the parameters, so its infinite slope counts for nothing.
@@ -21,12 +22,6 @@ sqrt = function(
     lambda rounding, y, x: rounding.u * y,
     least=0.0,
 )
-
-
-def _log1p(x: F64) -> F64:
-    y = np.log1p(x)
-    # An argument that overflowed had a modest logarithm, which is now unknown.
-    return np.where(np.isinf(x), np.nan, y) if np.max(x, initial=0.0) == np.inf else y
 
 
 def _lost_in_one_plus(rounding: Rounding) -> float:
@@ -38,7 +33,7 @@ def _lost_in_one_plus(rounding: Rounding) -> float:
 
 
 log1p = function(
-    _log1p,
+    elementary.log1p,
     arb.log1p,
     (lambda y, x: 1 / (1 + x),),
     lambda rounding, y, x: 4 * rounding.u * np.abs(y) + _lost_in_one_plus(rounding),
@@ -59,7 +54,7 @@ def _pow1p_roundoff(rounding: Rounding, y: F64, x: F64, a: F64) -> F64:
 
 # (1 + x)ᵃ. Forming 1 + x would lose a·u, which is everything at a = 1e16.
 pow1p = function(
-    lambda x, a: np.exp(a * _log1p(x)),
+    elementary.pow1p,
     lambda x, a: (1 + x) ** a,
     (lambda y, x, a: a * y / (1 + x), lambda y, x, a: y * np.log1p(x)),
     _pow1p_roundoff,

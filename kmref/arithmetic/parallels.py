@@ -7,13 +7,14 @@ more are done one by one, from determinants whose products are exact.
 
 import numpy as np
 
-from kmref.arithmetic.distances import all_pairs, dot
-from kmref.runtime.arrays import F64
+from kmref.arithmetic.compensated import determinant
+from kmref.arithmetic.distances import dot
+from kmref.runtime.arrays import F64, Index
+from kmref.runtime.compiled import Written, compiled
 
 _GRID = 2.0**13
-_DOUBTFUL = 2.0**-10
+_SMALL = 2.0**-10
 _RANGE = 1e120  # of a squared norm, so that a formula may multiply two of them
-_COORDINATES_PER_BATCH = 2**15
 
 
 def sqsin(x: F64, z: F64) -> F64:
@@ -27,12 +28,13 @@ def sqsin(x: F64, z: F64) -> F64:
     dc = dot(np.concatenate([xh, xt], axis=-1), np.concatenate([zt, z], axis=-1))
     result: F64 = (a * b - c * c) + (a * db + da * (b + db) - dc * (2 * c + dc))
     result /= xx * zz
-    rows, columns = np.nonzero(result < _DOUBTFUL)
-    cross = all_pairs(x.shape, z.shape)
-    left, right = (x[:, 0], z[0]) if cross else np.broadcast_arrays(x, z)
-    for start in range(0, len(rows), batch := _COORDINATES_PER_BATCH // x.shape[-1] + 1):
-        i, j = rows[start : start + batch], columns[start : start + batch]
-        result[i, j] = _paired(left[i], right[j]) if cross else _paired(left[i, j], right[i, j])
+    small = np.flatnonzero(result < _SMALL)
+    # The row of x and of z that each of those entries came from, as the points were broadcast.
+    i, j = (np.arange(p.size // p.shape[-1]).reshape(p.shape[:-1]) for p in (x, z))
+    i, j = (np.broadcast_to(rows, result.shape).flat[small] for rows in (i, j))
+    again = np.empty(len(small))
+    _one_by_one(x.reshape(-1, x.shape[-1]), z.reshape(-1, z.shape[-1]), i, j, again)
+    result.flat[small] = again
     return result
 
 
@@ -52,22 +54,21 @@ def _head_and_tail(x: F64) -> tuple[F64, F64]:
     return head, x - head
 
 
-def _product(a: F64, b: F64) -> tuple[F64, F64]:
-    """a·b and its rounding error, exactly (Dekker)."""
-    ah, bh = ((big := v * (2**27 + 1)) - (big - v) for v in (a, b))
-    al, bl, product = a - ah, b - bh, a * b
-    return product, ((ah * bh - product) + ah * bl + al * bh) + al * bl
-
-
-def _paired(X: F64, Z: F64) -> F64:
-    """Row by row. r = xₚz − zₚx spans the same plane as z, and is far from parallel to x."""
-    if (X == Z).all():  # the diagonal of a Gram matrix, which is often all that there is to do
-        return np.zeros(len(X))
-    pivot = np.arange(len(X)), np.abs(X).argmax(axis=1)
-    xp, zp = X[pivot][:, None], Z[pivot][:, None]
-    (first, first_error), (second, second_error) = _product(xp, Z), _product(zp, X)
-    r = ((first - second) + first_error) - second_error  # Kahan's determinant
-    xx = np.vecdot(X, X)
-    height = r - (np.vecdot(r, X) / xx)[:, None] * X
-    result = np.vecdot(height, height) / (xp[:, 0] ** 2 * np.vecdot(Z, Z))
-    return np.where(r.any(axis=1), np.where(result > 1e-280, result, np.nan), 0.0)
+@compiled
+def _one_by_one(X: F64, Z: F64, rows: Index, columns: Index, out: Written[F64]) -> None:
+    """r = xₚz − zₚx spans the same plane as z, and is far from parallel to x if xₚ is largest."""
+    r = np.empty(X.shape[1])
+    for entry in range(len(out)):
+        x, z, p = X[rows[entry]], Z[columns[entry]], 0
+        for k in range(len(r)):
+            p = k if abs(x[k]) > abs(x[p]) else p
+        xx = zz = rx = height = 0.0
+        parallel = True
+        for k in range(len(r)):
+            r[k] = determinant(x[p], z[p], x[k], z[k])
+            xx, zz, rx = xx + x[k] * x[k], zz + z[k] * z[k], rx + r[k] * x[k]
+            parallel &= r[k] == 0
+        for k in range(len(r)):
+            height += (r[k] - rx / xx * x[k]) ** 2
+        square = height / (x[p] * x[p] * zz)
+        out[entry] = 0.0 if parallel else square if square > 1e-280 else np.nan

@@ -33,10 +33,9 @@ def _by_tiles(kernel: Formula, X: F64, Z: F64, v: F64) -> F64:
     @np.errstate(all="ignore")
     def terms(where: tiles.Tile) -> list[tuple[slice, F64]]:
         rows, columns = where
-        if Z is X and rows == columns:
-            return [(rows, tiles.symmetric_block(kernel, X[rows], (X, X)) @ v[rows])]
         K = tiles.block(kernel, X[rows], Z[columns], (X, Z))
-        return [(rows, K @ v[columns])] + ([(columns, K.T @ v[rows])] if Z is X else [])
+        mirrored = [(columns, K.T @ v[rows])] if Z is X and rows != columns else []
+        return [(rows, K @ v[columns]), *mirrored]
 
     result = np.zeros((len(X), *v.shape[1:]))
     layout = tiles.layout(len(X), len(Z), X.shape[1], symmetric=Z is X)

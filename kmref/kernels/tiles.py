@@ -4,34 +4,29 @@ These functions take points that are already validated. A formula gives NaN or i
 float64 runs out of range, and the driver computes those entries in balls instead.
 """
 
-import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.ball import working_precision
 from kmref.kernels import balls
 from kmref.kernels.formula import Formula
-from kmref.runtime.arrays import Index, Mask
+from kmref.runtime.compiled import Written, compiled
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import parallel
 from kmref.runtime.validation import all_finite
 
 Tile: TypeAlias = tuple[slice, slice]
+TileFunction: TypeAlias = Callable[[F64, F64], F64]
 
 # Just under powers of two, at which the columns of a tile would evict each other from the cache.
 _SIDE = 255
 _WIDE_SIDE = 511  # it misses the cache, but prepares points and waits for the GIL less often
-_UNTHREADED = 384  # up to this side, a thread costs a symmetric matrix more than it saves
 _STRIP = 80
 _REPAIR_BATCH = 1024
-
-# glibc returns freed memory to the system, to be faulted in again for the next tile, until it has
-# seen one large block freed. This block is never touched, and it halves the time of a wide tile.
-np.empty(30 * 2**20, dtype=np.uint8)
 
 
 def spans(length: int, most: int) -> list[slice]:
@@ -59,14 +54,18 @@ def layout(n: int, m: int, dims: int, *, symmetric: bool = False) -> list[Tile]:
 
 
 @np.errstate(all="ignore")
-def _evaluate(kernel: Formula, x: F64, z: Any, shape: tuple[int, ...]) -> F64:
+def _evaluate(kernel: Formula, x: F64, z: F64, shape: tuple[int, ...]) -> F64:
     values = kernel.in_float64(x, z)
     return values if getattr(values, "shape", ()) == shape else np.full(shape, values, float)
 
 
+def _tile(kernel: Formula, X: F64, Z: F64) -> F64:
+    return _evaluate(kernel, X[:, None], Z[None], (len(X), len(Z)))
+
+
 def block(kernel: Formula, X: F64, Z: F64, whole: tuple[F64, F64] | None = None) -> F64:
     """k(X, Z) in one piece, on this thread. An error counts its rows in `whole`, if given."""
-    K = _evaluate(kernel, X[:, None], Z[None], (len(X), len(Z)))
+    K = _tile(kernel, X, Z)
     if not all_finite(K):
         balls.require_defined(kernel, *(whole or (X, Z)))
         failed = np.flatnonzero(~np.isfinite(K))
@@ -101,87 +100,68 @@ def rows_of_zero_norm(kernel: Formula, X: F64) -> list[int]:
     return [int(row) for row, norm in zip(small, norms, strict=True) if norm.is_zero()]
 
 
-@functools.lru_cache(maxsize=16)
-def below_diagonal(n: int) -> Mask:
-    return np.tri(n, k=-1, dtype=bool)
+@compiled
+def place(values: F64, K: Written[F64], top: int, left: int, mirror: bool) -> bool:
+    """Copy a tile into K, and say whether it is finite.
+
+    With `mirror`, what lands above the diagonal of K is copied below it too.
+    """
+    (n, m), finite = values.shape, True
+    for i in range(n):
+        row = K[top + i, left:]
+        for j in range(m):
+            row[j] = values[i, j]
+            finite &= abs(values[i, j]) < np.inf
+    for j in range(m if mirror else 0):
+        row = K[left + j, top:]
+        for i in range(min(n, left + j - top)):
+            row[i] = values[i, j]
+    return finite
 
 
-@functools.lru_cache(maxsize=16)
-def _mirror_places(n: int) -> Index:
-    places = np.arange(n * n).reshape(n, n)
-    return np.minimum(places, places.T)
+def _one_tile(X: F64, Z: F64) -> bool:
+    """Whether starting a thread would cost more than it saves."""
+    return len(X) * len(Z) <= 384**2 and X.size + Z.size <= 2**16
 
 
-def mirrored(K: F64) -> F64:
-    """A square tile with its upper triangle copied over the lower."""
-    if len(K) <= _STRIP:
-        return K.take(_mirror_places(len(K)))
-    return np.where(below_diagonal(len(K)), K.T, K)
-
-
-def _by_strips(tile: Callable[[F64, F64], F64], X: F64) -> F64:
-    """tile(X, X), exactly symmetric. Working in strips skips most of the lower triangle."""
-    if len(X) <= _STRIP or X.shape[1] > 32:
-        return mirrored(tile(X, X))
-    K = np.empty((len(X), len(X)))
-    for rows in spans(len(X), max(_STRIP, len(X) // 6 + 1)):
-        strip = tile(X[rows], X[rows.start :])
-        K[rows.start :, rows], K[rows, rows.start :] = strip.T, strip
-        K[rows, rows] = mirrored(strip[:, : len(strip)])
-    return K
-
-
-def symmetric_block(kernel: Formula, X: F64, whole: tuple[F64, F64]) -> F64:
-    """k(X, X) in one piece and exactly symmetric. A radial kernel sees each pair only once."""
-    if (n := len(X)) <= _STRIP:
-        return mirrored(block(kernel, X, X, whole))
-    if kernel.is_radial:
-        values = _evaluate(kernel, X, None, (n * (n - 1) // 2 + 1,))
-        if all_finite(values):
-            K = squareform(values[:-1])
-            K.flat[:: n + 1] = values[-1]
-            return K
-    return _by_strips(lambda x, z: block(kernel, x, z, whole), X)
+def _strips(rows: slice) -> list[Tile]:
+    """A tile on the diagonal as flat pieces that skip most of its lower triangle."""
+    start, side = rows.start, rows.stop - rows.start
+    pieces = spans(side, max(_STRIP, side // 4 + 1))
+    return [
+        (slice(start + p.start, start + p.stop), slice(start + p.start, rows.stop)) for p in pieces
+    ]
 
 
 def assemble(
-    tile: Callable[[F64, F64], F64],
-    X: F64,
-    Z: F64,
-    square: Callable[[F64], F64] | None = None,
-    *,
-    mirror: bool = True,
+    tile: TileFunction, X: F64, Z: F64, *, mirror: bool = True, careful: TileFunction | None = None
 ) -> F64:
-    """The matrix whose tiles are `tile(X[rows], Z[columns])`.
+    """The matrix whose tiles are `tile(X[rows], Z[columns])`. If Z is X it is exactly symmetric.
 
-    If Z is X it is symmetric, and `square(X[rows])` may give the tiles on its diagonal.
+    A tile that is not finite is computed again by `careful`, on the caller's thread.
     """
-    square = square or functools.partial(_by_strips, tile)
-    if Z is X and 0 < len(X) <= _UNTHREADED:
-        return square(X)
     require_memory(8 * len(X) * len(Z), f"a {len(X):,} × {len(Z):,} matrix")
-    if len(jobs := layout(len(X), len(Z), X.shape[1], symmetric=Z is X)) == 1:
-        return tile(X, Z)
     K = (np.empty if mirror else np.zeros)((len(X), len(Z)))
 
-    def fill(where: Tile) -> None:
-        rows, columns = where
-        if Z is X and rows == columns:
-            K[rows, rows] = square(X[rows])
-            return
-        K[rows, columns] = values = tile(X[rows], Z[columns])
-        if Z is X and mirror:
-            K[columns, rows] = values.T
+    def fill(where: Tile, tile: TileFunction = tile) -> bool:
+        diagonal, finite = Z is X and where[0] == where[1], True
+        for rows, columns in _strips(where[0]) if diagonal else [where]:
+            both = diagonal or (Z is X and mirror)
+            finite &= place(tile(X[rows], Z[columns]), K, rows.start, columns.start, both)
+        return finite
 
-    parallel(fill, jobs)
+    whole = slice(0, len(X)), slice(0, len(Z))
+    jobs = [whole] if _one_tile(X, Z) else layout(*K.shape, X.shape[1], symmetric=Z is X)
+    for where, finite in zip(jobs, parallel(fill, jobs), strict=True):
+        if careful and not finite:
+            fill(where, careful)
     return K
 
 
 def matrix(kernel: Formula, X: F64, Z: F64, *, mirror: bool = True) -> F64:
     """k(X, Z). If Z is X, one triangle is computed; without `mirror` only the upper is valid."""
-    if kernel.column_counts:
-        kernel.require_columns(X.shape[1])
-    if X.size + Z.size <= 2**14 and len(X) * len(Z) <= 2**16:
-        return symmetric_block(kernel, X, (X, X)) if Z is X else block(kernel, X, Z)
-    tile = functools.partial(block, kernel, whole=(X, Z))
-    return assemble(tile, X, Z, lambda x: symmetric_block(kernel, x, (X, X)), mirror=mirror)
+    kernel.require_columns(X.shape[1])
+    if Z is not X and _one_tile(X, Z):
+        return block(kernel, X, Z)
+    quick, careful = partial(_tile, kernel), partial(block, kernel, whole=(X, Z))
+    return assemble(quick, X, Z, mirror=mirror, careful=careful)

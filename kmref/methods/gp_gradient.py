@@ -36,7 +36,7 @@ def likelihood_gradient(fit: GPFit) -> dict[str, float]:
         W = a[rows, None] * a[columns] - inverse[rows, columns]
         if rows.start == columns.start:  # each pair counts once for two, and the diagonal by half
             square, steps = W[:, : len(W)], np.arange(len(W))
-            square[tiles.below_diagonal(len(W))] = 0
+            square[np.tri(len(W), k=-1, dtype=bool)] = 0
             square[steps, steps] /= 2
         return weighted_gradient(fit.kernel, X[rows], X[columns], W)
 
@@ -59,11 +59,8 @@ def kernel_gradient(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) ->
 
     def fill(tile: tiles.Tile) -> None:
         rows, columns = tile
-        block = gradient_block(kernel, left[rows], right[columns])
-        if right is left:
-            block = np.array([tiles.mirrored(D) for D in block]) if rows == columns else block
-            G[:, columns, rows] = block.transpose(0, 2, 1)
-        G[:, rows, columns] = block
+        for p, block in enumerate(gradient_block(kernel, left[rows], right[columns])):
+            tiles.place(block, G[p], rows.start, columns.start, right is left)
 
     if G.size:
         parallel(fill, tiles.layout(*shape[1:], left.shape[1], symmetric=right is left))

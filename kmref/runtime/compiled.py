@@ -4,6 +4,7 @@ A loop releases the GIL, and rounds exactly as it is written: no `fastmath` flag
 `fma` where a product and a sum should round once. It may call other plain functions by name.
 """
 
+import dis
 import functools
 import inspect
 import os
@@ -100,8 +101,8 @@ def _compile(loop: Any, kinds: list[Any], arguments: list[Any]) -> Any:
 
 def _called_by(function: Any) -> Iterator[FunctionType]:
     """The plain functions that `function` calls by name, and those that they call."""
-    for name in function.__code__.co_names:
-        found = function.__globals__.get(name)
+    for step in dis.get_instructions(function):
+        found = function.__globals__.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
         if isinstance(found, FunctionType):
             yield found
             if found is not fma:

@@ -1,0 +1,178 @@
+"""exp, log1p, sin, cos, atan2 and sqrt of float64 arrays, as compiled loops.
+
+NumPy takes most of these one number at a time. Each function here reduces its argument to a short
+interval, sums a Taylor series, and chooses between values without a jump, so that the compiler
+takes several numbers at once. The results are the same on every processor.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from kmref.arithmetic.compensated import two_product, two_sum
+from kmref.runtime.arrays import F64
+from kmref.runtime.compiled import Written, compiled, fma
+
+# Each constant is the sum of its parts, the largest first.
+_LOG_2 = 0.6931471805599453, 2.3190468138462996e-17
+_HALF_PI = 1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33
+
+# The series, from the highest power down, without the leading terms that are written out below.
+_EXP = tuple(1 / math.factorial(k) for k in range(13, 1, -1))
+_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, 0, -1))
+_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(9, 1, -1))
+_ATANH = tuple(1 / (2 * k + 1) for k in range(10, 0, -1))
+_ATAN = tuple((-1) ** k / (2 * k + 1) for k in range(24, 0, -1))
+
+_ROUNDER = 1.5 * 2**52  # adding it rounds to a whole number, which the low bits then hold
+_LARGE_ANGLE = 2.0**30  # beyond it, three parts of π/2 are too few
+
+
+def _series(coefficients: tuple[float, ...], x: float) -> float:
+    """Horner's rule, on the odd and the even powers apart, so that two steps run at once."""
+    odd, even, square = coefficients[0], coefficients[1], x * x
+    for k in range(2, len(coefficients), 2):
+        odd, even = fma(odd, square, coefficients[k]), fma(even, square, coefficients[k + 1])
+    return fma(odd, x, even)
+
+
+def _bits(x: float) -> np.int64:
+    return np.float64(x).view(np.int64)
+
+
+def _two_to(k: np.int64) -> float:
+    return np.int64((k + 1023) << 52).view(np.float64)
+
+
+def _exp(x: float) -> float:
+    """eˣ = 2ᵏeʳ, for x = k log 2 + r."""
+    x = -746.0 if x < -746.0 else x  # these give 0 and infinity, and let NaN through
+    x = 710.0 if x > 710.0 else x
+    rounded = fma(x, 1 / _LOG_2[0], _ROUNDER)
+    k, whole = rounded - _ROUNDER, _bits(rounded)
+    head, tail = fma(k, -_LOG_2[0], x), k * -_LOG_2[1]  # the head is exact
+    r = head + tail
+    y = 1 + (head + fma(r * r, _series(_EXP, r), tail))
+    half = whole >> 1  # 2ᵏ may be out of range where the result is not, so it comes in two halves
+    return y * _two_to(half) * _two_to(whole - half)
+
+
+def _log1p(x: float) -> float:
+    """log(1 + x) = k log 2 + 2 atanh(s), for 1 + x = 2ᵏ(1 + f) and s = f/(2 + f)."""
+    rounded = 1 + x
+    k = (_bits(rounded) - _bits(math.sqrt(0.5))) >> 52
+    f = np.int64(_bits(rounded) - (k << 52)).view(np.float64) - 1
+    s, doublings = f / (2 + f), float(np.int32(k))
+    # What 1 + x rounded away comes back here. Since 2s = f − sf, only small terms are rounded.
+    small = fma(doublings, _LOG_2[1], (x - (rounded - 1)) / rounded)
+    half_square = f * f / 2
+    small = fma(s, fma(2 * s * s, _series(_ATANH, s * s), half_square), small)
+    y = fma(doublings, _LOG_2[0], f - (half_square - small))
+    return y if -1 < x < math.inf else -math.inf if x == -1 else math.nan
+
+
+def cos_and_sin(x: float) -> tuple[float, float]:
+    """Both, for |x| ≤ 2³⁰, from x = kπ/2 + r. It is for use inside a compiled loop."""
+    rounded = fma(x, 1 / _HALF_PI[0], _ROUNDER)
+    k, quarter = rounded - _ROUNDER, _bits(rounded)
+    middle, error = two_product(k, -_HALF_PI[1])
+    r, tail = two_sum(fma(k, -_HALF_PI[0], x), middle)  # the fma is exact
+    tail += fma(k, -_HALF_PI[2], error)
+    square = r * r
+    sine = r + fma(r * square, _series(_SIN, square), tail)
+    cosine = 1 + fma(square, fma(square, _series(_COS, square), -0.5), -r * tail)
+    cosine, sine = (-sine, cosine) if quarter & 1 else (cosine, sine)
+    return (-cosine, -sine) if quarter & 2 else (cosine, sine)
+
+
+def _atan2(y: float, x: float) -> float:
+    """Turn (x, |y|) back by 0, π/4 or π/2, until its slope t is within ±1/2."""
+    height = abs(y)
+    flat, steep = 2 * height <= x, height > 2 * x
+    top = height if flat else -x if steep else height - x  # the difference is exact
+    bottom = x if flat else height if steep else height + x
+    turn = 0.0 if flat else 1.0 if steep else 0.5
+    t = 0.0 if top == 0 else top / bottom
+    rest = t + fma(t * t * t, _series(_ATAN, t * t), turn * _HALF_PI[1])
+    angle = math.copysign(fma(turn, _HALF_PI[0], rest), y)
+    return angle if x >= 0 and height + x < math.inf else math.nan
+
+
+@compiled
+def _each_exp(x: F64, out: Written[F64]) -> None:
+    for i in range(len(x)):
+        out[i] = _exp(x[i])
+
+
+@compiled
+def _each_log1p(x: F64, out: Written[F64]) -> None:
+    for i in range(len(x)):
+        out[i] = _log1p(x[i])
+
+
+@compiled
+def _each_sqrt(x: F64, out: Written[F64]) -> None:
+    for i in range(len(x)):
+        out[i] = np.sqrt(x[i])
+
+
+@compiled
+def _each_wave(x: F64, sine: bool, out: Written[F64]) -> None:
+    large = False
+    for i in range(len(x)):
+        both = cos_and_sin(x[i])
+        out[i] = both[1] if sine else both[0]
+        large |= abs(x[i]) > _LARGE_ANGLE
+    for i in range(len(x) if large else 0):
+        if abs(x[i]) > _LARGE_ANGLE:  # the C library reduces any double exactly
+            out[i] = np.sin(x[i]) if sine else np.cos(x[i])
+
+
+@compiled
+def _each_atan2(y: F64, x: F64, out: Written[F64]) -> None:
+    for i in range(len(x)):
+        out[i] = _atan2(y[i], x[i])
+
+
+def _mapped(loop: Callable[..., None], x: F64, *rest: object) -> F64:
+    x = np.asarray(x, dtype=np.float64)
+    out = np.empty(x.shape)
+    loop(x.ravel(), *rest, out.ravel())
+    return out
+
+
+def exp(x: F64) -> F64:
+    """eˣ, within 1 ulp."""
+    return _mapped(_each_exp, x)
+
+
+def log1p(x: F64) -> F64:
+    """log(1 + x), within 1 ulp. It is NaN at infinity: what overflowed had a modest logarithm."""
+    return _mapped(_each_log1p, x)
+
+
+def pow1p(x: F64, a: F64) -> F64:
+    """(1 + x)ᵃ. Forming 1 + x would lose a·u, which is everything at a = 1e16."""
+    return exp(a * log1p(x))
+
+
+def sqrt(x: F64) -> F64:
+    """√x, correctly rounded."""
+    return _mapped(_each_sqrt, x)
+
+
+def sin(x: F64) -> F64:
+    """sin x, within 1.5 ulp at any x."""
+    return _mapped(_each_wave, x, True)
+
+
+def cos(x: F64) -> F64:
+    """cos x, within 1.5 ulp at any x."""
+    return _mapped(_each_wave, x, False)
+
+
+def atan2(y: F64, x: F64) -> F64:
+    """The angle of (x, y) for x ≥ 0, within 2 ulp. It is NaN where |x| + |y| overflows."""
+    y, x = np.broadcast_arrays(y, np.asarray(x, dtype=np.float64))
+    return _mapped(_each_atan2, y, x.ravel())
