@@ -9,6 +9,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from kmref.assertions import (
+    U,
+    assert_at_most,
+    assert_close,
+    assert_psd,
+    in_range,
+    rounding_of,
+    rounding_of_solve,
+)
 from kmref.auditing.assertion import assert_gram_close
 from kmref.checking.judging import Verdict
 from kmref.checking.plan import Kernels, Plan, make_plan
@@ -19,7 +28,18 @@ from kmref.laws import Law, operation_named
 if TYPE_CHECKING:
     import pytest
 
-__all__ = ["LawCheck", "assert_gram_close", "parametrize_with_laws"]
+__all__ = [
+    "LawCheck",
+    "U",
+    "assert_at_most",
+    "assert_close",
+    "assert_gram_close",
+    "assert_psd",
+    "in_range",
+    "parametrize_with_laws",
+    "rounding_of",
+    "rounding_of_solve",
+]
 
 Expectations: TypeAlias = Mapping[str, str] | Iterable[str]
 

@@ -1,13 +1,65 @@
 """Every law fails on a planted fault, and by its own measure rather than through a crash."""
 
+import importlib
+import importlib.util
+import itertools
+
+import hypothesis
 import pytest
 
+import properties
 from kmref.cases.scope import OWN_SCOPE
 from kmref.checking.judging import judge
 from kmref.laws import Subject, all_laws
-from tests.planted import faults
+from properties.conftest import RUNS, seeds
+from tests.planted.operations import STAND_INS
 
-FAULTS = faults()
+LAWS = properties.laws()
+
+
+def faults(topic):
+    return importlib.import_module(f"tests.planted.{topic}").FAULTS
+
+
+@pytest.fixture
+def no_shrinking():
+    """A law that is defined while this holds stops at its first failure."""
+    hypothesis.settings.register_profile("as before", hypothesis.settings())
+    phases = [hypothesis.Phase.explicit, hypothesis.Phase.generate]
+    hypothesis.settings.register_profile("first failure", hypothesis.settings(), phases=phases)
+    hypothesis.settings.load_profile("first failure")
+    yield
+    hypothesis.settings.load_profile("as before")
+
+
+def fresh_copy(name):
+    """A module run again, so that it imports the planted fault."""
+    spec = importlib.util.find_spec(name)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def parameters(law):
+    """Each set of arguments that `pytest.mark.parametrize` gives a law, one name to a mark."""
+    marks = dict(mark.args for mark in getattr(law, "pytestmark", ()))
+    return [dict(zip(marks, row, strict=True)) for row in itertools.product(*marks.values())]
+
+
+@pytest.mark.parametrize(("topic", "name"), [(t, name) for t in LAWS for name in LAWS[t]])
+def test_a_law_of_the_mathematics_catches_its_fault(topic, name, monkeypatch, no_shrinking):
+    assert hasattr(LAWS[topic][name], "hypothesis"), "a law is written under @given"
+    faults(topic)[name].plant(monkeypatch)
+    law = getattr(fresh_copy(f"properties.test_{topic}"), name)
+    # Hypothesis also draws the constants of whatever is imported, so luck varies. Allow for that.
+    with pytest.raises(AssertionError):
+        for seed, arguments in itertools.product(seeds(name, 4 * RUNS), parameters(law)):
+            hypothesis.seed(seed)(law)(**arguments)
+
+
+@pytest.mark.parametrize("topic", LAWS)
+def test_each_law_of_a_topic_has_a_fault_and_no_fault_is_left_over(topic):
+    assert faults(topic).keys() == LAWS[topic].keys()
 
 
 def stale(operation):
@@ -24,8 +76,8 @@ def stale(operation):
 
 
 @pytest.mark.parametrize("law", all_laws(), ids=lambda law: law.id)
-def test_law_catches_its_fault(law):
-    faulty = stale(law.operation) if law.id.endswith(".sequence") else FAULTS[law.id]
+def test_a_law_of_an_operation_catches_its_fault(law):
+    faulty = stale(law.operation) if law.id.endswith(".sequence") else STAND_INS[law.id]
     subject = Subject.own(law.operation, faulty)
     failures = (judge(law, subject, case).failure for case in law.cases(OWN_SCOPE))
     assert any(f and f.verdict == "wrong" and f.kind == "value" for f in failures)
@@ -34,4 +86,4 @@ def test_law_catches_its_fault(law):
 def test_ids_are_unique_and_no_fault_is_left_over():
     ids = [law.id for law in all_laws()]
     assert len(set(ids)) == len(ids)
-    assert FAULTS.keys() <= set(ids)
+    assert STAND_INS.keys() <= set(ids)

@@ -1,0 +1,127 @@
+"""Kernels, points, and kernels with points that suit them."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from hypothesis import assume, reject
+from hypothesis import strategies as st
+
+from kmref.arithmetic import F64
+from kmref.cases.dice import Dice
+from kmref.cases.families import FAMILIES, Draw, expression, family
+from kmref.cases.precision import Precision
+from kmref.cases.scope import Scope, natural_length
+from kmref.kernels import RBF, Kernel
+from kmref.strategies.geometry import RegimeNames, draw_geometry, pick, require_regimes
+
+T = TypeVar("T")
+KernelChoices: TypeAlias = Sequence[str | Kernel]
+
+ANY_KERNEL = (*FAMILIES, "expression")
+
+
+def _dice(draw: st.DrawFn) -> Dice:
+    return Dice(lambda low, high: draw(st.integers(low, high)))
+
+
+def rolled(generate: Callable[[Dice], T | None]) -> st.SearchStrategy[T]:
+    """The strategy in which Hypothesis makes each choice of `generate`. None is rejected."""
+
+    @st.composite
+    def strategy(draw: st.DrawFn) -> T:
+        value = generate(_dice(draw))
+        return reject() if value is None else value
+
+    return strategy()
+
+
+def kernels(*families: str, dims: int | None = None) -> st.SearchStrategy[Kernel]:
+    """Kernels of the named families, or of all. With `dims`, one lengthscale per column."""
+    makers = [family(name) for name in families or FAMILIES]
+    return rolled(lambda dice: dice.pick(makers)(Draw(dice, columns=dims)))
+
+
+def kernel_expressions(depth: int = 2, *, dims: int | None = None) -> st.SearchStrategy[Kernel]:
+    """Sums, products, scalings, powers and normalisations, nested up to `depth`."""
+    return rolled(lambda dice: expression(Draw(dice, columns=dims), depth))
+
+
+def _row_counts(min_rows: int, max_rows: int) -> tuple[int, int]:
+    if not 1 <= min_rows <= max_rows:
+        raise ValueError(f"need 1 ≤ min_rows ≤ max_rows, not {min_rows} and {max_rows}")
+    return min_rows, max_rows
+
+
+def _stored(draw: st.DrawFn, X: F64) -> F64:
+    """X by rows, by columns or with gaps, and read-only, so that writing to it fails the test."""
+    layout = pick(draw, ("rows", "rows", "columns", "strided"))
+    stored = np.repeat(X, 2, axis=1)[:, ::2] if layout == "strided" else X
+    stored = np.asfortranarray(X) if layout == "columns" else stored
+    stored.flags.writeable = False
+    return stored
+
+
+def kernels_with_points(
+    kernels: KernelChoices = ANY_KERNEL,
+    *,
+    regime: RegimeNames = None,
+    min_rows: int = 1,
+    max_rows: int = 8,
+    dims: int | None = None,
+    dtype: str = "float64",
+    extremes: bool = False,
+) -> st.SearchStrategy[tuple[Kernel, F64]]:
+    """A kernel, and points of `dtype` in a regime that is hard for it but does not overflow.
+
+    `kernels` holds families and kernels. `regime` is one name, or a list of those that may be
+    mixed. `extremes` adds scales of 1e±170, offsets of 1e10, one lengthscale per column, and
+    read-only arrays in any memory order.
+    """
+    require_regimes(regime)
+    entries = (kernels,) if isinstance(kernels, str) else tuple(kernels)
+    makers = {entry: family(entry) for entry in entries if not isinstance(entry, Kernel)}
+    rows, precision = _row_counts(min_rows, max_rows), Precision(dtype)
+    scope, largest = Scope(entries, precision, harsh=extremes), precision.huge / 16
+
+    @st.composite
+    def strategy(draw: st.DrawFn) -> tuple[Kernel, F64]:
+        entry = pick(draw, entries)
+        d = min(entry.column_counts, default=dims) if isinstance(entry, Kernel) else dims
+        geometry = draw_geometry(draw, regime, rows, d, precision, extremes)
+        if not isinstance(entry, Kernel):
+            mixed_units = "mixed_units" in geometry.regimes
+            per_column = extremes and (draw(st.booleans()) or mixed_units)
+            columns = geometry.shape.shape[1] if per_column else None
+            extreme, spread = "extreme_parameter" in geometry.regimes, 1e6 if mixed_units else 1.0
+            entry = makers[entry](
+                Draw(_dice(draw), geometry.scale, columns, extreme, largest, spread)
+            )
+        X = precision.round(geometry.points(natural_length(entry, geometry.scale)))
+        assume(np.isfinite(X).all() and scope.is_fair(entry, X))
+        X = X.astype(precision.carrier)
+        return entry, _stored(draw, X) if extremes else X
+
+    return strategy()
+
+
+def point_sets(
+    regime: RegimeNames = None,
+    *,
+    min_rows: int = 1,
+    max_rows: int = 8,
+    dims: int | None = None,
+    dtype: str = "float64",
+) -> st.SearchStrategy[F64]:
+    """Matrices of points from one regime, or from any mixture of a list of them, or of all."""
+    require_regimes(regime)
+    rows, precision = _row_counts(min_rows, max_rows), Precision(dtype)
+
+    @st.composite
+    def strategy(draw: st.DrawFn) -> F64:
+        geometry = draw_geometry(draw, regime, rows, dims, precision, extremes=False)
+        X = precision.round(geometry.points(geometry.scale))
+        assume(Scope(precision=precision).is_fair(RBF(), X))
+        return X.astype(precision.carrier)
+
+    return strategy()
