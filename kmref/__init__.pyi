@@ -13,15 +13,8 @@ from .checking.api import check_kernel as check_kernel
 from .checking.judging import Verdict as Verdict
 from .checking.replay import replay as replay
 from .checking.report import Report as Report
-from .deep.attention import PositiveFeatures as PositiveFeatures
-from .deep.attention import attention_weights as attention_weights
-from .deep.attention import linear_attention as linear_attention
-from .deep.attention import positive_features as positive_features
-from .deep.attention import softmax_attention as softmax_attention
 from .deep.infinite_width import NNGP as NNGP
 from .deep.infinite_width import NTK as NTK
-from .deep.network import Network as Network
-from .deep.tangent import empirical_ntk as empirical_ntk
 from .gram.centering import center as center
 from .gram.feature_space import feature_distances as feature_distances
 from .gram.feature_space import normalize as normalize
@@ -45,6 +38,12 @@ from .kernels import Periodic as Periodic
 from .kernels import Polynomial as Polynomial
 from .kernels import RationalQuadratic as RationalQuadratic
 from .kernels import parameter as parameter
+from .methods.attention import PositiveFeatures as PositiveFeatures
+from .methods.attention import attention_weights as attention_weights
+from .methods.attention import linear_attention as linear_attention
+from .methods.attention import positive_features as positive_features
+from .methods.attention import softmax_attention as softmax_attention
+from .methods.empirical_ntk import empirical_ntk as empirical_ntk
 from .methods.feature_map import FeatureMap as FeatureMap
 from .methods.feature_ridge import FeatureRidgeFit as FeatureRidgeFit
 from .methods.feature_ridge import fit_feature_ridge as fit_feature_ridge
@@ -65,6 +64,7 @@ from .methods.least_squares import fit_linear_classifier as fit_linear_classifie
 from .methods.matvec import matvec as matvec
 from .methods.mmd import mmd as mmd
 from .methods.mmd import mmd_test as mmd_test
+from .methods.network import Network as Network
 from .methods.nystrom import NystromMap as NystromMap
 from .methods.nystrom import nystrom as nystrom
 from .methods.pca import PCAFit as PCAFit

@@ -13,11 +13,11 @@ from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
-from kmref.deep.attention import softmax_attention
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law
 from kmref.laws.operation import Difficulty, Operation
 from kmref.laws.subject import Subject
+from kmref.methods.attention import softmax_attention
 from kmref.operations.attention.cases import LARGE, SMALL, draw_tokens, is_fair
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 
