@@ -102,6 +102,37 @@ def test_rounded_points_are_never_blamed(tmp_path, kernel, n, scale, gram, point
     assert kmref.audit(K_path, kernel, X_path).verdict in ("right", "undecided")
 
 
+@pytest.mark.parametrize("form", ["%g", "%.3g", "%.0f", "%.1f", "%.2e"])
+@pytest.mark.parametrize(
+    ("offset", "spread"), [(5e5, 1), (5e5, 300), (5e6, 1), (500, 30), (1, 1e-7)]
+)
+@pytest.mark.parametrize("shape", [(2, 1), (6, 3)])
+def test_points_that_were_rounded_to_whole_numbers_are_never_blamed(
+    tmp_path, form, offset, spread, shape
+):
+    X, kernel = offset + spread * normal(*shape), RBF(2.0 * spread)
+    K_path, X_path = saved(tmp_path, kernel(X), X, points=form)
+    assert kmref.audit(K_path, kernel, X_path).verdict in ("right", "undecided")
+
+
+def test_long_whole_points_are_exact_if_the_matrix_shows_it(tmp_path):
+    X, kernel = np.round(5e5 + 300 * normal(30)), RBF(400.0)
+    one_entry = kernel(X)
+    one_entry[3, 4] += 1e-7
+    for K, verdict in (kernel(X), "right"), (one_entry, "wrong"), (RBF(400.01)(X), "wrong"):
+        K_path, X_path = saved(tmp_path, K, X, points="%g")
+        assert kmref.audit(K_path, kernel, X_path).verdict == verdict
+
+
+def test_the_search_for_a_suspect_keeps_to_the_sample(tmp_path):
+    X = normal(320, 1)
+    K = KERNEL(X) * (1 + 1e-7 * normal(320, 320))
+    K[100, 290] = 5  # in a tile that the sample leaves out, so float32 still explains the rest
+    np.save(tmp_path / "K.npy", K)
+    report = kmref.audit(tmp_path / "K.npy", KERNEL, X, gram_format="%.10g", sample=0)
+    assert report.largest.error < 1e-5 and "float32" in report.suspect
+
+
 def test_a_matrix_printed_as_zeros_is_undecided(tmp_path):
     X, Z = normal(5), normal(4, seed=1) + 6
     K_path, X_path = saved(tmp_path, KERNEL(X, Z), X, "%.3f")

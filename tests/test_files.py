@@ -1,3 +1,6 @@
+import struct
+from io import StringIO
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +30,10 @@ def lettered(values):
     return pd.DataFrame(values, index=list("abcd")).rename_axis("name")
 
 
+def read_back(frame):
+    return pd.read_csv(StringIO(frame.to_csv()), float_precision="round_trip")
+
+
 WRITERS = {
     "plain": table,
     "spaces": lambda v: "  " + table(v, "   "),
@@ -52,6 +59,10 @@ WRITERS = {
     "row names": lambda v: lettered(v).to_csv(header=False),
     "write.csv": lambda v: r_table(v, ",", '"",'),
     "write.table": lambda v: r_table(v, " ", ""),
+    "write.table without a header": lambda v: r_table(v, " ", "").partition("\n")[2],
+    "write.table of a subset": lambda v: r_table(v, "\t", "").replace('"2"', '"12"'),
+    "pandas twice": lambda v: read_back(pd.DataFrame(v, index=[7, 3, 9, 1])).to_csv(),
+    "pandas three times": lambda v: read_back(read_back(pd.DataFrame(v))).to_csv(index=False),
 }
 
 
@@ -78,6 +89,11 @@ def test_tables_as_they_are_saved(tmp_path, write):
         "0\n0.5\n1.5\n2\n4\n",
         ",0\n0,0.5\n1,1.5\n2,2\n3,4\n",
         "0.5,1.5,2,4\n",
+        '"x"\n"1" 0.5\n"2" 1.5\n"3" 2\n"4" 4\n',
+        '"x"\n"8" 0.5\n"2" 1.5\n"5" 2\n"4" 4\n',
+        '"x"\n"8";0,5\n"2";1,5\n"5";2\n"4";4\n',
+        '"x" "kind"\n"8" 0.5 "a"\n"2" 1.5 "a"\n"5" 2 "b"\n"4" 4 "b"\n',
+        ",Unnamed: 0,x\n0,8,0.5\n1,2,1.5\n2,5,2\n3,4,4\n",
         '"0,5"\n"1,5"\n2\n4\n',
     ],
 )
@@ -95,6 +111,7 @@ def test_a_counting_column_of_a_matrix_is_settled_by_the_shapes(tmp_path):
         ("0,.5\n1,.6\n2,.7\n3,.8", "--point-labels rows", {"labels": "rows"}, [0.5]),
         ("0,.5\n1,.6\n2,.7\n3,.8", "--point-labels none", {"labels": "none"}, [0, 0.5]),
         ("id,x\n1,.5\n2,.6\n3,.7\n4,.8", "--point-labels both", {"labels": "both"}, [0.5]),
+        ("x\n8 .5\n2 .6\n5 .7\n4 .8", "--point-labels both", {"labels": "both"}, [0.5]),
         ("0,125\n1,5\n2\n4,25", "one number or two", {"decimal": ","}, [0.125]),
         ("7,125\n1,500\n2,300\n4,250", "one number or two", {"decimal": "."}, [7, 125]),
         ("1,250;2\n3;4\n5;6\n7;8", "thousands", {"decimal": ","}, [1.25, 2]),
@@ -122,6 +139,8 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(tmp_path, text, cau
         ("x,y,z\n1.5,2,\n3,4,\n5,6,\n7,8,", "the column 'z' has no values"),
         ("1.5;2\n3,5;4\n5;6\n7;8", "line 2, column 1: '3,5' is not a number with the decimal"),
         ("1.5,2\n3,4\n5,6\n7,8\nTotal,20", "line 5, column 1: 'Total'"),
+        (",x,y\na,1.5,2\nb,3,4\nc,5,6\nd,7,8\nTotal,16.5,20", "line 6: 'Total' holds the totals"),
+        (",x,y\na,1.5,2\nb,3,4\nc,5,6\nd,7,8\nSumme,16.5,20", "'Summe'. holds totals, remove"),
         ("1.5,2\n3,4\n5,6", "must be 3 × 3"),
     ],
 )
@@ -163,6 +182,50 @@ def test_several_variables(tmp_path, name):
     for source in (path, f"{path}:G"):
         with pytest.raises(ValueError, match="one of K, X"):
             kmref.audit(source, KERNEL, X)
+
+
+def test_a_frame_that_holds_its_old_row_names():
+    points = read_back(pd.DataFrame(X, index=[7, 3, 9, 1]))
+    report = kmref.audit(read_back(pd.DataFrame(K)), KERNEL, points)
+    assert report.verdict == "right" and "without Unnamed: 0" in str(report)
+    assert kmref.audit(KERNEL(points), KERNEL, points, point_labels="none")
+
+
+def test_a_column_that_counts_the_rows_is_not_held_against_the_matrix(tmp_path):
+    pd.DataFrame(X).reset_index().to_csv(tmp_path / "X.csv")
+    report = kmref.audit(K, KERNEL, tmp_path / "X.csv")
+    assert report.verdict == "undecided" and "counts the rows" in report.reason
+
+
+def matlab_string(name):
+    """A variable of MATLAB's class `string`, which SciPy cannot write: an opaque object."""
+
+    def element(kind, data):
+        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    def array(kind, *parts):
+        return element(14, element(6, struct.pack("<II", kind, 0)) + b"".join(parts))
+
+    def column(kind, stored, data):
+        return array(
+            kind, element(5, struct.pack("<ii", 6, 1)), element(1, b""), element(stored, data)
+        )
+
+    names = (element(1, word) for word in (name, b"MCOS", b"string"))
+    reference = column(13, 6, struct.pack("<6I", 0xDD000000, 2, 1, 1, 1, 1))
+    return array(17, *names, reference) + column(9, 2, bytes(6))  # then the objects' own data
+
+
+@pytest.mark.parametrize("objects", [b"", matlab_string(b"title") + matlab_string(b"unit")])
+def test_a_matlab_file_may_hold_other_things(tmp_path, objects):
+    path = tmp_path / "run.mat"
+    io.savemat(path, {"note": "text", "options": {"a": 1}, "K": K}, do_compression=True)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:128] + objects + whole[128:])
+    assert kmref.audit(path, KERNEL, X)
+    assert kmref.audit(f"{path}:K", KERNEL, X)
+    with pytest.raises(ValueError, match=r"no numbers named 'note'.* one of K$"):
+        kmref.audit(f"{path}:note", KERNEL, X)
 
 
 def test_matlab_vectors_and_sparse_matrices(tmp_path):

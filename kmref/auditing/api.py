@@ -65,24 +65,25 @@ def audit(
         None if alone else inputs.point_readings(Z, "Z", labels=point_labels, **text),
         turn=files[1] or files[2],
     )
-    problem = inputs.problem_of(readings, kernel, dtype, internal_dtype, gram_format, point_format)
-    n, m = problem.K.shape
+    saved = inputs.saved_matrix(readings, kernel, dtype, internal_dtype, gram_format, point_format)
+    n, m = saved.K.shape
     if sample is None:
-        chosen, share = tiles.layout(n, m, problem.X.shape[1]), 1.0
+        chosen, share = tiles.layout(n, m, saved.X.shape[1]), 1.0
     else:
         chosen, share = sampled_tiles(n, m, sample, seed)
-    survey = _without_excuse(Survey(problem).run(chosen), chosen)
-    read = tuple(str(each) for each, file in zip(readings, files, strict=True) if each and file)
+    survey = _without_excuse(Survey(saved, chosen).run())
+    told = zip(readings, files, strict=True)
+    read = tuple(str(each) for each, file in told if each and (file or each.notes))
     return conclude(survey, readings[0].name, read, share, None if sample is None else seed)
 
 
 @np.errstate(all="ignore")
-def _without_excuse(survey: Survey, chosen: list[tiles.Tile]) -> Survey:
+def _without_excuse(survey: Survey) -> Survey:
     """The survey again with exact points, if K shows that their few digits are all they had."""
-    problem = survey.problem
-    short = any(each.words for each in problem.printing[1:]) and not problem.points_declared
+    saved = survey.saved
+    short = any(each.words for each in saved.printing[1:]) and not saved.points_declared
     if not short or not survey.counts[Grade.PRINTED_POINTS :].any():
         return survey
-    strict = replace(problem, printing=(problem.printing[0], Printing(), Printing()))
-    exact = causes.points_are_exact(problem, strict, survey.worst.index)
-    return Survey(strict).run(chosen) if exact else survey
+    strict = replace(saved, printing=(saved.printing[0], Printing(), Printing()))
+    exact = causes.points_are_exact(saved, strict, survey.worst.index)
+    return Survey(strict, survey.chosen).run() if exact else survey

@@ -9,7 +9,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Tier
-from kmref.auditing.grading import Grade, Problem
+from kmref.auditing.grading import Grade, SavedMatrix
 from kmref.auditing.survey import Survey
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
@@ -22,6 +22,7 @@ from kmref.laws.subject import Fault
 from kmref.operations.gram.laws import GRAM
 from kmref.runtime.arrays import Index
 
+UNUSED_COLUMN = "the {} column of the points was not used; it may hold labels"
 _SIDE = 12
 _TELLING = 300  # rounded points leave an entry this near the truth only by rare chance
 _FEWEST_BAD = 3  # a theory with one unknown fits one or two entries by chance
@@ -43,16 +44,16 @@ class _Printed(Precision):
         return max(super().tiny, self.absolute)
 
 
-def _precision(problem: Problem, rows: Index, columns: Index) -> Precision:
+def _precision(saved: SavedMatrix, rows: Index, columns: Index) -> Precision:
     where = np.ix_(rows, columns)
-    size = np.abs(problem.K[where].astype(np.float64))
-    absolute, relative = float(np.max(problem.saving_allowance(where, size))), 0.0
-    sets = (problem.X, problem.printing[1], rows), (problem.Z, problem.printing[2], columns)
+    size = np.abs(saved.K[where].astype(np.float64))
+    absolute, relative = float(np.max(saved.saving_allowance(where, size))), 0.0
+    sets = (saved.X, saved.printing[1], rows), (saved.Z, saved.printing[2], columns)
     for points, printing, chosen in sets:
         if printing.evident is not None and points[chosen].any():
             lost = half_units(printing.evident, points, chosen).max()
             relative = max(relative, lost / np.abs(points[chosen]).mean())
-    return _Printed(problem.precision.dtype, problem.precision.internal, relative, absolute)
+    return _Printed(saved.precision.dtype, saved.precision.internal, relative, absolute)
 
 
 def _spread(length: int, *wanted: int) -> Index:
@@ -64,20 +65,20 @@ def _cannot_be_asked(*arguments: Any) -> F64:
     raise Fault("exception", "a saved matrix answers no new case")
 
 
-def _evidence(problem: Problem, index: tuple[int, int]) -> Evidence | None:
+def _evidence(saved: SavedMatrix, index: tuple[int, int]) -> Evidence | None:
     """A block spread over the matrix, and another that also holds the entry at `index`."""
-    (n, m), answers = problem.K.shape, []
+    (n, m), answers = saved.K.shape, []
     near = [k + step for k in index for step in (0, 1)]
     # The same positions on both sides keep the diagonal of K on the diagonal of a block.
-    extents = (n, m) if n != m and problem.Z is not problem.X else (n, n)
+    extents = (n, m) if n != m and saved.Z is not saved.X else (n, n)
     for wanted in ((), near):
         rows, columns = (_spread(length, *wanted) for length in extents)
-        second = {} if problem.Z is problem.X else {"Z": problem.Z[columns]}
-        case = Case({"kernel": problem.kernel, "X": problem.X[rows], **second})
-        answers.append((case, {"K": problem.K[np.ix_(rows, columns)].astype(np.float64)}))
+        second = {} if saved.Z is saved.X else {"Z": saved.Z[columns]}
+        case = Case({"kernel": saved.kernel, "X": saved.X[rows], **second})
+        answers.append((case, {"K": saved.K[np.ix_(rows, columns)].astype(np.float64)}))
     if not all(np.isfinite(outputs["K"]).all() for _, outputs in answers):
         return None
-    subject = Subject(GRAM, _cannot_be_asked, precision=_precision(problem, rows, columns))
+    subject = Subject(GRAM, _cannot_be_asked, precision=_precision(saved, rows, columns))
     law = laws_of(GRAM)[0]
     failure = judge(law, subject.answering(answers[-1][1]), case).failure
     if failure is None or failure.bad is None or failure.bad.sum() < _FEWEST_BAD:
@@ -85,7 +86,7 @@ def _evidence(problem: Problem, index: tuple[int, int]) -> Evidence | None:
     return Evidence(subject, law, failure, answers)
 
 
-def _mixed_up(problem: Problem, evidence: Evidence) -> Iterator[str]:
+def _mixed_up(saved: SavedMatrix, evidence: Evidence) -> Iterator[str]:
     """Slips in saving, which a function under test cannot make."""
 
     def without(column: int) -> bool:
@@ -95,21 +96,21 @@ def _mixed_up(problem: Problem, evidence: Evidence) -> Iterator[str]:
             )
         )
 
-    square = problem.Z is not problem.X and len(problem.X) == len(problem.Z)
+    square = saved.Z is not saved.X and len(saved.X) == len(saved.Z)
     if square and evidence.explained_by(undo=lambda case, outputs: {"K": outputs["K"].T}):
         yield "the matrix is transposed, as when rows and columns are saved in the other order"
-    if problem.X.shape[1] > 1:
+    if saved.X.shape[1] > 1:
         for column, name in ((0, "first"), (-1, "last")):
             if without(column):
-                yield f"the {name} column of the points was not used; it may hold labels"
+                yield UNUSED_COLUMN.format(name)
 
 
-def slip(problem: Problem, index: tuple[int, int], *, proof: bool = False) -> str | None:
+def slip(saved: SavedMatrix, index: tuple[int, int], *, proof: bool = False) -> str | None:
     """Another formula that reproduces the matrix, to rounding.
 
     As `proof`, it must explain many different errors, each to three more digits.
     """
-    evidence = _evidence(problem, index)
+    evidence = _evidence(saved, index)
     if evidence is None or evidence.failure.verdict is not Verdict.WRONG:
         return None
     failure, K = evidence.failure, evidence.answers[-1][1]["K"]
@@ -118,78 +119,77 @@ def slip(problem: Problem, index: tuple[int, int], *, proof: bool = False) -> st
     # It loads SciPy's optimisers, which a pass never needs.
     from kmref.operations.gram import suspects as gram
 
-    return next(itertools.chain(_mixed_up(problem, evidence), gram.suspects(evidence)), None)
+    return next(itertools.chain(_mixed_up(saved, evidence), gram.suspects(evidence)), None)
 
 
-def _narrower(problem: Problem, index: tuple[int, int]) -> str | None:
-    evidence = _evidence(problem, index)
-    if evidence is None or problem.precision.internal:
+def _narrower(saved: SavedMatrix, index: tuple[int, int]) -> str | None:
+    evidence = _evidence(saved, index)
+    if evidence is None or saved.precision.internal:
         return None
     K = evidence.answers[-1][1]["K"]
     for dtype in ("bfloat16", "float16", "float32"):
         theory = Precision(dtype)
-        if theory.u > problem.precision.u and np.array_equal(theory.round(K), K):
-            plain = replace(problem, precision=theory)
+        if theory.u > saved.precision.u and np.array_equal(theory.round(K), K):
+            plain = replace(saved, precision=theory)
             narrow = _evidence(plain, index)
             if narrow is None or narrow.failure.verdict is Verdict.UNSTABLE:
                 return f"the entries are {dtype} numbers; if that is meant, declare it as the dtype"
     return next(general_suspects(evidence), None)
 
 
-def _undeclared_float32(problem: Problem) -> str | None:
+def _undeclared_float32(saved: SavedMatrix, chosen: list[tiles.Tile]) -> str | None:
     """Text does not say what it was computed in, and few digits hide the signs of float32."""
-    if not problem.printing[0].words or problem.precision != Precision():
+    if not saved.printing[0].words or saved.precision != Precision():
         return None
-    whole = tiles.layout(len(problem.X), len(problem.Z), problem.X.shape[1])
-    if Survey(replace(problem, precision=Precision("float32"))).run(whole).counts[Grade.WRONG]:
+    if Survey(replace(saved, precision=Precision("float32")), chosen).run().counts[Grade.WRONG]:
         return None
     return "the errors are those of float32; if that is meant, declare it as the dtype"
 
 
-def _unwritten(problem: Problem, bad_rows: Index, bad_columns: Index) -> str | None:
+def _unwritten(saved: SavedMatrix, bad_rows: Index, bad_columns: Index) -> str | None:
     corner = np.ix_(bad_rows[:256], bad_columns[:256])
-    if len(bad_rows) * len(bad_columns) >= _FEWEST_BAD and not problem.K[corner].any():
+    if len(bad_rows) * len(bad_columns) >= _FEWEST_BAD and not saved.K[corner].any():
         return "a block is left at 0, as when a tile or its remainder is skipped"
     return None
 
 
-def _row_is_exact(problem: Problem, rows: Index, columns: Index) -> bool:
+def _row_is_exact(saved: SavedMatrix, rows: Index, columns: Index) -> bool:
     """Whether most of these entries are far nearer the truth than rounded points allow."""
-    true = tiles.pairs(problem.kernel, problem.X[rows], problem.Z[columns])
-    strict = problem.rounding_allowance(Tier.BACKWARD, rows, columns)
-    strict += problem.saving_allowance((rows, columns), np.abs(true))
-    telling = problem.point_allowance(rows, columns, lenient=True) > _TELLING * strict
-    matches = (np.abs(problem.K[rows, columns] - true) <= strict)[telling]
+    true = tiles.pairs(saved.kernel, saved.X[rows], saved.Z[columns])
+    strict = saved.rounding_allowance(Tier.BACKWARD, rows, columns)
+    strict += saved.saving_allowance((rows, columns), np.abs(true))
+    telling = saved.point_allowance(rows, columns, lenient=True) > _TELLING * strict
+    matches = (np.abs(saved.K[rows, columns] - true) <= strict)[telling]
     return len(matches) >= 4 and matches.mean() > 2 / 3
 
 
-def points_are_exact(problem: Problem, strict: Problem, index: tuple[int, int]) -> bool:
+def points_are_exact(saved: SavedMatrix, strict: SavedMatrix, index: tuple[int, int]) -> bool:
     """Whether the matrix itself shows that the two short points at `index` were not rounded.
 
-    `strict` is the problem with exact points.
+    `strict` is the same with exact points.
     """
-    down, across = (np.arange(0, length, length // 256 + 1) for length in problem.K.shape)
+    down, across = (np.arange(0, length, length // 256 + 1) for length in saved.K.shape)
     lines = (np.full_like(across, index[0]), across), (down, np.full_like(down, index[1]))
-    matched = all(_row_is_exact(problem, *line) for line in lines)
+    matched = all(_row_is_exact(saved, *line) for line in lines)
     return matched or slip(strict, index, proof=True) is not None
 
 
 def suspect(survey: Survey, verdict: Verdict, index: tuple[int, int]) -> str | None:
     """The likely cause of the failure at `index`, if one fits."""
-    problem = survey.problem
+    saved = survey.saved
     if verdict is Verdict.WRONG:
         bad = np.flatnonzero(survey.bad_rows), np.flatnonzero(survey.bad_columns)
-        found = slip(problem, index) or _unwritten(problem, *bad)
+        found = slip(saved, index) or _unwritten(saved, *bad)
         everywhere = min(survey.bad_rows.mean(), survey.bad_columns.mean()) > 0.5
         if everywhere and not found:
-            return _narrower(problem, index) or _undeclared_float32(problem)
+            return _narrower(saved, index) or _undeclared_float32(saved, survey.chosen)
         return found
-    if not np.isfinite(problem.K[index]):
+    if not np.isfinite(saved.K[index]):
         return None
     # Another formula can hide inside the wide allowance of code that cancels.
-    if found := slip(problem, index) or _narrower(problem, index):
+    if found := slip(saved, index) or _narrower(saved, index):
         return found
-    x, z, parts = problem.X[index[0]], problem.Z[index[1]], list(problem.kernel.parts())
+    x, z, parts = saved.X[index[0]], saved.Z[index[1]], list(saved.kernel.parts())
     euclidean = any(isinstance(part, RBF | Matern | RationalQuadratic) for part in parts)
     if euclidean and x @ x + z @ z > 8 * (x - z) @ (x - z):
         return "|x|² + |z|² − 2x·z cancels; subtract the points first"

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from kmref.arithmetic import F64
 from kmref.auditing import causes
 from kmref.auditing.entry import Entry
 from kmref.auditing.grading import VACUOUS, Grade
-from kmref.auditing.report import AuditReport, ErrorMap
-from kmref.auditing.survey import Survey
+from kmref.auditing.report import AuditReport
+from kmref.auditing.survey import ErrorMap, Survey
 from kmref.checking import wording
 from kmref.checking.judging import Verdict
 
@@ -28,7 +29,7 @@ def _printed(survey: Survey, *, lenient: bool = False) -> str:
     """Such as "the matrix to 6 decimals". The points are named only if their digits mattered."""
     matrix, *points = (
         each.words if each.evident is not None or (lenient and each.possible is not None) else ""
-        for each in survey.problem.printing
+        for each in survey.saved.printing
     )
     mattered = lenient or survey.counts[Grade.PRINTED_POINTS :].any()
     both = " and ".join(dict.fromkeys(filter(None, points))) if mattered else ""
@@ -42,16 +43,16 @@ def _vacuous(survey: Survey, largest: Entry) -> bool:
     size = np.array([survey.largest_true])
     where = tuple(np.array([k]) for k in largest.index)
     saving = 0.0
-    if survey.problem.printing[0].evident is not None:
-        saving = float(np.max(survey.problem.saving_allowance(where, size)))
+    if survey.saved.printing[0].evident is not None:
+        saving = float(np.max(survey.saved.saving_allowance(where, size)))
     return max(survey.widest.score[0], saving) >= VACUOUS * size[0] and largest.error > 0
 
 
 def _verdict(survey: Survey, largest: Entry) -> tuple[Verdict, str]:
     """The verdict, and the reason for an undecided one."""
-    problem, grade = survey.problem, survey.worst.score[0]
+    saved, grade = survey.saved, survey.worst.score[0]
     if grade >= Grade.UNSTABLE:
-        grade = min(grade, survey.lenient) if problem.in_doubt else grade
+        grade = min(grade, survey.lenient) if saved.may_be_rounded else grade
         if grade >= Grade.UNSTABLE:
             return (Verdict.WRONG if grade == Grade.WRONG else Verdict.UNSTABLE), ""
         return Verdict.UNDECIDED, (
@@ -69,25 +70,35 @@ def _verdict(survey: Survey, largest: Entry) -> tuple[Verdict, str]:
     return Verdict.UNDECIDED, f"{reason}, so a fault could hide in the errors. {remedy}"
 
 
+def _numbers_its_rows(X: F64) -> bool:
+    return X[0, 0] in (0, 1) and bool((np.diff(X[:, 0]) == 1).all())
+
+
 def conclude(
     survey: Survey, name: str, read: tuple[str, ...], tile_share: float, seed: int | None
 ) -> AuditReport:
-    problem = survey.problem
-    largest = Entry(problem, survey.largest_error.index)
+    saved = survey.saved
+    largest = Entry(saved, survey.largest_error.index)
     verdict, reason = _verdict(survey, largest)
     worst = suspect = None
     if verdict is not Verdict.RIGHT:
         decisive = survey.worst.score[0] >= Grade.UNJUDGED
-        worst = Entry(problem, survey.worst.index) if decisive else largest
+        worst = Entry(saved, survey.worst.index) if decisive else largest
     if worst and verdict is not Verdict.UNDECIDED:
         with np.errstate(all="ignore"):
             suspect = causes.suspect(survey, verdict, worst.index)
+    if suspect == causes.UNUSED_COLUMN.format("first") and _numbers_its_rows(saved.X):
+        verdict, suspect = Verdict.UNDECIDED, None
+        reason = (
+            "the matrix fits the points without their first column, which counts the rows. "
+            "If it holds row numbers, remove it; if it is a coordinate, the matrix ignores it"
+        )
     failed, printed = int(survey.counts[Grade.UNSTABLE :].sum()), _printed(survey)
     return AuditReport(
         verdict=verdict,
         name=name,
-        kernel=problem.kernel,
-        precision=problem.precision,
+        kernel=saved.kernel,
+        precision=saved.precision,
         shape=survey.shape,
         checked=survey.checked,
         tile_share=tile_share,
@@ -102,5 +113,5 @@ def conclude(
         suspect=suspect,
         printed=printed and f"the printed precision: {printed}",
         read=read,
-        map=ErrorMap(survey.errors, survey.grades, survey.cell),
+        map=ErrorMap(survey.errors, survey.grades, survey.cell, survey.shape),
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from kmref import exact
 from kmref.arithmetic.rounding import Tier
-from kmref.auditing.grading import Problem
+from kmref.auditing.grading import SavedMatrix
 from kmref.runtime.errors import PrecisionError
 
 
@@ -18,14 +18,14 @@ class Entry:
     until they are read.
     """
 
-    def __init__(self, problem: Problem, index: tuple[int, int]) -> None:
-        self.index, self.got = index, float(problem.K[index])
-        self._problem = problem.only(*index)
+    def __init__(self, saved: SavedMatrix, index: tuple[int, int]) -> None:
+        self.index, self.got = index, float(saved.K[index])
+        self._saved = saved.only(*index)
 
     @cached_property
     @np.errstate(all="ignore")
     def true(self) -> float:
-        kernel, x, z = self._problem.kernel, self._problem.X, self._problem.Z
+        kernel, x, z = self._saved.kernel, self._saved.X, self._saved.Z
         try:
             return float(exact.gram(kernel, x, z)[0, 0])
         except PrecisionError:  # a tie between two doubles
@@ -34,9 +34,9 @@ class Entry:
     @cached_property
     @np.errstate(all="ignore")
     def allowed(self) -> float:
-        problem, i = self._problem, np.array([0])
-        allowed = problem.rounding_allowance(Tier.BACKWARD, i, i) + problem.point_allowance(i, i)
-        return float((allowed + problem.saving_allowance((i, i), np.abs([self.true])))[0])
+        saved, i = self._saved, np.array([0])
+        allowed = saved.rounding_allowance(Tier.BACKWARD, i, i) + saved.point_allowance(i, i)
+        return float((allowed + saved.saving_allowance((i, i), np.abs([self.true])))[0])
 
     @property
     def error(self) -> float:

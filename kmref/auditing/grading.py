@@ -47,7 +47,7 @@ class Graded:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SavedMatrix:
     """A saved matrix and what it should be. `stored` is the format of K's own array."""
 
     K: Any
@@ -59,8 +59,8 @@ class Problem:
     printing: tuple[Printing, Printing, Printing]  # of K, X and Z
     points_declared: bool = False
 
-    def only(self, i: int, j: int) -> "Problem":
-        """The problem of one entry. It holds copies, so the caller may go on to change K or X."""
+    def only(self, i: int, j: int) -> "SavedMatrix":
+        """One entry alone. It holds copies, so the caller may go on to change K or X."""
         places = np.ix_([i], [j]), [i], [j]
         K, X, Z = self.K[places[0]], self.X[[i]], self.Z[[j]]
         of_K, of_X, of_Z = map(Printing.at, self.printing, places)
@@ -163,7 +163,7 @@ class Problem:
         return Graded(rows, columns, error, allowed, grade)
 
     @property
-    def in_doubt(self) -> bool:
+    def may_be_rounded(self) -> bool:
         """Whether some file has numbers so short that they may or may not have been rounded."""
         return any(each.possible is not None for each in self.printing)
 

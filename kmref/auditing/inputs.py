@@ -1,4 +1,4 @@
-"""Arrays or files, as a problem to grade. The matrix is never copied."""
+"""Arrays or files, as a matrix to grade. The matrix is never copied."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.auditing.grading import Problem
+from kmref.auditing.grading import SavedMatrix
 from kmref.cases.parsing import parse_kernel
 from kmref.cases.precision import Precision
-from kmref.files import digits, sources
+from kmref.files import digits, sources, tables
 from kmref.files.digits import Printing
-from kmref.files.reading import Reading
+from kmref.files.reading import Labels, Reading
 from kmref.kernels import Kernel
 from kmref.kernels.kernel import require_kernel
 from kmref.runtime import validation
@@ -24,10 +24,22 @@ def _matrix(value: Any, name: str) -> Any:
     return K.astype(np.float64) if K.dtype == object else K
 
 
+def _in_memory(value: Any, name: str, labels: Labels | None) -> Reading:
+    """An array or a frame. A frame that pandas read from a file may hold its old row names."""
+    columns = validation.column_names(value) or ()
+    old = [c for c in columns if tables.is_old_index(c) and labels not in ("none", "header")]
+    if old:
+        value = value[[c for c in columns if c not in old]]
+    notes = (f"without {', '.join(map(str, old))}",) if old else ()
+    names = tuple(map(str, validation.column_names(value) or ()))
+    return Reading(name, on_host(value), notes=notes, columns=names)
+
+
 def matrix_readings(K: Any, **options: Any) -> list[Reading]:
-    if not sources.is_file(K):
-        return [Reading("K", _matrix(K := on_host(K), "K"), stored=format_of(K).name)]
-    found = sources.readings(K, **options)
+    if sources.is_file(K):
+        found = sources.readings(K, **options)
+    else:
+        found = [replace(_in_memory(K, "K", options["labels"]), columns=())]
     return [
         replace(each, values=_matrix(each.values, each.name), stored=format_of(each.values).name)
         for each in found
@@ -37,8 +49,8 @@ def matrix_readings(K: Any, **options: Any) -> list[Reading]:
 def point_readings(points: Any, name: str, **options: Any) -> list[Reading]:
     if sources.is_file(points):
         return sources.readings(points, **options)
-    columns = tuple(map(str, validation.column_names(points) or ()))
-    return [Reading(name, validation.points(points, name), columns=columns)]
+    found = _in_memory(points, name, options["labels"])
+    return [replace(found, values=validation.points(found.values, name))]
 
 
 def _points(found: Reading, form: str | None) -> tuple[F64, Printing]:
@@ -50,14 +62,14 @@ def _points(found: Reading, form: str | None) -> tuple[F64, Printing]:
     return values, Printing() if found.digits is None else digits.of_points(values, found.digits)
 
 
-def problem_of(
+def saved_matrix(
     readings: tuple[Reading, Reading, Reading | None],
     kernel: Kernel | str,
     dtype: Any,
     internal_dtype: Any,
     gram_format: str | None,
     point_format: str | None,
-) -> Problem:
+) -> SavedMatrix:
     K, left, right = readings
     kernel = parse_kernel(kernel) if isinstance(kernel, str) else require_kernel(kernel)
     X, x_printing = _points(left, point_format)
@@ -71,4 +83,6 @@ def problem_of(
     stored = Precision(K.stored)
     precision = Precision(stored.dtype if dtype is None else dtype, internal_dtype)
     printings = printing, x_printing, z_printing
-    return Problem(K.values, kernel, X, Z, precision, stored, printings, point_format is not None)
+    return SavedMatrix(
+        K.values, kernel, X, Z, precision, stored, printings, point_format is not None
+    )

@@ -1,9 +1,8 @@
 """The map of an audit: the size of the errors on the left, and their verdicts on the right."""
 
-import os
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -13,26 +12,26 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from kmref.auditing.entry import Entry
 from kmref.auditing.grading import Grade
-from kmref.auditing.survey import NOT_GRADED
-from kmref.runtime.files import replacing
-
-if TYPE_CHECKING:
-    from kmref.auditing.report import AuditReport
+from kmref.auditing.survey import NOT_GRADED, ErrorMap
+from kmref.runtime.files import Location, replacing
 
 _COLOURS = {"right": "#dcebf5", "undecided": "#8073ac", "unstable": "#f0a030", "wrong": "#b2182b"}
 _NOT_SAMPLED = "#bdbdbd"
 
 
-def require_picture_path(path: str | os.PathLike[str]) -> None:
+def require_picture_path(path: Location) -> None:
     if Path(path).suffix.lower()[1:] not in FigureCanvasBase.get_supported_filetypes():
         raise ValueError(f"{path}: name the map with a suffix such as .png, .svg or .pdf")
 
 
-def draw(report: "AuditReport", path: str | os.PathLike[str] | None) -> Figure:
-    errors, (height, width), (n, m) = report.map.errors, report.map.cell, report.shape
+def draw(
+    heading: str, found: ErrorMap, largest: Entry, worst: Entry | None, path: Location | None
+) -> Figure:
+    errors, (height, width), (n, m) = found.errors, found.cell, found.shape
     figure = Figure(figsize=(11, 5.4), dpi=130, layout="constrained")
-    figure.suptitle(textwrap.shorten(report.heading, 120), parse_math=False)
+    figure.suptitle(textwrap.shorten(heading, 120), parse_math=False)
     left, right = figure.subplots(1, 2, sharex=True, sharey=True)
     extent = (-0.5, errors.shape[1] * width - 0.5, errors.shape[0] * height - 0.5, -0.5)
     style: dict[str, Any] = {"extent": extent, "aspect": "auto", "interpolation": "nearest"}
@@ -48,15 +47,15 @@ def draw(report: "AuditReport", path: str | os.PathLike[str] | None) -> Figure:
     cells = f", the largest in each {height} × {width} cell" if height * width > 1 else ""
     left.set(title=f"|error|{cells}", ylabel="row")
 
-    skipped = np.isnan(errors) | (report.map.grades == NOT_GRADED)
-    verdicts = np.maximum(report.map.grades - Grade.PRINTED_POINTS, 0)
+    skipped = np.isnan(errors) | (found.grades == NOT_GRADED)
+    verdicts = np.maximum(found.grades - Grade.PRINTED_POINTS, 0)
     colours = ListedColormap(list(_COLOURS.values())).with_extremes(bad=_NOT_SAMPLED)
     right.imshow(np.where(skipped, np.nan, verdicts), colours, vmin=0, vmax=3, **style)
     right.set(title="verdict")
     handles: list[Any] = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
     handles += [Patch(color=_NOT_SAMPLED, label="not graded")] * bool(skipped.any())
 
-    for axes, entry, ink in ((left, report.largest, "#ff5050"), (right, report.worst, "black")):
+    for axes, entry, ink in ((left, largest, "#ff5050"), (right, worst, "black")):
         axes.set(xlabel="column", xlim=(-0.5, m - 0.5), ylim=(n - 0.5, -0.5))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, integer=True))

@@ -4,11 +4,8 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from kmref.arithmetic import F64
 from kmref.auditing.entry import Entry
+from kmref.auditing.survey import ErrorMap
 from kmref.cases.encoding import encode
 from kmref.cases.precision import Precision
 from kmref.checking import wording
@@ -18,15 +15,6 @@ from kmref.kernels import Kernel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, eq=False)
-class ErrorMap:
-    """The worst of each cell of `cell` rows and columns. An error of NaN was not sampled."""
-
-    errors: F64
-    grades: NDArray[np.int8]
-    cell: tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,6 +112,6 @@ class AuditReport(Judgement):
 
     def draw(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """A map of where the errors are, also saved to `path` if there is one."""
-        from kmref.auditing.picture import draw
+        from kmref.auditing.picture import draw  # matplotlib is slow to load
 
-        return draw(self, path)
+        return draw(self.heading, self.map, self.largest, self.worst, path)

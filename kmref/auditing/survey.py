@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmref.arithmetic import F64
-from kmref.auditing.grading import Grade, Graded, Problem
+from kmref.auditing.grading import Grade, Graded, SavedMatrix
 from kmref.kernels import tiles
 from kmref.runtime.progress import progress
 from kmref.runtime.threads import parallel
@@ -60,12 +61,22 @@ def sampled_tiles(n: int, m: int, share: float, seed: int) -> tuple[list[tiles.T
     return certain + [others[k] for k in drawn], count / len(others) if others else 1.0
 
 
+@dataclass(frozen=True, eq=False)
+class ErrorMap:
+    """The worst of each cell of `cell` rows and columns. An error of NaN was not sampled."""
+
+    errors: F64
+    grades: NDArray[np.int8]
+    cell: tuple[int, int]
+    shape: tuple[int, int]
+
+
 class Survey:
     """`errors` and `grades` are maps: each cell holds the worst of `cell` rows and columns."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self._lock = problem, threading.Lock()
-        n, m = self.shape = problem.K.shape
+    def __init__(self, saved: SavedMatrix, chosen: list[tiles.Tile]) -> None:
+        self.saved, self.chosen, self._lock = saved, chosen, threading.Lock()
+        n, m = self.shape = saved.K.shape
         self.cell = max(-(-n // _MAP_CELLS), 1), max(-(-m // _MAP_CELLS), 1)
         self.errors = np.full((-(-n // self.cell[0]), -(-m // self.cell[1])), np.nan)
         self.grades = np.zeros(self.errors.shape, dtype=np.int8)
@@ -79,11 +90,11 @@ class Survey:
         self.bad_rows, self.bad_columns = np.zeros(n, dtype=bool), np.zeros(m, dtype=bool)
         self.bad = np.zeros((n, m), dtype=bool) if n * m <= _MOST_MASKED else None
 
-    def run(self, chosen: list[tiles.Tile]) -> "Survey":
+    def run(self) -> "Survey":
         # In the order of the file, so that a mapped matrix is read from the disk once.
-        major = int(self.problem.K.flags.fnc)
-        ordered = sorted(chosen, key=lambda tile: (tile[major].start, tile[1 - major].start))
-        total = sum((r.stop - r.start) * (c.stop - c.start) for r, c in chosen)
+        major = int(self.saved.K.flags.fnc)
+        ordered = sorted(self.chosen, key=lambda tile: (tile[major].start, tile[1 - major].start))
+        total = sum((r.stop - r.start) * (c.stop - c.start) for r, c in ordered)
         with progress("audit", total) as update:
 
             def work(tile: tiles.Tile) -> None:
@@ -93,23 +104,23 @@ class Survey:
 
             for batch in tiles.spans(len(ordered), _BATCH):
                 parallel(work, ordered[batch])
-                excusable = self.problem.in_doubt and self.lenient < Grade.WRONG
+                excusable = self.saved.may_be_rounded and self.lenient < Grade.WRONG
                 self._settled = self.counts[Grade.WRONG] > ENOUGH_WRONG and not excusable
         return self
 
     def _visit(self, tile: tiles.Tile) -> None:
-        problem, top, left = self.problem, tile[0].start, tile[1].start
-        size, error, doubtful = problem.screened(tile)
-        if left_over := bool(doubtful.any()):
+        saved, top, left = self.saved, tile[0].start, tile[1].start
+        size, error, unscreened = saved.screened(tile)
+        if left_over := bool(unscreened.any()):
             error[np.isnan(error)] = np.inf
         if left_over and not self._settled:
-            i, j = np.nonzero(doubtful)
-            graded = problem.graded(i + top, j + left, error[i, j], size[i, j])
+            i, j = np.nonzero(unscreened)
+            graded = saved.graded(i + top, j + left, error[i, j], size[i, j])
             self._add_grades(graded)
             bad = graded.grade >= Grade.UNSTABLE
-            if problem.in_doubt and bad.any() and self.lenient < Grade.WRONG:
+            if saved.may_be_rounded and bad.any() and self.lenient < Grade.WRONG:
                 i, j = i[bad], j[bad]
-                again = problem.graded(i + top, j + left, error[i, j], size[i, j], lenient=True)
+                again = saved.graded(i + top, j + left, error[i, j], size[i, j], lenient=True)
                 with self._lock:
                     self.lenient = max(self.lenient, Grade(again.grade.max()))
         row, column = divmod(int(error.argmax()), error.shape[1])

@@ -4,6 +4,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -15,6 +16,8 @@ from kmref.runtime.memory import require_memory
 
 _REMEDY = "save it as .npy, which is read by tiles"
 _DAMAGE = (ValueError, TypeError, OSError, EOFError, IndexError, TokenError, zlib.error)
+_NUMERIC = {"double", "single", "sparse", "logical"}
+_NUMERIC |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 class _ChoiceError(ValueError):
@@ -23,12 +26,12 @@ class _ChoiceError(ValueError):
 
 def _chosen(path: Path, variable: str | None, names: Sequence[str]) -> str:
     if not names:
-        raise _ChoiceError(f"{path} holds no variables")
+        raise _ChoiceError(f"{path} holds no array of numbers")
     if variable is None and len(names) == 1:
         return names[0]
     if variable is None or variable not in names:
-        problem = "holds several variables" if variable is None else f"has no {variable!r}"
-        raise _ChoiceError(f"{path} {problem}; write {path}:NAME with one of {', '.join(names)}")
+        cause = f"has no numbers named {variable!r}" if variable else "holds several variables"
+        raise _ChoiceError(f"{path} {cause}; write {path}:NAME with one of {', '.join(names)}")
     return variable
 
 
@@ -45,12 +48,28 @@ def _npz(path: Path, variable: str | None) -> Any:
             return np.lib.format.read_array(stream, allow_pickle=False)
 
 
-def _mat(path: Path, variable: str | None) -> Any:
-    from scipy.io import loadmat, whosmat
-    from scipy.io.matlab import MatReadError
+def _mat_shapes(path: Path) -> dict[str, tuple[int, ...]]:
+    """Those of the variables that hold numbers."""
+    from scipy.io.matlab import varmats_from_mat, whosmat
 
     try:
-        shapes = {name: shape for name, shape, _ in whosmat(path, appendmat=False)}
+        listed = whosmat(path, appendmat=False)
+    except TypeError:  # a string, table or other object has no shape, so list them one by one
+        require_memory(2 * path.stat().st_size, f"reading {path}", _REMEDY)
+        listed = []
+        with path.open("rb") as stream:
+            for _, variable in varmats_from_mat(stream):
+                with suppress(TypeError):
+                    listed += whosmat(variable)
+    # MATLAB's own names begin with a letter. SciPy gives others to the data of objects.
+    return {name: shape for name, shape, kind in listed if kind in _NUMERIC and name[0] != "_"}
+
+
+def _mat(path: Path, variable: str | None) -> Any:
+    from scipy.io.matlab import MatReadError, loadmat
+
+    try:
+        shapes = _mat_shapes(path)
         name = _chosen(path, variable, list(shapes))
         require_memory(8 * math.prod(shapes[name]), f"reading {path}", _REMEDY)
         value: Any = loadmat(path, appendmat=False, spmatrix=False, variable_names=[name])[name]

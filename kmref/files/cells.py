@@ -16,17 +16,22 @@ from kmref.runtime.memory import require_memory
 _NUMBER = re.compile(r"[-+−]?((\d[\d.,]*|[.,]\d+)([ed][-+−]?\d+)?|inf(inity)?|nan?)", re.I | re.A)
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _THIN_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3})")  # it groups thousands
+_QUOTED_NAME = re.compile(r'\s*"[^",]*"[\s,;|]+[^\s,;|"]')  # quotes round a comma only protect it
 _LONGEST_NUMBER = 400
 _BYTES_PER_CHARACTER = 25
 
 
 @dataclass(frozen=True)
 class Row:
-    """`blanks` counts the empty cells that followed `cells`."""
+    """`blanks` counts the empty cells that followed `cells`.
+
+    It is `named` if its first cell was in quotes and its second was not, as R writes row names.
+    """
 
     line: int
     cells: list[str]
     blanks: int = 0
+    named: bool = False
 
 
 def is_number(cell: str) -> bool:
@@ -42,7 +47,8 @@ def _split(lines: list[str], separator: str) -> Iterator[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield Row(reader.line_num, cells, len(row) - len(cells))
+            named = _QUOTED_NAME.match(lines[reader.line_num - 1]) is not None
+            yield Row(reader.line_num, cells, len(row) - len(cells), named)
 
 
 def _separator(lines: list[str]) -> str:

@@ -17,6 +17,8 @@ from kmref.runtime.arrays import F64
 _ALL_DIGITS = 17  # these name a double exactly
 _EVIDENT_IN_POINTS = 4  # measurements such as 5.1 are usually exact
 _EVIDENT_IN_MATRIX = 3
+_LONG = 3  # so many digits may be all that a format kept, even of a whole number
+_BY_CHANCE = 1e-6
 _SHORTEST_EXPONENT_FORM = 6  # spreadsheets write 0.123456789 but 1.23457E-05
 _AGAIN = 10 / 9  # a file that was saved again was rounded again: 1/2 + 1/20 + ... of a unit
 _FORMAT = re.compile(r"%?\.(\d{1,2})([feg])")
@@ -115,8 +117,8 @@ def _longest(values: F64, digits: NDArray[np.int16]) -> tuple[F64, int, str]:
     return units, most, _words(most, "significant digit")
 
 
-def _look_exact(values: F64, digits: NDArray[np.int16]) -> bool:
-    """Whole numbers and short binary fractions, such as 0.5 and 0.375. Rounding rarely gives them.
+def _binary(values: F64, digits: NDArray[np.int16]) -> bool:
+    """Whether all are whole numbers or short binary fractions, such as 0.5 and 0.375.
 
     1.2346e+05 is a whole number too, but only because its fraction was cut off.
     """
@@ -125,12 +127,23 @@ def _look_exact(values: F64, digits: NDArray[np.int16]) -> bool:
     return not cut.any() and not (np.fmod(values[finite], 2.0**-6)).any()
 
 
+def _binary_by_chance(values: F64, digits: NDArray[np.int16]) -> bool:
+    """Whether rounding could well have made them so: %g prints 500000.4 as 500000."""
+    if max(digits[1].max(), _leading(values).max() + 1) < _LONG:
+        return False
+    decimals = int(digits[0][digits[2] == 0].max(initial=0))
+    each = 2.0 ** min(decimals, 6) * 0.1**decimals
+    return bool(each ** len(np.unique(values)) > _BY_CHANCE)
+
+
 def of_matrix(values: F64, digits: NDArray[np.int16]) -> Printing:
     units, significant, words = _longest(values, digits)
     if significant >= _ALL_DIGITS:
         return Printing()
     padded = digits[0].min() >= 2 and digits[0].min() == digits[0].max()
-    if _look_exact(values, digits) and not padded:
+    if _binary(values, digits) and not padded:
+        if _binary_by_chance(values, digits):
+            return Printing(None, units, words)
         # R writes round(K, 6) of a narrow kernel as ones and zeros.
         return Printing(None, np.minimum(units, Format(3, 4).half_unit(values)), "few digits")
     if significant < _EVIDENT_IN_MATRIX and not padded:
@@ -139,18 +152,22 @@ def of_matrix(values: F64, digits: NDArray[np.int16]) -> Printing:
 
 
 def of_points(values: F64, digits: NDArray[np.int16]) -> Printing:
-    """Each column may have a format of its own, and a column of whole numbers is exact."""
+    """Each column may have a format of its own. Whole numbers never show that they were rounded."""
     units, significant, words = _longest(values, digits)
-    possible = np.zeros_like(values)
-    for k in range(values.shape[1]):
-        if not _look_exact(values[:, k], digits[:, :, k]):
-            own, length, _ = _longest(values[:, k], digits[:, :, k])
-            possible[:, k] = own * (length < _ALL_DIGITS)
-        elif digits[0, :, k].min() >= 2 and not np.ptp(values[:, k]):
-            possible[:, k] = units[:, k]  # a column of 0.00 may have lost all its digits
+    evident, possible = np.zeros_like(values), np.zeros_like(values)
+    for k, column in enumerate(values.T):
+        own, length, _ = _longest(column, shown := digits[:, :, k])
+        own *= length < _ALL_DIGITS
+        if not _binary(column, shown):
+            evident[:, k], possible[:, k] = np.minimum(units[:, k], own), own
+        elif shown[0].min() >= 2 and not np.ptp(column):  # 0.00 may have lost all its digits
+            evident[:, k] = possible[:, k] = units[:, k]
+        elif _binary_by_chance(column, shown):
+            possible[:, k] = own
+        elif not np.ptp(column):  # %g prints whatever is near enough to 1 as 1
+            possible[:, k] = Format(significant=_SHORTEST_EXPONENT_FORM).half_unit(column)
     if significant >= _ALL_DIGITS or not possible.any():
         return Printing()
-    if significant < _EVIDENT_IN_POINTS:
+    if significant < _EVIDENT_IN_POINTS or not evident.any():
         return Printing(None, possible, words)
-    evident = np.minimum(units, possible)
     return Printing(evident, None if np.array_equal(evident, possible) else possible, words)

@@ -15,7 +15,7 @@ LABELS: tuple[Labels, ...] = ("none", "header", "rows", "both")
 class Reading:
     """`notes` says what was set aside, and `digits` is `digits.shown` of a text file's numbers.
 
-    `columns` and `rows` are names, and `doubt` is the reason why the file has another reading.
+    `columns` and `rows` are names, and `ambiguity` is the reason why the file has another reading.
     `stored` names the floating-point format that the numbers came in.
     """
 
@@ -26,7 +26,7 @@ class Reading:
     labels: Labels = "none"
     columns: tuple[str, ...] = ()
     rows: tuple[str, ...] = ()
-    doubt: str = ""
+    ambiguity: str = ""
     stored: str = "float64"
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Read a Gram matrix and its points together. Their shapes settle most doubts about each."""
+"""Read a Gram matrix and its points together. Their shapes settle how most files are to be read."""
 
 import itertools
 import os
@@ -91,7 +91,7 @@ def matched(
             option = "--point-labels" if position else "--gram-labels"
             ways = (f"{option} {k} for {v.values.shape}" for k, v in options.items())
             first = next(iter(options.values()))
-            raise ValueError(f"{first.name}: {first.doubt}; give {' or '.join(ways)}")
+            raise ValueError(f"{first.name}: {first.ambiguity}; give {' or '.join(ways)}")
     raise ValueError(f"{K[0].name} can be read in several ways; give --gram-labels")
 
 
@@ -126,6 +126,11 @@ def _mismatch(K: Reading, X: Reading, Z: Reading | None) -> str:
         cause = f"the matrix must be {n:,} × {m:,}"
         if Z is None and shape[0] == n:
             cause += "; a cross matrix needs its second set of points (Z, or --against)"
+        for each, extra in ((X, n - shape[0]), (Z or X, m - shape[1]), (K, shape[0] - n)):
+            if extra == 1 and (each.rows or each.digits is not None):
+                name = f" ({each.rows[-1]!r:.40})" if each.rows else ""
+                cause += f"; if the last row of {each.name}{name} holds totals, remove it"
+                break
         if any(each and each.digits is not None for each in (K, X, Z)):
             cause += "; --gram-labels and --point-labels set a header or row names aside"
     return f"{cause}. Read {'; '.join(str(each) for each in (K, X, Z) if each)}"

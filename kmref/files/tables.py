@@ -7,6 +7,7 @@ readings, and all are returned, for the shapes of the other files or the user to
 import itertools
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,20 @@ import numpy as np
 from kmref.files import cells
 from kmref.files.cells import Row, is_number
 from kmref.files.reading import LABELS, Labels, Reading
+from kmref.runtime.arrays import F64
 
 _SPLIT_FRACTION = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 _WORD = re.compile(r"(?!(nan?|inf(inity)?|true|false)$)[^\W\d_]", re.I)
-_INDEX_NAMES = ("", "Unnamed: 0")
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|all", re.I)
+
+
+def is_old_index(name: object) -> bool:
+    """Whether this is what pandas or R's readr call a column of row names that they read back."""
+    return re.fullmatch(r"Unnamed: 0(\.\d+)*|\.\.\.1", str(name)) is not None
+
+
+def _heads_names(cell: str) -> bool:
+    return not cell or is_old_index(cell)
 
 
 def _counts(labels: list[str]) -> bool:
@@ -98,11 +109,32 @@ def _without_words(rows: list[Row]) -> tuple[list[Row], tuple[str, ...]]:
     if not count:
         return rows, ()
     width = len(numeric[-1].cells)
-    rows = [
-        Row(r.line, r.cells[:-count]) if len(r.cells) >= max(width - 1, count + 1) else r
-        for r in rows
-    ]
+    least = max(width - 1, count + 1)
+    rows = [Row(r.line, r.cells[:-count], 0, r.named) if len(r.cells) >= least else r for r in rows]
     return rows, ("without the last column" if count == 1 else f"without the last {count} columns",)
+
+
+def _without_old_indexes(rows: list[Row]) -> tuple[list[Row], tuple[str, ...]]:
+    """Each round trip through pandas adds a column of row names. The first is dealt with later."""
+    for start, header in enumerate(rows[:10]):
+        if old := {k: name for k, name in enumerate(header.cells) if k and is_old_index(name)}:
+            kept = (
+                replace(row, cells=[cell for k, cell in enumerate(row.cells) if k not in old])
+                for row in rows[start:]
+            )
+            return [*rows[:start], *kept], (f"without {', '.join(old.values())}",)
+    return rows, ()
+
+
+def _require_no_summary(path: Path, row: Row, values: F64) -> None:
+    """A point may be named Total, so the numbers must agree too."""
+    if len(values) > 2 and _SUMMARY.fullmatch(row.cells[0]):
+        rest, slack = values[:-1], 0.01 * np.abs(values).max(axis=0)
+        if any((np.abs(values[-1] - each) <= slack).all() for each in (rest.sum(0), rest.mean(0))):
+            raise ValueError(
+                f"{path}, line {row.line}: {row.cells[0]!r} holds the totals or means of the "
+                "rows above it; remove it"
+            )
 
 
 def _options(above: list[Row], body: list[Row]) -> tuple[list[bool], list[bool]]:
@@ -115,16 +147,18 @@ def _options(above: list[Row], body: list[Row]) -> tuple[list[bool], list[bool]]
     labelled = repeated or "".join(top[1:]).isdigit() or (worded and not header)
     cornered = width > 1 and len(body) > 1 and not is_number(top[0]) and not (worded and top[0])
     if cornered and labelled and (not header or not top[0]):
-        above_names = top[0] in _INDEX_NAMES or worded  # a numeric header, such as ",0,1,2"
+        above_names = _heads_names(top[0]) or worded  # a numeric header, such as ",0,1,2"
         return [True], [True] if above_names else [False, True]
     if worded:
         return [False, True] if len(body) > 1 and not header else [False], [True]
-    if header and width > 1 and len(header) == width and header[0] in _INDEX_NAMES:
+    if header and width > 1 and len(header) == width and _heads_names(header[0]):
         return [False], [True]
-    if header and width > 2 and len(header) == width - 1 and _counts(side):  # R's write.table
+    short = header is not None and len(header) == width - 1  # as R's write.table leaves it
+    if width > 1 and (all(row.named for row in body) or (short and width > 2 and _counts(side))):
         return [False], [True]
     headers = [False, True] if not header and len(body) > 1 and _counts(top) else [False]
-    short = header is not None and len(header) == width - 1 and width > 2
+    # One word above two columns is more often a title, unless the first could be row names.
+    short = short and (width > 2 or (len(set(side)) == len(side) and "".join(side).isdigit()))
     counted = len(body) > 1 and (_counts(side) or (len(headers) > 1 and _counts(side[1:])))
     return headers, [False, True] if width > 1 and (counted or short) else [False]
 
@@ -135,6 +169,7 @@ def read(
     """Every reading of a delimited text file that `labels` leaves open."""
     rows, separator = cells.rows_of(path, encoding)
     rows, common = _rejoined(path, rows, decimal) if separator == "," else (rows, ())
+    rows, old = _without_old_indexes(rows) if labels not in ("none", "header") else (rows, ())
     rows, dropped = _without_words(rows)
     above, body = _body(path, rows)
     width = len(body[0].cells)
@@ -148,12 +183,13 @@ def read(
     inner = [Row(row.line, row.cells[left:]) for row in body[top:]] if left else body[top:]
     mark = cells.decimal_mark(path, inner, separator, decimal)
     values, digits = cells.numbers(path, inner, mark, left)
-    doubt = ""
+    _require_no_summary(path, body[-1], values)
+    ambiguity = ""
     if len(sides) > 1:
         first = ", ".join(row.cells[0] for row in body[top : top + 3])
-        doubt = f"its first column ({first:.40}, ...) may be row names or data"
+        ambiguity = f"its first column ({first:.40}, ...) may be row names or data"
     elif len(headers) > 1:
-        doubt = f"line {body[0].line} may be a header or data"
+        ambiguity = f"line {body[0].line} may be a header or data"
     readings = []
     for header, side in itertools.product(headers, sides):
         part = np.s_[header - top :, side - left :]
@@ -166,11 +202,11 @@ def read(
                 str(path),
                 values[part],
                 digits[:, *part],
-                (*notes, *dropped, *common),
+                (*notes, *old, *dropped, *common),
                 LABELS[bool(names) + 2 * side],
                 tuple(names.cells[side - width :]) if names else (),
                 tuple(row.cells[0] for row in body[header:]) if side else (),
-                doubt,
+                ambiguity,
             )
         )
     return readings

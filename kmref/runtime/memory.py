@@ -1,8 +1,8 @@
 """Refuse a job that cannot fit, before it starts."""
 
 import sys
-from pathlib import Path
 
+from kmref.runtime import cgroups
 from kmref.runtime.errors import TooLargeError
 
 WITHOUT_THE_MATRIX = (
@@ -10,7 +10,6 @@ WITHOUT_THE_MATRIX = (
     "kmref.nystrom and kmref.random_fourier approximate it"
 )
 _NOT_WORTH_ASKING = 2**25
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def available_memory() -> int:
@@ -25,9 +24,7 @@ def available_memory() -> int:
         for kind, taken in ((resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, used.data)):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 room.append(limit - taken)
-        for path in map(Path, _CGROUP_LIMITS):
-            if path.exists() and (text := path.read_text().strip()).isdigit():
-                room.append(int(text) - used.rss)
+        room += cgroups.rooms()
     return max(min(room), 0)
 
 
