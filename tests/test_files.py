@@ -31,7 +31,7 @@ def lettered(values):
 
 
 def read_back(frame):
-    return pd.read_csv(StringIO(frame.to_csv()), float_precision="round_trip")
+    return pd.read_csv(StringIO(frame.to_csv()), dtype=str).astype(float)
 
 
 WRITERS = {

@@ -58,7 +58,7 @@ def _separator(lines: list[str]) -> str:
     def score(separator: str) -> tuple[float, bool]:
         rows = [row.cells for row in _split(last, separator)]
         cells = [cell for row in rows for cell in row[len(row) > 1 :] if cell]
-        several = any(len(row) > 1 for row in rows)
+        several = 2 * sum(len(row) > 1 for row in rows) >= max(len(rows), 1)  # not a header alone
         return sum(map(is_number, cells)) / max(len(cells), 1) > 0.4, several
 
     return max(("\t", ";", "|", " ", ","), key=lambda each: (*score(each), _alone(each, last)))
