@@ -2,6 +2,7 @@ from . import arithmetic as arithmetic
 from . import datasets as datasets
 from . import exact as exact
 from . import laws as laws
+from . import linalg as linalg
 from . import plots as plots
 from . import strategies as strategies
 from . import testing as testing
@@ -51,7 +52,7 @@ from .methods.fourier import FourierMap as FourierMap
 from .methods.fourier import random_fourier as random_fourier
 from .methods.gp import GPFit as GPFit
 from .methods.gp import fit_gp as fit_gp
-from .methods.gp import sample_prior as sample_prior
+from .methods.sampling import sample_prior as sample_prior
 from .methods.gp_gradient import kernel_gradient as kernel_gradient
 from .methods.gp_gradient import likelihood_gradient as likelihood_gradient
 from .methods.gp_tuning import tune_gp as tune_gp

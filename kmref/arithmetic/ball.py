@@ -4,14 +4,19 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from flint import arb, arb_mat, ctx
 from numpy.typing import ArrayLike, NDArray
 
-from kmref.arithmetic.number import Number
+from kmref.arithmetic.number import Deferred, Number
 from kmref.runtime.arrays import F64
+from kmref.runtime.errors import PrecisionError
+
+T = TypeVar("T")
+
+PRECISIONS = (128, 256, 512, 1280, 4096, 16384)  # bits
 
 _lock = threading.RLock()
 _saved: list[int] = []
@@ -28,6 +33,16 @@ def working_precision(bits: int) -> Iterator[None]:
         finally:
             if _saved:
                 ctx.prec = _saved.pop()
+
+
+def at_rising_precision(attempt: Callable[[], T | None], failure: str | Callable[[], str]) -> T:
+    """The first answer of `attempt`, which gives None where the working precision is too low."""
+    for bits in PRECISIONS:
+        # Arb's own use of doubles sets the processor's flags.
+        with working_precision(bits), np.errstate(all="ignore"):
+            if (found := attempt()) is not None:
+                return found
+    raise PrecisionError(failure if isinstance(failure, str) else failure())
 
 
 def _after_fork() -> None:
@@ -81,16 +96,44 @@ class Ball(Number):
         low, high = self.map(arb.lower).midpoint(), self.map(arb.upper).midpoint()
         return np.where(low == high, high, np.nan)
 
+    def nearest(self, scale: F64 | float = 0.0) -> F64:
+        """The double at each centre, or NaN where that may be more than a rounding off.
+
+        The rounding is at the size of the entry, or of `scale` if that is larger. Unlike `rounded`,
+        this settles a tie between two doubles, either way.
+        """
+        centres, radii = self.midpoint(), self.map(arb.rad).midpoint()
+        sharp = np.isfinite(radii) & (radii <= 2.0**-60 * np.maximum(np.abs(centres), scale))
+        if sharp.all():
+            return centres + 0.0
+        return np.where(sharp, centres + 0.0, self.rounded())
+
+    def given(self) -> F64:
+        """The doubles that these balls were made from."""
+        values = self.midpoint()
+        if not (self.entries == values).all():
+            raise TypeError("a kernel takes points as they were given, not ones computed from them")
+        return values
+
     def total(self) -> Self:
         return type(self)(self.entries.sum(axis=-1))
 
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.entries[index])
 
-    def __matmul__(self, other: Self) -> Self:
-        return self.from_matrix(self.to_matrix() * other.to_matrix())
+    def __len__(self) -> int:
+        return len(self.entries)
 
-    def transpose(self) -> Self:
+    def __matmul__(self, other: Self) -> Self:
+        if isinstance(other, Deferred):
+            return NotImplemented
+        a, b = self.entries, self._like(other).entries
+        left, right = Ball(np.atleast_2d(a)), Ball(b[:, None] if b.ndim == 1 else b)
+        product = self.from_matrix(left.to_matrix() * right.to_matrix())
+        return type(self)(product.entries.reshape(a.shape[:-1] + b.shape[1:]))
+
+    @property
+    def T(self) -> Self:
         return type(self)(self.entries.T)
 
     def _integer(self, value: int) -> Self:
@@ -100,6 +143,8 @@ class Ball(Number):
         return type(self)(self.entries + other.entries)
 
     def __sub__(self, other: Self | int) -> Self:
+        if isinstance(other, Deferred):
+            return NotImplemented
         return type(self)(self.entries - self._like(other).entries)
 
     def _multiply(self, other: Self) -> Self:

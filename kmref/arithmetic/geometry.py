@@ -44,7 +44,7 @@ def _ball_sqsine(x: Ball, z: Ball, lengthscale: Ball, period: Ball) -> Ball:
 
 def _ball_dot(x: Ball, z: Ball) -> Ball:
     if distances.all_pairs(x.entries.shape, z.entries.shape):
-        return x[:, 0] @ z[0].transpose()
+        return x[:, 0] @ z[0].T
     return _dot(x, z)
 
 

@@ -6,6 +6,13 @@ from typing import NoReturn, Self, TypeVar
 from kmref.runtime.arrays import F64
 
 
+class Deferred:
+    """A matrix that is not computed yet. An array leaves any operation with it to the matrix."""
+
+    __slots__ = ()
+    __array_ufunc__ = None
+
+
 class Number(ABC):
     """An array of real numbers that combines with integers and its own type, and has no order."""
 
@@ -39,13 +46,13 @@ class Number(ABC):
         return other
 
     def __add__(self, other: Self | int) -> Self:
-        return self._add(self._like(other))
+        return NotImplemented if isinstance(other, Deferred) else self._add(self._like(other))
 
     def __sub__(self, other: Self | int) -> Self:
-        return self._add(-self._like(other))
+        return NotImplemented if isinstance(other, Deferred) else self._add(-self._like(other))
 
     def __mul__(self, other: Self | int) -> Self:
-        return self._multiply(self._like(other))
+        return NotImplemented if isinstance(other, Deferred) else self._multiply(self._like(other))
 
     def __truediv__(self, other: Self | int) -> Self:
         return self._divide(self._like(other))

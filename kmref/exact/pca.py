@@ -70,7 +70,7 @@ def _enclosures(A: Ball, count: int) -> Ball:
     n, matrix = len(A.entries), A.to_matrix()
     theta, vectors = np.linalg.eigh(A.midpoint())
     values, Vt = Ball.exact(theta[::-1]), Ball.exact(vectors.T[::-1])
-    V, residual, skew = Vt.transpose().to_matrix(), arb(0), arb(0)
+    V, residual, skew = Vt.T.to_matrix(), arb(0), arb(0)
     leading: list[tuple[Ball, Ball]] = []
     with progress("certified eigenvalues", n) as done:
         for part in tiles.spans(n, _BATCH):

@@ -9,12 +9,9 @@ from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.arithmetic.ball import working_precision
 from kmref.kernels import Kernel, balls, tiles
-from kmref.methods.enclosures import is_known_psd
+from kmref.linalg.balls import is_known_psd
 from kmref.runtime.errors import PrecisionError
-
-
-class SingularError(PrecisionError):
-    """The system is proved to have no unique solution."""
+from kmref.runtime.errors import SingularError as SingularError
 
 
 def evident_singularity(kernel: Kernel, X: F64, noise: F64 | float) -> str | None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels.tiles import spans
-from kmref.methods.cholesky import CONDITION_LIMIT, attempt, require_representable
+from kmref.linalg.float64 import CONDITION_LIMIT, Cholesky, require_representable
 from kmref.methods.feature_map import FeatureMap
 from kmref.methods.training import targets
 from kmref.runtime import validation
@@ -95,7 +95,7 @@ def _streamed(workers: Workers, phi: FeatureMap, X: F64, y: F64) -> tuple[F64, F
 
 
 def _solve(gram: F64, ridge: float, right: F64) -> F64:
-    A = attempt(gram, ridge)
+    A = Cholesky.attempt(gram, ridge)
     if A is None or A.condition_bound > CONDITION_LIMIT:
         raise PrecisionError(
             "float64 cannot solve this system: ΦᵀΦ + ridge·I is singular to working precision, "

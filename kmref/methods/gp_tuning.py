@@ -121,7 +121,7 @@ class _Climb:
         B = np.column_stack(
             [gradient_product(fit.kernel, fit.X, fit.coef).T, fit.noise_variance * fit.coef]
         )
-        curvatures = np.square(fit.uncertainty.A.whiten(B)).sum(axis=0) / 2
+        curvatures = np.square(fit.solution.errors.factor().whiten(B)).sum(axis=0) / 2
         by_name = dict(
             zip(
                 hyperparameter_names(fit.kernel),

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, Linear
-from kmref.methods.cholesky import CONDITION_LIMIT
+from kmref.linalg.float64 import CONDITION_LIMIT
 from kmref.methods.labels import Labels, two_classes
 from kmref.methods.ridge import RidgeFit, checked_ridge, solve_ridge
 from kmref.methods.training import Training, training

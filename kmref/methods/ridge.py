@@ -1,20 +1,38 @@
-"""Kernel ridge regression: minimise ‖y − f(X)‖² + λ‖f‖², whose solution is (K + λI)a = y."""
+"""Kernel ridge regression: the f that minimises ‖y − f(X)‖² + λ‖f‖²."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.methods.cholesky import factor, require_representable
+from kmref.linalg import Gram, I, M, cholesky, dot
 from kmref.methods.expansion import Regression, expansion
-from kmref.methods.norms import rkhs_norms
+from kmref.methods.norms import rkhs_norm, rkhs_norms
+from kmref.methods.solution import Solution, in_range
 from kmref.methods.training import Training, targets, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
-from kmref.runtime.errors import PrecisionError
+from kmref.runtime.caching import cached_property
+
+
+class Ridge(Generic[M]):
+    """f(z) = Σᵢ aᵢ k(xᵢ, z), where a = (K + λI)⁻¹y."""
+
+    def __init__(self, k: Gram[M], X: F64, y: M, ridge: M) -> None:
+        self.k, self.X, self.y, self.ridge = k, X, y, ridge
+        self.A = cholesky(k(X) + ridge * I)
+        self.a = self.A.solve(y)
+
+    def predict(self, Z: F64) -> M:
+        return self.k(Z, self.X) @ self.a
+
+
+def least_objective(y: M, a: M, ridge: M) -> M:
+    """‖y − Ka‖² + λaᵀKa at the minimum, where y − Ka = λa. This form cancels far less."""
+    return dot(ridge * a, y)
 
 
 def fit_ridge(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridge: float) -> "RidgeFit":
@@ -30,9 +48,10 @@ def fit_ridge_mean_loss(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, alpha: fl
     return solve_ridge(data, targets(y, len(data.X), many=True), ridge)
 
 
-def solve_ridge(data: Training, y: F64, ridge: float) -> "RidgeFit":
-    A = factor(data.kernel, data.X, ridge, "ridge", "fit_ridge")
-    return RidgeFit(expansion(data, require_representable(A.solve(y), y)), y, ridge)
+def solve_ridge(data: Training, y: F64, ridge: float, *, certified: bool = False) -> "RidgeFit":
+    solution = Solution(Ridge, data, y, ridge, "ridge", "fit_ridge", certified)
+    solution.forget_factor()
+    return RidgeFit(expansion(data, solution.coef), y, ridge, solution=solution)
 
 
 def checked_ridge(ridge: float) -> float:
@@ -41,37 +60,39 @@ def checked_ridge(ridge: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class RidgeFit(Regression):
-    """f(z) = Σᵢ aᵢ k(xᵢ, z). With many targets, each output has a last axis for them.
+    """With many targets, each output has a last axis for them.
 
-    An iterative solver gives its `relative_residual`, ‖y − (K + λI)a‖/‖y‖, and `iterations`.
+    An iterative solver gives its `relative_residual`, ‖y − (K + λI)a‖/‖y‖, and `iterations`. It has
+    no `solution`, and its outputs are those of the coefficients that it reached.
     """
 
     ridge: float
     relative_residual: float | None = field(default=None, repr=False)
     iterations: int | None = field(default=None, repr=False)
+    solution: Solution[Ridge[Any]] | None = field(default=None, repr=False)
 
     def predict(self, Z: ArrayLike) -> F64:
         """k(Z, X)·a"""
-        return self.function(Z)
+        if self.solution is None:
+            return self.function(Z)
+        return self.solution.predictions(Ridge.predict, self.function.points(Z))
 
     @cached_property
     def rkhs_norm(self) -> float | F64:
         """‖f‖ = √(aᵀKa)"""
-        return self._per_target(rkhs_norms(self.function))
+        if self.solution is None or self.solution.fast:
+            return _per_target(rkhs_norms(self.function))
+        return _per_target(self.solution.value("the RKHS norm", lambda f: rkhs_norm(f.k, f.X, f.a)))
 
     @cached_property
     def objective(self) -> float | F64:
-        """The least ‖y − f(X)‖² + λ‖f‖². It equals λ yᵀa, which cancels far less."""
-        with np.errstate(all="ignore"):
-            values = (self.ridge * self.coef * self.y).sum(axis=0)
-        if not np.isfinite(values).all():
-            raise PrecisionError("the objective overflows float64; rescale y")
-        return self._per_target(values)
+        """The least ‖y − f(X)‖² + λ‖f‖²."""
+        return self._objective_over(1)
 
-    @property
+    @cached_property
     def mean_loss_objective(self) -> float | F64:
         """The least ‖y − f(X)‖²/n + α‖f‖², for α = λ/n."""
-        return self.objective / len(self.X)
+        return self._objective_over(len(self.X))
 
     @cached_property
     def condition(self) -> float | None:
@@ -79,9 +100,15 @@ class RidgeFit(Regression):
 
         The fit keeps no n × n matrix, so the first use costs as much as the fit did.
         """
-        if self.relative_residual is not None:
-            return None
-        return factor(self.kernel, self.X, self.ridge, "ridge", "fit_ridge").condition
+        return self.solution and self.solution.condition()
 
-    def _per_target(self, values: F64) -> float | F64:
-        return frozen(values.ravel()) if self.y.ndim == 2 else float(values.item())
+    def _objective_over(self, n: int) -> float | F64:
+        what = "the objective"
+        if self.solution is None:
+            given = self.y, self.coef, np.asarray(self.ridge)
+            return _per_target(in_range(what, lambda: least_objective(*given) / n))
+        return _per_target(self.solution.value(what, lambda f: least_objective(f.y, f.a, f.ridge) / n))
+
+
+def _per_target(values: F64) -> float | F64:
+    return frozen(values) if values.ndim else float(values)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.linalg.pivoting import PartialCholesky
-from kmref.methods.cholesky import attempt, require_representable
+from kmref.linalg.float64 import Cholesky, require_representable
 from kmref.methods.expansion import expansion
 from kmref.methods.matvec import multiplier
 from kmref.methods.ridge import RidgeFit
@@ -136,7 +136,7 @@ def _preconditioner(
     Gt = cholesky.Ft
     assert Gt is not None
     Gt /= math.sqrt(shift)
-    inner = attempt(Gt @ Gt.T, 1.0) if len(Gt) else None
+    inner = Cholesky.attempt(Gt @ Gt.T, 1.0) if len(Gt) else None
     if inner is None:
         return lambda r: r
     return lambda r: r - Gt.T @ inner.solve(Gt @ r)

@@ -13,7 +13,7 @@ from scipy.linalg import eigh
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
-from kmref.methods.cholesky import CONDITION_LIMIT, SMALLEST, require_representable
+from kmref.linalg.float64 import CONDITION_LIMIT, SMALLEST, require_representable
 from kmref.methods.expansion import expansion
 from kmref.methods.ridge import RidgeFit
 from kmref.methods.training import Training, targets, training

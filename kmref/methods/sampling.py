@@ -3,14 +3,23 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
+from kmref.kernels.kernel import Kernel, require_kernel
 from kmref.runtime import validation
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.memory import require_memory
 
 # Relative to the variances. Library Bessel functions are the least accurate kernels.
 _ENTRY_ERROR = 2048 * UNIT_ROUNDOFF
+
+
+def sample_prior(
+    kernel: Kernel, X: ArrayLike, count: int = 1, *, rng: int | np.random.Generator
+) -> F64:
+    """Draws of f(X) from GP(0, k), one in each row."""
+    return draws(require_kernel(kernel)(X), count, rng)
 
 
 def draws(

@@ -48,6 +48,18 @@ def targets(y: ArrayLike, rows: int, *, many: bool = False, name: str = "y") -> 
     return frozen(values)
 
 
+def checked_noise(noise_variance: ArrayLike, rows: int, of: str = "X") -> F64 | float:
+    noise = validation.real_array(noise_variance, "noise_variance")
+    if noise.shape not in ((), (rows,)):
+        raise ValueError(
+            f"noise_variance must be one number or one for each of the {rows} rows of {of}, "
+            f"but its shape is {noise.shape}"
+        )
+    if (least := noise.min(initial=0)) < 0:
+        raise ValueError(f"noise_variance must be 0 or more, not {least}")
+    return frozen(noise) if noise.ndim else float(noise)
+
+
 def require_length(length: int, rows: int, name: str = "y") -> None:
     if length != rows:
         raise ValueError(f"{name} has length {length} but X has {rows} rows")

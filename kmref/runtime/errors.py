@@ -5,6 +5,10 @@ class PrecisionError(ValueError):
     """The arithmetic cannot deliver this result."""
 
 
+class SingularError(PrecisionError):
+    """The system is proved to have no unique solution."""
+
+
 class ConvergenceError(ValueError):
     """An iterative solver stopped short of its tolerance."""
 

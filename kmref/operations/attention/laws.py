@@ -59,7 +59,7 @@ class Softmax:
         with working_precision(192):
             Q, K, V, scale = (Ball.exact(self.case[name]) for name in ("Q", "K", "V", "scale"))
             seen, top = np.isfinite(self.logits), self.logits.max(axis=1, keepdims=True)
-            E = exp(scale * (Q @ K.transpose()) - Ball.exact(top)) * Ball.exact(seen)
+            E = exp(scale * (Q @ K.T) - Ball.exact(top)) * Ball.exact(seen)
             return ((E @ V) / E.total()[:, None]).midpoint()
 
     def logit_errors(self, rounding: Rounding) -> F64:

@@ -1,0 +1,15 @@
+from .definitions import allowances as allowances
+from .definitions import float64_values as float64_values
+from .definitions import true_values as true_values
+from .matrices import Factor as Factor
+from .matrices import Gram as Gram
+from .matrices import I as I
+from .matrices import M as M
+from .vocabulary import cholesky as cholesky
+from .vocabulary import diagonal as diagonal
+from .vocabulary import dot as dot
+from .vocabulary import exp as exp
+from .vocabulary import log as log
+from .vocabulary import pi as pi
+from .vocabulary import sqrt as sqrt
+from .vocabulary import total as total

@@ -1,0 +1,90 @@
+"""Run one definition in each arithmetic: for its values, for its truth, and for its allowance.
+
+A definition is a function in the vocabulary that returns an array, or a dict of arrays. It gets
+each kernel as a `Gram`, each array and float in the arithmetic, and anything else as it is.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kmref.arithmetic import F64, Ball
+from kmref.arithmetic.ball import at_rising_precision
+from kmref.arithmetic.nudged import Nudges
+from kmref.arithmetic.rounding import Rounding
+from kmref.kernels.formula import Formula
+from kmref.linalg.balls import BallGram
+from kmref.linalg.float64 import Float64Gram
+from kmref.linalg.matrices import Gram, M, computed
+from kmref.linalg.nudged import NudgedGram, nudged_input
+from kmref.runtime.arrays import UNIT_ROUNDOFF
+
+Definition = Callable[..., Any]
+
+_RANDOM_RUNS = 8
+_MARGIN = 4
+_MAGNIFIED = 16  # float64's nudges, so that they stand above the rounding of the run itself
+_LOST = 1 / 8  # of an output's scale: an error this large no longer grows with its cause
+
+
+def _run(
+    definition: Definition,
+    arguments: Sequence[object],
+    gram: Callable[[Formula], Gram[M]],
+    array: Callable[[Any], M],
+) -> dict[str, M]:
+    def converted(value: object) -> object:
+        if isinstance(value, Formula):
+            return gram(value)
+        return array(value) if isinstance(value, np.ndarray | float) else value
+
+    with np.errstate(all="ignore"):
+        result = definition(*map(converted, arguments))
+    outputs = result if isinstance(result, Mapping) else {"": result}
+    return {name: computed(value) for name, value in outputs.items()}
+
+
+def float64_values(definition: Definition, arguments: Sequence[object]) -> dict[str, F64]:
+    """The outputs in plain float64, by name. A bare output has the name ""."""
+    return _run(definition, arguments, Float64Gram, np.asarray)
+
+
+def true_values(definition: Definition, arguments: Sequence[object]) -> dict[str, F64]:
+    """The doubles nearest to the true outputs. A tie may go either way."""
+
+    def attempt() -> dict[str, F64] | None:
+        found = _run(definition, arguments, BallGram, Ball.exact)
+        values = {name: ball.nearest() for name, ball in found.items()}
+        return None if any(np.isnan(value).any() for value in values.values()) else values
+
+    return at_rising_precision(attempt, "the definition has no finite value on these arguments")
+
+
+@np.errstate(all="ignore")
+def allowances(
+    definition: Definition, arguments: Sequence[object], rounding: Rounding
+) -> dict[str, F64]:
+    """How far `rounding` could move each entry of each output. It is calibrated, not proved.
+
+    It is four times the largest deviation in nine nudged runs, plus four roundings at the output's
+    scale. It is infinite where rounding may leave no digit.
+    """
+    known: dict[object, tuple[F64, F64]] = {}
+
+    def run(strength: float, rng: np.random.Generator | None) -> dict[str, F64]:
+        nudges = Nudges(rounding, strength, rng)
+        gram = partial(NudgedGram, nudges=nudges, known=known)
+        found = _run(definition, arguments, gram, partial(nudged_input, nudges=nudges))
+        return {name: output.value for name, output in found.items()}
+
+    strength, rng = _MAGNIFIED if rounding.u == UNIT_ROUNDOFF else 1, np.random.default_rng(0)
+    runs = [run(strength, None), *(run(strength, rng) for _ in range(_RANDOM_RUNS))]
+    result = {}
+    for name, plain in run(0, None).items():
+        deviation = np.max([np.abs(outputs[name] - plain) for outputs in runs], axis=0)
+        scale = np.abs(plain[np.isfinite(plain)]).max(initial=0)
+        bound = _MARGIN * (deviation / strength + rounding.u * scale) + rounding.tiny
+        result[name] = np.where(deviation <= _LOST * scale, bound, np.inf)
+    return result

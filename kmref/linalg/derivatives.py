@@ -1,0 +1,75 @@
+"""What the gradient of a likelihood needs of the vocabulary, in float64 and in balls."""
+
+from typing import TypeVar
+
+import numpy as np
+from flint import ctx
+from scipy.linalg.blas import dger
+
+from kmref.arithmetic import F64, Ball, exp
+from kmref.kernels import tiles
+from kmref.kernels.formula import Formula
+from kmref.kernels.gradients import weighted_gradient
+from kmref.linalg.matrices import Gram
+from kmref.runtime.threads import parallel
+
+N = TypeVar("N", F64, Ball)
+
+_HEIGHT, _WIDTH = 64, 512  # of a tile; a formula holds many arrays of this size at once
+
+
+def minus_outer(W: N, a: N) -> N:
+    """W − aaᵀ for a symmetric W, which it may overwrite."""
+    if isinstance(W, Ball):
+        return W - a[:, None] * a[None]
+    return np.asarray(dger(-1.0, a, a, a=W.T, overwrite_a=1)).T
+
+
+def derivative_traces(k: Gram[N], X: F64, noise: N, W: N) -> N:
+    """tr(W ∂A/∂log θ) for A = k(X) + diag(noise): for each of k's parameters, and then the noise."""
+    if isinstance(W, Ball):
+        parts = [_in_balls(k.kernel, X, W, tile) for tile in _upper_tiles(len(X))]
+        by_noise = (noise.entries * W.entries.diagonal()).sum()
+        return Ball([*np.sum([part.entries for part in parts], axis=0), by_noise])
+
+    @np.errstate(all="ignore")
+    def share(tile: tiles.Tile) -> F64:
+        return weighted_gradient(k.kernel, X[tile[0]], X[tile[1]], W[tile] * _counts(tile))
+
+    by_kernel = np.add.reduce(parallel(share, _upper_tiles(len(X))))
+    return np.append(by_kernel, (noise * W.diagonal()).sum())
+
+
+def _upper_tiles(n: int) -> list[tiles.Tile]:
+    """Flat tiles that start on the diagonal, so that little of the lower triangle is computed."""
+    return [
+        (rows, slice(rows.start + piece.start, rows.start + piece.stop))
+        for rows in tiles.spans(n, _HEIGHT)
+        for piece in tiles.spans(n - rows.start, _WIDTH)
+    ]
+
+
+def _counts(tile: tiles.Tile) -> F64:
+    """How many entries of a symmetric matrix each column of the tile stands for."""
+    rows, columns = tile
+    return np.where(np.arange(columns.start, columns.stop) < rows.stop, 1.0, 2.0)
+
+
+def _in_balls(kernel: Formula, X: F64, W: Ball, tile: tiles.Tile) -> Ball:
+    """By central differences, with a step whose square is below the rounding of the quotient."""
+    step, weights = 2.0 ** -min(ctx.prec // 3, 1000), W[tile] * Ball.exact(_counts(tile))
+    x, z = Ball.exact(X[tile[0], None]), Ball.exact(X[None, tile[1]])
+
+    def moved(index: int, step: float) -> Ball:
+        count = 0
+
+        def lift(value: F64, free: bool) -> Ball:
+            nonlocal count
+            count += value.size * free
+            chosen = np.arange(count - value.size, count).reshape(value.shape) == index
+            return Ball.exact(value) * exp(Ball.exact(step * (chosen & free)))
+
+        return (weights * kernel.bind(lift)(x, z)).total().total()
+
+    slopes = [moved(index, step) - moved(index, -step) for index in range(len(kernel.parameters))]
+    return Ball([slope.entries.item() / (2 * step) for slope in slopes])

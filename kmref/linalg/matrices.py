@@ -1,0 +1,165 @@
+"""What each arithmetic must supply: kernel matrices, and a factor that solves with them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar, overload
+
+import numpy as np
+
+from kmref.arithmetic import F64, Ball
+from kmref.arithmetic.nudged import Nudged
+from kmref.arithmetic.number import Deferred
+from kmref.kernels.formula import Formula
+
+M = TypeVar("M", F64, Ball, Nudged)
+
+
+class Gram(ABC, Generic[M]):
+    """A kernel in one arithmetic. `k(X, Z)` is its matrix, and `k.diag(X)` its diagonal."""
+
+    def __init__(self, kernel: Formula) -> None:
+        self.kernel = kernel
+
+    def __call__(self, X: F64 | M, Z: F64 | M | None = None) -> "KernelMatrix[M]":
+        left = _points(X)
+        return KernelMatrix(self, left, left if Z is None or Z is X else _points(Z))
+
+    def diag(self, X: F64 | M) -> M:
+        return self.diagonal(_points(X))
+
+    @abstractmethod
+    def array(self, values: F64 | float) -> M:
+        """Given numbers, in this arithmetic."""
+
+    @abstractmethod
+    def entries(self, X: F64, Z: F64) -> M:
+        """k(X, Z) as a new array. It is symmetric if Z is X."""
+
+    @abstractmethod
+    def diagonal(self, X: F64) -> M: ...
+
+    @abstractmethod
+    def factor(self, X: F64, shift: M) -> "Factor[M]":
+        """The factor of k(X) + diag(shift)."""
+
+    def times(self, X: F64, Z: F64, v: M) -> M:
+        """k(X, Z) @ v"""
+        return self.entries(X, Z) @ v
+
+
+def _points(X: F64 | Ball | Nudged) -> F64:
+    return X if isinstance(X, np.ndarray) else X.given()
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMatrix(Deferred, Generic[M]):
+    """k(X, Z), computed when its use is known: a product never stores it, and a factor only once."""
+
+    k: Gram[M]
+    X: F64
+    Z: F64
+
+    def computed(self) -> M:
+        return self.k.entries(self.X, self.Z)
+
+    @property
+    def T(self) -> Self:
+        return type(self)(self.k, self.Z, self.X)
+
+    def __matmul__(self, v: "Matrix[M]") -> M:
+        return self.k.times(self.X, self.Z, computed(v))
+
+    @overload
+    def __add__(self, other: "Diagonal[M]") -> "Shifted[M]": ...
+    @overload
+    def __add__(self, other: "Matrix[M]") -> M: ...
+    def __add__(self, other: "Diagonal[M] | Matrix[M]") -> "Shifted[M] | M":
+        if isinstance(other, Diagonal):
+            return Shifted(self, other.entries)
+        return self.computed() + computed(other)
+
+    def __sub__(self, other: "Matrix[M]") -> M:
+        return self.computed() - computed(other)
+
+    def __mul__(self, other: "Matrix[M]") -> M:
+        return self.computed() * computed(other)
+
+    def __truediv__(self, other: "Matrix[M]") -> M:
+        return self.computed() / computed(other)
+
+    def __radd__(self, other: M | int) -> M:
+        return other + self.computed()
+
+    def __rsub__(self, other: M | int) -> M:
+        return other - self.computed()
+
+    def __rmul__(self, other: M | int) -> M:
+        return other * self.computed()
+
+    def __rmatmul__(self, other: M) -> M:
+        return other @ self.computed()
+
+
+Matrix = KernelMatrix[M] | M
+
+
+def computed(matrix: Matrix[M]) -> M:
+    return matrix.computed() if isinstance(matrix, KernelMatrix) else matrix
+
+
+def is_same(B: Matrix[M], C: Matrix[M]) -> bool:
+    """Whether these are one matrix, as far as that shows without computing them."""
+    if isinstance(B, KernelMatrix) and isinstance(C, KernelMatrix):
+        return B.k is C.k and B.X is C.X and B.Z is C.Z
+    return B is C
+
+
+@dataclass(frozen=True, eq=False)
+class Diagonal(Deferred, Generic[M]):
+    """λI, or diag(λ) if there is one λ for each row."""
+
+    entries: M
+
+    def __radd__(self, matrix: M) -> "Shifted[M]":
+        return Shifted(matrix, self.entries)
+
+
+class _Identity(Deferred):
+    def __rmul__(self, entries: M) -> Diagonal[M]:
+        return Diagonal(entries)
+
+
+I = _Identity()  # noqa: E741
+
+
+@dataclass(frozen=True, eq=False)
+class Shifted(Generic[M]):
+    """matrix + diag(shift), on its way to `cholesky`."""
+
+    matrix: Matrix[M]
+    shift: M
+
+
+class Factor(ABC, Generic[M]):
+    """A symmetric positive definite matrix A, ready to solve with."""
+
+    @abstractmethod
+    def solve(self, B: Matrix[M]) -> M:
+        """A⁻¹B"""
+
+    @abstractmethod
+    def log_determinant(self) -> M: ...
+
+    @abstractmethod
+    def inverse(self) -> M: ...
+
+    def quadratic_form(self, B: Matrix[M], C: Matrix[M]) -> M:
+        """BᵀA⁻¹C"""
+        left = computed(B)
+        return self.solve(left).T @ (left if is_same(B, C) else computed(C))
+
+    def quadratic_diagonal(self, B: Matrix[M]) -> M:
+        """The diagonal of BᵀA⁻¹B."""
+        columns = computed(B)
+        terms = (columns * self.solve(columns)).T
+        return np.sum(terms, axis=-1) if isinstance(terms, np.ndarray) else terms.total()

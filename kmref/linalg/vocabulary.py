@@ -1,0 +1,89 @@
+"""The functions of the vocabulary. Each takes any arithmetic, and answers in the same one."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from flint import arb
+from scipy import special
+
+from kmref.arithmetic import F64, Ball
+from kmref.arithmetic.nudged import Nudged
+from kmref.linalg.balls import BallFactor
+from kmref.linalg.float64 import Cholesky
+from kmref.linalg.matrices import Factor, KernelMatrix, M, Matrix, Shifted, computed
+from kmref.linalg.nudged import NudgedFactor
+
+
+def cholesky(A: Shifted[M] | Matrix[M]) -> Factor[M]:
+    """The factor of a symmetric positive definite matrix, such as `k(X) + ridge * I`."""
+    K = A.matrix if isinstance(A, Shifted) else A
+    if isinstance(K, KernelMatrix) and K.Z is K.X:
+        return K.k.factor(K.X, A.shift if isinstance(A, Shifted) else K.k.array(0.0))
+    dense = computed(K)
+    shift = A.shift if isinstance(A, Shifted) else 0 * dense[0, 0]
+    if isinstance(dense, Ball):
+        return BallFactor.of(Ball(dense.entries.copy()), shift, psd=False)
+    if isinstance(dense, Nudged):
+        return NudgedFactor.of(dense, shift)
+    return Cholesky.of(np.array(dense, order="C"), shift)
+
+
+def total(v: Matrix[M]) -> M:
+    """The sum over the last axis: of a vector, or of each row of a matrix."""
+    if isinstance(v, KernelMatrix):
+        return v @ v.k.array(np.ones(len(v.Z)))
+    return np.asarray(v.sum(axis=-1)) if isinstance(v, np.ndarray) else v.total()
+
+
+def dot(u: M, v: M) -> M:
+    """uᵀv for vectors, and for each pair of columns of two matrices."""
+    return total((u * v).T)
+
+
+def diagonal(A: Matrix[M]) -> M:
+    """The entries A[i, i]."""
+    dense = computed(A)
+    return dense[np.arange(len(dense)), np.arange(len(dense))]
+
+
+def _entrywise(x: Matrix[M], fast: Callable[[F64], F64], ball: Callable[[arb], arb]) -> M:
+    dense = computed(x)
+    if isinstance(dense, Ball):
+        return dense.map(ball)
+    if isinstance(dense, Nudged):
+        return dense.nudges.rounded(fast(dense.value), 2)
+    return fast(dense)
+
+
+def exp(x: Matrix[M]) -> M:
+    """eˣ of each entry."""
+    return _entrywise(x, np.exp, arb.exp)
+
+
+def log(x: Matrix[M]) -> M:
+    """The natural logarithm of each entry."""
+    return _entrywise(x, np.log, arb.log)
+
+
+def sqrt(x: Matrix[M]) -> M:
+    """The square root of each entry."""
+    return _entrywise(x, np.sqrt, _root)
+
+
+def _root(x: arb) -> arb:
+    if x < 0:
+        raise ValueError("a square is negative, so the kernel is not positive semidefinite")
+    return x.nonnegative_part().sqrt() if x.is_finite() else x  # around a true 0, it dips below
+
+
+def pi(like: M) -> M:
+    """π, in the arithmetic of `like`."""
+    return _entrywise(like**0, lambda _: np.asarray(np.pi), lambda _: arb.pi())
+
+
+def normal_quantile(level: M) -> M:
+    """The c at which a standard normal variable lies within ±c with the probability `level`."""
+    return _entrywise(
+        level, lambda p: math.sqrt(2) * special.erfinv(p), lambda p: arb(2).sqrt() * p.erfinv()
+    )

@@ -1,0 +1,141 @@
+"""How much rounding error each output of a float64 fit is likely to carry.
+
+The fit is exact for A + E, where Eᵢⱼ is about ε√(AᵢᵢAⱼⱼ) with a random sign. So vᵀEw is about
+ε·size(v)·size(w), where size(v)² = Σ Aᵢᵢvᵢ². With w = A⁻¹k*, to first order:
+
+    a coefficient   ε·size(a)·size(a row of A⁻¹)
+    a prediction    ε·size(a)·(√k(z, z) + size(w))
+    a variance      ε·(k(z, z) + size(w)²)
+
+The noise alone bounds size(w), and on most data that settles it. Otherwise a few random vectors
+measure it: for normal g and D² = diag(A), the product k*·A⁻¹Dg has the variance size(w)².
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel, tiles
+from kmref.kernels.gradients import gradient_product
+from kmref.kernels.products import product
+from kmref.linalg.float64 import Cholesky, Float64Gram, coarseness
+from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
+from kmref.runtime.caching import cached_property
+
+TOLERANCE = 2.0**-8  # for an estimate, which is some times the usual error: about three digits
+
+_ROUNDOFF = 4 * UNIT_ROUNDOFF
+_COARSE = 64  # a first look allows this much coarseness, since measuring it takes time
+_PROBES = 8
+_PROBED_FLOOR = 1e-5  # below it, predictions are likely to need the probes
+
+
+def _length(v: F64, axis: int = 0) -> F64:
+    return np.asarray(np.hypot.reduce(np.abs(v), axis=axis))
+
+
+class Errors:
+    """The estimates for a = A⁻¹y, where A = k(X) + diag(noise)."""
+
+    def __init__(
+        self, kernel: Kernel, X: F64, y: F64, noise: F64 | float, A: Cholesky, a: F64
+    ) -> None:
+        self.kernel, self.X, self.y, self.noise, self.a = kernel, X, y, noise, a
+        self.A: Cholesky | None = A
+        self.floor, self.D = A.floor, np.sqrt(A.diagonal)
+        self.size_of_a = self.size(a)
+
+    def size(self, v: F64) -> F64:
+        """Of a vector, or of each column."""
+        with np.errstate(over="ignore"):
+            return _length((v.T * self.D).T)
+
+    def factor(self) -> Cholesky:
+        return self.A or Float64Gram(self.kernel).factor(self.X, np.asarray(self.noise))
+
+    def forget_factor(self) -> None:
+        if self.floor < _PROBED_FLOOR:
+            self.probes  # noqa: B018 (it is computed now, and kept)
+        self.A = None
+
+    @cached_property
+    def roundoff(self) -> float:
+        """ε"""
+        return _ROUNDOFF * coarseness(self.kernel, self.X)
+
+    @cached_property
+    def probes(self) -> F64:
+        """Columns A⁻¹Dg, scaled so that the length of v·probes estimates size(A⁻¹v)."""
+        return self.factor().solve(self.D[:, None] * self._normals)
+
+    @property
+    def _normals(self) -> F64:
+        return np.random.default_rng(0).normal(0, _PROBES**-0.5, (len(self.X), _PROBES))
+
+    @np.errstate(all="ignore")
+    def loses_coefficients(self) -> bool:
+        """Whether they have under three digits, beside the largest of them."""
+        needed = TOLERANCE * np.abs(self.a).max(axis=0) / self.size_of_a
+        if not (_COARSE * _ROUNDOFF / (self.floor * self.D.min()) > needed).any():
+            return False
+        return bool((_ROUNDOFF * _length(self.probes, 1).max() > needed).any())
+
+    @np.errstate(all="ignore")
+    def lost_predictions(self, Z: F64, values: F64) -> Index:
+        """The rows with under three digits, beside the larger of themselves and f on X."""
+        fitted = np.abs(self.y - (self.noise * self.a.T).T).max(axis=0)
+        scale = np.maximum(fitted, 1e-9 * np.abs(self.y).max(axis=0))  # f may be 0
+        per_size = np.maximum(np.abs(values), scale) / self.size_of_a
+        allowed = TOLERANCE * (per_size if values.ndim == 1 else np.fmin.reduce(per_size, axis=1))
+        return self._past(allowed, Z, lambda length, w: length + w)
+
+    def lost_variances(self, Z: F64, values: F64) -> Index:
+        """The rows with under three digits."""
+        return self._past(TOLERANCE * values, Z, _variance_error)
+
+    @np.errstate(all="ignore")
+    def of_variances(self, Z: F64) -> F64:
+        return self.roundoff * _variance_error(self._lengths(Z), self._weight_sizes(Z))
+
+    @np.errstate(all="ignore")
+    def _past(self, allowed: F64, Z: F64, error: Callable[[F64, F64], F64]) -> Index:
+        """The rows at which ε·error(√k(z, z), size(w)) is more than is allowed."""
+        lengths = self._lengths(Z)
+        most = np.where(lengths > 0, lengths / np.sqrt(self.floor), 0.0)
+        rows = np.flatnonzero(_COARSE * _ROUNDOFF * error(lengths, most) > allowed)
+        if not rows.size:
+            return rows
+        likely = self.roundoff * error(lengths[rows], self._weight_sizes(Z[rows]))
+        return rows[likely > allowed[rows]]
+
+    def _lengths(self, Z: F64) -> F64:
+        return np.sqrt(np.abs(tiles.pairs(self.kernel, Z, Z)))
+
+    def _weight_sizes(self, Z: F64) -> F64:
+        return _length(product(self.kernel, Z, self.X, self.probes), 1)
+
+    @np.errstate(all="ignore")
+    def of_likelihood(self) -> float:
+        """aᵀEa + tr(A⁻¹E). The condition limit keeps the second term under three digits."""
+        misfit = float(self.size_of_a**2)
+        return misfit * (_ROUNDOFF if _COARSE * _ROUNDOFF * misfit < TOLERANCE else self.roundoff)
+
+    @np.errstate(all="ignore")
+    def of_gradient(self, negligible: F64) -> F64:
+        """For each entry of the likelihood gradient; or, if that is `negligible`, a bound."""
+        inverse_size = _length(self.size(self.probes))  # the Frobenius norm of DA⁻¹D
+        weights = self.size_of_a**2 + inverse_size  # the same for aaᵀ − A⁻¹
+        if (bound := np.full_like(negligible, 2**10 * _ROUNDOFF * weights))[0] < negligible.min():
+            return bound
+        V = np.column_stack([self.a, self.probes, self._normals / self.D[:, None]])
+        errors = []
+        for GV in (*gradient_product(self.kernel, self.X, V), (self.noise * V.T).T):  # G = ∂A
+            moved = self.size(self.factor().solve(GV[:, : 1 + _PROBES]))
+            entries = _length(_length(GV[:, 1 + _PROBES :] / self.D[:, None])) / len(V)
+            errors.append(self.size_of_a * moved[0] + _length(moved[1:]) + entries * weights)
+        return self.roundoff * np.array(errors)
+
+
+def _variance_error(length: F64, weight_size: F64) -> F64:
+    return length**2 + weight_size**2

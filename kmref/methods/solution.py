@@ -1,0 +1,218 @@
+"""A method that solves (K + diag(noise))a = y, in whichever arithmetic each output needs.
+
+A certified fit is all in balls. Any other is in float64, but for the outputs that would keep under
+three digits there: the same text gives those in balls.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+from flint import ctx
+
+from kmref.arithmetic import F64, Ball
+from kmref.arithmetic.ball import PRECISIONS, at_rising_precision, working_precision
+from kmref.kernels import balls, tiles
+from kmref.linalg.balls import BallGram, is_known_psd
+from kmref.linalg.float64 import Float64Gram, IllConditioned, require_representable
+from kmref.linalg.fractions import FractionGram, NotRational
+from kmref.linalg.matrices import Gram
+from kmref.methods.accuracy import TOLERANCE, Errors
+from kmref.methods.training import Training
+from kmref.runtime.errors import PrecisionError, SingularError
+from kmref.runtime.progress import progress
+from kmref.runtime.validation import all_finite
+
+_BALLS_AT_ONCE = 2**16
+_TIES_FROM = 1280  # bits; by then a true 0 has rounded to 0, so what is left may well be a tie
+_QUICK_ROWS = 1000  # a solve of so many rows, with 128 bits, takes some seconds
+_KEPT_ROWS = 500  # up to here, the balls of a repair take little room, and serve the next one
+
+
+class Method(Protocol):
+    """The matrix A, and a = A⁻¹y, in some arithmetic."""
+
+    A: Any
+    a: Any
+
+
+Model = TypeVar("Model", bound=Method)
+
+
+class Solution(Generic[Model]):
+    """`fast` is `method(k, X, y, noise)` in float64, and `errors` its likely errors, if it has any.
+
+    `name` is the user's word for the noise, and `function` the name of the fit that they called.
+    """
+
+    def __init__(
+        self,
+        method: Callable[[Gram[Any], F64, Any, Any], Model],
+        data: Training,
+        y: F64,
+        noise: F64 | float,
+        name: str,
+        function: str,
+        certified: bool,
+    ) -> None:
+        self.method, self.kernel, self.X, self.y, self.noise = method, data.kernel, data.X, y, noise
+        self.name, self.function, self.certified = name, function, certified
+        self.fast: Model | None = None
+        self.errors: Errors | None = None
+        self._in_balls: dict[int, Model] = {}
+        if not certified:
+            try:
+                self.coef = self._solve_in_float64()
+                return
+            except IllConditioned as cause:
+                self.require_quick(f"float64 cannot solve this system: K + {name}·I {cause}")
+                self.require_definite()
+        balls.require_defined(self.kernel, self.X, self.X)
+        self.coef = self.value("a coefficient", lambda model: model.a)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_in_balls": {}}  # balls do not pickle
+
+    def _solve_in_float64(self) -> F64:
+        fast = self._solve(Float64Gram(self.kernel))
+        coef = require_representable(fast.a, self.y)
+        errors = Errors(self.kernel, self.X, self.y, self.noise, fast.A, coef)
+        if errors.loses_coefficients():
+            raise IllConditioned("leaves the coefficients under three digits")
+        self.fast, self.errors = fast, errors
+        return coef
+
+    def _solve(self, k: Gram[Any]) -> Model:
+        return self.method(k, self.X, k.array(self.y), k.array(self.noise))
+
+    def forget_factor(self) -> None:
+        """Free the n × n matrix of a float64 fit whose outputs need only the coefficients."""
+        if self.fast and self.errors:
+            self.errors.forget_factor()
+            del self.fast.A
+
+    def value(self, what: str, output: Callable[[Model], Any]) -> F64:
+        """An output that does not cancel."""
+        if fast := self.fast:
+            return in_range(what, lambda: output(fast))
+        return self.in_balls(what, output)
+
+    def predictions(self, output: Callable[[Model, F64], Any], Z: F64) -> F64:
+        """k(Z, X)·a, which cancels where a is large and Z is far from the training points."""
+        lost = np.arange(len(Z))
+        if self.fast and self.errors:
+            values: F64 = output(self.fast, Z)
+            lost = self.errors.lost_predictions(Z, values)
+        else:
+            values = np.empty((len(Z), *self.y.shape[1:]))
+        if lost.size:
+            points = Z[lost]
+            values[lost] = self.by_rows("a prediction", lambda f, i: output(f, points[i]), len(lost))
+        return values
+
+    def likelihood(self, output: Callable[[Model], Any]) -> float:
+        what = "the log marginal likelihood"
+        value = float(self.value(what, output))
+        if self.errors and self.errors.of_likelihood() > TOLERANCE * max(abs(value), 1):
+            self.require_quick(f"{what} cancels in float64", solves=3)
+            value = float(self.in_balls(what, output))
+        return value
+
+    def condition(self) -> float:
+        if self.errors:
+            return self.errors.factor().condition
+
+        def estimate() -> float | None:
+            found: float = self._model().A.condition
+            return found if math.isfinite(found) or ctx.prec > _TIES_FROM else None
+
+        return at_rising_precision(estimate, "no precision gives the condition number")
+
+    def is_quick(self, solves: float = 1) -> bool:
+        """Whether so many solves in balls take only seconds. Only a positive noise can say so."""
+        if (least := float(np.min(self.noise))) == 0:
+            return False
+        size = np.abs(tiles.pairs(self.kernel, self.X, self.X)).max() + least
+        bits = max(64 + math.log2(len(self.X)) + math.log2(size) - math.log2(least), 128)
+        return bool(solves * len(self.X) ** 3 * (bits / 128) ** 2 <= _QUICK_ROWS**3)
+
+    def require_quick(self, failure: str, solves: float = 1) -> None:
+        if not self.is_quick(solves):
+            raise PrecisionError(
+                f"{failure}. Standardise the columns of X, or use a larger {self.name}, "
+                f"or kmref.exact.{self.function}"
+            )
+
+    def require_definite(self) -> None:
+        """Where no theorem says that A is positive definite, its pivots must."""
+        if not is_known_psd(self.kernel):
+            self.in_balls("the determinant", lambda model: model.A.log_determinant(), 1.0)
+
+    def by_rows(self, what: str, output: Callable[[Model, slice], Ball], count: int) -> F64:
+        """`in_balls` for an output with `count` rows, a batch of them at a time."""
+        parts = []
+        with progress("computing in balls", count) as done:
+            for rows in tiles.spans(count, max(_BALLS_AT_ONCE // len(self.X), len(self.X))):
+                parts.append(self.in_balls(what, lambda model: output(model, rows)))  # noqa: B023
+                done(rows.stop)
+        return np.concatenate(parts) if parts else np.empty(0)
+
+    def in_balls(self, what: str, output: Callable[[Model], Ball], scale: F64 | float = 0) -> F64:
+        """The output, correctly rounded if the fit is certified.
+
+        Otherwise each entry is within a rounding of the larger of itself and `scale`.
+        """
+        result, bounded = np.array(np.nan), False
+
+        def attempt() -> F64 | None:
+            nonlocal result, bounded
+            found = output(self._model())
+            decided = found.rounded() if self.certified else found.nearest(scale)
+            result = np.where(np.isnan(result), decided, result)
+            bounded = all(ball.is_finite() for ball in found.entries.flat)
+            if ctx.prec == _TIES_FROM and np.isnan(result).any():
+                with working_precision(PRECISIONS[-1]), contextlib.suppress(NotRational):
+                    result = output(self._in_fractions()).rounded()
+            if np.isinf(result).any():
+                raise _overflow(what)
+            return None if np.isnan(result).any() else result + 0.0
+
+        def failure() -> str:
+            if bounded:
+                cause = "it is too near the middle of two doubles, or too sensitive"
+                return f"no precision decides how {what} rounds: {cause}"
+            cause = f"K + {self.name}·I is singular, or too nearly so to tell"
+            return f"no precision bounds {what}: {cause}. Use a larger {self.name}"
+
+        return at_rising_precision(attempt, failure)
+
+    def _model(self) -> Model:
+        """The method in balls, at the working precision."""
+        model = self._in_balls.get(ctx.prec) or self._solve(BallGram(self.kernel))
+        if self.fast is None or len(self.X) <= _KEPT_ROWS:
+            self._in_balls[ctx.prec] = model
+        return model
+
+    def _in_fractions(self) -> Model:
+        try:
+            return self._solve(FractionGram(self.kernel))
+        except ZeroDivisionError:
+            raise singular(self.name, "its determinant is exactly 0") from None
+
+
+def singular(name: str, proof: str) -> SingularError:
+    return SingularError(f"K + {name}·I is truly singular: {proof}. Use a positive {name}")
+
+
+def in_range(what: str, compute: Callable[[], F64]) -> F64:
+    with np.errstate(all="ignore"):
+        values = np.asarray(compute())
+    if not all_finite(values):
+        raise _overflow(what)
+    return values
+
+
+def _overflow(what: str) -> PrecisionError:
+    return PrecisionError(f"{what} overflows float64; rescale y or the kernel")
