@@ -52,7 +52,6 @@ from .methods.fourier import FourierMap as FourierMap
 from .methods.fourier import random_fourier as random_fourier
 from .methods.gp import GPFit as GPFit
 from .methods.gp import fit_gp as fit_gp
-from .methods.sampling import sample_prior as sample_prior
 from .methods.gp_gradient import kernel_gradient as kernel_gradient
 from .methods.gp_gradient import likelihood_gradient as likelihood_gradient
 from .methods.gp_tuning import tune_gp as tune_gp
@@ -79,6 +78,7 @@ from .methods.ridge import fit_ridge_mean_loss as fit_ridge_mean_loss
 from .methods.ridge_cg import fit_ridge_cg as fit_ridge_cg
 from .methods.ridge_path import RidgePath as RidgePath
 from .methods.ridge_path import ridge_path as ridge_path
+from .methods.sampling import sample_prior as sample_prior
 from .methods.svm import SVMFit as SVMFit
 from .methods.svm import fit_svm as fit_svm
 from .methods.svm import svm_dual_matrix as svm_dual_matrix

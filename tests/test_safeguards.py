@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from flint import arb
+from kmref.methods.cholesky import attempt, coarseness
+from kmref.methods.enclosures import BallSystem
 from mpmath import mp
 
 import kmref
@@ -12,8 +14,6 @@ from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.rounding import Rounding
 from kmref.kernels.bounds import matrix_bound, pair_bound
 from kmref.linalg.pivoting import PartialCholesky
-from kmref.methods.cholesky import attempt, coarseness
-from kmref.methods.enclosures import BallSystem
 from kmref.methods.gram_rows import Rows
 from kmref.methods.svm_solver.dual import Dual
 from kmref.methods.svm_solver.solve import _doubt

@@ -70,12 +70,12 @@ def weighted_gradient(kernel: Formula, X: F64, Z: F64, W: F64) -> F64:
 
 def gradient_product(kernel: Formula, X: F64, v: F64) -> F64:
     """∂k(X, X)/∂log θ @ v, with one row for each parameter."""
-    result = np.zeros((_count(kernel), len(X)))
+    result = np.zeros((_count(kernel), *v.shape))
     for rows, columns in tiles.layout(len(X), len(X), 1, symmetric=True):
         G = gradient_block(kernel, X[rows], X[columns])
         result[:, rows] += G @ v[columns]
         if rows != columns:
-            result[:, columns] += v[rows] @ G
+            result[:, columns] += G.mT @ v[rows]
     return result
 
 

@@ -26,9 +26,9 @@ def minus_outer(W: N, a: N) -> N:
 
 
 def derivative_traces(k: Gram[N], X: F64, noise: N, W: N) -> N:
-    """tr(W ∂A/∂log θ) for A = k(X) + diag(noise): for each of k's parameters, and then the noise."""
+    """tr(W ∂A/∂log θ) for A = k(X) + diag(noise): for k's parameters, and then the noise."""
     if isinstance(W, Ball):
-        parts = [_in_balls(k.kernel, X, W, tile) for tile in _upper_tiles(len(X))]
+        parts: list[Ball] = [_in_balls(k.kernel, X, W, tile) for tile in _upper_tiles(len(X))]
         by_noise = (noise.entries * W.entries.diagonal()).sum()
         return Ball([*np.sum([part.entries for part in parts], axis=0), by_noise])
 

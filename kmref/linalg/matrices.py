@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar, overload
+from typing import Generic, Self, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def _points(X: F64 | Ball | Nudged) -> F64:
 
 @dataclass(frozen=True, eq=False)
 class KernelMatrix(Deferred, Generic[M]):
-    """k(X, Z), computed when its use is known: a product never stores it, and a factor only once."""
+    """k(X, Z), computed once its use is known, so that a product never stores it."""
 
     k: Gram[M]
     X: F64
@@ -100,7 +100,7 @@ class KernelMatrix(Deferred, Generic[M]):
         return other @ self.computed()
 
 
-Matrix = KernelMatrix[M] | M
+Matrix: TypeAlias = KernelMatrix[M] | M
 
 
 def computed(matrix: Matrix[M]) -> M:
@@ -162,4 +162,4 @@ class Factor(ABC, Generic[M]):
         """The diagonal of BᵀA⁻¹B."""
         columns = computed(B)
         terms = (columns * self.solve(columns)).T
-        return np.sum(terms, axis=-1) if isinstance(terms, np.ndarray) else terms.total()
+        return np.asarray(terms.sum(axis=-1)) if isinstance(terms, np.ndarray) else terms.total()

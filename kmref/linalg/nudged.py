@@ -66,13 +66,15 @@ class NudgedFactor(Factor[Nudged]):
         margin = 4 * n**0.5 * error * nudges.strength * np.diag(A.diagonal())
         try:
             np.linalg.cholesky(A - margin)
-            return cls(np.linalg.cholesky(A), nudges)
+            return cls(np.asarray(np.linalg.cholesky(A)), nudges)
         except np.linalg.LinAlgError:
             return cls(np.full((n, n), np.nan), nudges)
 
     def solve(self, B: Matrix[Nudged]) -> Nudged:
         right = computed(B).value
-        return self.nudges.rounded(scipy.linalg.cho_solve((self.L, True), right, check_finite=False))
+        return self.nudges.rounded(
+            scipy.linalg.cho_solve((self.L, True), right, check_finite=False)
+        )
 
     def inverse(self) -> Nudged:
         return self.solve(Nudged(np.eye(len(self.L)), self.nudges))

@@ -134,7 +134,7 @@ class Errors:
             moved = self.size(self.factor().solve(GV[:, : 1 + _PROBES]))
             entries = _length(_length(GV[:, 1 + _PROBES :] / self.D[:, None])) / len(V)
             errors.append(self.size_of_a * moved[0] + _length(moved[1:]) + entries * weights)
-        return self.roundoff * np.array(errors)
+        return np.asarray(self.roundoff * np.array(errors))
 
 
 def _variance_error(length: F64, weight_size: F64) -> F64:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.linalg import Gram, I, M, cholesky, dot, log, pi, sqrt
+from kmref.linalg import Factor, Gram, I, M, cholesky, dot, log, pi, sqrt
 from kmref.linalg.vocabulary import normal_quantile
 from kmref.methods import gp_variance
 from kmref.methods.expansion import Regression, expansion
@@ -19,13 +19,18 @@ from kmref.runtime import validation
 from kmref.runtime.caching import cached_property
 
 
+@dataclass
 class Posterior(Generic[M]):
     """Algorithm 2.1 of Rasmussen and Williams."""
 
-    def __init__(self, k: Gram[M], X: F64, y: M, noise: M) -> None:
-        self.k, self.X, self.y, self.noise = k, X, y, noise
-        self.A = cholesky(k(X) + noise * I)
-        self.a = self.A.solve(y)
+    k: Gram[M]
+    X: F64
+    y: M
+    noise: M
+
+    def __post_init__(self) -> None:
+        self.A: Factor[M] = cholesky(self.k(self.X) + self.noise * I)
+        self.a: M = self.A.solve(self.y)
 
     def mean(self, Z: F64) -> M:
         """k*ᵀA⁻¹y, where k* = k(X, z)"""

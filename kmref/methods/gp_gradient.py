@@ -31,7 +31,8 @@ def likelihood_gradient(fit: GPFit) -> dict[str, float]:
     """
     if not isinstance(fit, GPFit):
         raise TypeError(f"fit must come from kmref.fit_gp, not be {fit!r:.60}")
-    names, solution, what = hyperparameter_names(fit.kernel), fit.solution, "the likelihood gradient"
+    names, solution = hyperparameter_names(fit.kernel), fit.solution
+    what = "the likelihood gradient"
     if not solution.certified and not solution.fast:
         solution.require_quick(f"{what} cancels in float64", _SOLVES)
     values = solution.value(what, gradient)

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.kernels.gradients import gradient_product
-from kmref.methods.gp import GPFit, checked_noise, condition_on, fit_gp
+from kmref.methods.gp import GPFit, condition_on, fit_gp
 from kmref.methods.gp_gradient import NOISE, hyperparameter_names, likelihood_gradient
+from kmref.methods.training import checked_noise
 from kmref.runtime import validation
 from kmref.runtime.errors import ConvergenceError, PrecisionError
 from kmref.runtime.memory import require_memory
@@ -121,6 +122,7 @@ class _Climb:
         B = np.column_stack(
             [gradient_product(fit.kernel, fit.X, fit.coef).T, fit.noise_variance * fit.coef]
         )
+        assert fit.solution.errors
         curvatures = np.square(fit.solution.errors.factor().whiten(B)).sum(axis=0) / 2
         by_name = dict(
             zip(
@@ -145,7 +147,10 @@ class _Climb:
         if NOISE in changes:
             noise = noise / float(np.max(noise)) * changes.pop(NOISE)
         data = replace(origin.function, kernel=origin.kernel.with_parameters(changes))
-        return condition_on(data, origin.y, checked_noise(noise, len(origin.y)))
+        fit = condition_on(data, origin.y, checked_noise(noise, len(origin.y)))
+        if fit.solution.fast is None:
+            raise PrecisionError("float64 cannot solve this system")
+        return fit
 
     def _is_level(self, units: F64) -> bool:
         """Whether no parameter that its bounds leave free to move would gain much by it."""

@@ -42,7 +42,7 @@ def covariance(solution: Solution[Any], Z: F64) -> F64:
                 C[at[i]] = C[:, at[i]] = rows[i]
     if solution.certified:
         redo = columns = np.flatnonzero(~_known_exactly(solution, Z))
-        scale = np.zeros(())
+        scale: F64 = np.zeros(())
     else:  # a covariance is at most the product of the two deviations
         deviations = np.sqrt(_repaired(solution, Z, variances, lost))
         redo, columns = np.flatnonzero(lost & (deviations > 0)), np.flatnonzero(deviations > 0)
@@ -94,7 +94,7 @@ def _repaired(solution: Solution[Any], Z: F64, variances: F64, lost: Mask) -> F6
 def _known_exactly(solution: Solution[Any], Z: F64) -> Mask:
     """Where f was seen without noise. Its variance is 0, which balls are slow to show."""
     twins = _rows_in_training(solution, Z)
-    return (twins >= 0) & (_noise(solution)[twins] == 0)
+    return np.asarray((twins >= 0) & (_noise(solution)[twins] == 0))
 
 
 def _rows_in_training(solution: Solution[Any], Z: F64) -> Index:

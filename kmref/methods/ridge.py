@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.linalg import Gram, I, M, cholesky, dot
+from kmref.linalg import Factor, Gram, I, M, cholesky, dot
 from kmref.methods.expansion import Regression, expansion
 from kmref.methods.norms import rkhs_norm, rkhs_norms
 from kmref.methods.solution import Solution, in_range
@@ -18,13 +18,18 @@ from kmref.runtime.arrays import frozen
 from kmref.runtime.caching import cached_property
 
 
+@dataclass
 class Ridge(Generic[M]):
     """f(z) = Σᵢ aᵢ k(xᵢ, z), where a = (K + λI)⁻¹y."""
 
-    def __init__(self, k: Gram[M], X: F64, y: M, ridge: M) -> None:
-        self.k, self.X, self.y, self.ridge = k, X, y, ridge
-        self.A = cholesky(k(X) + ridge * I)
-        self.a = self.A.solve(y)
+    k: Gram[M]
+    X: F64
+    y: M
+    ridge: M
+
+    def __post_init__(self) -> None:
+        self.A: Factor[M] = cholesky(self.k(self.X) + self.ridge * I)
+        self.a: M = self.A.solve(self.y)
 
     def predict(self, Z: F64) -> M:
         return self.k(Z, self.X) @ self.a
@@ -100,14 +105,16 @@ class RidgeFit(Regression):
 
         The fit keeps no n × n matrix, so the first use costs as much as the fit did.
         """
-        return self.solution and self.solution.condition()
+        return self.solution.condition() if self.solution else None
 
     def _objective_over(self, n: int) -> float | F64:
         what = "the objective"
         if self.solution is None:
             given = self.y, self.coef, np.asarray(self.ridge)
             return _per_target(in_range(what, lambda: least_objective(*given) / n))
-        return _per_target(self.solution.value(what, lambda f: least_objective(f.y, f.a, f.ridge) / n))
+        return _per_target(
+            self.solution.value(what, lambda f: least_objective(f.y, f.a, f.ridge) / n)
+        )
 
 
 def _per_target(values: F64) -> float | F64:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.linalg.pivoting import PartialCholesky
 from kmref.linalg.float64 import Cholesky, require_representable
+from kmref.linalg.pivoting import PartialCholesky
 from kmref.methods.expansion import expansion
 from kmref.methods.matvec import multiplier
 from kmref.methods.ridge import RidgeFit

@@ -109,7 +109,9 @@ class Solution(Generic[Model]):
             values = np.empty((len(Z), *self.y.shape[1:]))
         if lost.size:
             points = Z[lost]
-            values[lost] = self.by_rows("a prediction", lambda f, i: output(f, points[i]), len(lost))
+            values[lost] = self.by_rows(
+                "a prediction", lambda f, i: output(f, points[i]), len(lost)
+            )
         return values
 
     def likelihood(self, output: Callable[[Model], Any]) -> float:
