@@ -8,7 +8,6 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
-from kmref.exact.gp import ExactGPFit
 from kmref.kernels import Kernel
 from kmref.laws.comparison import Comparison
 from kmref.laws.law import Law
@@ -20,7 +19,7 @@ from kmref.operations.shared.regression_bounds import Judge, difficulty, is_prob
 from kmref.operations.shared.regression_cases import LARGE_PROBLEMS, PROBLEMS, draw_problem
 
 
-def outputs_of(fit: GPFit | ExactGPFit, Z: F64) -> dict[str, F64 | float]:
+def outputs_of(fit: GPFit, Z: F64) -> dict[str, F64 | float]:
     return {
         "mean": fit.mean(Z),
         "variance": fit.variance(Z),
