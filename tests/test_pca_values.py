@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import kmref
-from kmref.gram import lanczos
+from kmref.linalg import lanczos
 
 X = np.random.default_rng(0).normal(size=(9, 2))
 Z = np.random.default_rng(1).normal(size=(3, 2))

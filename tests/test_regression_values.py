@@ -163,22 +163,21 @@ def test_condition_estimates(noise):
     assert path.conditions == pytest.approx([np.linalg.cond(A + 99 * noise * np.eye(30))], rel=0.01)
 
 
-@pytest.mark.parametrize("fit", [kmref.fit_ridge, kmref.ridge_path])
-def test_the_condition_limit_is_1e13(fit):
-    def solve(ridge):  # the condition number is 2/ridge
-        penalty = {"ridge": ridge} if fit is kmref.fit_ridge else {"ridges": [1, ridge]}
-        return np.ravel(fit(RBF(), [0, 0], [1, -1], **penalty).coef)[-2:]
-
-    np.testing.assert_allclose(solve(2.5e-13), [4e12, -4e12], rtol=2e-3)
-    with pytest.raises(kmref.PrecisionError, match=r"kmref\.exact"):
-        solve(1.6e-13)
+def test_a_path_marks_the_ridges_past_a_condition_number_of_1e13():
+    path = kmref.ridge_path(RBF(), [0, 0], [1, -1], ridges=[1, 2.5e-13, 1.6e-13])  # it is 2/ridge
+    np.testing.assert_allclose(path.coef[:2], [[1, -1], [4e12, -4e12]], rtol=2e-3)
+    assert path.solved.tolist() == [True, True, False]
+    assert path.fit(2).coef.tolist() == [1 / 1.6e-13, -1 / 1.6e-13]
+    with pytest.raises(kmref.PrecisionError, match=r"Standardise.*kmref\.exact"):
+        kmref.ridge_path(RBF(), [0, 0], [1, -1], ridges=[0, 1.6e-13])
 
 
 def test_a_kernel_that_rounds_coarsely_is_trusted_less():
     X, y = data(40, 1)
     X, kernel = 25 + 0.3 * X, kmref.ExpDot()
-    with pytest.raises(kmref.PrecisionError, match=r"past 1e\+12"):
-        kmref.fit_gp(kernel, X, y, noise_variance=1e-11 * kernel.diag(X))
+    noise = 1e-11 * kernel.diag(X)
+    fits = (tier.fit_gp(kernel, X, y, noise_variance=noise) for tier in (kmref, exact))
+    np.testing.assert_allclose(*(fit.coef for fit in fits), rtol=1e-15)
     fits = (tier.fit_gp(kernel, X[:2], y[:2], noise_variance=0) for tier in (kmref, exact))
     np.testing.assert_allclose(*(fit.variance(X[0] + 1e-5) for fit in fits), rtol=1e-3)
 

@@ -7,7 +7,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import kmref
-from kmref.gram import heuristics, lanczos
+from kmref.gram import heuristics
+from kmref.linalg import lanczos
 from kmref.methods.expansion import Expansion
 from kmref.methods.norms import rkhs_norms
 from kmref.methods.svm_solver import solve

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from kmref.arithmetic.number import Deferred, Number
 from kmref.runtime.arrays import F64
 from kmref.runtime.errors import PrecisionError
+from kmref.runtime.threads import on_this_thread
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ _saved: list[int] = []
 @contextmanager
 def working_precision(bits: int) -> Iterator[None]:
     """Hold python-flint's precision, which is one global for all threads, and then restore it."""
-    with _lock:
+    with _lock, on_this_thread():
         _saved.append(ctx.prec)
         try:
             ctx.prec = bits

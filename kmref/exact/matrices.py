@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
-from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.exact.ties import break_tie
 from kmref.kernels import Kernel, balls, tiles
 from kmref.kernels.kernel import require_kernel
@@ -57,7 +57,7 @@ def _pairs(kernel: Kernel, X: F64, Z: F64) -> F64:
 
 
 def _block(kernel: Kernel, X: F64, Z: F64) -> F64:
-    with working_precision(balls.PRECISIONS[0]):
+    with working_precision(PRECISIONS[0]):
         K = balls.block(kernel, X, Z).rounded()
     balls.require_in_range(kernel, K)
     rows, columns = np.nonzero(np.isnan(K))

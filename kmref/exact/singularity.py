@@ -7,7 +7,7 @@ import numpy as np
 
 from kmref import kernels
 from kmref.arithmetic import F64
-from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.kernels import Kernel, balls, tiles
 from kmref.linalg.balls import is_known_psd
 from kmref.runtime.errors import PrecisionError
@@ -39,7 +39,7 @@ def _equal_features(kernel: Kernel, X: F64) -> tuple[int, int] | None:
     first = np.argmax(K.diagonal()[:, None] == K, axis=1)
     later = np.flatnonzero(first < np.arange(len(X)))
     x, z = X[first[later]], X[later]
-    with working_precision(balls.PRECISIONS[3]):
+    with working_precision(PRECISIONS[3]):
         k = functools.partial(balls.pairs, kernel)
         gaps = (k(x, x) - 2 * k(x, z) + k(z, z)).entries
     found = [int(row) for row, gap in zip(later, gaps, strict=True) if gap.is_zero()]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from kmref.arithmetic import F64, Ball
-from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.kernels import balls, tiles
 from kmref.methods.svm import SVMFit
 from kmref.runtime.errors import PrecisionError
@@ -22,7 +22,7 @@ def duality_gap(fit: SVMFit) -> float:
     """
     if not isinstance(fit, SVMFit):
         raise TypeError(f"fit must come from kmref.fit_svm, not {fit!r:.60}")
-    for bits in balls.PRECISIONS:
+    for bits in PRECISIONS:
         with working_precision(bits):
             primal, dual = _objectives(fit)
             gap = (primal - dual).entries.item()

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.linalg.lapack import dpotrf
 
 from kmref.gram import matrices, quadratic
-from kmref.gram.eigenpairs import dense_eigenpairs
 from kmref.gram.matrices import EntryError
+from kmref.linalg.eigenpairs import dense_eigenpairs
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
 from kmref.runtime.memory import require_memory
 

@@ -13,7 +13,7 @@ import numpy as np
 from flint import arb
 
 from kmref.arithmetic import F64, Ball, R, dot, sqdist
-from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.kernels import RBF, Constant, Kernel, Linear, balls, tiles
 from kmref.kernels.formula import Formula, parameter
 from kmref.kernels.kernel import Scaled, Sum
@@ -63,7 +63,7 @@ class Shifted(Formula):
 
     def _in_balls(self, kernel: Kernel, x: F64, z: F64) -> F64:
         """An entry that no precision settles is NaN, which the driver reports."""
-        for bits in balls.PRECISIONS:
+        for bits in PRECISIONS:
             with working_precision(bits):
                 found = balls.in_balls(Shifted(kernel, self.origin))(Ball.exact(x), Ball.exact(z))
                 values, radii = found.midpoint(), found.map(arb.rad).midpoint()
@@ -91,7 +91,7 @@ def for_centering(kernel: Kernel, X: F64) -> Formula:
     if (spread := _mean_size(kernel, tiles.pairs(shifted, X, X))) > _LEAST:
         return Shifted(kernel, shifted.origin, spread)
     others = np.unique(X[(origin != X).any(axis=1)], axis=0)
-    with working_precision(balls.PRECISIONS[-2]):
+    with working_precision(PRECISIONS[-2]):
         if spread or (len(others) and np.any(balls.pairs(shifted, others, others).entries > 0)):
             raise PrecisionError(f"the centred values of {kernel} underflow float64; rescale X")
     return Constant(0.0)

@@ -1,13 +1,12 @@
 """The eigenvalues of a Gram matrix, and what they say about ridge regression."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.gram import matrices
+from kmref.linalg.eigenpairs import eigenvalue_noise
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, UNIT_ROUNDOFF
+from kmref.runtime.arrays import F64
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 
@@ -42,11 +41,6 @@ def condition_number(K: ArrayLike, ridge: float = 0.0) -> float:
     """
     mu, shift, _ = _resolved_spectrum(K, ridge)
     return float((mu[0] + shift) / (mu[-1] + shift))
-
-
-def eigenvalue_noise(rows: int) -> float:
-    """The error of a float64 eigenvalue, over the norm of the matrix. It is calibrated."""
-    return (8 + math.sqrt(rows)) * UNIT_ROUNDOFF
 
 
 def _resolved_spectrum(K: ArrayLike, ridge: float) -> tuple[F64, float, float]:

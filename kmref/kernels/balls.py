@@ -1,16 +1,14 @@
-"""Kernel values as balls, and the precision loop that rounds them correctly."""
+"""Kernel values as balls, and correctly rounded."""
 
 from collections.abc import Callable
 
 import numpy as np
+from flint import ctx
 
 from kmref.arithmetic import F64, Ball
-from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic.ball import PRECISIONS, at_rising_precision
 from kmref.kernels.formula import Formula
 from kmref.runtime.errors import PrecisionError
-
-# Each precision in turn, for the entries that the last one left undecided.
-PRECISIONS = (128, 256, 512, 1280, 4096, 16384)
 
 
 def in_balls(kernel: Formula) -> Callable[[Ball, Ball], Ball]:
@@ -45,16 +43,17 @@ def symmetric(kernel: Formula, X: F64) -> Ball:
 def rounded_pairs(kernel: Formula, X: F64, Z: F64, tie: Callable[[F64, F64], float]) -> F64:
     """k(X[i], Z[i]) correctly rounded. `tie(x, z)` gives an entry that no precision decides."""
     result = np.full(len(X), np.nan)
-    for bits in PRECISIONS:
-        if not (todo := np.flatnonzero(np.isnan(result))).size:
-            break
-        with working_precision(bits):
-            result[todo] = pairs(kernel, X[todo], Z[todo]).rounded()
+
+    def attempt() -> F64 | None:
+        todo = np.flatnonzero(np.isnan(result))
+        result[todo] = pairs(kernel, X[todo], Z[todo]).rounded()
         require_in_range(kernel, result)
-    for i in np.flatnonzero(np.isnan(result)):
-        with working_precision(PRECISIONS[-1]):
-            result[i] = tie(X[i : i + 1], Z[i : i + 1])
-    return result
+        if ctx.prec == PRECISIONS[-1]:
+            for i in np.flatnonzero(np.isnan(result)):
+                result[i] = tie(X[i : i + 1], Z[i : i + 1])
+        return None if np.isnan(result).any() else result
+
+    return at_rising_precision(attempt, "no precision gives a value") if len(X) else result
 
 
 def nearest_pairs(kernel: Formula, X: F64, Z: F64) -> F64:

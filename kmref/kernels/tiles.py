@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.kernels import balls
 from kmref.kernels.formula import Formula
 from kmref.runtime.compiled import Written, compiled
@@ -95,7 +95,7 @@ def pairs(kernel: Formula, X: F64, Z: F64) -> F64:
 def rows_of_zero_norm(kernel: Formula, X: F64) -> list[int]:
     """The rows at which k(x, x) is exactly 0, not merely too small for float64."""
     small = np.flatnonzero(~(_evaluate(kernel, X[:, None], X[:, None], (len(X), 1)) > 0))
-    with working_precision(balls.PRECISIONS[0]):
+    with working_precision(PRECISIONS[0]):
         norms = balls.pairs(kernel, X[small], X[small]).entries
     return [int(row) for row, norm in zip(small, norms, strict=True) if norm.is_zero()]
 

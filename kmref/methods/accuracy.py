@@ -31,8 +31,16 @@ _PROBES = 8
 _PROBED_FLOOR = 1e-5  # below it, predictions are likely to need the probes
 
 
-def _length(v: F64, axis: int = 0) -> F64:
+def length(v: F64, axis: int = 0) -> F64:
+    """The 2-norm along an axis, with no square that could overflow."""
     return np.asarray(np.hypot.reduce(np.abs(v), axis=axis))
+
+
+@np.errstate(all="ignore")
+def scale_of_predictions(y: F64, a: F64, noise: F64 | float) -> F64:
+    """For each target, the largest |f| on the training points. Where f is 0, a trace of y."""
+    fitted = np.abs(y - (noise * a.T).T).max(axis=0)
+    return np.asarray(np.maximum(fitted, 1e-9 * np.abs(y).max(axis=0)))
 
 
 class Errors:
@@ -49,7 +57,7 @@ class Errors:
     def size(self, v: F64) -> F64:
         """Of a vector, or of each column."""
         with np.errstate(over="ignore"):
-            return _length((v.T * self.D).T)
+            return length((v.T * self.D).T)
 
     def factor(self) -> Cholesky:
         return self.A or Float64Gram(self.kernel).factor(self.X, np.asarray(self.noise))
@@ -79,16 +87,15 @@ class Errors:
         needed = TOLERANCE * np.abs(self.a).max(axis=0) / self.size_of_a
         if not (_COARSE * _ROUNDOFF / (self.floor * self.D.min()) > needed).any():
             return False
-        return bool((_ROUNDOFF * _length(self.probes, 1).max() > needed).any())
+        return bool((_ROUNDOFF * length(self.probes, 1).max() > needed).any())
 
     @np.errstate(all="ignore")
     def lost_predictions(self, Z: F64, values: F64) -> Index:
         """The rows with under three digits, beside the larger of themselves and f on X."""
-        fitted = np.abs(self.y - (self.noise * self.a.T).T).max(axis=0)
-        scale = np.maximum(fitted, 1e-9 * np.abs(self.y).max(axis=0))  # f may be 0
+        scale = scale_of_predictions(self.y, self.a, self.noise)
         per_size = np.maximum(np.abs(values), scale) / self.size_of_a
         allowed = TOLERANCE * (per_size if values.ndim == 1 else np.fmin.reduce(per_size, axis=1))
-        return self._past(allowed, Z, lambda length, w: length + w)
+        return self._past(allowed, Z, np.add)
 
     def lost_variances(self, Z: F64, values: F64) -> Index:
         """The rows with under three digits."""
@@ -113,7 +120,7 @@ class Errors:
         return np.sqrt(np.abs(tiles.pairs(self.kernel, Z, Z)))
 
     def _weight_sizes(self, Z: F64) -> F64:
-        return _length(product(self.kernel, Z, self.X, self.probes), 1)
+        return length(product(self.kernel, Z, self.X, self.probes), 1)
 
     @np.errstate(all="ignore")
     def of_likelihood(self) -> float:
@@ -124,7 +131,7 @@ class Errors:
     @np.errstate(all="ignore")
     def of_gradient(self, negligible: F64) -> F64:
         """For each entry of the likelihood gradient; or, if that is `negligible`, a bound."""
-        inverse_size = _length(self.size(self.probes))  # the Frobenius norm of DA⁻¹D
+        inverse_size = length(self.size(self.probes))  # the Frobenius norm of DA⁻¹D
         weights = self.size_of_a**2 + inverse_size  # the same for aaᵀ − A⁻¹
         if (bound := np.full_like(negligible, 2**10 * _ROUNDOFF * weights))[0] < negligible.min():
             return bound
@@ -132,10 +139,10 @@ class Errors:
         errors = []
         for GV in (*gradient_product(self.kernel, self.X, V), (self.noise * V.T).T):  # G = ∂A
             moved = self.size(self.factor().solve(GV[:, : 1 + _PROBES]))
-            entries = _length(_length(GV[:, 1 + _PROBES :] / self.D[:, None])) / len(V)
-            errors.append(self.size_of_a * moved[0] + _length(moved[1:]) + entries * weights)
+            entries = length(length(GV[:, 1 + _PROBES :] / self.D[:, None])) / len(V)
+            errors.append(self.size_of_a * moved[0] + length(moved[1:]) + entries * weights)
         return np.asarray(self.roundoff * np.array(errors))
 
 
-def _variance_error(length: F64, weight_size: F64) -> F64:
-    return length**2 + weight_size**2
+def _variance_error(deviation: F64, weight_size: F64) -> F64:
+    return deviation**2 + weight_size**2

@@ -1,26 +1,35 @@
-"""Ridge regression for many λ from one eigendecomposition, with the leave-one-out error of each.
-
-With K = U diag(μ) Uᵀ, A⁻¹ = U diag(1/(μ + λ)) Uᵀ. Leaving point i out of the fit leaves the
-residual aᵢ/(A⁻¹)ᵢᵢ there. The usual form, (yᵢ − ŷᵢ)/(1 − Hᵢᵢ), is the same number, but both of
-its differences cancel as λ falls.
-"""
+"""Ridge regression for many λ from one eigendecomposition, with the leave-one-out error of each."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
-from kmref.linalg.float64 import CONDITION_LIMIT, SMALLEST, require_representable
+from kmref.linalg.eigenpairs import eigendecomposition
+from kmref.linalg.float64 import CONDITION_LIMIT, SMALLEST, coarseness, require_representable
+from kmref.methods.accuracy import TOLERANCE, length, scale_of_predictions
 from kmref.methods.expansion import expansion
-from kmref.methods.ridge import RidgeFit
+from kmref.methods.ridge import RidgeFit, solve_ridge
+from kmref.methods.solution import in_range
 from kmref.methods.training import Training, targets, training
 from kmref.runtime import validation
-from kmref.runtime.arrays import frozen
+from kmref.runtime.arrays import UNIT_ROUNDOFF, Mask, frozen
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
+
+
+def solutions(mu: F64, U: F64, Y: F64, ridges: F64) -> tuple[F64, F64]:
+    """a = A⁻¹y and the leave-one-out residuals, by point, λ and target.
+
+    With K = U diag(μ) Uᵀ, A⁻¹ = U diag(1/(μ + λ)) Uᵀ. Leaving point i out of the fit leaves the
+    residual aᵢ/(A⁻¹)ᵢᵢ there. The usual form, (yᵢ − ŷᵢ)/(1 − Hᵢᵢ), is the same number, but both of
+    its differences cancel as λ falls.
+    """
+    inverse = 1 / (mu[:, None] + ridges)
+    a = np.tensordot(U, inverse[:, :, None] * (U.T @ Y)[:, None], 1)
+    return a, a / (U**2 @ inverse)[:, :, None]
 
 
 def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike) -> "RidgePath":
@@ -28,28 +37,49 @@ def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike)
     data = training(kernel, X)
     n = len(data.X)
     values, penalties = targets(y, n, many=True), _checked_ridges(ridges)
-    require_memory(8 * (3 * n * n + 4 * len(penalties) * values.size), f"a path on {n:,} points")
-    K = tiles.matrix(kernel, data.X, data.X, mirror=False)
-    spectrum, U = eigh(K.T, lower=True, overwrite_a=True, check_finite=False, driver="evd")
-    conditions = _conditions(spectrum, penalties)
+    require_memory(8 * (3 * n * n + 6 * len(penalties) * values.size), f"a path on {n:,} points")
+    mu, U = eigendecomposition(tiles.matrix(kernel, data.X, data.X, mirror=False))
+    least, most = mu[0] + penalties, mu[-1] + penalties
+    if not SMALLEST < most.max() < 1 / SMALLEST:
+        raise PrecisionError("K + ridge·I is out of float64's range; rescale the kernel")
 
     with np.errstate(all="ignore"):
-        inverse = 1 / (spectrum[:, None] + penalties)  # eigenvalue, λ
-        projected = U.T @ values.reshape(n, -1)  # eigenvalue, target
-        coef = np.tensordot(U, inverse[:, :, None] * projected[:, None], 1)  # point, λ, target
-        require_representable(coef, values.reshape(n, 1, -1))
-        residuals = coef / (np.square(U, out=U) @ inverse)[:, :, None]
+        coef, residuals = solutions(mu, U, values.reshape(n, -1), penalties)
+        # The eigensolver is exact for K + E, and vᵀEw is about this much times ‖v‖‖w‖.
+        error = 2 * UNIT_ROUNDOFF * coarseness(kernel, data.X) * most / n**0.5
+        moved = error[:, None] * length(coef)
+        solved = (least > most / CONDITION_LIMIT) & (most > SMALLEST)
+        require_representable(coef[:, solved], values.reshape(n, 1, -1))
+        in_range("a leave-one-out residual", lambda: residuals[:, solved])
+        # Point i's residual moves by that times the length of row i of A⁻¹ over its diagonal.
+        inverse = least / (mu[:, None] + penalties)
+        rows = length(np.sqrt(np.square(U, out=U) @ inverse**2) / (U @ inverse))
+        solved &= (moved * rows[:, None] <= TOLERANCE * length(residuals)).all(axis=1)
+        per_length = moved / np.sqrt(least)[:, None]
+    if not solved.any():
+        raise PrecisionError(
+            f"float64 cannot solve K + ridge·I at any of these ridges, up to {penalties.max():g}: "
+            "it is too near to singular. Standardise the columns of X, or use ridges above "
+            f"{max(2 * (mu[-1] / CONDITION_LIMIT - mu[0]), 100 * penalties.max()):.1e}, "
+            "or kmref.exact.fit_ridge"
+        )
 
-    if not validation.all_finite(residuals):
-        raise PrecisionError("the leave-one-out residuals overflow float64; rescale y")
-    shape = len(penalties), *values.shape
-    coef, residuals = (frozen(M.swapaxes(0, 1).reshape(shape)) for M in (coef, residuals))
-    return RidgePath(data, values, penalties, coef, residuals, conditions)
+    def by_ridge(A: F64) -> F64:
+        marked = np.where(solved[:, None], A, np.nan)
+        return frozen(marked.swapaxes(0, 1).reshape(len(penalties), *values.shape))
+
+    conditions = frozen(np.where(solved, most, np.nan) / np.where(solved, least, 1))
+    outputs = by_ridge(coef), by_ridge(residuals), conditions
+    return RidgePath(data, values, penalties, *outputs, per_length)
 
 
 @dataclass(frozen=True, eq=False)
 class RidgePath:
-    """Each array has one entry for each of `ridges` on its first axis."""
+    """Each array has one entry for each of `ridges` on its first axis.
+
+    That entry is NaN for a ridge that is not `solved`: one too small for float64 to keep three
+    digits by this route. `fit` may still deliver it.
+    """
 
     data: Training
     y: F64 = field(repr=False)
@@ -57,36 +87,50 @@ class RidgePath:
     coef: F64 = field(repr=False)
     loo_residuals: F64 = field(repr=False)
     conditions: F64 = field(repr=False)
+    _errors: F64 = field(repr=False)  # at most those of a prediction, over √k(z, z)
+
+    @property
+    def solved(self) -> Mask:
+        return ~np.isnan(self.conditions)
 
     def fit(self, index: int) -> RidgeFit:
-        """The fit for `ridges[index]`."""
-        return RidgeFit(expansion(self.data, self.coef[index]), self.y, float(self.ridges[index]))
+        """`fit_ridge` at `ridges[index]`."""
+        return solve_ridge(self.data, self.y, float(self.ridges[index]))
 
-    def predict(self, Z: ArrayLike) -> F64:
-        """The predictions of every fit, from one evaluation of the kernel."""
-        columns = self.coef.swapaxes(0, 1)
-        values = expansion(self.data, columns.reshape(len(columns), -1))(Z)
-        return values.reshape(len(values), *columns.shape[1:]).swapaxes(0, 1)
+    @property
+    def best(self) -> RidgeFit:
+        """The fit with the least leave-one-out error of those solved; the first, if several tie."""
+        return self.fit(int(np.nanargmin(self._root_mean_square)))
 
     @property
     def loo_error(self) -> F64:
         """The mean squared leave-one-out residual, over points and targets."""
-        with np.errstate(over="ignore"):
-            error = np.square(self._root_mean_square)
-        if not validation.all_finite(error):
-            raise PrecisionError("the leave-one-out error overflows float64; rescale y")
-        return error
+        root = self._root_mean_square
+        in_range("the leave-one-out error", lambda: root[self.solved] ** 2)
+        return root**2
 
-    @property
-    def best(self) -> RidgeFit:
-        """The fit with the least leave-one-out error; the first, if several tie."""
-        return self.fit(int(np.argmin(self._root_mean_square)))
+    def predict(self, Z: ArrayLike) -> F64:
+        """The predictions of every fit, from one evaluation of the kernel."""
+        points, Y = self.data.points(Z), self.y.reshape(len(self.y), -1)
+        shape = len(self.ridges), len(points), Y.shape[1]
+        job = f"{len(points):,} predictions by each of {len(self.ridges):,} fits"
+        require_memory(24 * np.prod(shape, dtype=float), job, "predict fewer points at a time")
+        coef = np.nan_to_num(self.coef.reshape(len(self.ridges), *Y.shape))
+        values = expansion(self.data, np.hstack(list(coef)))(points)
+        values = values.reshape(shape[1], shape[0], shape[2]).swapaxes(0, 1)
+        lengths = np.sqrt(np.abs(tiles.pairs(self.data.kernel, points, points)))[:, None]
+        for i, ridge in enumerate(self.ridges):
+            size = np.maximum(np.abs(values[i]), scale_of_predictions(Y, coef[i], ridge))
+            if not self.solved[i]:
+                values[i] = np.nan
+            elif (lengths * self._errors[i] > TOLERANCE * size).any():  # a fit can look closer
+                values[i] = self.fit(i).predict(points).reshape(shape[1:])
+        return values.reshape(*shape[:2], *self.y.shape[1:])
 
     @property
     def _root_mean_square(self) -> F64:
         residuals = self.loo_residuals.reshape(len(self.ridges), -1)
-        root: F64 = np.hypot.reduce(np.abs(residuals) / residuals.shape[1] ** 0.5, axis=1)
-        return root
+        return length(residuals / residuals.shape[1] ** 0.5, axis=1)
 
 
 def _checked_ridges(ridges: ArrayLike) -> F64:
@@ -96,19 +140,3 @@ def _checked_ridges(ridges: ArrayLike) -> F64:
     if values.min() < 0:
         raise ValueError(f"ridges must be 0 or more, not {values.min()}")
     return frozen(values)
-
-
-@np.errstate(all="ignore")
-def _conditions(spectrum: F64, ridges: F64) -> F64:
-    """The condition number of each K + λI. An eigensolver's errors are relative to ‖K‖."""
-    least, most = spectrum[0] + ridges, spectrum[-1] + ridges
-    if not (usable := (least > 0) & (most / CONDITION_LIMIT <= least)).all():
-        enough = 2 * (abs(spectrum[-1]) / CONDITION_LIMIT - spectrum[0])
-        raise PrecisionError(
-            f"float64 cannot solve K + ridge·I at ridge = {ridges[~usable].max():g}: its condition "
-            f"number is past {CONDITION_LIMIT:.0e}. Use ridges above {enough:.1e}, "
-            "or kmref.exact.fit_ridge"
-        )
-    if not SMALLEST < most.min() <= most.max() < 1 / SMALLEST:
-        raise PrecisionError("K + ridge·I is out of float64's range; rescale the kernel")
-    return frozen(most / least)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels.kernel import Kernel, require_kernel
+from kmref.linalg.eigenpairs import eigendecomposition
 from kmref.runtime import validation
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.memory import require_memory
@@ -32,7 +33,7 @@ def draws(
     # As correlations, so that a tiny variance is not lost beside a large one.
     deviation = np.sqrt(np.abs(covariance.diagonal()))
     unit = np.where(deviation > 0, deviation, 1.0)
-    spectrum, U = np.linalg.eigh(covariance / unit / unit[:, None])
+    spectrum, U = eigendecomposition(covariance / unit / unit[:, None])
     deficit = -spectrum.min(initial=0) - m * _ENTRY_ERROR
     if deficit > 0 and deficit > 16 * np.minimum(error() / unit / unit, 2.0**-8).sum():
         raise ValueError(

@@ -18,6 +18,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _owner = threading.Lock()
+_here = threading.local()
 _limits_in_force: list[AbstractContextManager[object]] = []
 
 
@@ -61,6 +62,16 @@ def cores() -> Iterator[int]:
         owner.release()
 
 
+@contextmanager
+def on_this_thread() -> Iterator[None]:
+    """Keep the jobs of `parallel` on the caller, which holds a lock that they may need."""
+    before, _here.alone = getattr(_here, "alone", False), True
+    try:
+        yield
+    finally:
+        _here.alone = before
+
+
 def blas_for(rows: int) -> AbstractContextManager[object]:
     """Hold BLAS to one thread where more would gain little, and then spin in the kernel's way."""
     return cores() if 64 < rows <= 1200 else nullcontext()
@@ -100,7 +111,7 @@ def parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]
 
     The caller works too, and a job that calls `parallel` does those jobs itself.
     """
-    if len(jobs) < 2:
+    if len(jobs) < 2 or getattr(_here, "alone", False):
         return [work(job) for job in jobs]
     _keep_freed_memory()
     results: dict[int, Result] = {}

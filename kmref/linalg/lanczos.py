@@ -11,7 +11,7 @@ import numpy as np
 import scipy.linalg
 from scipy.linalg.blas import dgemm, dgemv, dnrm2, dsymv
 
-from kmref.gram.spectrum import eigenvalue_noise
+from kmref.linalg.eigenpairs import eigenvalue_noise
 from kmref.runtime.arrays import F64
 
 _SEED = 0x1A9C205  # the start affects only rounding, and the basis of a repeated eigenvalue
