@@ -8,7 +8,7 @@ import pytest
 
 import kmref
 from kmref.subjects.libraries import LIBRARIES
-from kmref.subjects.libraries.entry import COMBINATION
+from kmref.subjects.libraries.adapter import COMBINATION
 from kmref.subjects.libraries.table import reason, rows_of
 
 PAGE = (Path(__file__).parents[1] / "docs" / "findings.md").read_text(encoding="utf-8")
@@ -22,9 +22,9 @@ def published(library):
     return [(re.findall(r"`(.*?)`", n), re.findall(r"\w+", ops), v) for n, ops, v in rows]
 
 
-def own_name(entry):
+def own_name(adapter):
     """Without a remark such as "Matern32, L2" or "ExactGP variance"."""
-    return re.sub(r", L2$| variance$", "", entry.name)
+    return re.sub(r", L2$| variance$", "", adapter.name)
 
 
 def checked(library, name, operation, kernel, finding=None, **facts):
@@ -33,14 +33,14 @@ def checked(library, name, operation, kernel, finding=None, **facts):
     [row] = [
         row
         for row in rows_of(LIBRARIES[library], [kernel], operation)
-        if row.entry.name == name and facts.items() <= row.entry.facts.items()
-        if not row.entry.per_column
+        if row.adapter.name == name and facts.items() <= row.adapter.facts.items()
+        if not row.adapter.per_column
     ]
     report = row.run()
     assert f"{report.verdict}{f' [{finding}]' if finding else ''}" in [
         verdict
         for names, operations, verdict in published(library)
-        if own_name(row.entry) in names and operation in operations
+        if own_name(row.adapter) in names and operation in operations
     ]
     return report
 
@@ -48,10 +48,10 @@ def checked(library, name, operation, kernel, finding=None, **facts):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_every_row_of_the_command_is_published(library):
     pytest.importorskip(library)
-    for entry in LIBRARIES[library].entries():
-        if entry.operation != "diag" and COMBINATION not in (entry.shown or ()):
-            rows = [names for names, ops, _ in published(library) if entry.operation in ops]
-            assert any(own_name(entry) in names for names in rows), entry
+    for adapter in LIBRARIES[library].adapters():
+        if adapter.operation != "diag" and COMBINATION not in (adapter.shown or ()):
+            rows = [names for names, ops, _ in published(library) if adapter.operation in ops]
+            assert any(own_name(adapter) in names for names in rows), adapter
 
 
 def regimes(report):

@@ -10,7 +10,7 @@ from kmref.cases.families import Draw, family
 from kmref.cases.precision import Precision
 from kmref.laws import Subject, operation_named
 from kmref.subjects.libraries import LIBRARIES
-from kmref.subjects.libraries.entry import COMBINATION
+from kmref.subjects.libraries.adapter import COMBINATION
 from kmref.subjects.libraries.table import rows_of
 from kmref.subjects.loading import load_function
 
@@ -39,43 +39,45 @@ def small_case(operation, kernel, d):
     return Case({name: pool[name] for name in operation.arguments}, "ordinary")
 
 
-def kernels_of(entry, d):
-    """One kernel of each family that an entry takes, and a combination."""
-    draw = Draw(Dice.seeded(0, entry.name), columns=d if entry.per_column else None)
-    drawn = [family(name)(draw) for name in entry.families]
-    return drawn + [COMBINATION] * bool(entry.parts) or [None]
+def kernels_of(adapter, d):
+    """One kernel of each family that an adapter takes, and a combination."""
+    draw = Draw(Dice.seeded(0, adapter.name), columns=d if adapter.per_column else None)
+    drawn = [family(name)(draw) for name in adapter.families]
+    return drawn + [COMBINATION] * bool(adapter.parts) or [None]
 
 
 def test_every_adapter_converts_every_kernel_that_it_takes(library):
     # It is known to differ in more than one column.
     on_a_line = ("tinygp", "RationalQuadratic")
-    for entry in library.entries():
-        operation = operation_named(entry.operation)
+    for adapter in library.adapters():
+        operation = operation_named(adapter.operation)
         if not operation.has_truth:
             continue
-        d = entry.dims or (1 if (library.name, entry.name) == on_a_line else 4)
-        subject = Subject(operation, entry.function, precision=Precision(entry.dtype))
-        for kernel in kernels_of(entry, d):
+        d = adapter.dims or (1 if (library.name, adapter.name) == on_a_line else 4)
+        subject = Subject(operation, adapter.function, precision=Precision(adapter.dtype))
+        for kernel in kernels_of(adapter, d):
             case = small_case(operation, kernel, d)
             got, true = subject(case), Subject.own(operation)(case)
             for name, value in got.items():
-                wanted, slack = true[name], 1e-5 if entry.dtype == "float32" else 1e-12
+                wanted, slack = true[name], 1e-5 if adapter.dtype == "float32" else 1e-12
                 if name == "Phi":
                     value, wanted, slack = value @ value.T, kernel(case["X"]), 0.05
                 elif "scores" in name:
                     value, wanted = abs(value), abs(wanted)
-                elif entry.operation == "svm" or (name == "gradient" and entry.name == "Matern"):
+                elif adapter.operation == "svm" or (
+                    name == "gradient" and adapter.name == "Matern"
+                ):
                     slack = 1e-4  # a float32 cache; finite differences
-                elif entry.name == "GaussianProcess" and "variance" in name:
-                    slack += np.finfo(entry.dtype).eps ** 0.5
+                elif adapter.name == "GaussianProcess" and "variance" in name:
+                    slack += np.finfo(adapter.dtype).eps ** 0.5
                 error = np.abs(value - wanted).max() / max(np.abs(wanted).max(), 1)
-                assert error < slack, (entry.name, entry.operation, kernel, name)
+                assert error < slack, (adapter.name, adapter.operation, kernel, name)
 
 
 def test_every_row_can_be_narrowed_to_and_replayed(library):
     for row in rows_of(library):
-        assert row in rows_of(library, [row.kernel] if row.kernel else [], row.entry.operation)
-        assert load_function(row.address) is row.entry.function
+        assert row in rows_of(library, [row.kernel] if row.kernel else [], row.adapter.operation)
+        assert load_function(row.address) is row.adapter.function
 
 
 @pytest.mark.parametrize("length", [0.1, 21.3])
@@ -90,11 +92,11 @@ def test_gpytorch_is_not_blamed_for_rounding_a_parameter(length):
 
 
 def call_every_adapter(library):
-    for entry in library.entries():
-        operation = operation_named(entry.operation)
-        if entry.operation in ("gp", "fourier"):
+    for adapter in library.adapters():
+        operation = operation_named(adapter.operation)
+        if adapter.operation in ("gp", "fourier"):
             case = small_case(operation, kmref.RBF(1.3), 4)
-            Subject(operation, entry.function, precision=Precision(entry.dtype))(case)
+            Subject(operation, adapter.function, precision=Precision(adapter.dtype))(case)
 
 
 def test_torch_is_left_as_it_was():
@@ -116,3 +118,40 @@ def test_jax_is_left_as_it_was():
     before = jax.numpy.zeros(1).dtype
     call_every_adapter(library)
     assert jax.numpy.zeros(1).dtype == before
+
+
+def test_tinygp_is_checked_on_a_jax_older_than_0_8(monkeypatch):
+    library = installed("tinygp")
+    import jax.experimental
+
+    if hasattr(jax, "enable_x64"):
+        monkeypatch.setitem(vars(jax.experimental), "enable_x64", jax.enable_x64)
+        monkeypatch.delattr(jax, "enable_x64")
+    [gram] = {
+        each.function
+        for each in library.adapters()
+        if each.name == "Exp, L2" and each.operation == "gram"
+    }
+    assert gram(kmref.RBF(), np.zeros((1, 1)), np.ones((1, 1))).item() == pytest.approx(
+        np.exp(-0.5), rel=1e-15
+    )
+
+
+@pytest.mark.parametrize("error", [AttributeError, TypeError, None])
+def test_an_adapters_own_error_is_no_verdict(library, monkeypatch, error):
+    def converted(*arguments, **options):
+        raise (error or FloatingPointError)("as another version might")
+
+    row = rows_of(library, ["rbf"], "diag")[0]
+    monkeypatch.setattr(f"{row.adapter.function.__module__}.converted", converted)
+    if error is None:
+        assert row.run().verdict == "wrong"
+    else:
+        with pytest.raises(ValueError, match=r"adapter diag does not fit .* no verdict"):
+            row.run()
+
+
+def test_every_adapter_is_guarded(library):
+    for adapter in library.adapters():
+        with pytest.raises(ValueError, match="no verdict"):
+            adapter.function()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kmref.subjects.libraries.entry import Entry
+    from kmref.subjects.libraries.adapter import Adapter
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,15 @@ class Library:
     module: str
     packages: tuple[str, ...]
 
-    def entries(self) -> "list[Entry]":
+    def adapters(self) -> "list[Adapter]":
         try:
-            return list(importlib.import_module(f"{__name__}.{self.module}").ENTRIES)
+            return list(importlib.import_module(f"{__name__}.{self.module}").ADAPTERS)
         except ImportError as error:
             remedy = f"pip install {self.packages[0]}"
             raise ImportError(f"cannot import {self.name} ({error}); {remedy}") from error
+        except (AttributeError, TypeError) as error:
+            cause = f"kmref's adapters do not fit the installed {self.name} ({error})"
+            raise ImportError(f"{cause}; docs/findings.md names versions that fit") from error
 
     def versions(self) -> dict[str, str]:
         return {name: importlib.metadata.version(name) for name in self.packages}

@@ -15,7 +15,13 @@ from gpytorch import kernels as theirs
 from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry, combined
+from kmref.subjects.libraries.adapter import (
+    COMBINATION,
+    HALF_INTEGER_MATERNS,
+    Adapter,
+    combined,
+    guarded,
+)
 
 
 def _tensor(values: F64) -> Any:
@@ -82,24 +88,28 @@ def _seeded(seed: int = 0) -> Iterator[None]:
         yield
 
 
+@guarded
 def gram(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
     model, *points = _prepared(k, X, Z)
     with torch.no_grad():
         return model(*points).to_dense()
 
 
+@guarded
 def diag(k: Kernel, X: F64) -> Any:
     model, points = _prepared(k, X)
     with torch.no_grad():
         return model(points, diag=True)
 
 
+@guarded
 def matvec(k: Kernel, X: F64, Z: F64, v: F64) -> Any:
     model, *points = _prepared(k, X, Z)
     with torch.no_grad():
         return model(*points) @ _tensor(v)
 
 
+@guarded
 def gradient(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
     """One backward pass for each entry, since its hand-written derivatives have no forward mode."""
     model, *points = _prepared(k, X, Z)
@@ -132,6 +142,7 @@ def _fitted(k: Kernel, X: F64, y: F64, Z: F64, noise: float) -> tuple[Any, Any]:
     return model, test
 
 
+@guarded
 def gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
     model, test = _fitted(k, X, y, Z, noise_variance)
     with _seeded():
@@ -139,6 +150,7 @@ def gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, An
         return {"mean": posterior.mean, "covariance": posterior.covariance_matrix}
 
 
+@guarded
 def gp_variance(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
     """Apart from `gp`, because the floor on variances would hide everything else."""
     model, test = _fitted(k, X, y, Z, noise_variance)
@@ -146,6 +158,7 @@ def gp_variance(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dic
         return {"variance": model.eval()(test).variance}
 
 
+@guarded
 def gp_likelihood(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
     """It is divided by n."""
     model, _ = _fitted(k, X, y, Z, noise_variance)
@@ -155,6 +168,7 @@ def gp_likelihood(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> d
     return {"log_marginal_likelihood": float(mean) * len(X)}
 
 
+@guarded
 def nystrom(k: Kernel, X: F64, landmarks: F64) -> Any:
     """In training mode, since evaluation mode also corrects the diagonal."""
     base, points, inducing = _prepared(k, X, landmarks)
@@ -162,6 +176,7 @@ def nystrom(k: Kernel, X: F64, landmarks: F64) -> Any:
         return theirs.InducingPointKernel(base, inducing, _likelihood(X, 1.0))(points).to_dense()
 
 
+@guarded
 def fourier(k: kernels.RBF, X: F64, features: int, seed: int) -> Any:
     """Each sample gives a cosine and a sine."""
     model = _made(theirs.RFFKernel, _dtype(X), dict(k.arguments), num_samples=(features + 1) // 2)
@@ -181,25 +196,25 @@ _PARTS = tuple(kind for kind in _ALL if kind != "polynomial")
 _SINGLE: dict[str, Any] = {"dtype": "float32"}  # torch's default
 _BOTH: tuple[dict[str, Any], ...] = (_SINGLE, {})
 
-ENTRIES = [
-    *(Entry(name, "gram", gram, of, **facts) for name, of in _KERNELS.items() for facts in _BOTH),
+ADAPTERS = [
+    *(Adapter(name, "gram", gram, of, **facts) for name, of in _KERNELS.items() for facts in _BOTH),
     *(
-        Entry(name, "gram", gram, of, shown=of[-1:], per_column=True, **_SINGLE)
+        Adapter(name, "gram", gram, of, shown=of[-1:], per_column=True, **_SINGLE)
         for name, of in _STATIONARY.items()
     ),
-    Entry("LinearKernel", "gram", gram, ["linear"], integers=True),
-    Entry("Additive, Product", "gram", gram, parts=_PARTS, shown=[COMBINATION], **_SINGLE),
-    *(Entry(name, "diag", diag, of, **_SINGLE) for name, of in _KERNELS.items()),
+    Adapter("LinearKernel", "gram", gram, ["linear"], integers=True),
+    Adapter("Additive, Product", "gram", gram, parts=_PARTS, shown=[COMBINATION], **_SINGLE),
+    *(Adapter(name, "diag", diag, of, **_SINGLE) for name, of in _KERNELS.items()),
     *(
-        Entry(name, "gradient", gradient, of, max_rows=27, **_SINGLE)
+        Adapter(name, "gradient", gradient, of, max_rows=27, **_SINGLE)
         for name, of in _STATIONARY.items()
     ),
-    Entry("RBFKernel", "gradient", gradient, ["rbf"], per_column=True, max_rows=27, **_SINGLE),
-    Entry("kernel(X, Z) @ v", "matvec", matvec, _ALL, _PARTS, ["rbf"], **_SINGLE),
+    Adapter("RBFKernel", "gradient", gradient, ["rbf"], per_column=True, max_rows=27, **_SINGLE),
+    Adapter("kernel(X, Z) @ v", "matvec", matvec, _ALL, _PARTS, ["rbf"], **_SINGLE),
     # The linear kernel has a solver of its own.
-    *(Entry("ExactGP", "gp", gp, _ALL, _PARTS, ["rbf", "linear"], **facts) for facts in _BOTH),
-    Entry("ExactGP variance", "gp", gp_variance, _ALL, _PARTS, ["rbf"]),
-    Entry("ExactMarginalLogLikelihood", "gp", gp_likelihood, _ALL, _PARTS, ["rbf"]),
-    Entry("InducingPointKernel", "nystrom", nystrom, _ALL, _PARTS, ["rbf"], **_SINGLE),
-    Entry("RFFKernel", "fourier", fourier, ["rbf"], **_SINGLE),
+    *(Adapter("ExactGP", "gp", gp, _ALL, _PARTS, ["rbf", "linear"], **facts) for facts in _BOTH),
+    Adapter("ExactGP variance", "gp", gp_variance, _ALL, _PARTS, ["rbf"]),
+    Adapter("ExactMarginalLogLikelihood", "gp", gp_likelihood, _ALL, _PARTS, ["rbf"]),
+    Adapter("InducingPointKernel", "nystrom", nystrom, _ALL, _PARTS, ["rbf"], **_SINGLE),
+    Adapter("RFFKernel", "fourier", fourier, ["rbf"], **_SINGLE),
 ]

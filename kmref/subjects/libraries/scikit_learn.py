@@ -16,7 +16,13 @@ from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.laws.subject import UsageError
-from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry, combined
+from kmref.subjects.libraries.adapter import (
+    COMBINATION,
+    HALF_INTEGER_MATERNS,
+    Adapter,
+    combined,
+    guarded,
+)
 
 
 def named(k: Kernel) -> tuple[str, dict[str, Any]]:
@@ -55,23 +61,28 @@ def converted(k: Kernel) -> Any:
     return combined(k, converted, "sklearn.gaussian_process.kernels")
 
 
+@guarded
 def pairwise(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
     name, parameters = named(k)
     return pairwise_kernels(X, Z, name, **parameters)
 
 
+@guarded
 def gram(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
     return converted(k)(X, Z)
 
 
+@guarded
 def diag(k: Kernel, X: F64) -> Any:
     return converted(k).diag(X)
 
 
+@guarded
 def exp_sine_squared(X: F64, Z: F64) -> Any:
     return theirs.ExpSineSquared()(X, Z)
 
 
+@guarded
 def gradient(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
     """It differentiates k(X, X) only, so Z is stacked under X. It sorts parameters by name."""
     _, G = converted(k)(X if Z is None else np.vstack([X, Z]), eval_gradient=True)
@@ -79,17 +90,20 @@ def gradient(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
     return G[::-1] if isinstance(k, kernels.Periodic) else G
 
 
+@guarded
 def center(K: F64, K_test: F64) -> dict[str, Any]:
     model = KernelCenterer().fit(K)
     return {"train": model.transform(K), "test": model.transform(K_test)}
 
 
+@guarded
 def ridge(k: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, Any]:
     name, parameters = named(k)
     model = KernelRidge(ridge, kernel=name, **parameters).fit(X, y)
     return {"coef": model.dual_coef_, "prediction": model.predict(Z)}
 
 
+@guarded
 def gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
     """`alpha` is the whole noise variance: its default of 1e-10 is replaced, not added to."""
     model = GaussianProcessRegressor(converted(k), alpha=noise_variance, optimizer=None).fit(X, y)
@@ -102,6 +116,7 @@ def gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, An
     }
 
 
+@guarded
 def pca(k: Kernel, X: F64, Z: F64, components: int) -> dict[str, Any]:
     name, parameters = named(k)
     model = KernelPCA(components, kernel=name, random_state=0, **parameters)
@@ -109,6 +124,7 @@ def pca(k: Kernel, X: F64, Z: F64, components: int) -> dict[str, Any]:
     return {"eigenvalues": model.eigenvalues_, "scores": scores, "test_scores": model.transform(Z)}
 
 
+@guarded
 def svm(k: Kernel, X: F64, y: F64, Z: F64, C: float, tol: float) -> dict[str, Any]:
     name, parameters = named(k)
     model = SVC(C=C, tol=tol, kernel=name, random_state=0, **parameters).fit(X, y)
@@ -117,6 +133,7 @@ def svm(k: Kernel, X: F64, y: F64, Z: F64, C: float, tol: float) -> dict[str, An
     return {"coef": coef, "bias": model.intercept_, "decision": model.decision_function(Z)}
 
 
+@guarded
 def nystrom(k: Kernel, X: F64, landmarks: F64) -> Any:
     name, parameters = named(k)
     model = Nystroem(name, n_components=len(landmarks), random_state=0, **parameters)
@@ -124,6 +141,7 @@ def nystrom(k: Kernel, X: F64, landmarks: F64) -> Any:
     return Phi @ Phi.T
 
 
+@guarded
 def fourier(k: kernels.RBF, X: F64, features: int, seed: int) -> Any:
     return RBFSampler(gamma=k.gamma, n_components=features, random_state=seed).fit_transform(X)
 
@@ -142,37 +160,39 @@ _DOTS = ("linear", "polynomial")
 _ANY_COLUMNS = (*_STATIONARY, *_DOTS)
 
 
-def _stationary(operation: str, function: Any, **facts: Any) -> list[Entry]:
+def _stationary(operation: str, function: Any, **facts: Any) -> list[Adapter]:
     return [
-        Entry("RBF", operation, function, ["rbf"], **facts),
-        Entry("RBF", operation, function, ["rbf"], per_column=True, **facts),
-        Entry("Matern", operation, function, _MATERNS, **facts),
-        Entry("Matern", operation, function, _MATERNS, (), ["matern52"], per_column=True, **facts),
-        Entry("RationalQuadratic", operation, function, ["rational_quadratic"], **facts),
-        Entry("ExpSineSquared", operation, function, ["periodic"], dims=1, **facts),
+        Adapter("RBF", operation, function, ["rbf"], **facts),
+        Adapter("RBF", operation, function, ["rbf"], per_column=True, **facts),
+        Adapter("Matern", operation, function, _MATERNS, **facts),
+        Adapter(
+            "Matern", operation, function, _MATERNS, (), ["matern52"], per_column=True, **facts
+        ),
+        Adapter("RationalQuadratic", operation, function, ["rational_quadratic"], **facts),
+        Adapter("ExpSineSquared", operation, function, ["periodic"], dims=1, **facts),
     ]
 
 
-ENTRIES = [
-    *(Entry(name, "gram", pairwise, [kind], integers=True) for name, kind in _PAIRWISE.items()),
+ADAPTERS = [
+    *(Adapter(name, "gram", pairwise, [kind], integers=True) for name, kind in _PAIRWISE.items()),
     *_stationary("gram", gram, integers=True),
-    Entry("DotProduct", "gram", gram, _DOTS),
-    Entry("DotProduct", "gram", gram, _DOTS, shown=["linear"], integers=True),
-    Entry("Sum, Product", "gram", gram, parts=_ANY_COLUMNS, shown=[COMBINATION]),
+    Adapter("DotProduct", "gram", gram, _DOTS),
+    Adapter("DotProduct", "gram", gram, _DOTS, shown=["linear"], integers=True),
+    Adapter("Sum, Product", "gram", gram, parts=_ANY_COLUMNS, shown=[COMBINATION]),
     *_stationary("diag", diag, integers=True),
-    Entry("DotProduct", "diag", diag, _DOTS),
-    Entry("Sum, Product", "diag", diag, parts=_ANY_COLUMNS, shown=[COMBINATION]),
-    Entry("ExpSineSquared", "kernel", exp_sine_squared, ["periodic"]),
+    Adapter("DotProduct", "diag", diag, _DOTS),
+    Adapter("Sum, Product", "diag", diag, parts=_ANY_COLUMNS, shown=[COMBINATION]),
+    Adapter("ExpSineSquared", "kernel", exp_sine_squared, ["periodic"]),
     *_stationary("gradient", gradient),
-    Entry(
+    Adapter(
         "Sum, Product", "gradient", gradient, parts=(*_STATIONARY, "linear"), shown=[COMBINATION]
     ),
-    Entry("KernelCenterer", "center", center),
-    Entry("KernelRidge", "ridge", ridge, _NAMED, shown=["rbf", "laplacian"]),
-    Entry("GaussianProcessRegressor", "gp", gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"]),
-    Entry("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
+    Adapter("KernelCenterer", "center", center),
+    Adapter("KernelRidge", "ridge", ridge, _NAMED, shown=["rbf", "laplacian"]),
+    Adapter("GaussianProcessRegressor", "gp", gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"]),
+    Adapter("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
     # libsvm caches the kernel matrix in float32.
-    Entry("SVC", "svm", svm, ("rbf", *_DOTS), shown=["rbf"], internal_dtype="float32"),
-    Entry("Nystroem", "nystrom", nystrom, _NAMED, shown=["rbf", "laplacian", "linear"]),
-    Entry("RBFSampler", "fourier", fourier, ["rbf"]),
+    Adapter("SVC", "svm", svm, ("rbf", *_DOTS), shown=["rbf"], internal_dtype="float32"),
+    Adapter("Nystroem", "nystrom", nystrom, _NAMED, shown=["rbf", "laplacian", "linear"]),
+    Adapter("RBFSampler", "fourier", fourier, ["rbf"]),
 ]

@@ -13,37 +13,37 @@ from kmref.kernels import Kernel
 from kmref.laws import operation_named
 from kmref.runtime.progress import progress
 from kmref.subjects.libraries import Library
-from kmref.subjects.libraries.entry import Entry
+from kmref.subjects.libraries.adapter import Adapter
 
 
 @dataclass(frozen=True)
 class Row:
-    entry: Entry
+    adapter: Adapter
     kernel: str | Kernel | None
 
     @property
     def address(self) -> str:
-        return f"{self.entry.function.__module__}:{self.entry.function.__name__}"
+        return f"{self.adapter.function.__module__}:{self.adapter.function.__name__}"
 
     @property
     def inputs(self) -> str:
         """The facts that were declared, in words."""
-        entry = self.entry
+        adapter = self.adapter
         words = (
-            entry.dtype,
-            entry.internal_dtype and f"{entry.internal_dtype} inside",
-            entry.integers and "integers",
-            entry.per_column and "per column",
-            entry.dims and f"d = {entry.dims}",
-            entry.max_rows and f"n ≤ {entry.max_rows}",
+            adapter.dtype,
+            adapter.internal_dtype and f"{adapter.internal_dtype} inside",
+            adapter.integers and "integers",
+            adapter.per_column and "per column",
+            adapter.dims and f"d = {adapter.dims}",
+            adapter.max_rows and f"n ≤ {adapter.max_rows}",
         )
         return ", ".join(str(word) for word in words if word)
 
     def run(self, seed: int = 0) -> Report:
-        entry, operation = self.entry, operation_named(self.entry.operation)
+        adapter, operation = self.adapter, operation_named(self.adapter.operation)
         kernel = self.kernel if "kernel" in operation.arguments else None
         plan = make_plan(
-            entry.function, kernel, operation, seed=seed, name=entry.name, **entry.facts
+            adapter.function, kernel, operation, seed=seed, name=adapter.name, **adapter.facts
         )
         return plan.run()
 
@@ -55,24 +55,28 @@ def rows_of(
     if operation is not None:
         operation_named(operation)
     kernels = kernel_entries(kernels)
-    entries = [entry for entry in library.entries() if operation in (None, entry.operation)]
-    if not entries:
+    adapters = [adapter for adapter in library.adapters() if operation in (None, adapter.operation)]
+    if not adapters:
         raise ValueError(f"{library.name} does not share the operation {operation} with kmref")
     if not kernels:
-        return [Row(entry, kernel) for entry in entries for kernel in _shown(entry)]
+        return [Row(adapter, kernel) for adapter in adapters for kernel in _shown(adapter)]
     for kernel in kernels:
-        if not any(entry.takes(kernel) for entry in entries):
-            shared = ", ".join(dict.fromkeys(kind for entry in entries for kind in entry.families))
+        if not any(adapter.takes(kernel) for adapter in adapters):
+            shared = ", ".join(
+                dict.fromkeys(kind for adapter in adapters for kind in adapter.families)
+            )
             what = f"{kernel} in the operation {operation}" if operation else kernel
             raise ValueError(
                 f"{library.name} has no row for {what}; it has {shared or 'no kernel'}"
             )
     wanted = dict.fromkeys(kernels)
-    return [Row(entry, kernel) for entry in entries for kernel in wanted if entry.takes(kernel)]
+    return [
+        Row(adapter, kernel) for adapter in adapters for kernel in wanted if adapter.takes(kernel)
+    ]
 
 
-def _shown(entry: Entry) -> Sequence[str | Kernel | None]:
-    return (entry.families or [None]) if entry.shown is None else entry.shown
+def _shown(adapter: Adapter) -> Sequence[str | Kernel | None]:
+    return (adapter.families or [None]) if adapter.shown is None else adapter.shown
 
 
 def reason(report: Report) -> str:
@@ -119,7 +123,7 @@ class Table:
     def __str__(self) -> str:
         versions = ", ".join(" ".join(pair) for pair in self.library.versions().items())
         cells = [
-            (report.verdict.value, row.entry.name, row.entry.operation, row.inputs)
+            (report.verdict.value, row.adapter.name, row.adapter.operation, row.inputs)
             for row, report in self.results
         ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -141,7 +145,7 @@ class Table:
     def command(self, row: Row) -> str:
         """The command that prints the whole report of a row."""
         words = ["kmref", "check", "--library", self.library.name]
-        words += ["--operation", row.entry.operation]
+        words += ["--operation", row.adapter.operation]
         words += ["--kernel", str(row.kernel)] if row.kernel else []
         words += ["--seed", str(self.seed)] if self.seed else []
         return shlex.join([*words, "--reports"])
@@ -157,10 +161,10 @@ class Table:
             "verdict": self.verdict.value,
             "rows": [
                 {
-                    "name": row.entry.name,
-                    "operation": row.entry.operation,
+                    "name": row.adapter.name,
+                    "operation": row.adapter.operation,
                     "kernel": _label(row) or None,
-                    "facts": row.entry.facts,
+                    "facts": row.adapter.facts,
                     "adapter": row.address,
                     "verdict": report.verdict.value,
                     "reason": reason(report) or None,

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import jax
+import jax.experimental
 import numpy as np
 import tinygp
 from tinygp import kernels as theirs
@@ -17,7 +18,13 @@ from tinygp import kernels as theirs
 from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.subjects.libraries.entry import COMBINATION, HALF_INTEGER_MATERNS, Entry, combined
+from kmref.subjects.libraries.adapter import (
+    COMBINATION,
+    HALF_INTEGER_MATERNS,
+    Adapter,
+    combined,
+    guarded,
+)
 
 _MATERNS = {0.5: theirs.Exp, 1.5: theirs.Matern32, 2.5: theirs.Matern52}
 
@@ -62,12 +69,17 @@ def converted(k: Kernel, *, euclidean: bool = True) -> Any:
     return combined(k, converted, "tinygp.kernels")
 
 
+def _enable_x64(wanted: bool) -> Any:
+    """JAX made it public in version 0.8."""
+    return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(wanted)
+
+
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function(model, X, ...)` under `jax.jit`, in the precision of X, returning NumPy arrays."""
     jitted = jax.jit(function)
 
     def call(model: Any, X: F64, *others: Any) -> Any:
-        with jax.enable_x64(X.dtype != np.float32):
+        with _enable_x64(X.dtype != np.float32):
             return jax.device_get(jitted(model, X, *others))
 
     return call
@@ -81,31 +93,38 @@ def _matrix(model: Any, X: F64, Z: F64) -> Any:
     return _call(model, _padded(X), _padded(Z))[: len(X), : len(Z)]
 
 
+@guarded
 def gram(k: Kernel, X: F64, Z: F64) -> Any:
     """With the default distance. Z is always passed, as `model(X)` is the diagonal."""
     return _matrix(converted(k, euclidean=False), X, Z)
 
 
+@guarded
 def euclidean_gram(k: Kernel, X: F64, Z: F64) -> Any:
     return _matrix(converted(k), X, Z)
 
 
+@guarded
 def diag(k: Kernel, X: F64) -> Any:
     return _call(converted(k), _padded(X))[: len(X)]
 
 
+@guarded
 def matern32(X: F64, Z: F64) -> Any:
     return _matrix(theirs.Matern32(1.0), X, Z)
 
 
+@guarded
 def matern52(X: F64, Z: F64) -> Any:
     return _matrix(theirs.Matern52(1.0), X, Z)
 
 
+@guarded
 def exp_sine_squared(X: F64, Z: F64) -> Any:
     return _matrix(theirs.ExpSineSquared(1.0, gamma=2.0), X, Z)
 
 
+@guarded
 def matvec(k: Kernel, X: F64, Z: F64, v: F64) -> Any:
     return _matmul(converted(k), _padded(X), _padded(Z), _wide(v))[: len(X)]
 
@@ -127,6 +146,7 @@ def _slope(model: Any, X: F64, Z: F64, way: dict[str, float]) -> Any:
     return jax.jvp(lambda fields: replace(model, **fields)(X, Z), [start], [way])[1]
 
 
+@guarded
 def gradient(k: Kernel, X: F64, Z: F64) -> Any:
     model, points = converted(k), (_padded(X), _padded(Z))
     fields = _FIELDS | ({"lengthscale": ("gamma", -2.0)} if isinstance(k, kernels.Periodic) else {})
@@ -152,10 +172,12 @@ def _gp(k: Kernel, X: F64, y: F64, Z: F64, noise: float, added: float | None) ->
     }
 
 
+@guarded
 def gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
     return _gp(k, X, y, Z, noise_variance, None)
 
 
+@guarded
 def gp_without_jitter(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
     return _gp(k, X, y, Z, noise_variance, 0.0)
 
@@ -183,19 +205,19 @@ _RADIAL = ("rbf", "laplacian", *HALF_INTEGER_MATERNS, "rational_quadratic")
 _SINGLE: dict[str, Any] = {"dtype": "float32"}  # JAX's default
 _BOTH: tuple[dict[str, Any], ...] = (_SINGLE, {})
 
-ENTRIES = [
+ADAPTERS = [
     *(
-        Entry(name, "gram", euclidean_gram, [kind], **facts, **dtype)
+        Adapter(name, "gram", euclidean_gram, [kind], **facts, **dtype)
         for name, kind, facts in _KERNELS
         for dtype in _BOTH
     ),
-    Entry("Matern32", "gram", gram, ["matern32"], dims=1, **_SINGLE),
-    Entry("Matern52", "gram", gram, ["matern52"], dims=1, **_SINGLE),
+    Adapter("Matern32", "gram", gram, ["matern32"], dims=1, **_SINGLE),
+    Adapter("Matern52", "gram", gram, ["matern52"], dims=1, **_SINGLE),
     # Its docstring gives the Euclidean distance, so it is held to that in any number of columns.
-    Entry("RationalQuadratic", "gram", gram, ["rational_quadratic"], **_SINGLE),
-    Entry("ExpSquared", "gram", gram, ["rbf"], integers=True),
-    Entry("DotProduct", "gram", gram, ["linear"], integers=True),
-    Entry(
+    Adapter("RationalQuadratic", "gram", gram, ["rational_quadratic"], **_SINGLE),
+    Adapter("ExpSquared", "gram", gram, ["rbf"], integers=True),
+    Adapter("DotProduct", "gram", gram, ["linear"], integers=True),
+    Adapter(
         "transforms.Linear",
         "gram",
         euclidean_gram,
@@ -205,20 +227,20 @@ ENTRIES = [
         per_column=True,
         **_SINGLE,
     ),
-    Entry("Sum, Product", "gram", euclidean_gram, (), _ANY_COLUMNS, [COMBINATION], **_SINGLE),
-    *(Entry(name, "diag", diag, [kind], **facts, **_SINGLE) for name, kind, facts in _KERNELS),
-    Entry("Matern32", "kernel", matern32, ["matern32"], **_SINGLE),
-    Entry("Matern52", "kernel", matern52, ["matern52"], **_SINGLE),
-    Entry("ExpSineSquared", "kernel", exp_sine_squared, ["periodic"], **_SINGLE),
+    Adapter("Sum, Product", "gram", euclidean_gram, (), _ANY_COLUMNS, [COMBINATION], **_SINGLE),
+    *(Adapter(name, "diag", diag, [kind], **facts, **_SINGLE) for name, kind, facts in _KERNELS),
+    Adapter("Matern32", "kernel", matern32, ["matern32"], **_SINGLE),
+    Adapter("Matern52", "kernel", matern52, ["matern52"], **_SINGLE),
+    Adapter("ExpSineSquared", "kernel", exp_sine_squared, ["periodic"], **_SINGLE),
     *(
-        Entry(name, "gradient", gradient, [kind], **facts, **_SINGLE)
+        Adapter(name, "gradient", gradient, [kind], **facts, **_SINGLE)
         for name, kind, facts in _KERNELS
         if kind != "linear"
     ),
-    Entry("Kernel.matmul", "matvec", matvec, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"], **_SINGLE),
+    Adapter("Kernel.matmul", "matvec", matvec, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"], **_SINGLE),
     *(
-        Entry("GaussianProcess", "gp", gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"], **dtype)
+        Adapter("GaussianProcess", "gp", gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"], **dtype)
         for dtype in _BOTH
     ),
-    Entry("condition(diag=0)", "gp", gp_without_jitter, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"]),
+    Adapter("condition(diag=0)", "gp", gp_without_jitter, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"]),
 ]

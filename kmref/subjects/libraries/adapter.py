@@ -1,12 +1,20 @@
 """One thing that a library computes, and the kernels that it can compute it with."""
 
+import functools
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from kmref import kernels
 from kmref.kernels import Kernel
 from kmref.laws.subject import UsageError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# What a name or an argument raises if this version of the library spells it another way.
+_MISFITS = AttributeError, ImportError, NameError, TypeError
 
 HALF_INTEGER_MATERNS = ("matern12", "matern32", "matern52")
 
@@ -46,9 +54,34 @@ def combined(k: Kernel, convert: Callable[[Kernel], Any], library: str) -> Any:
     raise UsageError(f"{library} has no {k}")
 
 
+def guarded(function: Callable[P, T]) -> Callable[P, T]:
+    """Make an error of kmref's own adapter a refusal. It is never a verdict on the library."""
+
+    @functools.wraps(function)
+    def call(*arguments: P.args, **named: P.kwargs) -> T:
+        try:
+            return function(*arguments, **named)
+        except (UsageError, MemoryError):
+            raise
+        except Exception as error:
+            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+            ours = frame.f_globals.get("__name__", "").startswith("kmref.")
+            # scikit-learn's error for an option that it does not know is a TypeError too.
+            if not ours and not isinstance(error, _MISFITS):
+                raise
+            library = function.__module__.rpartition(".")[2].replace("_", "-")
+            raise UsageError(
+                f"kmref's adapter {function.__name__} does not fit the installed {library} "
+                f"({type(error).__name__}: {error!s:.200}). This is no verdict on {library}; "
+                "docs/findings.md names versions that fit"
+            ) from error
+
+    return call
+
+
 @dataclass(frozen=True)
-class Entry:
-    """`name` is the library's own, and `function` an adapter that `kmref replay` can name.
+class Adapter:
+    """`name` is the library's own, and `function` calls it; `kmref replay` can name that.
 
     It takes the `families` alone, and the `parts` in sums and products. The whole table has a row
     for each of `shown`, or else for each family: a method is shown with one kernel, since the
