@@ -1,8 +1,11 @@
 """How much memory a job may take."""
 
+import numpy as np
 import pytest
 
-from kmref.runtime import cgroups
+import kmref
+from kmref.runtime import cgroups, memory
+from kmref.runtime.validation import all_finite
 
 V2_MOUNT = "30 24 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
 V1_MOUNTS = (
@@ -61,3 +64,33 @@ def test_the_tightest_control_group_counts(tmp_path, groups, mounts, files, room
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(str(text))
     assert min(cgroups.rooms(tmp_path), default=None) == room
+
+
+K, FEW, MANY = kmref.RBF(), np.array([0.0, 1.0]), np.linspace(0, 1, 4000)
+WIDE = np.outer([1.0, 2.0], MANY)  # two rows of 4,000 targets
+
+
+def features():
+    return kmref.random_fourier(K, dims=1, features=4, rng=0)
+
+
+JOBS = {
+    "matvec": lambda: kmref.matvec(K, MANY, FEW, WIDE),
+    "predict": lambda: kmref.fit_ridge(K, FEW, WIDE, ridge=1).predict(MANY),
+    "features": lambda: kmref.fit_feature_ridge(features(), FEW, WIDE, ridge=1).predict(MANY),
+    "path": lambda: kmref.ridge_path(K, FEW, FEW, ridges=MANY + 1).predict(MANY),
+    "converting": lambda: kmref.spectrum(np.broadcast_to(np.float32(1), (4000, 4000))),
+    "drawing": lambda: kmref.plots.gram(np.broadcast_to(1.0, (4000, 4000))),
+}
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+def test_small_inputs_with_a_large_result_are_refused_first(job, monkeypatch):
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**8)
+    with pytest.raises(kmref.TooLargeError, match="GB of memory"):
+        job()
+
+
+@pytest.mark.parametrize("last", [np.nan, np.inf, -np.inf, 1e308])
+def test_a_large_array_is_searched_for_what_is_not_finite(last):
+    assert all_finite(np.broadcast_to([1e308] * 999 + [last], (5000, 1000))) == (last == 1e308)

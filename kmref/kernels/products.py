@@ -6,6 +6,7 @@ from kmref.arithmetic import F64
 from kmref.kernels import tiles
 from kmref.kernels.formula import Formula
 from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_result
 from kmref.runtime.progress import progress
 from kmref.runtime.threads import parallel
 from kmref.runtime.validation import all_finite
@@ -19,6 +20,7 @@ def product(kernel: Formula, X: F64, Z: F64, v: F64) -> F64:
 
     If Z is X, one triangle is computed. The result does not depend on the number of threads.
     """
+    require_result(len(X), v)
     with np.errstate(all="ignore"):
         small = len(X) * len(Z) <= _ONE_PIECE
         result = tiles.matrix(kernel, X, Z) @ v if small else _by_tiles(kernel, X, Z, v)

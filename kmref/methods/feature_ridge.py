@@ -15,7 +15,7 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
 from kmref.runtime.cluster import Workers
 from kmref.runtime.errors import PrecisionError
-from kmref.runtime.memory import require_memory
+from kmref.runtime.memory import require_memory, require_result
 
 _TASK = 2**25  # entries of Φ; each task returns a square matrix, so it should not be small
 
@@ -30,6 +30,7 @@ class FeatureRidgeFit:
 
     def predict(self, Z: ArrayLike) -> F64:
         phi, points = self.feature_map, self.feature_map.points(Z, "Z")
+        require_result(len(points), self.weights)
         result = np.empty((len(points), *self.weights.shape[1:]))
         with np.errstate(all="ignore"):
             for rows in phi.row_blocks(len(points)):

@@ -14,6 +14,7 @@ from kmref.kernels.products import product
 from kmref.runtime import validation
 from kmref.runtime.cluster import Workers
 from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_result
 
 _TASK_SIDE = 2048  # the least that is worth a message
 _MOST_TASKS = 256
@@ -54,6 +55,7 @@ def multiplier(kernel: Kernel, X: F64, Z: F64, client: Any) -> Callable[[F64], F
     ]
 
     def multiply(v: F64) -> F64:
+        require_result(len(X), v)
         result = np.zeros((len(X), *v.shape[1:]))
         terms = workers.map("kernel product", _term, (*shared, workers.send(v)), blocks)
         with np.errstate(all="ignore"):

@@ -9,6 +9,7 @@ from kmref.gram.psd import psd_test
 from kmref.gram.spectrum import spectrum as eigenvalues
 from kmref.plots import style
 from kmref.runtime import validation
+from kmref.runtime.memory import require_memory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +20,8 @@ def gram(K: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
     matrix = validation.real_array(K, "K")
     if matrix.ndim != 2 or not matrix.size:
         raise ValueError(f"K must be a matrix with at least one entry, not shape {matrix.shape}")
+    # matplotlib keeps a copy, and makes more while it draws.
+    require_memory(3 * matrix.nbytes, "drawing K", "draw a part of it, such as K[::10, ::10]")
     reach = float(np.abs(matrix).max()) or 1.0
     colours, least = ("RdBu_r", -reach) if matrix.min() < 0 else ("viridis", 0.0)
     ax = style.axes(ax)

@@ -1,6 +1,10 @@
 """Refuse a job that cannot fit, before it starts."""
 
+import math
 import sys
+from typing import Any
+
+from numpy.typing import NDArray
 
 from kmref.runtime import cgroups
 from kmref.runtime.errors import TooLargeError
@@ -26,6 +30,16 @@ def available_memory() -> int:
                 room.append(limit - taken)
         room += cgroups.rooms()
     return max(min(room), 0)
+
+
+def require_result(rows: int, weights: NDArray[Any]) -> None:
+    """Raise TooLargeError unless a result with these rows and the columns of `weights` fits.
+
+    Partial sums, or a correction to the result, take as much again.
+    """
+    columns = math.prod(weights.shape[1:])
+    job = f"a result of {rows:,} × {columns:,} numbers"
+    require_memory(16 * rows * columns, job, "pass fewer rows or columns at a time")
 
 
 def require_memory(size: float, job: str, remedy: str = WITHOUT_THE_MATRIX) -> None:

@@ -10,6 +10,7 @@ from scipy.linalg.blas import dasum
 
 from kmref.runtime.arrays import F64
 from kmref.runtime.foreign import on_host
+from kmref.runtime.memory import require_memory
 
 _FLOAT64 = np.dtype(np.float64)
 _KINDS = {"c": "complex numbers", "U": "text", "S": "text", "T": "text", "M": "dates", "m": "times"}
@@ -20,6 +21,8 @@ def all_finite(array: F64) -> bool:
     # On a small array, one BLAS call costs a sixth of `isfinite` and `all`.
     if 0 < array.size <= 8192 and math.isfinite(dasum(array.ravel())):
         return True
+    if array.size > 2**22:  # no temporary array: NaN and infinity reach one extreme or the other
+        return math.isfinite(array.min()) and math.isfinite(array.max())
     return bool(np.isfinite(array).all())
 
 
@@ -130,15 +133,21 @@ def numeric_array(value: Any, name: str) -> NDArray[Any]:
 def _exact(value: Any, name: str) -> F64:
     """Convert to float64 without changing any value."""
     given = numeric_array(value := on_host(value), name)
+    remedy = "pass fewer rows at a time"
+    require_memory(8 * given.size, f"converting {name} to float64", remedy)
     try:
         with np.errstate(over="ignore"):
             array = given.astype(np.float64)
     except OverflowError:
         raise ValueError(f"{name} holds an integer too large for float64") from None
     wide = given.dtype == object or given.dtype.itemsize > 8
-    if wide or (given.dtype.itemsize == 8 and (np.abs(array) >= 2.0**53).any()):
+    if wide or (given.dtype.itemsize == 8 and _past_whole_numbers(array)):
         _require_unchanged(value, array, name)
     return array
+
+
+def _past_whole_numbers(array: F64) -> bool:
+    return bool(max(array.max(initial=0), -array.min(initial=0)) >= 2.0**53)
 
 
 def _require_unchanged(value: Any, array: F64, name: str) -> None:
