@@ -39,10 +39,7 @@ from .kernels import Periodic as Periodic
 from .kernels import Polynomial as Polynomial
 from .kernels import RationalQuadratic as RationalQuadratic
 from .kernels import parameter as parameter
-from .methods.attention import PositiveFeatures as PositiveFeatures
 from .methods.attention import attention_weights as attention_weights
-from .methods.attention import linear_attention as linear_attention
-from .methods.attention import positive_features as positive_features
 from .methods.attention import softmax_attention as softmax_attention
 from .methods.empirical_ntk import empirical_ntk as empirical_ntk
 from .methods.feature_map import FeatureMap as FeatureMap
@@ -61,6 +58,9 @@ from .methods.least_squares import LeastSquaresClassifier as LeastSquaresClassif
 from .methods.least_squares import LinearClassifier as LinearClassifier
 from .methods.least_squares import fit_least_squares_classifier as fit_least_squares_classifier
 from .methods.least_squares import fit_linear_classifier as fit_linear_classifier
+from .methods.linear_attention import PositiveFeatures as PositiveFeatures
+from .methods.linear_attention import linear_attention as linear_attention
+from .methods.linear_attention import positive_features as positive_features
 from .methods.matvec import matvec as matvec
 from .methods.mmd import mmd as mmd
 from .methods.mmd import mmd_test as mmd_test

@@ -57,9 +57,10 @@ def empirical_ntk(
 
 def _differences(f: Model, theta: F64, X: F64) -> F64:
     J, squared_error = np.empty((len(X), len(theta))), 0.0
+    centre = _outputs(f, theta.copy(), X)
     with progress("central differences", len(theta)) as done:
         for p in range(len(theta)):
-            J[:, p], error = _derivative(f, theta, X, p)
+            J[:, p], error = _derivative(f, theta, X, p, centre)
             squared_error += error * error
             done(p + 1)
     if not squared_error <= _TOLERANCE**2 * np.vecdot(J, J).max(initial=0):
@@ -70,33 +71,38 @@ def _differences(f: Model, theta: F64, X: F64) -> F64:
     return J
 
 
-def _derivative(f: Model, theta: F64, X: F64, p: int) -> tuple[F64, float]:
+def _derivative(f: Model, theta: F64, X: F64, p: int, centre: F64) -> tuple[F64, float]:
     """∂f/∂θ[p] and its estimated error. The step shrinks, past any kink, until two agree."""
     step = _FIRST_STEP * max(abs(theta[p]), 1.0)
-    previous = best = _central(f, theta, X, p, step)[0]
-    least = np.inf
+    previous, previous_bend, _ = _central(f, theta, X, p, step, centre)
+    best, least = previous, np.inf
     for _ in range(_STEPS):
         step /= 8
-        slope, noise = _central(f, theta, X, p, step)
-        error = float(np.abs(slope - previous).max(initial=0)) + noise
+        slope, bend, noise = _central(f, theta, X, p, step, centre)
+        # The bend shrinks with the step, or stays at a kink. It grows if both steps clear a peak.
+        missed = np.maximum(bend - 2 * previous_bend - 2 * noise, 0)
+        error = float((np.abs(slope - previous) + missed).max(initial=0)) + noise
         if error < least:
             best, least = slope, error
         if least <= _SETTLED * np.abs(best).max(initial=0) or not 8 * noise < least:
             break
-        previous = slope
+        previous, previous_bend = slope, bend
     return best, least
 
 
-def _central(f: Model, theta: F64, X: F64, p: int, step: float) -> tuple[F64, float]:
-    """A central difference, and how much of it the rounding of f's outputs could be."""
+def _central(
+    f: Model, theta: F64, X: F64, p: int, step: float, centre: F64
+) -> tuple[F64, F64, float]:
+    """A central difference, how far each one-sided one is from it, and what rounding f adds."""
     up, down = theta.copy(), theta.copy()
     up[p] += step
     down[p] -= step
     width = up[p] - down[p]  # the step that was really taken
     if width == 0:
-        return np.zeros(len(X)), np.inf
+        return np.zeros(len(X)), np.zeros(len(X)), np.inf
     high, low = _outputs(f, up, X), _outputs(f, down, X)
-    return (high - low) / width, 2 * UNIT_ROUNDOFF * float(np.abs(high).max(initial=0)) / width
+    noise = 2 * UNIT_ROUNDOFF * float(np.abs(high).max(initial=0)) / width
+    return (high - low) / width, np.abs((high - centre) + (low - centre)) / width, noise
 
 
 def _outputs(f: Model, theta: F64, X: F64) -> F64:

@@ -1,0 +1,138 @@
+"""Attention in linear time: exp(s q·k) ≈ φ(q)·φ(k), so the sum over the keys is taken once."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.arithmetic.elementary import exp
+from kmref.kernels.tiles import spans
+from kmref.methods.tokens import block_rows, finite, logit_scale, require_in_range, tokens
+from kmref.runtime import validation
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
+from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_memory
+from kmref.runtime.threads import cores
+
+_CHUNK = 64
+_HEADROOM = 64.0  # how far a key's log feature may rise above the shift that is in use
+_MOST_ERROR = 4e-7  # of a weight before it is divided by the sum of them all
+
+
+@dataclass(frozen=True, eq=False)
+class PositiveFeatures:
+    """φ(x) = exp(√s Wx − s‖x‖²/2)/√D, for D normal `directions` W. E φ(x)·φ(z) = exp(s x·z)."""
+
+    directions: F64
+    scale: float
+
+    def __call__(self, X: ArrayLike) -> F64:
+        """One row of features for each point."""
+        (count, dims), remedy = self.directions.shape, "pass fewer rows at a time"
+        points = validation.points_like(X, dims, None, "X", "the feature map")
+        require_memory(24 * len(points) * count, f"{len(points):,} × {count:,} features", remedy)
+        with np.errstate(all="ignore"):
+            return finite(exp(self.logarithms(points) - math.log(count) / 2))
+
+    def projections(self, X: F64) -> F64:
+        """√s Wx"""
+        return (math.sqrt(self.scale) * X) @ self.directions.T
+
+    def logarithms(self, X: F64) -> F64:
+        """log(√D φ(x)), which stays in range long after φ(x) has rounded to 0."""
+        result: F64 = self.projections(X) - np.vecdot(self.scale / 2 * X, X)[:, None]
+        return result
+
+    def rounding(self, X: F64, *, keys: bool) -> F64:
+        """The most that rounding adds to a row's logarithms. A query's norm is never formed."""
+        size: F64 = np.abs(math.sqrt(self.scale) * X) @ np.abs(self.directions).max(axis=0)
+        if keys:
+            size += np.vecdot(self.scale / 2 * X, X)
+        return (X.shape[1] + 6) * UNIT_ROUNDOFF * size
+
+
+def positive_features(
+    *, dims: int, features: int, rng: int | np.random.Generator, scale: float | None = None
+) -> PositiveFeatures:
+    """A random feature map for exp(s x·z) whose features are positive. s is `scale`, or 1/√d."""
+    d, count = validation.whole_number(dims, "dims"), validation.whole_number(features, "features")
+    require_memory(16 * d * count, f"{count:,} × {d:,} directions", "ask for fewer features")
+    s = logit_scale(scale, d)
+    return PositiveFeatures(frozen(validation.generator(rng).standard_normal((count, d))), s)
+
+
+def linear_attention(
+    Q: ArrayLike, K: ArrayLike, V: ArrayLike, phi: PositiveFeatures, causal: bool = False
+) -> F64:
+    """φ(q)ᵀ Σⱼ φ(kⱼ)vⱼᵀ / φ(q)ᵀ Σⱼ φ(kⱼ), in time and memory linear in the number of tokens.
+
+    If `causal`, query i sees keys 0 to i, and no later token changes any bit of its output.
+    """
+    if not isinstance(phi, PositiveFeatures):
+        raise TypeError(f"phi must come from kmref.positive_features, not {phi!r:.60}")
+    given = tokens(Q, K, 0.0, causal)
+    queries, keys = given.Q, given.K
+    validation.points_like(queries, phi.directions.shape[1], None, "Q", "phi")
+    require_in_range(phi.scale, keys, keys)
+    # BLAS is held to one thread: on a busy machine, its threads wait on each small product.
+    with np.errstate(all="ignore"), cores():
+        # Two more values: the 1s sum to the denominator, and the keys' errors average as V does.
+        more = phi.rounding(keys, keys=True), np.ones(len(keys))
+        values = np.column_stack([given.values(V), *more])
+        sums = (_causal_sums if causal else _full_sums)(queries, keys, values, phi)
+        errors = sums[:, -2] / sums[:, -1] + phi.rounding(queries, keys=False)
+        if not errors.max(initial=0) <= _MOST_ERROR:
+            raise PrecisionError(
+                "the tokens are so long that rounding would leave under 6 digits of their "
+                "features; scale them down, or use kmref.softmax_attention"
+            )
+        return finite(sums[:, :-2] / sums[:, -1:])
+
+
+class _Past:
+    """Σⱼ φ(kⱼ)vⱼᵀ over the keys so far, with each feature divided by exp of its `shift`."""
+
+    def __init__(self, phi: PositiveFeatures, width: int) -> None:
+        self.phi = phi
+        self.shift = np.full(len(phi.directions), -np.inf)
+        self.sums = np.zeros((len(phi.directions), width))
+
+    def raise_shift(self, logarithms: F64) -> None:
+        shift = np.maximum(self.shift, logarithms)
+        self.sums *= exp(self.shift - shift)[:, None]
+        self.shift = shift
+
+    def asking(self, Q: F64) -> F64:
+        """φ(q) times exp(shift), over its largest. The shift is some key's, so no sum is 0."""
+        logarithms: F64 = self.phi.projections(Q) + self.shift
+        logarithms -= logarithms.max(axis=1, keepdims=True)
+        return exp(logarithms)
+
+
+def _full_sums(Q: F64, K: F64, V: F64, phi: PositiveFeatures) -> F64:
+    past, sums = _Past(phi, V.shape[1]), np.empty((len(Q), V.shape[1]))
+    for rows in spans(len(K), block_rows(len(phi.directions))):
+        logarithms = phi.logarithms(K[rows])
+        past.raise_shift(logarithms.max(axis=0))
+        past.sums += exp(logarithms - past.shift).T @ V[rows]
+    for rows in spans(len(Q), block_rows(len(phi.directions))):
+        sums[rows] = past.asking(Q[rows]) @ past.sums
+    return sums
+
+
+def _causal_sums(Q: F64, K: F64, V: F64, phi: PositiveFeatures) -> F64:
+    """By chunks. A chunk takes its shift from its first token, which all of its queries see."""
+    past, sums, start = _Past(phi, V.shape[1]), np.empty_like(V), 0
+    while start < len(K):
+        rows = slice(start, start + _CHUNK)
+        logarithms = phi.logarithms(K[rows])
+        past.raise_shift(logarithms[0])
+        logarithms -= past.shift
+        # A key that towers over the shift starts the next chunk, so its value here is not used.
+        count = int(np.append(logarithms.max(axis=1) > _HEADROOM, True).argmax())
+        keys, queries = exp(np.minimum(logarithms, _HEADROOM)), past.asking(Q[rows])
+        sums[rows] = queries @ past.sums + np.tril(queries @ keys.T) @ V[rows]
+        past.sums += keys[:count].T @ V[start : start + count]
+        start += count
+    return sums
