@@ -118,7 +118,9 @@ def test_help_and_import_load_nothing_heavy():
     program = "import sys, kmref, kmref.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "kmref.cli.check" in loaded.split()
-    assert not {"scipy", "hypothesis", "matplotlib", "pandas", "flint"} & set(loaded.split())
+    assert not {"scipy", "hypothesis", "matplotlib", "pandas", "flint", "numba"} & set(
+        loaded.split()
+    )
 
 
 def test_the_readme_shows_a_real_report(run):

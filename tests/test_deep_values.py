@@ -149,6 +149,30 @@ def test_softmax_of_four_nineteens():
     assert kmref.softmax_attention(q, q, [[1.0]]) == 1
 
 
+@pytest.mark.parametrize("far", [1e9, 1e150])
+def test_large_logits_that_nearly_tie(far):
+    """The logits are far² + 0, 1 and 2, in an order that rounding hides."""
+    q, K = [[far, far, 1]], [[far, 0, 0], [0, far, 2], [far / 2, far / 2, 1]]
+    true = np.exp([[0, 2, 1]]) / np.exp([0, 1, 2]).sum()
+    assert np.allclose(kmref.attention_weights(q, K, 1), true, rtol=1e-15, atol=0)
+
+
+def test_a_large_later_token_changes_no_bit():
+    Q, K, V = tokens(200, 200)
+    before = kmref.softmax_attention(Q, K, V, causal=True)
+    K[150] *= 1e12
+    assert np.array_equal(kmref.softmax_attention(Q, K, V, causal=True)[:150], before[:150])
+
+
+def test_linear_attention_refuses_long_keys_only_if_they_have_weight():
+    (Q, K, V), phi = tokens(3, 3), kmref.positive_features(dims=3, features=8, rng=0)
+    with pytest.raises(kmref.PrecisionError, match="6 digits"):
+        kmref.linear_attention(Q, K + 1e8, V, phi)
+    K[2] += 1e8
+    without = kmref.linear_attention(Q, K[:2], V[:2], phi)
+    assert np.allclose(kmref.linear_attention(Q, K, V, phi), without, rtol=1e-14, atol=0)
+
+
 @pytest.mark.parametrize("scale", [None, 0.3])
 def test_positive_features(scale):
     X = tokens(4, 1)[0]
@@ -198,3 +222,8 @@ def test_differences_at_any_scale_of_parameter(size):
 def test_differences_beside_a_kink():
     K = kmref.empirical_ntk(lambda t, X: np.maximum(t[0] + X, 0), [1.0], [-1 + 1e-6, -1 - 1e-6])
     assert np.allclose(K, [[1, 0], [0, 0]], rtol=0, atol=1e-7)
+
+
+def test_differences_on_a_peak_narrower_than_the_first_steps():
+    K = kmref.empirical_ntk(lambda t, X: np.exp(-((t[0] * X) ** 2)), [1e-9], [1e9])
+    assert K.item() == pytest.approx((2e9 / np.e) ** 2, rel=1e-7)

@@ -1,6 +1,9 @@
 """Tiles, threads, forks and memory."""
 
 import multiprocessing
+import os
+import subprocess
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +14,7 @@ from flint import ctx
 from threadpoolctl import threadpool_limits
 
 import kmref
+from kmref.arithmetic.ball import working_precision
 from kmref.runtime.threads import parallel, thread_limit
 
 X = np.random.default_rng(1).normal(size=(700, 20))
@@ -33,6 +37,60 @@ def test_thread_limit_is_respected_and_restored():
         assert threads_used() <= 2
         assert np.array_equal(KERNEL(X), alone)
         assert thread_limit() == 2
+
+
+def test_any_thread_can_set_a_limit_afterwards():
+    def limit_inside(count):
+        with threadpool_limits(count):
+            return thread_limit()
+
+    KERNEL(X)
+    with ThreadPoolExecutor(1) as other:
+        assert list(other.map(limit_inside, [1, 2])) == [1, 2]
+
+
+def test_a_limit_holds_for_a_caller_that_cannot_hold_blas():
+    def threads_in_all():
+        return len(set(parallel(lambda job: (KERNEL(X), threading.get_ident())[1], range(6))))
+
+    with threadpool_limits(2), ThreadPoolExecutor(1) as other:
+        blas = other.submit(lambda: parallel(lambda job: thread_limit(), range(2))[0]).result()
+        assert blas * other.submit(threads_in_all).result() <= 2
+
+
+def test_no_thread_outlives_a_call_and_nested_jobs_stay_on_theirs():
+    def outer(job):
+        return set(parallel(lambda job: threading.get_ident(), range(3))) == {threading.get_ident()}
+
+    before = threading.active_count()
+    with threadpool_limits(2):
+        assert all(parallel(outer, range(20)))
+    assert threading.active_count() == before
+
+
+def test_tiles_that_need_balls_do_not_wait_for_their_caller():
+    points = np.random.default_rng(0).normal(size=(400, 2))
+    points[0] = 30, 0
+    kernel = kmref.ExpDot().normalized()
+    with threadpool_limits(2), working_precision(64):
+        assert set(parallel(lambda job: (KERNEL(X), threading.get_ident())[1], range(4))) == {
+            threading.get_ident()
+        }
+        assert kernel(points)[0, 0] == 1
+
+
+def test_a_thread_can_work_after_the_main_one_has_ended():
+    program = """
+import threading, numpy, kmref
+kernel = kmref.RBF()
+def late():
+    threading.main_thread().join()
+    print(kernel(numpy.zeros(900)).sum())
+threading.Thread(target=late).start()
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    result = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    assert float(result.stdout) == 900**2
 
 
 def test_an_error_stops_the_other_threads():

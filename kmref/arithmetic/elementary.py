@@ -2,7 +2,7 @@
 
 NumPy takes most of these one number at a time. Each function here reduces its argument to a short
 interval, sums a Taylor series, and chooses between values without a jump, so that the compiler
-takes several numbers at once. The results are the same on every processor.
+takes several numbers at once. Every rounding is written out, so none depends on the compiler.
 """
 
 import math
@@ -163,12 +163,12 @@ def sqrt(x: F64) -> F64:
 
 
 def sin(x: F64) -> F64:
-    """sin x, within 1.5 ulp at any x."""
+    """sin x, within 1.5 ulp. Past |x| = 2³⁰ it is the C library's."""
     return _mapped(_each_wave, x, True)
 
 
 def cos(x: F64) -> F64:
-    """cos x, within 1.5 ulp at any x."""
+    """cos x, within 1.5 ulp. Past |x| = 2³⁰ it is the C library's."""
     return _mapped(_each_wave, x, False)
 
 

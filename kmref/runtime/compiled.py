@@ -8,9 +8,11 @@ import dis
 import functools
 import inspect
 import os
+import signal
 import threading
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from types import FunctionType
@@ -59,7 +61,7 @@ def compiled(loop: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
             if not ((flags := given[i].flags).c_contiguous and flags.aligned):
                 arguments[i] = given[i].copy()
         if not machine_code:
-            with _compiling:
+            with _compiling, _uninterrupted():
                 if not machine_code:
                     machine_code.append(_compile(loop, kinds, arguments))
         return machine_code[0](*arguments)
@@ -73,6 +75,23 @@ def _scalar(kind: object) -> bool:
 
 def _written(kind: object) -> bool:
     return get_origin(kind) is Annotated
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back for a moment, as numba stays broken once its import has been cut short."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    pressed: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _compile(loop: Any, kinds: list[Any], arguments: list[Any]) -> Any:
