@@ -1,11 +1,12 @@
 """Attention beside torch in float64, and the NTK beside the textbook recursion in NumPy."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 import kmref
-from benchmarks.harness import Row
+from benchmarks.harness import Row, on_one_thread
 
 
 def textbook_ntk(k, X, Z):
@@ -38,24 +39,31 @@ def rows():
         return attend(*tensors, is_causal=causal)[0, 0].numpy()
 
     rng = np.random.default_rng(0)
-    for n, causal in ((20, False), (4000, False), (4000, True)):
-        tokens = rng.normal(size=(3, n, 64))
-        yield Row(
-            f"{'causal ' * causal}softmax attention, n = {n:,}, d = 64",
+
+    def attention(n, d, causal):
+        tokens = rng.normal(size=(3, n, d))
+        return Row(
+            f"{'causal ' * causal}softmax attention, n = {n:,}, d = {d}",
             partial(kmref.softmax_attention, *tokens, causal=causal),
             {"torch": partial(by_torch, *tokens, causal)},
         )
+
+    for size in (20, 64, False), (900, 32, False), (4000, 64, False), (4000, 64, True):
+        yield attention(*size)
+    yield on_one_thread(attention(2000, 64, False))
     phi = kmref.positive_features(dims=16, features=128, rng=0)
     yield Row(
         "causal linear attention, n = 100,000, d = 16, 128 features",
         partial(kmref.linear_attention, *rng.normal(size=(3, 100_000, 16)), phi, causal=True),
         {},
     )
-    for n, activation in ((20, "relu"), (2000, "relu"), (2000, "erf")):
-        k, X = kmref.NTK(3, activation, 1.5, 0.1), rng.normal(size=(n, 10))
+    sizes = [(20, "relu", False), (300, "relu", False), (300, "erf", False)]
+    for n, activation, cross in [*sizes, *product([2000], ("relu", "erf"), (False, True))]:
+        k, (X, Z) = kmref.NTK(3, activation, 1.5, 0.1), rng.normal(size=(2, n, 10))
+        Z = Z if cross else X
         yield Row(
-            f"NTK, {activation}, depth 3, n = {n:,}, d = 10",
-            partial(k, X),
-            {"NumPy": partial(textbook_ntk, k, X, X)},
+            f"NTK, {activation}, depth 3, {'cross, ' * cross}n = {n:,}, d = 10",
+            partial(k, X, Z),
+            {"NumPy": partial(textbook_ntk, k, X, Z)},
             agreement=1e-6,
         )

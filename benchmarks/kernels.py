@@ -11,7 +11,7 @@ from sklearn.gaussian_process import kernels as gp
 from sklearn.metrics import pairwise
 
 import kmref
-from benchmarks.harness import Row
+from benchmarks.harness import Row, on_one_thread
 
 LENGTH = 1.3
 
@@ -46,7 +46,11 @@ def _row(
     sets = [points(n, d, kind, seed) for seed in range(1 + cross)]
     title = f"{name}, {'cross, ' * cross}n = {n:,}, d = {d:,}{kind and ', '}{kind}"
     calls = {peer: partial(function, *sets) for peer, function in peers.items()}
-    return Row(title, partial(kernel, *sets), calls, agreement=1e-7)
+    marks = {
+        "narrow": "GPyTorch" in peers and n >= 2000 and d <= 20,
+        "one_product": name in ("Linear", "Cosine") or (name == "RBF" and d >= 1000),
+    }
+    return Row(title, partial(kernel, *sets), calls, agreement=1e-7, **marks)
 
 
 def _rbf_peers(n: int, d: int) -> dict[str, Callable[..., object]]:
@@ -56,20 +60,35 @@ def _rbf_peers(n: int, d: int) -> dict[str, Callable[..., object]]:
     return peers | _gpytorch(None)
 
 
+def _matern_peers() -> dict[str, Callable[..., object]]:
+    return {"scikit-learn": gp.Matern(LENGTH, nu=2.5)} | _gpytorch(2.5)
+
+
 def _main_grid() -> Iterator[Row]:
     for n, d, cross in itertools.product((20, 4000), (3, 20, 200), (False, True)):
         yield _row("RBF", kmref.RBF(LENGTH), _rbf_peers(n, d), n, d, cross)
-        peers = {"scikit-learn": gp.Matern(LENGTH, nu=2.5)} | _gpytorch(2.5)
-        yield _row("Matérn 5/2", kmref.Matern(2.5, LENGTH), peers, n, d, cross)
+        yield _row("Matérn 5/2", kmref.Matern(2.5, LENGTH), _matern_peers(), n, d, cross)
         peers = {"scikit-learn": partial(pairwise.laplacian_kernel, gamma=1 / d**0.5)}
         yield _row("Laplacian", kmref.Laplacian(d**0.5), peers, n, d, cross)
 
 
 def _other_shapes() -> Iterator[Row]:
     shapes = [(200, 5, ""), (700, 8, ""), (2500, 1, ""), (1500, 1000, ""), (2500, 50, "offset")]
-    shapes += [(2500, 16, "clustered"), (2500, 100, "clustered")]
+    shapes += [(2500, 16, "clustered"), (2500, 100, "clustered"), (1800, 300, "clustered")]
     for (n, d, kind), cross in itertools.product(shapes, (False, True)):
         yield _row("RBF", kmref.RBF(LENGTH), _rbf_peers(n, d), n, d, cross, kind)
+    for (n, d, kind), cross in itertools.product(
+        [(2100, 12, "clustered"), (2100, 6, "offset")], (False, True)
+    ):
+        yield _row("Matérn 5/2", kmref.Matern(2.5, LENGTH), _matern_peers(), n, d, cross, kind)
+
+
+def _one_thread() -> Iterator[Row]:
+    for n, d, cross in (2000, 10, False), (2000, 10, True), (1200, 150, True):
+        yield on_one_thread(_row("RBF", kmref.RBF(LENGTH), _rbf_peers(n, d), n, d, cross))
+    yield on_one_thread(
+        _row("Matérn 5/2", kmref.Matern(2.5, LENGTH), _matern_peers(), 2000, 10, True)
+    )
 
 
 def _other_calls() -> Iterator[Row]:
@@ -132,5 +151,5 @@ def _certified() -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     return itertools.chain(
-        _main_grid(), _other_shapes(), _other_calls(), _other_kernels(), _certified()
+        _main_grid(), _other_shapes(), _one_thread(), _other_calls(), _other_kernels(), _certified()
     )

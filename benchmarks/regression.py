@@ -8,7 +8,7 @@ from sklearn.gaussian_process import kernels as theirs
 from sklearn.kernel_ridge import KernelRidge
 
 import kmref
-from benchmarks.harness import Row
+from benchmarks.harness import Row, on_one_thread
 
 PEER = "scikit-learn"
 DIMS = 10
@@ -44,6 +44,30 @@ def gp_row(n, m):
         f"GP fit, mean and variance, n = {n:,}, m = {m:,}",
         ours,
         {PEER: lambda: model.fit(X, y).predict(Z, return_std=True)},
+    )
+
+
+def quiet_gp_row(n, m):
+    """Nearly free of noise, as in an emulator: the variances are tiny beside the prior's."""
+    rng, noise = np.random.default_rng(0), 1e-10
+    X, Z = rng.uniform(-1, 1, (n, 2)), rng.uniform(-1, 1, (m, 2))
+    y, kernel = np.sin(3 * X).sum(axis=1), kmref.RBF(0.2)
+    model = GaussianProcessRegressor(theirs.RBF(0.2), alpha=noise, optimizer=None)
+    return Row(
+        f"GP fit and variance at a noise of 1e-10, n = {n:,}, m = {m:,}",
+        lambda: kmref.fit_gp(kernel, X, y, noise_variance=noise).variance(Z),
+        {PEER: lambda: model.fit(X, y).predict(Z, return_std=True)[1] ** 2},
+        differ=lambda ours, theirs: np.abs(ours - theirs).max(),
+    )
+
+
+def kernel_gradient_row(n, lengthscale):
+    X = data(n)[0]
+    kernel, prior = kmref.RBF(lengthscale), theirs.RBF(lengthscale)
+    return Row(
+        f"kernel gradient, {DIMS if np.ndim(lengthscale) else 'shared'} lengthscales, n = {n:,}",
+        partial(kmref.kernel_gradient, kernel, X),
+        {PEER: lambda: np.moveaxis(prior(X, eval_gradient=True)[1], 2, 0)},
     )
 
 
@@ -116,7 +140,13 @@ def rows():
             for row in (ridge_row, gp_row)
             for n, m in ((20, 20), (500, 500), (4000, 1000))
         ),
+        on_one_thread(ridge_row(1500, 500)),
+        on_one_thread(gp_row(1500, 500)),
+        quiet_gp_row(100, 1000),
+        quiet_gp_row(400, 1000),
         one_point_row(1000),
+        kernel_gradient_row(500, 3.0),
+        kernel_gradient_row(500, np.linspace(2, 4, DIMS)),
         gradient_row(20),
         gradient_row(2000),
         path_row(1000, 200),
