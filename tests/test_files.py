@@ -184,6 +184,15 @@ def test_several_variables(tmp_path, name):
             kmref.audit(source, KERNEL, X)
 
 
+def test_the_matrix_settles_whether_short_pairs_are_fractions(tmp_path):
+    (path := tmp_path / "X.csv").write_text("3,4\n1,2\n2,7\n0,5\n")
+    assert "decimal commas" in str(
+        report := kmref.audit(KERNEL([3.4, 1.2, 2.7, 0.5]), KERNEL, path)
+    )
+    assert report and kmref.audit(KERNEL([[3, 4], [1, 2], [2, 7], [0, 5]]), KERNEL, path)
+    assert kmref.audit(K, KERNEL, path).verdict == "wrong"
+
+
 def test_a_frame_that_holds_its_old_row_names():
     points = read_back(pd.DataFrame(X, index=[7, 3, 9, 1]))
     report = kmref.audit(read_back(pd.DataFrame(K)), KERNEL, points)

@@ -146,6 +146,8 @@ def test_numbers_survive_bit_for_bit(dtype):
     X = np.concatenate([edges, bits[np.isfinite(bits)]]).astype(dtype)[:, None]
     with ChildProcess(unruly("echoes"), GRAM, Precision(dtype)) as child:
         assert child(kmref.Linear(), X, X)["K"].tobytes() == X.astype(float).tobytes()
+        with pytest.raises(UsageError, match=f"told {dtype} and given"):
+            child(kmref.Linear(), *[np.ones((1, 1), "f8" if dtype == "float16" else "f2")] * 2)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`kmref.audit`: judge a Gram matrix that already exists, on the points that it was made from."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,8 @@ from kmref.auditing.report import AuditReport
 from kmref.auditing.survey import Survey, sampled_tiles
 from kmref.files import sources
 from kmref.files.digits import Printing
-from kmref.files.reading import Labels
+from kmref.files.reading import Labels, Reading
+from kmref.files.tables import MAY_BE_FRACTIONS
 from kmref.kernels import Kernel, tiles
 from kmref.runtime import validation
 
@@ -56,25 +58,35 @@ def audit(
     if sample is not None and (sample := validation.number(sample, "sample", zero=True)) > 1:
         raise ValueError(f"sample is a share of the tiles, from 0 to 1, not {sample}")
     seed = validation.whole_number(seed, "seed", least=0)
-    text = {"decimal": decimal, "encoding": encoding}
     files = [sources.is_file(each) for each in (K, X, Z)]
-    alone = Z is None or Z is X
-    readings = sources.matched(
-        inputs.matrix_readings(K, labels=gram_labels, **text),
-        inputs.point_readings(X, "X", labels=point_labels, **text),
-        None if alone else inputs.point_readings(Z, "Z", labels=point_labels, **text),
-        turn=files[1] or files[2],
-    )
-    saved = inputs.saved_matrix(readings, kernel, dtype, internal_dtype, gram_format, point_format)
-    n, m = saved.K.shape
-    if sample is None:
-        chosen, share = tiles.layout(n, m, saved.X.shape[1]), 1.0
-    else:
-        chosen, share = sampled_tiles(n, m, sample, seed)
-    survey = _without_excuse(Survey(saved, chosen).run())
-    told = zip(readings, files, strict=True)
-    read = tuple(str(each) for each, file in told if each and (file or each.notes))
-    return conclude(survey, readings[0].name, read, share, None if sample is None else seed)
+
+    def read(decimal: str | None) -> tuple[Reading, Reading, Reading | None]:
+        text = {"decimal": decimal, "encoding": encoding}
+        alone = Z is None or Z is X
+        return sources.matched(
+            inputs.matrix_readings(K, labels=gram_labels, **text),
+            inputs.point_readings(X, "X", labels=point_labels, **text),
+            None if alone else inputs.point_readings(Z, "Z", labels=point_labels, **text),
+            turn=files[1] or files[2],
+        )
+
+    def judge(readings: tuple[Reading, Reading, Reading | None]) -> AuditReport:
+        formats = dtype, internal_dtype, gram_format, point_format
+        saved = inputs.saved_matrix(readings, kernel, *formats)
+        if sample is None:
+            chosen, share = tiles.layout(*saved.K.shape, saved.X.shape[1]), 1.0
+        else:
+            chosen, share = sampled_tiles(*saved.K.shape, sample, seed)
+        survey = _without_excuse(Survey(saved, chosen).run())
+        told = zip(readings, files, strict=True)
+        how = tuple(str(each) for each, file in told if each and (file or each.notes))
+        return conclude(survey, readings[0].name, how, share, None if sample is None else seed)
+
+    report = judge(readings := read(decimal))
+    if not report and any(each and MAY_BE_FRACTIONS in each.notes for each in readings[1:]):
+        with suppress(ValueError):  # the kernel or the other files may rule that reading out
+            return min(report, judge(read(",")), key=lambda each: each.verdict.severity)
+    return report
 
 
 @np.errstate(all="ignore")

@@ -17,6 +17,7 @@ from kmref.files.cells import Row, is_number
 from kmref.files.reading import LABELS, Labels, Reading
 from kmref.runtime.arrays import F64
 
+MAY_BE_FRACTIONS = "whole numbers (give --decimal , for one column of fractions)"
 _SPLIT_FRACTION = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 _WORD = re.compile(r"(?!(nan?|inf(inity)?|true|false)$)[^\W\d_]", re.I)
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|all", re.I)
@@ -65,7 +66,7 @@ def _rejoined(
                 f"{path}, line {pair.line}: {','.join(pair.cells)} may be one number or two; "
                 "give --decimal , for one or --decimal . for two"
             )
-    return rows, ("whole numbers (give --decimal , for one column of fractions)",)
+    return rows, (MAY_BE_FRACTIONS,)
 
 
 def _body(path: Path, rows: list[Row]) -> tuple[list[Row], list[Row]]:

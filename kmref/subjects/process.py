@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Self
 
+import numpy as np
+
 from kmref.arithmetic import F64
 from kmref.cases.precision import Precision
 from kmref.laws import Operation
@@ -108,6 +110,12 @@ class ChildProcess:
     def __call__(self, *values: Any) -> dict[str, F64]:
         if self._exits is None:
             raise UsageError("a ChildProcess can be called only inside its `with` block")
+        given = {each.dtype for each in values if isinstance(each, np.ndarray)}
+        if others := [d for d in given if d.kind == "f" and d != self.precision.carrier]:
+            raise UsageError(
+                f"the program would be told {self.precision.dtype} and given {others[0]}; "
+                "pass ChildProcess the precision that the check has as its dtype"
+            )
         answer = self._ask(dict(zip(self.operation.arguments, values, strict=False)))
         if answer.unsupported is not None:
             reason = _printable(answer.unsupported, 200)
