@@ -1,5 +1,6 @@
 """Where output goes: files, links and devices, and streams that are not UTF-8."""
 
+import io
 import json
 import os
 import stat
@@ -141,3 +142,11 @@ def test_every_command_prints_in_any_encoding(charset):
     result = run("laws γ≤²", charset)
     assert result.exit_code == 2
     assert "'gamma<=" in result.stderr_bytes.decode(charset)
+
+
+def test_reports_can_be_printed_in_any_encoding(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    audited = kmref.audit(np.eye(2), kmref.Linear(), np.eye(2))
+    checked = kmref.check(lambda k, X, Z: k(X, Z), "linear", max_rows=8)
+    print(audited, audited.largest, checked, kmref.psd_test([[1, 2], [2, 1]]), flush=True)
+    assert all(words in written.getvalue() for words in (b"2 x 2", b"+-", b"n <= 8", b"w^TKw"))

@@ -9,6 +9,7 @@ from kmref import exact
 from kmref.arithmetic.rounding import Tier
 from kmref.auditing.grading import SavedMatrix
 from kmref.runtime.errors import PrecisionError
+from kmref.runtime.text import printable
 
 
 class Entry:
@@ -47,7 +48,7 @@ class Entry:
         return f"K{list(self.index)}"
 
     def __str__(self) -> str:
-        return f"got {self.got!r}   true {self.true!r}   allowed ±{self.allowed:.1e}"
+        return printable(f"got {self.got!r}   true {self.true!r}   allowed ±{self.allowed:.1e}")
 
     def __repr__(self) -> str:
         return f"<{self.label}: {self}>"

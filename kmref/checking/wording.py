@@ -16,6 +16,7 @@ from kmref.laws import Subject
 from kmref.laws.subject import Fault
 from kmref.runtime.arrays import Mask
 from kmref.runtime.frames import is_users
+from kmref.runtime.text import printable
 
 _WIDTH = 100
 _MARGIN = 19
@@ -39,7 +40,7 @@ def table(head: str, rows: Iterable[tuple[str, str]]) -> str:
         ]
         for i, piece in enumerate(pieces):
             lines.append(f"  {'' if i else label:<{_MARGIN - 3}} {piece}")
-    return "\n".join(lines)
+    return printable("\n".join(lines))
 
 
 def kernels_label(kernels: Sequence[object]) -> str:

@@ -78,6 +78,8 @@ def _from_worker(ctx: click.Context) -> Printout:
     printout = Printout(*result["printout"])
     if result["breakdowns"] and printout.code != 1:
         raise BadUsage(f"the subject {result['breakdowns'][0].message}, on no case that was judged")
+    if result["breakdowns"] and sys.stderr and sys.stderr.isatty():
+        say("", err=True)  # past what is left of the progress bar
     if result["afterwards"]:
         say(f"After the check, the subject's process {result['afterwards']}.", err=True)
     return printout

@@ -13,6 +13,7 @@ from kmref.gram.matrices import EntryError
 from kmref.linalg.eigenpairs import dense_eigenpairs
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
 from kmref.runtime.memory import require_memory
+from kmref.runtime.text import printable
 
 Kind = Literal["definite", "semidefinite", "rounding", "undecided", "indefinite", "asymmetric"]
 
@@ -49,7 +50,7 @@ class PSDResult:
         detail = f" (at entry {list(self.entry)})" if self.entry else ""
         if self.witness is not None:
             detail = f" (wᵀKw = {self.value:.3g}; rounding explains {self.allowance:.2g})"
-        return _MEANING[self.verdict] + detail
+        return printable(_MEANING[self.verdict] + detail)
 
 
 def psd_test(K: ArrayLike, *, entry_error: float | None = None) -> PSDResult:

@@ -68,10 +68,11 @@ def supervise(module: str, words: Sequence[str], timeout: float) -> dict[str, An
     ChildProcessError if a worker ends in a way for which no call can be blamed.
     """
     start = _START + f"runpy.run_module({module!r}, run_name='__main__')"
+    path = json.dumps([each for each in sys.path if isinstance(each, str)])
     breakdowns: list[Breakdown] = []
     budget, deadline = _BUDGET, time.monotonic() + _SHRINKING_SECONDS
     while True:
-        argv = [sys.executable, "-P", "-c", start, json.dumps(sys.path), json.dumps(breakdowns)]
+        argv = [sys.executable, "-P", "-c", start, path, json.dumps(breakdowns)]
         # The subject's own output has been shown once already.
         run = _run([*argv, *words], timeout, quiet=bool(breakdowns))
         if run.message["stage"] == "done":
