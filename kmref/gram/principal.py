@@ -1,8 +1,9 @@
 """The leading eigenpairs of a centred kernel matrix HKH, in float64 or in balls."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from scipy.linalg.blas import dsymv
@@ -12,6 +13,7 @@ from kmref.gram.centering import center
 from kmref.kernels import tiles
 from kmref.kernels.formula import Formula
 from kmref.linalg import lanczos
+from kmref.linalg.balls import BallGram
 from kmref.linalg.eigenpairs import dense_eigenpairs, eigenvalue_noise
 from kmref.linalg.enclosures import enclosed_eigenvalues
 from kmref.linalg.matrices import KernelMatrix
@@ -42,9 +44,8 @@ class Eigenpairs(Generic[N]):
 
 def centered_eigenpairs(K: KernelMatrix[N], count: int) -> Eigenpairs[N]:
     """The `count` largest eigenpairs of HKH. The largest entry of each vector is positive."""
-    if isinstance(K.k.array(0.0), Ball):
-        return _in_balls(K, count)
-    return _in_float64(K.k.kernel, K.X, count)
+    solver: Callable[..., Any] = _in_balls if isinstance(K.k, BallGram) else _in_float64
+    return cast("Eigenpairs[N]", solver(K, count))
 
 
 def _in_balls(lazy: KernelMatrix[Ball], count: int) -> Eigenpairs[Ball]:
@@ -56,8 +57,8 @@ def _in_balls(lazy: KernelMatrix[Ball], count: int) -> Eigenpairs[Ball]:
     return Eigenpairs(enclosed_eigenvalues(A, count), unknown, means, total(diagonal(A)), 0.0)
 
 
-def _in_float64(kernel: Formula, X: F64, count: int) -> Eigenpairs[F64]:
-    n = len(X)
+def _in_float64(K: KernelMatrix[F64], count: int) -> Eigenpairs[F64]:
+    kernel, X, n = K.k.kernel, K.X, len(K.X)
     with cores() if n < _WORTH_THREADS else nullcontext():
         mu, u, means, trace = _solved(kernel, X, count)
     removed = float(means.sum())  # 1ᵀK1/n: centring takes it away, but not its rounding

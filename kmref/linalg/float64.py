@@ -79,7 +79,7 @@ class Cholesky(Factor[F64]):
         if (found := cls.attempt(K, shift)) is None:
             raise IllConditioned("is singular to working precision, or not positive definite")
         if found.condition_bound > CONDITION_LIMIT / _COARSEST:
-            limit = CONDITION_LIMIT / min(coarse(), _COARSEST)
+            limit = CONDITION_LIMIT / np.clip(coarse() / 4, 1, _COARSEST)
             if found.condition > limit:
                 size = f"about {found.condition:.0e}, past {limit:.0e}"
                 raise IllConditioned(f"has a condition number of {size}")
@@ -154,7 +154,7 @@ def coarseness(kernel: Formula, X: F64) -> float:
     """
     values = tiles.pairs(kernel, X, X)
     relative = (pair_bound(kernel, X, X) / values)[values > SMALLEST]
-    return float(np.clip(relative.max(initial=0) / (64 * UNIT_ROUNDOFF), 1, 2**20))
+    return float(np.clip(relative.max(initial=0) / (16 * UNIT_ROUNDOFF), 1, 2**22))
 
 
 def require_representable(coef: F64, y: F64) -> F64:

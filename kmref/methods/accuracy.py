@@ -26,7 +26,7 @@ from kmref.runtime.caching import cached_property
 TOLERANCE = 2.0**-8  # for an estimate, which is some times the usual error: about three digits
 
 _ROUNDOFF = 4 * UNIT_ROUNDOFF
-_COARSE = 64  # a first look allows this much coarseness, since measuring it takes time
+_COARSE = 256  # a first look allows this much coarseness, since measuring it takes time
 _PROBES = 8
 _PROBED_FLOOR = 1e-5  # below it, predictions are likely to need the probes
 
@@ -121,6 +121,16 @@ class Errors:
 
     def _weight_sizes(self, Z: F64) -> F64:
         return length(product(self.kernel, Z, self.X, self.probes), 1)
+
+    @np.errstate(all="ignore")
+    def of_norm(self) -> F64:
+        """A bound on the RKHS distance from f to the true function, for each target."""
+        inverse_trace = len(self.X) / self.floor if self.floor > _PROBED_FLOOR else self._trace()
+        return np.asarray(_ROUNDOFF * self.size_of_a * np.sqrt(inverse_trace))
+
+    def _trace(self) -> float:
+        """tr(DA⁻¹D)"""
+        return float((self.probes * self.D[:, None] * self._normals).sum())
 
     @np.errstate(all="ignore")
     def of_likelihood(self) -> float:

@@ -1,5 +1,7 @@
 """Derivatives of a kernel and of the marginal likelihood, by the logarithm of each parameter."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,12 +12,15 @@ from kmref.kernels.kernel import require_kernel
 from kmref.linalg.derivatives import N, derivative_traces, minus_outer
 from kmref.methods.accuracy import TOLERANCE
 from kmref.methods.gp import GPFit, Posterior
+from kmref.methods.solution import Solution
 from kmref.runtime import validation
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import parallel
 
 NOISE = "noise_variance"
 _SOLVES = 30  # what a gradient in balls costs
+_FEW = 100  # points, for which it is quick even without noise
+_NEGLIGIBLE = 1e-12  # a smaller derivative gets as many decimals as this one, since it may be 0
 _SHARP = 1e-7  # a gradient with a larger relative error is worth some seconds in balls
 
 
@@ -31,19 +36,25 @@ def likelihood_gradient(fit: GPFit) -> dict[str, float]:
     """
     if not isinstance(fit, GPFit):
         raise TypeError(f"fit must come from kmref.fit_gp, not be {fit!r:.60}")
-    names, solution = hyperparameter_names(fit.kernel), fit.solution
+    names = hyperparameter_names(fit.kernel)
+    return dict(zip(names, _with_its_digits(fit.solution).tolist(), strict=True))
+
+
+def _with_its_digits(solution: Solution[Posterior[Any]]) -> F64:
+    """The two terms of the gradient can both be huge beside their difference."""
     what = "the likelihood gradient"
-    if not solution.certified and not solution.fast:
-        solution.require_quick(f"{what} cancels in float64", _SOLVES)
-    values = solution.value(what, gradient)
+    quick = solution.certified or solution.is_quick(_SOLVES) or len(solution.X) <= _FEW
+    values, lost, scale = np.zeros(()), np.ones((), dtype=bool), np.full((), _NEGLIGIBLE)
     if solution.errors:
-        quick = solution.is_quick(_SOLVES) or len(fit.X) <= 100
+        values = solution.value(what, gradient)
         allowed = _SHARP * np.abs(values) if quick else TOLERANCE * np.maximum(np.abs(values), 1)
-        if (solution.errors.of_gradient(allowed) > allowed).any():
-            if not quick:
-                solution.require_quick(f"{what} cancels in float64", _SOLVES)
-            values = solution.in_balls(what, gradient)
-    return dict(zip(names, values.tolist(), strict=True))
+        errors = solution.errors.of_gradient(allowed)
+        if not (lost := errors > allowed).any():
+            return values
+        scale = np.where(lost, np.minimum(errors, 1), np.inf)
+    if not quick:
+        raise solution.refusal(f"{what} cancels in float64")
+    return np.where(lost, solution.in_balls(what, gradient, scale), values)
 
 
 def kernel_gradient(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:

@@ -42,7 +42,7 @@ def covariance(solution: Solution[Any], Z: F64) -> F64:
                 C[at[i]] = C[:, at[i]] = rows[i]
     if solution.certified:
         redo = columns = np.flatnonzero(~_known_exactly(solution, Z))
-        scale: F64 = np.zeros(())
+        scale: F64 | None = None
     else:  # a covariance is at most the product of the two deviations
         deviations = np.sqrt(_repaired(solution, Z, variances, lost))
         redo, columns = np.flatnonzero(lost & (deviations > 0)), np.flatnonzero(deviations > 0)

@@ -4,12 +4,16 @@ With a small ridge, a is huge along the directions that K nearly ignores. The re
 aᵀKa in float64 then grows as the square of the condition number, and is total from about 1e8.
 """
 
+from typing import Any
+
 import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.linalg import Gram, M, dot, sqrt, true_values
 from kmref.linalg.float64 import Float64Gram
+from kmref.methods.accuracy import TOLERANCE
 from kmref.methods.expansion import Expansion
+from kmref.methods.solution import Solution
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.errors import PrecisionError
 
@@ -22,9 +26,19 @@ def rkhs_norm(k: Gram[M], X: F64 | M, a: M) -> M:
     return sqrt(dot(a, k(X) @ a))
 
 
+def rkhs_norms(f: Expansion, solution: Solution[Any] | None = None) -> F64:
+    """The norm for each target: that of the `solution`, where f is too far from it."""
+    if solution is None:
+        return _of_coefficients(f)
+    if solution.errors:
+        norms = _of_coefficients(f)
+        if (solution.errors.of_norm() <= TOLERANCE * norms).all() or not solution.is_quick():
+            return norms
+    return solution.in_balls("the RKHS norm", lambda fit: rkhs_norm(fit.k, fit.X, fit.a))
+
+
 @np.errstate(all="ignore")
-def rkhs_norms(f: Expansion) -> F64:
-    """The norm for each column of the coefficients."""
+def _of_coefficients(f: Expansion) -> F64:
     n, k = len(f.X), Float64Gram(f.kernel)
     coef, lengths = f.coef.reshape(n, -1), np.sqrt(np.abs(k.diag(f.X)))[:, None]
     exponent = np.frexp(np.abs(coef * lengths).max(axis=0))[1]

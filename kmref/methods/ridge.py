@@ -10,7 +10,7 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.linalg import Factor, Gram, I, M, cholesky, dot
 from kmref.methods.expansion import Regression, expansion
-from kmref.methods.norms import rkhs_norm, rkhs_norms
+from kmref.methods.norms import rkhs_norms
 from kmref.methods.solution import Solution, in_range
 from kmref.methods.training import Training, targets, training
 from kmref.runtime import validation
@@ -85,9 +85,7 @@ class RidgeFit(Regression):
     @cached_property
     def rkhs_norm(self) -> float | F64:
         """‖f‖ = √(aᵀKa)"""
-        if self.solution is None or self.solution.fast:
-            return _per_target(rkhs_norms(self.function))
-        return _per_target(self.solution.value("the RKHS norm", lambda f: rkhs_norm(f.k, f.X, f.a)))
+        return _per_target(rkhs_norms(self.function, self.solution))
 
     @cached_property
     def objective(self) -> float | F64:

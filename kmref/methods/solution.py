@@ -67,7 +67,9 @@ class Solution(Generic[Model]):
                 self.coef = self._solve_in_float64()
                 return
             except IllConditioned as cause:
-                self.require_quick(f"float64 cannot solve this system: K + {name}·I {cause}")
+                if not self.is_quick():
+                    failure = f"float64 cannot solve this system: K + {name}·I {cause}"
+                    raise self.refusal(failure) from None
                 self.require_definite()
         balls.require_defined(self.kernel, self.X, self.X)
         self.coef = self.value("a coefficient", lambda model: model.a)
@@ -118,7 +120,8 @@ class Solution(Generic[Model]):
         what = "the log marginal likelihood"
         value = float(self.value(what, output))
         if self.errors and self.errors.of_likelihood() > TOLERANCE * max(abs(value), 1):
-            self.require_quick(f"{what} cancels in float64", solves=3)
+            if not self.is_quick(solves=3):
+                raise self.refusal(f"{what} cancels in float64")
             value = float(self.in_balls(what, output))
         return value
 
@@ -140,12 +143,11 @@ class Solution(Generic[Model]):
         bits = max(64 + math.log2(len(self.X)) + math.log2(size) - math.log2(least), 128)
         return bool(solves * len(self.X) ** 3 * (bits / 128) ** 2 <= _QUICK_ROWS**3)
 
-    def require_quick(self, failure: str, solves: float = 1) -> None:
-        if not self.is_quick(solves):
-            raise PrecisionError(
-                f"{failure}. Standardise the columns of X, or use a larger {self.name}, "
-                f"or kmref.exact.{self.function}"
-            )
+    def refusal(self, failure: str) -> PrecisionError:
+        return PrecisionError(
+            f"{failure}. Standardise the columns of X, or use a larger {self.name}, "
+            f"or kmref.exact.{self.function}"
+        )
 
     def require_definite(self) -> None:
         """Where no theorem says that A is positive definite, its pivots must."""
@@ -161,20 +163,22 @@ class Solution(Generic[Model]):
                 done(rows.stop)
         return np.concatenate(parts) if parts else np.empty(0)
 
-    def in_balls(self, what: str, output: Callable[[Model], Ball], scale: F64 | float = 0) -> F64:
-        """The output, correctly rounded if the fit is certified.
+    def in_balls(
+        self, what: str, output: Callable[[Model], Ball], scale: F64 | float | None = None
+    ) -> F64:
+        """The output, correctly rounded if the fit is certified and no `scale` is given.
 
         Otherwise each entry is within a rounding of the larger of itself and `scale`.
         """
-        result, bounded = np.array(np.nan), False
+        result, bounded, proving = np.array(np.nan), False, self.certified and scale is None
 
         def attempt() -> F64 | None:
             nonlocal result, bounded
             found = output(self._model())
-            decided = found.rounded() if self.certified else found.nearest(scale)
+            decided = found.rounded() if proving else found.nearest(0 if scale is None else scale)
             result = np.where(np.isnan(result), decided, result)
             bounded = all(ball.is_finite() for ball in found.entries.flat)
-            if ctx.prec == _TIES_FROM and np.isnan(result).any():
+            if proving and ctx.prec == _TIES_FROM and np.isnan(result).any():
                 with working_precision(PRECISIONS[-1]), contextlib.suppress(NotRational):
                     result = output(self._in_fractions()).rounded()
             if np.isinf(result).any():
