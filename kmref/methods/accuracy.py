@@ -27,7 +27,7 @@ TOLERANCE = 2.0**-8  # for an estimate, which is some times the usual error: abo
 
 _ROUNDOFF = 4 * UNIT_ROUNDOFF
 _COARSE = 256  # a first look allows this much coarseness, since measuring it takes time
-_PROBES = 8
+_PROBES = 16
 _PROBED_FLOOR = 1e-5  # below it, predictions are likely to need the probes
 
 
@@ -79,7 +79,10 @@ class Errors:
 
     @property
     def _normals(self) -> F64:
-        return np.random.default_rng(0).normal(0, _PROBES**-0.5, (len(self.X), _PROBES))
+        """G, with E GGᵀ = I. For a few points it can be exactly so."""
+        if (n := len(self.X)) <= _PROBES:
+            return np.eye(n, _PROBES)
+        return np.random.default_rng(0).normal(0, _PROBES**-0.5, (n, _PROBES))
 
     @np.errstate(all="ignore")
     def loses_coefficients(self) -> bool:
