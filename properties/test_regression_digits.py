@@ -1,11 +1,20 @@
 """How many digits ridge, the GP and kernel PCA keep in float64, beside the certified tier."""
 
 import numpy as np
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from kmref import exact, fit_gp, fit_pca, fit_ridge, likelihood_gradient, ridge_path
-from kmref.strategies import kernels_with_points, regressions
+from kmref import (
+    exact,
+    fit_gp,
+    fit_linear_classifier,
+    fit_pca,
+    fit_ridge,
+    likelihood_gradient,
+    ridge_path,
+)
+from kmref.linalg import dot, total, true_values
+from kmref.strategies import GENTLE, classifications, kernels_with_points, regressions
 from kmref.testing import assert_at_most, assert_close
 
 SURE = 1e-2  # an output is computed again in balls once its likely error nears a thousandth
@@ -75,6 +84,19 @@ def test_a_path_keeps_two_digits_at_each_ridge_that_it_solves(problem):
         ]
         within = SURE * np.abs(left_out).max() + 1e-15 * abs(y).max()
         assert_close(path.loo_residuals[i], left_out, within=within)
+
+
+@given(classifications(["linear"], regime=[*GENTLE, "offset"], dims=1))
+def test_the_linear_classifier_keeps_twelve_decimals_of_its_decision_at_any_offset(problem):
+    _, X, y, _ = problem
+    assume(np.ptp(X) > 0)
+
+    def least_squares(x, y):
+        x, mean = x - total(x) / len(x), total(y) / len(y)
+        return mean + x * dot(x, y) / dot(x, x)
+
+    true = true_values(least_squares, (X[:, 0], np.where(y == y.max(), 1.0, -1.0)))[""]
+    assert_close(fit_linear_classifier(X, y).decision(X), true, within=1e-12)
 
 
 @given(kernels_with_points(min_rows=3, max_rows=6, dims=2), st.integers(1, 3))

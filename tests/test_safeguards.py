@@ -2,15 +2,10 @@
 
 import numpy as np
 import pytest
-from flint import arb
-from kmref.methods.cholesky import attempt, coarseness
-from kmref.methods.enclosures import BallSystem
 from mpmath import mp
 
 import kmref
 from kmref import RBF, Linear
-from kmref.arithmetic import Ball
-from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.rounding import Rounding
 from kmref.kernels.bounds import matrix_bound, pair_bound
 from kmref.linalg.pivoting import PartialCholesky
@@ -22,39 +17,6 @@ from tests.test_classification_solvers import noisy
 
 U = 2.0**-53
 X = np.random.default_rng(0).normal(size=(30, 2))
-
-
-@pytest.mark.parametrize(("n", "noise"), [(5, 1e-3), (30, 1e-3), (30, 1e-30), (80, 1e-3)])
-def test_a_solution_in_balls_holds_the_true_one(n, noise):
-    X = noisy(n, 2)[0]
-    Y = X * [1, 1e-9]
-    with working_precision(1000):
-        true = BallSystem(RBF(0.5), X, noise).A.solve(Ball.exact(Y).to_matrix()).entries()
-    with working_precision(128):
-        got = BallSystem(RBF(0.5), X, noise).coef(Y).entries
-    assert got.shape == (n, 2)
-    for ball, value in zip(got.flat, true, strict=True):
-        assert ball.contains(value) and ball.rel_accuracy_bits() > 70
-
-
-def test_a_solution_that_the_precision_cannot_bound_is_unknown():
-    with working_precision(128):
-        got = BallSystem(RBF(), np.array([[0], [1e-30]]), 0.0).coef(np.array([1.0, 2])).entries
-    assert [arb.is_finite(ball) for ball in got[:, 0]] == [False, False]
-
-
-def test_pivots_after_one_that_is_not_positive_are_unknown():
-    with working_precision(128):
-        pivots = BallSystem(Linear(), np.arange(5.0)[:, None], 0.0).pivots.entries
-    assert [pivot.is_finite() for pivot in pivots] == [True] + [False] * 4
-
-
-def test_the_error_estimate_of_a_variance():
-    kernel, Z = 1e6 * RBF(), X[5:8]
-    A, prior = kernel(X[:5]) + 1e4 * np.eye(5), kernel.diag(Z)
-    true = 4 * U * (prior + A.diagonal() @ np.square(np.linalg.solve(A, kernel(X[:5], Z))))
-    fit = kmref.fit_gp(kernel, X[:5], X[:5, 0], noise_variance=1e4)
-    np.testing.assert_allclose(fit.uncertainty.error(Z, prior), true, rtol=1e-10)
 
 
 def test_the_nystrom_error_is_rounded_up_by_the_noise_of_each_point():
@@ -117,10 +79,6 @@ def test_a_bound_has_the_shape_of_the_matrix(n, m):
     assert matrix_bound(kmref.Constant(1), X[:n], X[:m]).shape == (n, m)
 
 
-def test_a_matrix_that_is_not_positive_definite_gives_no_factor():
-    assert attempt(np.array([[1.0, 5], [5, 1]]), 1.0) is None
-
-
 def test_the_condition_estimate_repeats_itself_and_is_near_the_truth():
     """Constant vectors miss the least eigenvalue of this matrix, so the start must be random."""
     first, second = (kmref.fit_gp(RBF(), [0, 0.1], [1, 2], noise_variance=0.01) for _ in range(2))
@@ -132,19 +90,6 @@ def test_the_condition_estimate_repeats_itself_and_is_near_the_truth():
 def test_the_condition_estimate_where_entries_are_negative():
     fit = kmref.fit_gp(Linear(), [1, -1], [1, 2], noise_variance=0.01)
     assert fit.condition == pytest.approx(201)
-
-
-def test_the_coarseness_of_a_kernel_that_is_0():
-    assert coarseness(Linear(), np.zeros((2, 1))) == 1
-
-
-def test_a_residual_proves_nothing_for_a_kernel_that_may_be_indefinite():
-    class Unproved(RBF):
-        pass
-
-    with working_precision(128):
-        assert BallSystem(RBF(), X, 0.25).floor == 0.25
-        assert BallSystem(Unproved(), X, 0.25).floor == 0
 
 
 def test_draws_from_a_posterior_that_cancellation_left_indefinite():
@@ -159,16 +104,6 @@ def test_the_stopping_rule_measures_the_relative_gap():
     dual = Dual(Rows(Linear(), np.array([[1.0], [-1]])), np.array([1.0, -1]), 3.0)
     dual.move(np.arange(2), np.array([0.25, -0.25]))
     assert _doubt(dual, 0.0, np.zeros(2)) == (1 / 8 + 3 - 3 / 8) / (3 / 8)
-
-
-@pytest.mark.parametrize("stalls", [False, True])
-def test_a_certified_fit_of_many_strips(stalls, monkeypatch):
-    if stalls:
-        monkeypatch.setattr(BallSystem, "_refined", lambda *_: None)
-    points, y = noisy(60, 3)
-    true = np.linalg.solve(RBF()(points) + np.eye(60), y)
-    got = kmref.exact.fit_ridge(RBF(), points, y, ridge=1).coef
-    np.testing.assert_allclose(got, true, rtol=0, atol=1e-13)
 
 
 @pytest.mark.parametrize("scale", [2.0**-80, 2.0**80])

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from kmref.arithmetic.number import Deferred, Number
 from kmref.runtime.arrays import F64
 from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import on_this_thread
 
 T = TypeVar("T")
@@ -55,6 +56,12 @@ def _after_fork() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
+
+
+def require_room(entries: int) -> None:
+    """For an array of balls, Arb's copy of it, and one result. Arb aborts if memory runs out."""
+    size = entries * (256 + ctx.prec // 2)
+    require_memory(size, f"{entries:,} numbers of {ctx.prec} bits", "use fewer points at a time")
 
 
 def elementwise(function: Callable[..., object], *arrays: NDArray[Any]) -> NDArray[Any]:
@@ -130,6 +137,7 @@ class Ball(Number):
             return NotImplemented
         a, b = self.entries, self._like(other).entries
         left, right = Ball(np.atleast_2d(a)), Ball(b[:, None] if b.ndim == 1 else b)
+        require_room(len(left) * right.entries.shape[1])
         product = self.from_matrix(left.to_matrix() * right.to_matrix())
         return type(self)(product.entries.reshape(a.shape[:-1] + b.shape[1:]))
 

@@ -10,12 +10,12 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from kmref.arithmetic import F64, Ball
+from kmref.arithmetic.ball import require_room
 from kmref.kernels import balls, tiles
 from kmref.kernels.formula import Formula
 from kmref.linalg.float64 import CONDITION_LIMIT, Cholesky, largest_eigenvalue
 from kmref.linalg.matrices import Factor, Gram, Matrix, computed
 from kmref.runtime.caching import cached_property
-from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
 
 _STRIP = 32
@@ -29,13 +29,13 @@ def is_known_psd(kernel: Formula) -> bool:
     return all(type(part).__module__.startswith("kmref.kernels.") for part in kernel.parts())
 
 
-def require_room(entries: int) -> None:
-    """For an array of balls, Arb's copy of it, and the results on the way."""
-    size = entries * (256 + ctx.prec // 2)
-    require_memory(size, f"{entries:,} numbers of {ctx.prec} bits", "use fewer points at a time")
-
-
 class BallGram(Gram[Ball]):
+    """A `floor` is taken on trust as a lower bound on the eigenvalues of whatever is factored."""
+
+    def __init__(self, kernel: Formula, floor: float = 0.0) -> None:
+        super().__init__(kernel)
+        self.floor = floor
+
     def array(self, values: F64 | float) -> Ball:
         return Ball.exact(values)
 
@@ -60,7 +60,10 @@ class BallGram(Gram[Ball]):
         return result
 
     def factor(self, X: F64, shift: Ball) -> "BallFactor":
-        return BallFactor.of(self.entries(X, X), shift, is_known_psd(self.kernel))
+        proved = (
+            min(ball.lower() for ball in shift.entries.flat) if is_known_psd(self.kernel) else 0
+        )
+        return BallFactor.of(self.entries(X, X), shift, max(arb(proved), arb(self.floor)))
 
     def _strips(self, X: F64, Z: F64) -> Iterator[tuple[slice, int, Ball]]:
         """Some rows at a time, from a first column on: that of the diagonal, if Z is X."""
@@ -86,12 +89,11 @@ class BallFactor(Factor[Ball]):
     floor: arb
 
     @classmethod
-    def of(cls, K: Ball, shift: Ball, psd: bool) -> "BallFactor":
-        """K + diag(shift), in the place of K. `psd` says that K is positive semidefinite."""
+    def of(cls, K: Ball, shift: Ball, floor: arb) -> "BallFactor":
+        """K + diag(shift), in the place of K."""
         K.entries.flat[:: len(K) + 1] = diagonal = K.entries.diagonal() + shift.entries
-        least = min(ball.lower() for ball in shift.entries.flat)
-        sharp = least > max(diagonal) * arb(2) ** (-ctx.prec // 2)  # or it would waste the bits
-        return cls(K.to_matrix(), least if psd and sharp else arb(0))
+        sharp = floor > max(diagonal) * arb(2) ** (-ctx.prec // 2)  # or it would waste the bits
+        return cls(K.to_matrix(), floor if sharp else arb(0))
 
     def solve(self, B: Matrix[Ball]) -> Ball:
         right = computed(B).entries

@@ -23,7 +23,7 @@ def cholesky(A: Shifted[M] | Matrix[M]) -> Factor[M]:
     dense = computed(K)
     shift = A.shift if isinstance(A, Shifted) else 0 * dense[0, 0]
     if isinstance(dense, Ball):
-        return BallFactor.of(Ball(dense.entries.copy()), shift, psd=False)
+        return BallFactor.of(Ball(dense.entries.copy()), shift, arb(0))
     if isinstance(dense, Nudged):
         return NudgedFactor.of(dense, shift)
     return Cholesky.of(np.array(dense, order="C"), shift)

@@ -72,6 +72,12 @@ class Errors:
         """ε"""
         return _ROUNDOFF * coarseness(self.kernel, self.X)
 
+    @property
+    def least_eigenvalue(self) -> float:
+        """An estimate from well below."""
+        with np.errstate(all="ignore"):
+            return float(self.D.min() ** 2 / (16 * length(self.size(self.probes))))
+
     @cached_property
     def probes(self) -> F64:
         """Columns A⁻¹Dg, scaled so that the length of v·probes estimates size(A⁻¹v)."""

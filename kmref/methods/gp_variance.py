@@ -15,6 +15,7 @@ from kmref.runtime.arrays import Index, Mask
 from kmref.runtime.memory import require_memory
 
 _CANCELLED = 2.0**-10  # of the prior
+_BYTES_OF_A_BALL = 200
 _ENTRIES_AT_ONCE = 2**24
 
 
@@ -29,7 +30,8 @@ def variance(solution: Solution[Any], Z: F64) -> F64:
 
 def covariance(solution: Solution[Any], Z: F64) -> F64:
     m, remedy = len(Z), "use fewer points, or variance(Z)"
-    require_memory(8 * m * (2 * m + len(solution.X)), f"the covariance of {m:,} points", remedy)
+    each = 8 if solution.fast else _BYTES_OF_A_BALL
+    require_memory(each * m * (2 * m + len(solution.X)), f"the covariance of {m:,} points", remedy)
     C, lost = np.zeros((m, m)), np.ones(m, dtype=bool)
     variances = np.zeros(m)
     if fast := solution.fast:

@@ -196,7 +196,12 @@ class Solution(Generic[Model]):
 
     def _model(self) -> Model:
         """The method in balls, at the working precision."""
-        model = self._in_balls.get(ctx.prec) or self._solve(BallGram(self.kernel))
+        if model := self._in_balls.get(ctx.prec):
+            return model
+        # A repair needs no proof. With a floor, it refines in n² steps and does not take n³.
+        model = self._solve(
+            BallGram(self.kernel, self.errors.least_eigenvalue if self.errors else 0)
+        )
         if self.fast is None or len(self.X) <= _KEPT_ROWS:
             self._in_balls[ctx.prec] = model
         return model

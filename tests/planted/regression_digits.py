@@ -48,6 +48,9 @@ FAULTS = {
     "test_a_path_keeps_two_digits_at_each_ridge_that_it_solves": altered(
         "kmref.ridge_path", loo_residuals=off_by(0.02)
     ),
+    "test_the_linear_classifier_keeps_twelve_decimals_of_its_decision_at_any_offset": altered(
+        "kmref.fit_linear_classifier", decision=off_by(1e-11)
+    ),
     "test_an_eigenvalue_of_pca_is_within_its_resolution_of_the_truth": altered(
         "kmref.fit_pca", eigenvalues=off_by(1e-13)
     ),
