@@ -22,7 +22,7 @@ _HALF_PI = 1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33
 _EXP = tuple(1 / math.factorial(k) for k in range(13, 1, -1))
 _SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, 0, -1))
 _COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(9, 1, -1))
-_ATANH = tuple(1 / (2 * k + 1) for k in range(10, 0, -1))
+_ATANH = tuple(1 / (2 * k + 1) for k in range(12, 0, -1))
 _ATAN = tuple((-1) ** k / (2 * k + 1) for k in range(24, 0, -1))
 
 _ROUNDER = 1.5 * 2**52  # adding it rounds to a whole number, which the low bits then hold
@@ -30,11 +30,16 @@ _LARGE_ANGLE = 2.0**30  # beyond it, three parts of π/2 are too few
 
 
 def _series(coefficients: tuple[float, ...], x: float) -> float:
-    """Horner's rule, on the odd and the even powers apart, so that two steps run at once."""
-    odd, even, square = coefficients[0], coefficients[1], x * x
-    for k in range(2, len(coefficients), 2):
-        odd, even = fma(odd, square, coefficients[k]), fma(even, square, coefficients[k + 1])
-    return fma(odd, x, even)
+    """Horner's rule in x⁴, whose four terms at a time need not wait for each other (Estrin)."""
+    square = x * x
+    total = _cubic(coefficients, 0, x)
+    for k in range(4, len(coefficients), 4):
+        total = fma(total, square * square, _cubic(coefficients, k, x))
+    return total
+
+
+def _cubic(c: tuple[float, ...], k: int, x: float) -> float:
+    return fma(fma(c[k], x, c[k + 1]), x * x, fma(c[k + 2], x, c[k + 3]))
 
 
 def _bits(x: float) -> np.int64:

@@ -16,8 +16,8 @@ _MOST_ERROR = 4e-10  # of a logit; a weight depends on two
 _NO_WEIGHT = 746.0  # this far under the largest logit, a weight rounds to 0
 
 
-def logits(Q: F64, K: F64, s: float, causal: bool) -> F64:
-    """s QKᵀ, give or take a constant in each row.
+def logits(Q: F64, K: F64, s: float, causal: bool, largest: float) -> F64:
+    """s QKᵀ, give or take a constant in each row. No entry of K is larger than `largest`.
 
     If `causal`, the queries are the last tokens, and each has −∞ for the keys after it.
     """
@@ -26,7 +26,7 @@ def logits(Q: F64, K: F64, s: float, causal: bool) -> F64:
     if causal:
         np.copyto(L[:, len(K) - n :], -np.inf, where=~np.tri(n, dtype=bool))
     errors = np.abs(s * Q).sum(axis=1) * ((d + 2) * UNIT_ROUNDOFF)  # for keys of size 1
-    if errors.max(initial=0) * max(K.max(), -K.min()) > _MOST_ERROR:
+    if errors.max(initial=0) * largest > _MOST_ERROR:
         sizes = np.maximum.accumulate(np.abs(K).max(axis=1))
         errors *= sizes[len(K) - n :] if causal else sizes[-1]
         for i in np.flatnonzero(errors > _MOST_ERROR):

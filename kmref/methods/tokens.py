@@ -44,12 +44,12 @@ class Tokens:
         n, m = len(self.Q), len(self.K)
         remedy = "kmref.softmax_attention never stores the weights"
         require_memory(8 * n * width, f"a {n:,} × {width:,} matrix", remedy)
-        result = np.zeros((n, width))
+        result, largest = np.zeros((n, width)), _largest(self.K)
 
         @np.errstate(all="ignore")
         def fill(rows: slice) -> None:
             seen = slice(rows.stop if self.causal else m)
-            block = rows_of(logits(self.Q[rows], self.K[seen], self.s, self.causal), seen)
+            block = rows_of(logits(self.Q[rows], self.K[seen], self.s, self.causal, largest), seen)
             result[rows, : block.shape[1]] = finite(block)
 
         # The last causal queries see the most keys, so they go first.
@@ -80,9 +80,12 @@ def logit_scale(scale: float | None, dims: int) -> float:
 
 def require_in_range(s: float, Q: F64, K: F64) -> None:
     """Raise if a partial sum of some s q·k could overflow."""
-    q, k = (float(max(A.max(initial=0), -A.min(initial=0))) for A in (Q, K))
-    if not s * q * k * Q.shape[1] < 1e307:
+    if not s * _largest(Q) * _largest(K) * Q.shape[1] < 1e307:
         raise PrecisionError("the logits may overflow float64; rescale Q, K or scale")
+
+
+def _largest(A: F64) -> float:
+    return float(np.abs(A).max(initial=0))
 
 
 def block_rows(width: int) -> int:
