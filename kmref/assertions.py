@@ -9,6 +9,7 @@ from kmref.kernels import Kernel
 from kmref.kernels.bounds import matrix_bound
 from kmref.runtime import validation
 from kmref.runtime.arrays import UNIT_ROUNDOFF
+from kmref.runtime.foreign import on_host
 
 U = UNIT_ROUNDOFF  # 2⁻⁵³, the largest relative error of one rounding in float64
 
@@ -29,16 +30,16 @@ def rounding_of_solve(kernel: Kernel, X: ArrayLike, ridge: ArrayLike = 0.0) -> F
     Cholesky's method needs (3n + 1)u·√(AᵢᵢAⱼⱼ) (Higham, Accuracy and Stability, theorem 10.4).
     E adds the kernel's rounding, and room for one product with A. `ridge` may be a vector.
     """
-    roots = np.sqrt(kernel.diag(X) + np.asarray(ridge, dtype=np.float64))
+    roots = np.sqrt(kernel.diag(X) + _doubles(ridge))
     return rounding_of(kernel, X) + 4 * (len(roots) + 4) * U * np.outer(roots, roots)
 
 
 def _compare(got: ArrayLike, relation: str, wanted: ArrayLike, within: ArrayLike) -> None:
     __tracebackhide__ = True
-    left, right = np.asarray(got, dtype=np.float64), np.asarray(wanted, dtype=np.float64)
+    left, right = _doubles(got), _doubles(wanted)
     if right.ndim and left.ndim and right.shape != left.shape:
         raise AssertionError(f"the shapes differ: {left.shape} and {right.shape}")
-    left, right, allowed = np.broadcast_arrays(left, right, np.asarray(within, dtype=np.float64))
+    left, right, allowed = np.broadcast_arrays(left, right, _doubles(within))
     if not np.all(allowed >= 0):
         raise ValueError(f"within must be 0 or more in every entry, not {allowed.min()}")
     with np.errstate(all="ignore"):
@@ -72,8 +73,8 @@ def assert_psd(K: ArrayLike, *, within: ArrayLike) -> None:
     Even a correctly rounded Gram matrix can have a negative eigenvalue, so no fixed floor would do.
     """
     __tracebackhide__ = True
-    matrix = np.asarray(K, dtype=np.float64)
-    errors = np.broadcast_to(np.asarray(within, dtype=np.float64), matrix.shape)
+    matrix = _doubles(K)
+    errors = np.broadcast_to(_doubles(within), matrix.shape)
     assert_close(matrix, matrix.T, within=errors + errors.T)
     # Balanced, so that large rows cannot hide a fault in small ones. An error as large as a
     # balanced entry can be already explains anything.
@@ -88,3 +89,7 @@ def assert_psd(K: ArrayLike, *, within: ArrayLike) -> None:
         raise AssertionError(
             f"wᵀKw = {form:.2g} for w = {w / sizes}, where rounding explains {-allowed:.2g}"
         )
+
+
+def _doubles(values: ArrayLike) -> F64:
+    return np.asarray(on_host(values), dtype=np.float64)

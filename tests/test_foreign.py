@@ -81,3 +81,14 @@ def test_eight_bits_convert_but_are_not_judged():
 def test_records_are_refused():
     with pytest.raises(TypeError, match="not records"):
         real_array(np.zeros(3, [("a", "f8"), ("b", "f8")]), "X")
+
+
+def test_labels_and_assertions_take_tensors():
+    y = torch_tensor([1, -1, 1], "bfloat16", requires_grad=True)
+    assert kmref.fit_svm(kmref.RBF(), X, y).predict(X).tolist() == [1, -1, 1]
+    kmref.testing.assert_close(y, [1, -1, 1], within=0)
+
+
+def test_differences_are_not_taken_in_bfloat16():
+    with pytest.raises(kmref.PrecisionError, match="f returns bfloat16"):
+        kmref.empirical_ntk(lambda theta, Z: (Z @ theta).astype(ml_dtypes.bfloat16), [1, 2], X)

@@ -10,6 +10,7 @@ from kmref.kernels import Linear
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
 from kmref.runtime.errors import PrecisionError
+from kmref.runtime.foreign import format_of
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
 
@@ -106,11 +107,9 @@ def _central(
 
 
 def _outputs(f: Model, theta: F64, X: F64) -> F64:
-    given = np.asarray(f(theta, X))
-    if given.dtype.kind == "f" and given.dtype.itemsize < 8:
-        raise PrecisionError(
-            f"f returns {given.dtype}; differences need float64, or pass jacobian="
-        )
+    given = validation.numeric_array(f(theta, X), "f(theta, X)")
+    if (name := format_of(given).name) != "float64":
+        raise PrecisionError(f"f returns {name}; differences need float64, or pass jacobian=")
     if given.shape not in ((len(X),), (len(X), 1)):
         raise ValueError(f"f must return one number for each row, not the shape {given.shape}")
     return validation.real_array(given, "f(theta, X)").flatten()

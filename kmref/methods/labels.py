@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmref.arithmetic import F64
 from kmref.methods.training import require_length
+from kmref.runtime.foreign import on_host
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def two_classes(y: ArrayLike, rows: int) -> tuple[Labels, F64]:
 
 
 def _as_given(y: ArrayLike) -> NDArray[Any]:
-    if np.ma.is_masked(y):
+    if np.ma.is_masked(y := on_host(y)):
         raise ValueError("y has masked entries; every point needs a label")
     if isinstance(y, list | tuple) and len(set(map(type, y))) > 1:
         return np.array(y, dtype=object)  # NumPy would turn [1, "a", nan] into three strings

@@ -12,6 +12,7 @@ from kmref.plots import style
 from kmref.plots.contours import sample
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64
+from kmref.runtime.foreign import on_host
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,7 +94,7 @@ def _classes(y: ArrayLike | None, count: int) -> list[tuple[str, list[int]]]:
     """The rows of each label, in the order that the classifiers give the labels."""
     if y is None:
         return [("", list(range(count)))]
-    labels = np.asarray(y, dtype=object)
+    labels = np.asarray(on_host(y), dtype=object)
     if labels.ndim != 1:
         raise ValueError(f"y must hold one label per point, but its shape is {labels.shape}")
     require_length(len(labels), count)
