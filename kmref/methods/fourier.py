@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 
 from kmref.approximations.spectra import Sampler, require_density
-from kmref.approximations.waves import waves
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.kernels.kernel import require_kernel
+from kmref.linalg.waves import waves
 from kmref.methods.feature_map import FeatureMap
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
