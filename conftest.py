@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from kmref.checking.facts import FACTS, flag
+
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores, and BLAS threads would spin
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -17,27 +19,22 @@ settings.register_profile("quick", max_examples=25, derandomize=True, **SHARED)
 settings.register_profile("deep", max_examples=500, derandomize=False, print_blob=True, **SHARED)
 settings.load_profile("quick")
 
+
+def fact_option(fact):
+    if fact.kind is bool:
+        return {"action": "store_true", "help": fact.meaning}
+    return {"action": "append" if fact.many else "store", "type": fact.kind, "help": fact.meaning}
+
+
 SUBJECT_TEST = Path(__file__).parent / "properties" / "test_subject.py"
 SUBJECT_ITEMS = pytest.StashKey()
 SUBJECT_OPTIONS = {
     "kernel": {"action": "append", "help": "a family or a kernel; it may be repeated"},
-    "operation": {"help": "what the subject computes (default: gram)"},
-    "dtype": {"help": "float64, float32, float16 or bfloat16"},
-    "internal_dtype": {"help": "a narrower format that it uses inside, or tf32"},
-    "per_column": {"action": "store_true", "help": "it takes one lengthscale per column"},
-    "dims": {"action": "append", "type": int, "help": "it takes only this number of columns"},
-    "max_rows": {"type": int, "help": "it takes at most this many rows"},
-    "integers": {"action": "store_true", "help": "it also takes integer arrays"},
-    "positive": {"action": "store_true", "help": "it is a kernel for coordinates from 0 up only"},
-    "tolerance": {"type": float, "help": "the residual at which it stops"},
-    "seed": {"type": int, "help": "the same seed gives the same cases"},
+    "operation": {"help": "what it computes: a name, or FILE.py:NAME (default: gram)"},
+    **{name: fact_option(fact) for name, fact in FACTS.items()},
     "expected_failures": {"action": "append", "metavar": "ID", "help": "it must not pass"},
     "expected_unstable": {"action": "append", "metavar": "ID", "help": "it must be unstable"},
 }
-
-
-def flag(name):
-    return "--" + name.replace("_", "-")
 
 
 def pytest_addoption(parser):
@@ -56,10 +53,11 @@ def pytest_configure(config):
         if facts:
             raise pytest.UsageError(f"{flag(min(facts))} needs --subject FILE.py:NAME")
         return
-    from kmref.subjects.loading import load_function
+    from kmref.subjects.loading import load_function, load_operation
     from kmref.testing import parametrize_with_laws
 
     try:
+        facts["operation"] = load_operation(facts.get("operation", "gram"))
         function = load_function(config.option.subject)
         kernels = facts.pop("kernel", None)
         config.stash[SUBJECT_ITEMS] = parametrize_with_laws(function, kernels, **facts)

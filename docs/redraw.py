@@ -49,7 +49,7 @@ def execute(page, folder):
 def catalogue():
     """The text of docs/laws.md."""
     laws = sorted(all_laws(), key=lambda law: law.id.split("."))
-    public = sum(law.operation.public for law in laws)
+    public = len(laws)
     lines = [
         "# Laws",
         "",
@@ -61,7 +61,7 @@ def catalogue():
         lines += ["", f"## {topic}", "", "| Law | Statement | `kmref check` |", "|---|---|---|"]
         for law in group:
             statement = law.statement.translate({ord(mark): "\\" + mark for mark in "|*_<"})
-            lines.append(f"| `{law.id}` | {statement} | {'✓' * law.operation.public} |")
+            lines.append(f"| `{law.id}` | {statement} | ✓ |")
     return "\n".join([*lines, ""])
 
 

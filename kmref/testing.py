@@ -7,7 +7,7 @@ def test_my_gram(check):
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from kmref.assertions import (
     U,
@@ -19,11 +19,12 @@ from kmref.assertions import (
     rounding_of_solve,
 )
 from kmref.auditing.assertion import assert_gram_close
+from kmref.checking.facts import Facts
 from kmref.checking.judging import Verdict
 from kmref.checking.plan import Kernels, Plan, make_plan
 from kmref.checking.report import Report
 from kmref.checking.wording import kernels_label
-from kmref.laws import Law, operation_named
+from kmref.laws import Law, Operation, OperationName, operation_named
 
 if TYPE_CHECKING:
     import pytest
@@ -53,7 +54,7 @@ class LawCheck:
     """One law for one kernel. Calling it passes, fails or skips the test."""
 
     plan: Plan
-    law: Law
+    law: Law[Any]
 
     @property
     def kernel(self) -> str:
@@ -79,8 +80,8 @@ class LawCheck:
         return report
 
     def _does_not_apply(self, report: Report) -> str | None:
-        """The first law is never skipped, so that a run which judged nothing cannot be green."""
-        if self.law is self.plan.laws[0] or report.refused:
+        """The truth is never skipped, so that a run which judged nothing cannot be green."""
+        if self.plan.subject.operation.requires(self.law) or report.refused:
             return None
         if not report.cases:
             return "it has no case for this kernel and these facts"
@@ -110,23 +111,24 @@ def parametrize_with_laws(
     fn: Callable[..., Any],
     kernels: Kernels = None,
     *,
-    operation: str = "gram",
+    operation: OperationName | Operation[Any] = "gram",
+    name: str | None = None,
     expected_failures: Expectations = (),
     expected_unstable: Expectations = (),
-    **facts: Any,
+    **facts: Unpack[Facts],
 ) -> "pytest.MarkDecorator":
     """Give a test's argument `check` one `LawCheck` for each law and kernel.
 
-    `fn`, `kernels`, `operation` and the `facts` are those of `kmref.check`. The two expectations
+    The arguments are those of `kmref.check`, and two more. These expectations
     list ids, or map them to reasons. An id is a law's, "gram.value", or an item's,
     "gram.value-rbf". Both are strict: such an item fails if it passes. One in `expected_unstable`
     also fails if it is wrong or undecided, so a known instability cannot hide a new fault.
     """
     import pytest
 
-    plan = make_plan(fn, kernels, operation_named(operation), **facts)
+    plan = make_plan(fn, kernels, operation_named(operation), name=name, **facts)
     plans = [replace(plan, scopes=(scope,)) for scope in dict.fromkeys(plan.scopes)]
-    checks = [LawCheck(one, law) for one in plans for law in plan.laws]
+    checks = [LawCheck(one, law) for one in plans for law in plan.subject.operation.laws]
     marks = {
         item: pytest.mark.xfail(reason=reason, raises=error, strict=True)
         for argument, expected, error in (

@@ -7,19 +7,22 @@ from kmref.cases.scope import OWN_SCOPE
 from kmref.checking.judging import judge
 from kmref.checking.plan import Plan
 from kmref.checking.wording import failure_rows, table
-from kmref.laws import Subject, all_laws
+from kmref.laws import Subject, operations
 
-every_law = pytest.mark.parametrize("law", all_laws(), ids=lambda law: law.id)
-
-
-@every_law
-def test_regimes(law):
-    Plan(Subject.own(law.operation), (OWN_SCOPE,)).run([law]).require()
+every_law = pytest.mark.parametrize(
+    ("operation", "law"),
+    [pytest.param(each, law, id=law.id) for each in operations().values() for law in each.laws],
+)
 
 
 @every_law
-def test_search(law):
-    subject = Subject.own(law.operation)
+def test_regimes(operation, law):
+    Plan(Subject.own(operation), (OWN_SCOPE,)).run([law]).require()
+
+
+@every_law
+def test_search(operation, law):
+    subject = Subject.own(operation)
     depth = settings().max_examples // settings.get_profile("quick").max_examples
 
     @settings(max_examples=law.examples * max(depth, 1))

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 import kmref
-from kmref.cases.case import Case
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
 from kmref.checking.judging import judge
-from kmref.laws import Subject, laws_of
-from kmref.operations.gp.laws import GP
+from kmref.laws import Subject
+from kmref.operations.gp import GP
 from kmref.operations.gradient.reference import central_differences
-from kmref.operations.ridge.laws import RIDGE
+from kmref.operations.ridge import RIDGE
 from tests.zoo import gp
 
 
@@ -29,7 +28,7 @@ def certified_gp(k, X, y, Z, noise):
 
 @pytest.mark.parametrize(("operation", "fn"), [(RIDGE, certified_ridge), (GP, certified_gp)])
 def test_the_reference_stays_within_its_own_share_of_the_allowance(operation, fn):
-    law, subject = laws_of(operation)[0], Subject.own(operation, fn)
+    law, subject = operation.truth, Subject.own(operation, fn)
     cases = law.cases(Scope(("rbf", "polynomial", "matern32"), max_rows=9))
     outcomes = [judge(law, subject, case) for case in cases]
     assert sum(outcome.verdict == "right" for outcome in outcomes) > 100
@@ -65,8 +64,8 @@ def test_an_exception_is_a_refusal_only_on_a_singular_case(noise, dtype, verdict
         raise np.linalg.LinAlgError("not positive definite")
 
     X = np.zeros((2, 1))
-    case = Case({"kernel": kmref.RBF(), "X": X, "y": np.ones(2), "Z": X, "noise_variance": noise})
-    outcome = judge(laws_of(GP)[0], Subject(GP, declines, precision=Precision(dtype)), case)
+    case = GP.inputs(kmref.RBF(), X, np.ones(2), X, noise)
+    outcome = judge(GP.truth, Subject(GP, declines, precision=Precision(dtype)), case)
     assert (outcome.verdict, outcome.refused) == (verdict, verdict == "undecided")
 
 

@@ -109,7 +109,7 @@ def test_the_catalogue_shows_each_statement_as_it_is():
         if token.type == "td_open"
     ]
     rows = set(zip(cells[::3], cells[1::3], cells[2::3], strict=True))
-    assert rows == {(law.id, law.statement, "✓" * law.operation.public) for law in all_laws()}
+    assert rows == {(law.id, law.statement, "✓") for law in all_laws()}
 
 
 def test_every_figure_is_shown_and_small():

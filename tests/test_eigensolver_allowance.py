@@ -5,14 +5,12 @@ import pytest
 from scipy import linalg
 
 import kmref
-from kmref.cases.case import Case
 from kmref.cases.precision import Precision
 from kmref.checking.judging import judge
 from kmref.checking.plan import make_subject
-from kmref.laws import laws_of
-from kmref.operations.nystrom.laws import NYSTROM
-from kmref.operations.pca.laws import PCA
-from kmref.operations.ridge.laws import RIDGE
+from kmref.operations.nystrom import NYSTROM
+from kmref.operations.pca import PCA
+from kmref.operations.ridge import RIDGE
 from tests.zoo import nystrom, pca, ridge
 
 KERNEL = kmref.RBF(1.0)
@@ -55,5 +53,5 @@ def test_its_worst_cases_are_right(operation, function, matrix_of, arguments, dt
     precision = Precision(dtype)
     subject = make_subject(function, operation, precision)
     for X in least_orthogonal(matrix_of, precision):
-        case = Case({"kernel": KERNEL, "X": X, **arguments(X)})
-        assert judge(laws_of(operation)[0], subject, case).verdict == "right"
+        case = operation.inputs(KERNEL, X, **arguments(X))
+        assert judge(operation.truth, subject, case).verdict == "right"

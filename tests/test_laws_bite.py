@@ -10,7 +10,7 @@ import pytest
 import properties
 from kmref.cases.scope import OWN_SCOPE
 from kmref.checking.judging import judge
-from kmref.laws import Subject, all_laws
+from kmref.laws import Subject, all_laws, operations
 from properties.conftest import RUNS, seeds
 from tests.planted.operations import STAND_INS
 
@@ -75,10 +75,13 @@ def stale(operation):
     return cached
 
 
-@pytest.mark.parametrize("law", all_laws(), ids=lambda law: law.id)
-def test_a_law_of_an_operation_catches_its_fault(law):
-    faulty = stale(law.operation) if law.id.endswith(".sequence") else STAND_INS[law.id]
-    subject = Subject.own(law.operation, faulty)
+@pytest.mark.parametrize(
+    ("operation", "law"),
+    [pytest.param(each, law, id=law.id) for each in operations().values() for law in each.laws],
+)
+def test_a_law_of_an_operation_catches_its_fault(operation, law):
+    faulty = stale(operation) if law is operation.sequence else STAND_INS[law.id]
+    subject = Subject.own(operation, faulty)
     failures = (judge(law, subject, case).failure for case in law.cases(OWN_SCOPE))
     assert any(f and f.verdict == "wrong" and f.kind == "value" for f in failures)
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import kmref
-from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.families import Draw, family
 from kmref.cases.precision import Precision
@@ -36,7 +35,7 @@ def small_case(operation, kernel, d):
     pool = {"kernel": kernel, "X": X, "Z": Z, "y": y, "v": y[:3], "landmarks": Z[:2]}
     pool |= {"ridge": 0.3, "noise_variance": 0.3, "C": 2.0, "tol": 1e-8, "components": 2}
     pool |= {"K": X @ X.T, "K_test": Z @ X.T, "features": 2**15, "seed": 0}
-    return Case({name: pool[name] for name in operation.arguments}, "ordinary")
+    return operation.inputs(*(pool[name] for name in operation.arguments), regime="ordinary")
 
 
 def kernels_of(adapter, d):

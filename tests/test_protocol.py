@@ -3,6 +3,8 @@
 import json
 import math
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 import pytest
@@ -13,10 +15,18 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import kmref
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
-from kmref.cases.encoding import decode_case, decode_kernel, dumps, encode_case, kernel_kinds
+from kmref.cases.encoding import (
+    decode,
+    decode_case,
+    decode_kernel,
+    dumps,
+    encode,
+    encode_case,
+    kernel_kinds,
+)
 from kmref.cases.families import Draw, expression
 from kmref.cases.scope import Scope
-from kmref.laws import Subject, laws_of, operations
+from kmref.laws import Array, Count, Positive, Subject, operations
 from kmref.subjects import protocol
 
 many = settings(max_examples=8 * settings().max_examples)
@@ -137,43 +147,63 @@ def test_a_seed_is_no_size():
 @pytest.mark.parametrize("name", sorted(operations()))
 def test_the_protocol_carries_every_operation(name):
     operation = operations()[name]
-    law, calls = laws_of(operation)[0], []
+    law, calls = operation.truth, []
 
     def over_the_wire(*values):
         arguments = dict(zip(operation.arguments, values, strict=True))
         request = json.loads(protocol.request(1, operation, "float64", arguments))
         assert list(request["arguments"]) == list(operation.arguments)
         calls.append(arguments)
-        line = dumps({"id": 1, "outputs": direct(decode_case(request))}).encode()
+        line = dumps({"id": 1, "outputs": direct(decode_case(request, operation.inputs))}).encode()
         assert len(line) < protocol.longest_answer(operation, arguments)
         return protocol.read_answer(line, 1).outputs
 
     direct, remote = Subject(operation, operation.own), Subject(operation, over_the_wire)
     case = next(law.cases(Scope(("rbf",))))
-    case = Case(operation.completed(case))
+    case = operation.inputs(**case.completed)
     got, wanted = remote(case), direct(case)
     assert calls and got.keys() == wanted.keys()
     assert all(same_bits(got[key], wanted[key]) for key in wanted)
 
 
+@dataclass(frozen=True)
+class Everything(Case):
+    kernel: kmref.Kernel
+    X: Annotated[np.ndarray, Array("*")]
+    number: Annotated[float, Positive()]
+    count: Annotated[int, Count()]
+    flag: bool
+
+
 @many
-@given(st.integers(0, 2**32), doubles, st.floats(), st.integers(), st.booleans())
-def test_a_case_reads_back(seed, X, number, count, flag):
+@given(doubles, st.floats())
+def test_arrays_and_numbers_read_back(X, number):
+    for value in (X, number):
+        assert same_bits(decode(json.loads(json.dumps(encode(value), allow_nan=False))), value)
+
+
+@many
+@given(st.integers(0, 2**32), st.floats(1e-300, 1e300), st.integers(min_value=1), st.booleans())
+def test_a_case_reads_back(seed, number, count, flag):
     kernel = expression(Draw(Dice.seeded(seed), columns=3 if flag else None))
-    plain = {"kernel": kernel, "count": count, "flag": flag}
-    case = Case(plain | {"X": X, "number": number}, "offset", "strided", Case(plain))
-    back = decode_case(json.loads(json.dumps(encode_case(case), allow_nan=False)))
-    assert same_bits(back["X"], X) and same_bits(back["number"], number)
-    assert (back.regime, back.layout, back.before.arguments) == ("offset", "strided", plain)
-    assert [type(back[name]) for name in plain] == [type(value) for value in plain.values()]
+    before = Everything(kernel, np.array([number]), number, count, flag)
+    case = replace(before, regime="offset", layout="strided", before=before)
+    back = decode_case(json.loads(json.dumps(encode_case(case), allow_nan=False)), Everything)
+    assert (back.regime, back.layout) == ("offset", "strided")
+    assert back.arguments == back.before.arguments == before.arguments
+    assert list(map(type, back.arguments.values())) == list(map(type, before.arguments.values()))
 
 
 @many
 @given(values, st.sampled_from(sorted(kernel_kinds())), st.dictionaries(words, values, max_size=2))
 def test_any_json_is_a_case_or_a_value_error(value, kind, fields):
-    for candidate in (value, {"arguments": value}, {"arguments": {"k": fields | {"kind": kind}}}):
+    for candidate in (
+        value,
+        {"arguments": value},
+        {"arguments": {"kernel": fields | {"kind": kind}}},
+    ):
         with suppress(ValueError):
-            assert isinstance(decode_case(candidate), Case)
+            assert isinstance(decode_case(candidate, Everything), Everything)
 
 
 @pytest.mark.parametrize(

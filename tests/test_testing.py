@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 import kmref
-from kmref.laws import laws_of, operation_named
+from kmref.laws import operation_named
 from kmref.testing import Unstable, assert_gram_close, parametrize_with_laws
 
 ROOT = Path(__file__).parents[1]
-GRAM_LAWS = [law.id for law in laws_of(operation_named("gram"))]
+GRAM_LAWS = [law.id for law in operation_named("gram").laws]
 SUBJECTS = """
 import numpy as np
 

@@ -16,7 +16,7 @@ from kmref.cases.precision import DTYPES, Precision
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.plan import make_plan
 from kmref.checking.vectors import draw_vectors, save_vectors
-from kmref.laws import Subject, laws_of, operation_named
+from kmref.laws import Subject, operation_named
 from kmref.laws.subject import Fault
 from tests.zoo import gram_faulty, gram_sound
 
@@ -145,7 +145,7 @@ def test_allowances_are_those_of_the_law(dtype):
             )
             for share, passes in ((0.7, True), (1.3, False)):
                 answer = {"K": expected.true + share * allowed}
-                outcome = judge(laws_of(gram)[0], subject.answering(answer), vector.case)
+                outcome = judge(gram.truth, subject.answering(answer), vector.case)
                 assert (
                     (outcome.failure is None) == passes == (vector.verdict(answer, name) == "right")
                 )

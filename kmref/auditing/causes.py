@@ -11,15 +11,15 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Tier
 from kmref.auditing.grading import Grade, SavedMatrix
 from kmref.auditing.survey import Survey
-from kmref.cases.case import Case
 from kmref.cases.precision import Precision
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.evidence import Evidence, general_suspects
 from kmref.files.digits import half_units
 from kmref.kernels import RBF, Matern, RationalQuadratic, tiles
-from kmref.laws import Subject, laws_of
+from kmref.laws import Subject
 from kmref.laws.subject import Fault
-from kmref.operations.gram.laws import GRAM
+from kmref.operations.gram import GRAM, laws
+from kmref.operations.gram.cases import GramCase
 from kmref.runtime.arrays import Index
 
 UNUSED_COLUMN = "the {} column of the points was not used; it may hold labels"
@@ -65,7 +65,7 @@ def _cannot_be_asked(*arguments: Any) -> F64:
     raise Fault("exception", "a saved matrix answers no new case")
 
 
-def _evidence(saved: SavedMatrix, index: tuple[int, int]) -> Evidence | None:
+def _evidence(saved: SavedMatrix, index: tuple[int, int]) -> Evidence[GramCase] | None:
     """A block spread over the matrix, and another that also holds the entry at `index`."""
     (n, m), answers = saved.K.shape, []
     near = [k + step for k in index for step in (0, 1)]
@@ -73,20 +73,20 @@ def _evidence(saved: SavedMatrix, index: tuple[int, int]) -> Evidence | None:
     extents = (n, m) if n != m and saved.Z is not saved.X else (n, n)
     for wanted in ((), near):
         rows, columns = (_spread(length, *wanted) for length in extents)
-        second = {} if saved.Z is saved.X else {"Z": saved.Z[columns]}
-        case = Case({"kernel": saved.kernel, "X": saved.X[rows], **second})
+        Z = None if saved.Z is saved.X else saved.Z[columns]
+        case = GramCase(saved.kernel, saved.X[rows], Z)
         answers.append((case, {"K": saved.K[np.ix_(rows, columns)].astype(np.float64)}))
     if not all(np.isfinite(outputs["K"]).all() for _, outputs in answers):
         return None
     subject = Subject(GRAM, _cannot_be_asked, precision=_precision(saved, rows, columns))
-    law = laws_of(GRAM)[0]
+    law = laws.value
     failure = judge(law, subject.answering(answers[-1][1]), case).failure
     if failure is None or failure.bad is None or failure.bad.sum() < _FEWEST_BAD:
         return None
     return Evidence(subject, law, failure, answers)
 
 
-def _mixed_up(saved: SavedMatrix, evidence: Evidence) -> Iterator[str]:
+def _mixed_up(saved: SavedMatrix, evidence: Evidence[GramCase]) -> Iterator[str]:
     """Slips in saving, which a function under test cannot make."""
 
     def without(column: int) -> bool:
@@ -116,10 +116,7 @@ def slip(saved: SavedMatrix, index: tuple[int, int], *, proof: bool = False) -> 
     failure, K = evidence.failure, evidence.answers[-1][1]["K"]
     if proof and (failure.ratio < 1000 or len(np.unique(K[failure.bad])) < 8):
         return None
-    # It loads SciPy's optimisers, which a pass never needs.
-    from kmref.operations.gram import suspects as gram
-
-    return next(itertools.chain(_mixed_up(saved, evidence), gram.suspects(evidence)), None)
+    return next(itertools.chain(_mixed_up(saved, evidence), GRAM.suspects(evidence)), None)
 
 
 def _narrower(saved: SavedMatrix, index: tuple[int, int]) -> str | None:

@@ -1,40 +1,147 @@
 """The inputs of one call."""
 
+import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self, TypeVar, get_type_hints
 
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.cases.inputs import AnyKernel, Array, Count, Flag, Input, Points
+from kmref.kernels import Kernel
 
 INTEGER_LAYOUTS = ("uint8", "int32", "int64")
 LAYOUTS = ("rows", "columns", "strided", "shared", *INTEGER_LAYOUTS)
 
+_PLAIN: dict[object, Input] = {Kernel: AnyKernel(), bool: Flag()}
+_KNOWN: dict[type, dict[str, Input]] = {}
+
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """Arguments by name: kernels, float64 arrays, floats, integers and flags.
+    """Each operation has a frozen dataclass of this, whose fields are its inputs in calling order.
 
     `layout` says how the arrays reach the subject: in C order ("rows"), in Fortran order
     ("columns"), as views with gaps ("strided"), with equal arrays as one object ("shared"), or as
-    an integer type. `before` is a call to make first, with the same buffers.
+    an integer type. `before` is a call to make first, with the same buffers. `regime` is the name
+    of the regime that drew the case, or "" if the subject's limits left that name untrue.
     """
 
-    arguments: Mapping[str, Any]
-    regime: str = ""
-    layout: str = "rows"
-    before: "Case | None" = None
+    regime: str = field(default="", kw_only=True)
+    layout: str = field(default="rows", kw_only=True)
+    before: Self | None = field(default=None, kw_only=True)
+
+    def __init_subclass__(cls) -> None:
+        """Cases are told apart by identity, since arrays can be neither compared nor hashed."""
+        for name in ("__eq__", "__hash__"):
+            setattr(cls, name, getattr(object, name))
+        if taken := inspect.get_annotations(cls).keys() & set(dir(Case)):
+            raise TypeError(f"every case has a {min(taken)!r}; give that input another name")
+
+    @classmethod
+    def declared(cls) -> Mapping[str, Input]:
+        """The kind of each input."""
+        if cls not in _KNOWN:
+            _KNOWN[cls] = _declared(cls)
+        return _KNOWN[cls]
+
+    @classmethod
+    def read(cls, arguments: Mapping[str, object]) -> Self:
+        """The case with these arguments. A ValueError names any that is not as declared."""
+        kinds = cls.declared()
+        if unknown := arguments.keys() - kinds.keys():
+            raise ValueError(f"there is no argument {min(unknown)!r:.40}; use {', '.join(kinds)}")
+        for name, kind in kinds.items():
+            optional = isinstance(kind, Array) and (kind.default or kind.hidden)
+            if name not in arguments and not optional:
+                raise ValueError(f"the argument {name} is missing")
+        values: dict[str, Any] = {k: kinds[k].read(value, k) for k, value in arguments.items()}
+        case = cls(**values)
+        case._require_one_length_per_axis()
+        return case
+
+    def _require_one_length_per_axis(self) -> None:
+        first: dict[str, tuple[str, int]] = {}
+        for name, axis, length in self._lengths():
+            other, wanted = first.setdefault(axis, (name, length))
+            if length != wanted:
+                raise ValueError(f"{name} has {axis} = {length}, but {other} has {axis} = {wanted}")
+        for name, kernel in self.kernels.items():
+            for points in self.point_sets.values():
+                if any(count != points.shape[1] for count in kernel.column_counts):
+                    raise ValueError(f"{name} is not for points of {points.shape[1]} columns")
+
+    # The rest is for code that serves every operation, and so knows no field by name.
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The inputs that were not left out."""
+        return {k: value for k in self.declared() if (value := getattr(self, k)) is not None}
 
     def __getitem__(self, name: str) -> Any:
         return self.arguments[name]
 
-    def __contains__(self, name: str) -> bool:
-        return name in self.arguments
+    def changed(self, **arguments: Any) -> Self:
+        return replace(self, **arguments)
+
+    @property
+    def completed(self) -> dict[str, Any]:
+        """All the arguments of the call, with the defaults filled in."""
+        completed = {name: getattr(self, name) for name in self.declared()}
+        for name, kind in self.declared().items():
+            if isinstance(kind, Array) and kind.hidden:
+                del completed[name]
+            elif isinstance(kind, Array) and kind.default and completed[name] is None:
+                completed[name] = completed[kind.default]
+        return completed
 
     @property
     def arrays(self) -> dict[str, F64]:
         return {k: v for k, v in self.arguments.items() if isinstance(v, np.ndarray)}
 
-    def changed(self, **arguments: Any) -> Self:
-        return replace(self, arguments={**self.arguments, **arguments})
+    @property
+    def kernels(self) -> dict[str, Kernel]:
+        return {k: v for k, v in self.arguments.items() if isinstance(v, Kernel)}
+
+    @property
+    def point_sets(self) -> dict[str, F64]:
+        return {k: v for k, v in self.arrays.items() if isinstance(self.declared()[k], Points)}
+
+    @classmethod
+    def axes(cls, name: str) -> list[str]:
+        """The named axes of one input."""
+        kind = cls.declared()[name]
+        return kind.axes.split() if isinstance(kind, Array) and kind.axes != "*" else []
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The length of each axis, and each count."""
+        return {axis: length for _, axis, length in self._lengths()}
+
+    def _lengths(self) -> list[tuple[str, str, int]]:
+        lengths = []
+        for name, value in self.completed.items():
+            if isinstance(self.declared()[name], Count):
+                lengths.append((name, name, value))
+            lengths += [(name, axis, value.shape[k]) for k, axis in enumerate(self.axes(name))]
+        return lengths
+
+
+C = TypeVar("C", bound=Case)
+
+
+def _declared(record: type[Case]) -> dict[str, Input]:
+    hints = get_type_hints(record, include_extras=True)
+    if not inspect.get_annotations(record).keys() <= {each.name for each in fields(record)}:
+        raise TypeError(f"{record.__name__} must be marked @dataclass(frozen=True)")
+    kinds = {}
+    for name in (each.name for each in fields(record) if not each.kw_only):
+        notes = [*getattr(hints[name], "__metadata__", ()), _PLAIN.get(hints[name])]
+        if (kind := next((note for note in notes if isinstance(note, Input)), None)) is None:
+            raise TypeError(
+                f"{record.__name__}.{name} must be a Kernel, a bool or an annotated input, "
+                'such as Annotated[F64, Points("n d")] or Annotated[float, Positive()]'
+            )
+        kinds[name] = kind
+    return kinds

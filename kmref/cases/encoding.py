@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from kmref.cases.case import LAYOUTS, Case
+from kmref.cases.case import INTEGER_LAYOUTS, LAYOUTS, C, Case
 from kmref.kernels import Kernel
 
 T = TypeVar("T")
@@ -125,17 +125,30 @@ def decode(value: Any) -> Any:
 
 def encode_case(case: Case) -> dict[str, Any]:
     before = {} if case.before is None else {"before": encode_case(case.before)}
-    arguments = encode(dict(case.arguments))
+    arguments = encode(case.arguments)
     return {"regime": case.regime, "layout": case.layout, "arguments": arguments, **before}
 
 
-def _call(value: Any) -> Case:
-    arguments = {name: decode(item) for name, item in member(value, "arguments", dict).items()}
+def _argument(name: str, value: Any) -> Any:
+    try:
+        return decode(value)
+    except ValueError as error:
+        raise ValueError(f"in {name}, {error}") from None
+
+
+def _call(value: Any, inputs: type[C]) -> C:
+    case = inputs.read({k: _argument(k, v) for k, v in member(value, "arguments", dict).items()})
     if (layout := value.get("layout", "rows")) not in LAYOUTS:
         raise ValueError(f"unknown layout {layout!r:.40}")
-    return Case(arguments, str(value.get("regime", "")), layout)
+    for name, array in case.arrays.items() if layout in INTEGER_LAYOUTS else ():
+        with np.errstate(invalid="ignore"):
+            if not np.array_equal(array.astype(layout), array):
+                raise ValueError(f"{name} holds numbers that the layout {layout} cannot")
+    return dataclasses.replace(case, regime=str(value.get("regime", "")), layout=layout)
 
 
-def decode_case(value: dict[str, Any]) -> Case:
-    case = _call(value)
-    return dataclasses.replace(case, before=_call(value["before"])) if "before" in value else case
+def decode_case(value: dict[str, Any], inputs: type[C]) -> C:
+    """A case with the given record of inputs."""
+    case = _call(value, inputs)
+    before = _call(value["before"], inputs) if "before" in value else None
+    return dataclasses.replace(case, before=before)

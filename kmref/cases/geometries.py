@@ -73,7 +73,7 @@ def _outlier(dice: Dice, n: int, d: int, far: float) -> F64:
 
 
 def _huddled(dice: Dice, n: int, d: int, far: float) -> F64:
-    return _cloud(dice, n, d) / _distance(dice, far) ** 0.5
+    return _cloud(dice, n, d) / math.pow(_distance(dice, far), 0.5)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,11 @@ class Scope:
     harsh: bool = False
     positive: bool = False
 
+    @property
+    def draws_kernels(self) -> bool:
+        """A kernel that was given as a value may be the only one that the subject knows."""
+        return not any(isinstance(entry, Kernel) for entry in self.kernels)
+
     def rows(self, wanted: int) -> int:
         """`wanted`, or the subject's limit if that is less."""
         return min(wanted, self.max_rows or wanted)

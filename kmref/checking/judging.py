@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any, Generic
 
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
-from kmref.laws import Comparison, Difficulty, Law, Subject, laws_of
+from kmref.cases.case import C
+from kmref.laws import Comparison, Difficulty, Law, Subject
 from kmref.laws.comparison import THRESHOLD
 from kmref.laws.subject import Fault
 from kmref.runtime.arrays import Mask
@@ -36,11 +37,11 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Failure:
+class Failure(Generic[C]):
     """A case that breaks a law: the worst entry of a comparison, or else a `fault`."""
 
-    law: Law
-    case: Case
+    law: Law[C]
+    case: C
     verdict: Verdict
     fault: Fault | None = None
     comparison: Comparison | None = None
@@ -68,7 +69,7 @@ class Failure:
 class Outcome:
     """`resolutions` has, for each output that was really judged, the least error it would show."""
 
-    failure: Failure | None = None
+    failure: Failure[Any] | None = None
     refused: bool = False
     returned: frozenset[str] = frozenset()
     resolutions: dict[str, float] = field(default_factory=dict)
@@ -81,30 +82,29 @@ class Outcome:
         return Verdict.RIGHT if self.resolutions else Verdict.UNDECIDED
 
 
-def judge(law: Law, subject: Subject, case: Case) -> Outcome:
+def judge(law: Law[C], subject: Subject, case: C) -> Outcome:
     try:
         with np.errstate(all="ignore"):
             return _compared(law, case, list(law.measure(subject, case)))
     except Fault as fault:
         return _faulted(law, subject, case, fault)
-    except PrecisionError:  # the truth itself is out of reach
+    except PrecisionError:  # the truth itself is beyond the certified tier
         return Outcome()
 
 
-def _faulted(law: Law, subject: Subject, case: Case, fault: Fault) -> Outcome:
+def _faulted(law: Law[C], subject: Subject, case: C, fault: Fault) -> Outcome:
     if fault.case is not None:
-        law, case = laws_of(law.operation)[0], fault.case
+        law, case = subject.operation.truth or law, fault.case
     difficulty = Difficulty.ORDINARY
     if fault.kind in ("exception", "not finite"):
-        with np.errstate(all="ignore"):
-            difficulty = law.operation.difficulty(case, subject.precision)
+        difficulty = subject.difficulty(case)
     if difficulty is Difficulty.SINGULAR or fault.kind == "memory":
         return Outcome(refused=True)
     verdict = Verdict.UNSTABLE if difficulty is Difficulty.DELICATE else Verdict.WRONG
     return Outcome(Failure(law, case, verdict, fault))
 
 
-def _compared(law: Law, case: Case, comparisons: list[Comparison]) -> Outcome:
+def _compared(law: Law[C], case: C, comparisons: list[Comparison]) -> Outcome:
     resolutions: dict[str, float] = {}
     failures, worst = [], 0.0
     for comparison in comparisons:
@@ -119,7 +119,7 @@ def _compared(law: Law, case: Case, comparisons: list[Comparison]) -> Outcome:
     return Outcome(failure, False, frozenset(c.output for c in comparisons), resolutions, worst)
 
 
-def _failure(law: Law, case: Case, comparison: Comparison, ratio: F64) -> Failure:
+def _failure(law: Law[C], case: C, comparison: Comparison, ratio: F64) -> Failure[C]:
     wider = comparison.unstable() if comparison.unstable else comparison.bound
     beyond = comparison.ratio(np.maximum(wider, comparison.bound))
     verdict, decisive = Verdict.UNSTABLE, ratio
@@ -130,6 +130,6 @@ def _failure(law: Law, case: Case, comparison: Comparison, ratio: F64) -> Failur
     return replace(found, bad=ratio > THRESHOLD)
 
 
-def gravity(failure: Failure) -> tuple[int, bool, float]:
+def gravity(failure: Failure[Any]) -> tuple[int, bool, float]:
     """The worst verdict first, then a number before a fault, then the clearest case."""
     return failure.verdict.severity, failure.fault is None, failure.ratio

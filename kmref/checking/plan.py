@@ -1,17 +1,20 @@
 """A check that is ready to run: a subject, the scopes to draw from, and a seed."""
 
+import difflib
 import inspect
 import itertools
 import os
 import shlex
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeAlias, Unpack
 
+from kmref.cases.case import C
 from kmref.cases.families import family
 from kmref.cases.parsing import parse_kernel
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
+from kmref.checking.facts import FACTS, Facts
 from kmref.checking.judging import Failure, Verdict, gravity
 from kmref.checking.report import Report
 from kmref.checking.runner import Tally, run_law
@@ -19,7 +22,8 @@ from kmref.checking.shrinking import shrink
 from kmref.checking.suspects import suspect
 from kmref.checking.wording import kernels_label
 from kmref.kernels import Kernel
-from kmref.laws import Law, Operation, Subject, laws_of
+from kmref.laws import Law, Operation, Subject
+from kmref.laws.catalogue import is_built_in
 from kmref.laws.subject import UsageError
 from kmref.runtime import validation
 from kmref.runtime.progress import progress
@@ -37,23 +41,18 @@ class Plan:
     scopes: tuple[Scope, ...]
     seed: int = 0
 
-    @property
-    def laws(self) -> list[Law]:
-        return laws_of(self.subject.operation)
-
-    def run(self, laws: Sequence[Law] | None = None) -> Report:
+    def run(self, laws: Sequence[Law[Any]] | None = None) -> Report:
         """Run all of the operation's laws, or some. The first case that is wrong ends the run."""
-        chosen = list(laws or self.laws)
+        chosen = list(laws or self.subject.operation.laws)
         # A stale cache would spoil every other law, and in ways that cannot be replayed.
-        order = sorted(chosen, key=lambda law: not law.id.endswith(".sequence"))
+        order = sorted(chosen, key=lambda law: law is not self.subject.operation.sequence)
         total = len(self.scopes) * sum(len(law.schedule()) for law in order)
         done = itertools.count(1)
         tallies: list[Tally] = []
         with progress(f"checking {self.subject.name}", total) as show:
             for scope, law in itertools.product(self.scopes, order):
-                tallies.append(
-                    run_law(law, self.subject, scope, self.seed, lambda: show(next(done)))
-                )
+                cases = _counted(law.cases(scope, self.seed), lambda: show(next(done)))
+                tallies.append(run_law(law, self.subject, scope, cases))
                 if tallies[-1].verdict is Verdict.WRONG:
                     break
             return self._report(sorted(tallies, key=lambda tally: chosen.index(tally.law)))
@@ -70,15 +69,16 @@ class Plan:
         return report
 
     def _unjudged(self, tally: Tally) -> list[str]:
-        if tally.law not in self.laws[:1]:
+        if not self.subject.operation.requires(tally.law):
             return []
         outputs = sorted(tally.returned) or list(self.subject.operation.outputs)
         return [name for name in outputs if tally.judged[name] < _ENOUGH]
 
-    def failed(self, report: Report, found: Failure, scope: Scope) -> Report:
+    def failed(self, report: Report, found: Failure[Any], scope: Scope) -> Report:
         """The report of a failure, shrunk and with its suspect."""
         shrunk = shrink(found, self.subject, scope)
-        command = f"kmref replay case.json {_address(self.subject.function)}"
+        own = "" if is_built_in(self.subject.operation) else "--operation FILE.py:NAME "
+        command = f"kmref replay case.json {own}{_address(self.subject.function)}"
         return replace(
             report,
             verdict=found.verdict,
@@ -90,6 +90,19 @@ class Plan:
         )
 
 
+def _counted(cases: Iterable[C], after_each: Callable[[], object]) -> Iterator[C]:
+    for case in cases:
+        yield case
+        after_each()
+
+
+def _nearest_path(path: str) -> str:
+    try:
+        return os.path.relpath(path)
+    except (ValueError, OSError):  # it is on another drive, or the working directory is gone
+        return path
+
+
 def _address(function: Callable[..., Any]) -> str:
     """How the command line would name a function."""
     if argv := getattr(function, "argv", None):
@@ -99,7 +112,7 @@ def _address(function: Callable[..., Any]) -> str:
             return f"{function.__module__}:{function.__name__}"
         path = function.__code__.co_filename
         if os.path.isfile(path):
-            return shlex.quote(f"{os.path.relpath(path)}:{function.__name__}")
+            return shlex.quote(f"{_nearest_path(path)}:{function.__name__}")
     return "FILE.py:NAME"
 
 
@@ -121,8 +134,8 @@ def kernel_entries(kernels: Kernels) -> list[str | Kernel]:
     return entries
 
 
-def _entries(operation: Operation, kernels: Kernels) -> list[tuple[str | Kernel, ...]]:
-    if "kernel" not in operation.arguments:
+def _entries(operation: Operation[Any], kernels: Kernels) -> list[tuple[str | Kernel, ...]]:
+    if not operation.takes_kernel:
         if kernels:
             raise ValueError(f"the operation {operation.name} takes no kernels")
         return [()]
@@ -133,7 +146,7 @@ def _entries(operation: Operation, kernels: Kernels) -> list[tuple[str | Kernel,
 
 def make_subject(
     fn: Callable[..., Any],
-    operation: Operation,
+    operation: Operation[Any],
     precision: Precision,
     tolerance: float = 0.0,
     name: str | None = None,
@@ -151,32 +164,44 @@ def make_subject(
     return subject
 
 
+def _read(name: str, value: Any) -> object:
+    fact = FACTS[name]
+    if fact.kind is bool:
+        if value not in (False, True):
+            raise TypeError(f"{name} must be True or False, not {value!r:.40}")
+        return bool(value)
+    if fact.kind is not int or (value is None and fact.default is None):
+        return value
+    several = fact.many and isinstance(value, Iterable) and not isinstance(value, str)
+    numbers = tuple(
+        validation.whole_number(v, name, fact.least) for v in (value if several else [value])
+    )
+    return (numbers or None) if fact.many else numbers[0]
+
+
+def read_facts(facts: Mapping[str, object]) -> dict[str, Any]:
+    """Every fact, as given or by default."""
+    for name in facts.keys() - FACTS.keys():
+        likely = difflib.get_close_matches(name, FACTS, n=1)
+        hint = f"did you mean {likely[0]}?" if likely else f"the facts are {', '.join(FACTS)}"
+        raise TypeError(f"unknown fact {name!r}; {hint}")
+    return {name: _read(name, facts.get(name, fact.default)) for name, fact in FACTS.items()}
+
+
 def make_plan(
     fn: Callable[..., Any],
     kernels: Kernels,
-    operation: Operation,
+    operation: Operation[Any],
     *,
-    dtype: Any = "float64",
-    internal_dtype: Any = None,
-    seed: int = 0,
-    per_column: bool = False,
-    dims: int | Sequence[int] | None = None,
-    max_rows: int | None = None,
-    integers: bool = False,
-    positive: bool = False,
-    tolerance: float = 0.0,
     name: str | None = None,
+    **facts: Unpack[Facts],
 ) -> Plan:
     """Validate the arguments of `kmref.check`, which describes them."""
-    if positive and operation.name != "kernel":
-        raise ValueError("positive applies to the operation kernel only")
-    precision = Precision(dtype, internal_dtype)
-    subject = make_subject(fn, operation, precision, tolerance, name)
-    wanted = dims if isinstance(dims, Sequence) else [] if dims is None else [dims]
-    columns = tuple(validation.whole_number(d, "dims") for d in wanted) or None
-    rows = None if max_rows is None else validation.whole_number(max_rows, "max_rows", least=8)
-    scopes = tuple(
-        Scope(entry, precision, per_column, columns, rows, integers, positive=positive)
-        for entry in _entries(operation, kernels)
-    )
-    return Plan(subject, scopes, validation.whole_number(seed, "seed", least=0))
+    known = read_facts(facts)
+    if known["positive"] and not operation.positive:
+        raise ValueError(f"positive does not apply to the operation {operation.name}")
+    precision = Precision(known["dtype"], known["internal_dtype"])
+    subject = make_subject(fn, operation, precision, known["tolerance"], name)
+    limits = {each.name: known[each.name] for each in fields(Scope) if each.name in known}
+    scopes = tuple(Scope(entry, precision, **limits) for entry in _entries(operation, kernels))
+    return Plan(subject, scopes, known["seed"])

@@ -4,26 +4,46 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from kmref.cases.encoding import decode_case
+from kmref.cases.encoding import decode_case, member
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
 from kmref.checking.plan import make_subject
 from kmref.checking.report import REPLAY_FORMAT, REPLAY_VERSION, Report
 from kmref.checking.runner import run_law
-from kmref.laws import Law, all_laws
+from kmref.laws import Law, Operation, OperationName, operation_named
+from kmref.laws.catalogue import NAMES
+from kmref.runtime import validation
+
+_OWN = "pass your own as operation=, or as --operation FILE.py:NAME"
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"cannot replay {path}: {cause}") from None
+        raise ValueError(f"cannot replay {path}: {' '.join(str(cause).split())}") from None
+
+
+def _operation(name: str, given: str | Operation[Any] | None) -> Operation[Any]:
+    """A file can only name a built-in operation: it is data, and never says what to run."""
+    if given is None and name not in NAMES:
+        raise ValueError(f"its operation {name!r:.40} is not built in; {_OWN}")
+    if (operation := operation_named(given or name)).name != name:
+        raise ValueError(f"it is a case of the operation {name!r:.40}, not of {operation.name}")
+    return operation
 
 
 @dataclass(frozen=True)
@@ -31,37 +51,50 @@ class Replay:
     """The case stays undecoded until it is run, as the subject's module may define its kernel."""
 
     path: Path
-    law: Law
+    operation: Operation[Any]
+    law: Law[Any]
     precision: Precision
     saved: dict[str, Any]
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(
+        cls, path: str | os.PathLike[str], operation: str | Operation[Any] | None = None
+    ) -> Self:
         """Read what `report.save` or `kmref check --json` wrote."""
         with _reading(file := Path(path)):
             saved = json.loads(file.read_bytes())
             if not isinstance(saved, dict) or saved.get("format") != REPLAY_FORMAT:
                 raise ValueError("it is not a report of kmref check")
             if saved["version"] != REPLAY_VERSION:
-                raise ValueError(f"it has version {saved['version']}, which needs a newer kmref")
+                raise ValueError(
+                    f"it has version {saved['version']!r:.40}, which needs a newer kmref"
+                )
             if not saved["failure"]:
-                raise ValueError(f"its verdict was {saved['verdict']}, so it holds no case")
-            law = {law.id: law for law in all_laws()}[saved["failure"]["law"]]
-            return cls(file, law, Precision(saved["dtype"], saved["internal_dtype"]), saved)
+                raise ValueError(f"its verdict was {saved['verdict']!s:.40}, so it holds no case")
+            operation = _operation(member(saved, "operation", str), operation)
+            laws = {law.id: law for law in operation.laws}
+            if (law := member(saved["failure"], "law", str)) not in laws:
+                raise ValueError(f"{operation.name} has no law {law!r:.40}; {_OWN}")
+            precision = Precision(saved["dtype"], saved["internal_dtype"])
+            return cls(file, operation, laws[law], precision, saved)
 
-    def run(self, fn: Callable[..., Any], name: str | None = None) -> Report:
-        operation = self.law.operation
+    def run(self, fn: Callable[..., object], name: str | None = None) -> Report:
         with _reading(self.path):
-            case, tolerance = decode_case(self.saved["failure"]["case"]), self.saved["tolerance"]
-            operation.sizes(case)  # raises unless the arguments are all there and of the right rank
-            label, seed = str(self.saved["kernels"]), int(self.saved["seed"])
-        subject = make_subject(fn, operation, self.precision, tolerance, name)
-        only = replace(self.law, draw=lambda *_: case, regimes=(case.regime,), large=(), rounds=1)
-        tally = run_law(only, subject, Scope((), self.precision))
+            case = decode_case(self.saved["failure"]["case"], self.operation.inputs)
+            self.operation.require_valid(case)
+            tolerance = validation.number(self.saved["tolerance"], "tolerance", zero=True)
+            label, seed = member(self.saved, "kernels", str), member(self.saved, "seed", int)
+        subject = make_subject(fn, self.operation, self.precision, tolerance, name)
+        tally = run_law(self.law, subject, Scope((), self.precision), [case])
         failure = tally.failure
         return Report(tally.verdict, subject, label, seed, [tally], found=failure, failure=failure)
 
 
-def replay(path: str | os.PathLike[str], fn: Callable[..., Any]) -> Report:
-    """Judge `fn` on the case that `report.save(path)` stored."""
-    return Replay.load(path).run(fn)
+def replay(
+    path: str | os.PathLike[str],
+    fn: Callable[..., object],
+    *,
+    operation: OperationName | Operation[Any] | None = None,
+) -> Report:
+    """Judge `fn` on the case that `report.save(path)` stored. Pass your own `operation` too."""
+    return Replay.load(path, operation).run(fn)

@@ -54,8 +54,8 @@ class Report(Judgement):
     seed: int
     tallies: list[Tally] = field(default_factory=list)
     unjudged: list[str] = field(default_factory=list)
-    found: Failure | None = None
-    failure: Failure | None = None
+    found: Failure[Any] | None = None
+    failure: Failure[Any] | None = None
     suspect: str | None = None
     replay: str = ""
 
@@ -80,7 +80,7 @@ class Report(Judgement):
         """For each output, the least relative error that would have failed, for every kernel."""
         least: dict[str, float] = {}
         for tally in self.tallies:
-            if tally.law is self.tallies[0].law and tally.law.operation.has_truth:
+            if tally.law is self.subject.operation.truth:
                 least |= {k: max(v, least.get(k, 0.0)) for k, v in tally.resolutions.items()}
         return least
 
@@ -100,8 +100,10 @@ class Report(Judgement):
         sizes: Counter[str] = Counter()
         for tally in self.tallies:
             sizes |= tally.sizes
-        laws = dict.fromkeys(tally.law.id for tally in self.tallies if tally.cases)
-        regimes = dict.fromkeys(name for tally in self.tallies for name in tally.regimes)
+        # A law about an output that never came back was not tried.
+        tried = [tally for tally in self.tallies if tally.returned or tally.refused]
+        laws = dict.fromkeys(tally.law.id for tally in tried)
+        regimes = dict.fromkeys(name for tally in tried for name in tally.regimes)
         extent = ", ".join(f"{axis} ≤ {length:,}" for axis, length in sizes.items())
         seen = ", ".join(f"{least:.1e} in {k}" for k, least in self.sensitivity.items() if least)
         worst = max((tally.ratio for tally in self.tallies), default=0.0) / THRESHOLD
@@ -154,11 +156,13 @@ def _tally_json(tally: Tally) -> dict[str, Any]:
         "verdict": tally.verdict.value,
         "cases": tally.cases,
         "regimes": tally.regimes,
-        "failed_regimes": list(dict.fromkeys(failure.case.regime for failure in tally.failures)),
+        "failed_regimes": list(
+            dict.fromkeys(f.case.regime for f in tally.failures if f.case.regime)
+        ),
     }
 
 
-def _failure_json(failure: Failure) -> dict[str, Any]:
+def _failure_json(failure: Failure[Any]) -> dict[str, Any]:
     result = {"law": failure.law.id, "kind": failure.kind, "case": encode_case(failure.case)}
     if failure.comparison is None:
         return result | {"message": str(failure.fault)}

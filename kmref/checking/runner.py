@@ -1,9 +1,11 @@
 """Run one law over its cases. The same runner judges kmref and everyone else."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
+from kmref.cases.case import C
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Verdict, gravity, judge
 from kmref.laws import Law, Subject
@@ -13,7 +15,7 @@ from kmref.laws import Law, Subject
 class Tally:
     """What one law found. `judged` counts, for each output, the cases that could have failed."""
 
-    law: Law
+    law: Law[Any]
     scope: Scope
     cases: int = 0
     refused: int = 0
@@ -23,10 +25,10 @@ class Tally:
     judged: Counter[str] = field(default_factory=Counter)
     resolutions: dict[str, float] = field(default_factory=dict)
     ratio: float = 0.0
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[Failure[Any]] = field(default_factory=list)
 
     @property
-    def failure(self) -> Failure | None:
+    def failure(self) -> Failure[Any] | None:
         return max(self.failures, key=gravity, default=None)
 
     @property
@@ -36,25 +38,18 @@ class Tally:
         return Verdict.RIGHT if self.judged else Verdict.UNDECIDED
 
 
-def run_law(
-    law: Law,
-    subject: Subject,
-    scope: Scope,
-    seed: int = 0,
-    after_case: Callable[[], object] = lambda: None,
-) -> Tally:
+def run_law(law: Law[C], subject: Subject, scope: Scope, cases: Iterable[C]) -> Tally:
     """Judge each case in turn. Instability does not end the run, since worse may follow."""
     tally = Tally(law, scope)
-    for case in law.cases(scope, seed):
+    for case in cases:
         outcome = judge(law, subject, case)
-        after_case()
         tally.cases += 1
         tally.refused += outcome.refused
-        tally.sizes |= Counter(law.operation.sizes(case))
+        tally.sizes |= Counter(case.sizes)
         tally.returned |= outcome.returned
         tally.judged.update(outcome.resolutions.keys())
         tally.ratio = max(tally.ratio, outcome.ratio)
-        if case.regime not in tally.regimes:
+        if case.regime and case.regime not in tally.regimes:
             tally.regimes.append(case.regime)
         for output, resolution in outcome.resolutions.items():
             tally.resolutions[output] = min(resolution, tally.resolutions.get(output, resolution))

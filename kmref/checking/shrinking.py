@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any, Generic
 
 import numpy as np
 
-from kmref.cases.case import INTEGER_LAYOUTS, Case
+from kmref.cases.case import INTEGER_LAYOUTS, C
+from kmref.cases.regimes import fits
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, judge
 from kmref.kernels import Kernel
-from kmref.laws import Operation, Subject
+from kmref.laws import Subject
 from kmref.runtime.arrays import F64, Index
 
 _BUDGET = 500  # calls on small cases; it is not a time, so that a seed fixes the result
@@ -19,8 +21,10 @@ _DEAREST = 30
 _CLEAR = 50.0  # a failure is not shrunk to one that is only marginal
 
 
-def shrink(failure: Failure, subject: Subject, scope: Scope) -> Failure:
-    if failure.case.before is not None or failure.timed_out:
+def shrink(failure: Failure[C], subject: Subject, scope: Scope) -> Failure[C]:
+    regimes = (*failure.law.regimes, *failure.law.large)
+    dear = any(each.name == failure.case.regime and not each.shrinks for each in regimes)
+    if dear or failure.case.before is not None or failure.timed_out:
         return failure
     shrinker = _Shrinker(failure, subject, scope)
     while True:
@@ -31,24 +35,21 @@ def shrink(failure: Failure, subject: Subject, scope: Scope) -> Failure:
             return start
 
 
-def _manner(failure: Failure) -> tuple[object, ...]:
+def _manner(failure: Failure[Any]) -> tuple[object, ...]:
     return failure.verdict, failure.kind, failure.fault and type(failure.fault.__cause__)
 
 
-class _Shrinker:
-    def __init__(self, failure: Failure, subject: Subject, scope: Scope) -> None:
+class _Shrinker(Generic[C]):
+    def __init__(self, failure: Failure[C], subject: Subject, scope: Scope) -> None:
         self.best, self.subject, self.scope = failure, subject, scope
-        self.operation = failure.law.operation
         self.budget = float(_BUDGET)
         self.least_ratio = min(failure.ratio / 2, _CLEAR)
-        # A kernel that was given as a value may be the only one that the subject knows.
-        self.free_kernel = all(isinstance(entry, str) for entry in scope.kernels)
 
-    def attempt(self, case: Case) -> bool:
-        if self.budget <= 0 or not self._fair(case):
+    def attempt(self, case: C) -> bool:
+        if self.budget <= 0 or not fits(case, self.scope) or not self.subject.operation.valid(case):
             return False
-        sizes = self.operation.sizes(case)
-        entries = sizes.get("n", 1) * max(sizes.get("m", 1), min(sizes.get("n", 1), 1000))
+        rows, *others = [case.sizes[axis] for axis in _row_axes(case)] or [1]
+        entries = rows * max([*others, min(rows, 1000)])
         self.budget -= min(1 + entries / _ENTRIES_PER_CALL, _DEAREST)
         found = judge(self.best.law, self.subject, case).failure
         if found and found.timed_out:
@@ -58,28 +59,17 @@ class _Shrinker:
         self.best = found
         return True
 
-    def _fair(self, case: Case) -> bool:
-        axes = self.operation.arguments
-        points = [array for name, array in case.arrays.items() if axes.get(name, "").endswith(" d")]
-        if (
-            "kernel" in case
-            and points
-            and not self.scope.is_fair(case["kernel"], np.vstack(points))
-        ):
-            return False
-        return self.operation.valid(case)
-
     def drop_entries(self) -> None:
-        case, axes = self.best.case, self.operation.arguments
-        names = dict.fromkeys(axis for name in case.arrays for axis in axes.get(name, "").split())
-        per_column = "kernel" in case and case["kernel"].column_counts and not self.free_kernel
-        for axis in names:
-            if axis != "*" and not (axis == "d" and (self.scope.dims or per_column)):
+        case = self.best.case
+        per_column = any(kernel.column_counts for kernel in case.kernels.values())
+        fixed = self.scope.dims or (per_column and not self.scope.draws_kernels)
+        for axis in dict.fromkeys(axis for name in case.arrays for axis in case.axes(name)):
+            if not (fixed and axis in _column_axes(case)):
                 self._shorten(axis)
 
     def _shorten(self, axis: str) -> None:
         """Keep only the rows at fault. Failing that, drop ever smaller runs of rows."""
-        length = self.operation.sizes(self.best.case)[axis]
+        length = self.best.case.sizes[axis]
         at_fault = np.unique([i for i in self.best.index if i < length] or [0])
         for keep in [*at_fault[:, None], at_fault]:
             if len(keep) < length and self._keep(axis, keep):
@@ -98,28 +88,27 @@ class _Shrinker:
                 run //= 2
 
     def _keep(self, axis: str, keep: Index) -> bool:
-        case = _keeping(self.operation, self.best.case, axis, keep)
-        sizes, twin = self.operation.sizes(self.best.case), {"n": "m", "m": "n"}.get(axis, "")
-        if sizes.get(twin) == sizes[axis] and not self.operation.valid(case):
-            case = _keeping(self.operation, case, twin, keep)  # it may have to stay square
+        case, sizes = _keeping(self.best.case, axis, keep), self.best.case.sizes
+        rows = _row_axes(case)
+        if axis in rows and not self.subject.operation.valid(case):  # it may have to stay square
+            for twin in (other for other in rows if other != axis and sizes[other] == sizes[axis]):
+                case = _keeping(case, twin, keep)
         return self.attempt(case)
 
     def simplify(self) -> None:
         if self.best.case.layout != "rows":
             self.attempt(replace(self.best.case, layout="rows"))
-        kernel = self.best.case.arguments.get("kernel")
-        for name, value in (
-            list(kernel.parameters.items())[:8] if kernel and self.free_kernel else ()
-        ):
-            if value != 1:
-                simpler = self.best.case["kernel"].with_parameters({name: 1.0})
-                self.attempt(self.best.case.changed(kernel=simpler))
+        for key, kernel in self.best.case.kernels.items() if self.scope.draws_kernels else ():
+            for name, value in list(kernel.parameters.items())[:8]:
+                if value != 1:
+                    simpler = self.best.case.kernels[key].with_parameters({name: 1.0})
+                    self.attempt(self.best.case.changed(**{key: simpler}))
         if self.best.case.layout not in INTEGER_LAYOUTS:
             small = [name for name, array in self.best.case.arrays.items() if array.size <= 64]
             for names in [small, *([name] for name in small)] if small else []:
                 any(self.attempt(case) for case in self._rounder(names))
 
-    def _rounder(self, names: list[str]) -> Iterator[Case]:
+    def _rounder(self, names: list[str]) -> Iterator[C]:
         """The case with some arrays rounded to fewer digits, the fewest first."""
         case, seen = self.best.case, []
         for digits in range(-1, 15):
@@ -140,16 +129,23 @@ def _rounded(array: F64, digits: int) -> F64:
     return np.reshape(values, array.shape)
 
 
-def _keeping(operation: Operation, case: Case, axis: str, keep: Index) -> Case:
+def _row_axes(case: C) -> list[str]:
+    return list(dict.fromkeys(axis for name in case.completed for axis in case.axes(name)[:1]))
+
+
+def _column_axes(case: C) -> set[str]:
+    return {case.axes(name)[1] for name in case.point_sets}
+
+
+def _keeping(case: C, axis: str, keep: Index) -> C:
     """The case with only some positions of one axis."""
     changes: dict[str, object] = {}
     for name, array in case.arrays.items():
-        for position, label in enumerate(operation.arguments.get(name, "").split()):
+        for position, label in enumerate(case.axes(name)):
             if label == axis:
                 changes[name] = array = array.take(keep, axis=position)
-    if axis == "d":
-        kernels = {k: v for k, v in case.arguments.items() if isinstance(v, Kernel)}
-        changes |= {name: _on_columns(kernel, keep) for name, kernel in kernels.items()}
+    if axis in _column_axes(case):
+        changes |= {name: _on_columns(kernel, keep) for name, kernel in case.kernels.items()}
     return case.changed(**changes)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
 from kmref.checking.judging import Failure
+from kmref.kernels import Kernel
 from kmref.laws import Subject
 from kmref.laws.subject import Fault
 from kmref.runtime.arrays import Mask
@@ -57,18 +58,26 @@ def _shortest(value: Any, precision: Precision) -> Any:
 
 def _argument(name: str, value: Any, precision: Precision) -> str:
     if not isinstance(value, np.ndarray):
-        return kernels_label([value]) if name == "kernel" else f"{name} = {value!r}"
+        return kernels_label([value]) if isinstance(value, Kernel) else f"{name} = {value!r}"
     if value.size > _MOST_SHOWN:
         return f"{name} = <{' × '.join(map(str, value.shape))} array>"
     return f"{name} = {_shortest(value.tolist(), precision)}"
 
 
 def case_text(case: Case, precision: Precision) -> str:
-    names = sorted(case.arguments, key=lambda name: name == "kernel")
+    names = sorted(case.arguments, key=lambda name: name in case.kernels)
     parts = [_argument(name, case[name], precision) for name in names]
     if case.layout != "rows":
         parts.append(_LAYOUTS.get(case.layout, f"with the arrays as {case.layout}"))
     return ("   " if sum(map(len, parts)) < _WIDTH - _MARGIN - 10 else "\n").join(parts)
+
+
+def _differences(before: Case, case: Case, precision: Precision) -> str:
+    changed = (k for k, v in before.completed.items() if not np.array_equal(v, case.completed[k]))
+    texts = [
+        _argument(name, before[name], precision) for name in changed if name in before.arguments
+    ]
+    return ", ".join(texts) or "the same arguments"
 
 
 def runs(positions: Any) -> str:
@@ -105,12 +114,12 @@ def pattern(bad: Mask) -> str:
     return f"{share}, " + (f"in {' and '.join(places)}" if places else "scattered")
 
 
-def _fault_text(failure: Failure, fault: Fault) -> str:
+def _fault_text(case: Case, fault: Fault, subject: Subject) -> str:
     if fault.entry is None:
         return fault.message
     output, index = fault.entry
     try:
-        true = Subject.own(failure.law.operation)(failure.case)[output][index]
+        true = Subject.own(subject.operation)(case)[output][index]
     except (Fault, KeyError):
         return fault.message
     return f"{fault.message}   true {true:.15g}"
@@ -128,15 +137,16 @@ def _raised_at(fault: Fault, subject: Subject) -> str:
     return call
 
 
-def failure_rows(found: Failure, shrunk: Failure, subject: Subject) -> list[tuple[str, str]]:
+def failure_rows(
+    found: Failure[Any], shrunk: Failure[Any], subject: Subject
+) -> list[tuple[str, str]]:
     case, comparison, precision = shrunk.case, shrunk.comparison, subject.precision
     rows = [("law", f"{shrunk.law.id}: {shrunk.law.statement}")]
     rows.append(("smallest case", case_text(case, precision)))
     if case.before is not None:
-        name = case.regime.removeprefix("new_")
-        rows.append(("just after", f"a call with {_argument(name, case.before[name], precision)}"))
+        rows.append(("just after", f"a call with {_differences(case.before, case, precision)}"))
     if shrunk.fault:
-        rows.append(("fault", _fault_text(shrunk, shrunk.fault)))
+        rows.append(("fault", _fault_text(case, shrunk.fault, subject)))
         rows.append(("in the call", _raised_at(shrunk.fault, subject)))
     if comparison:
         rows += [("witness", _argument(k, v, Precision())) for k, v in comparison.witness.items()]
@@ -147,7 +157,8 @@ def failure_rows(found: Failure, shrunk: Failure, subject: Subject) -> list[tupl
         label = f"{comparison.label or comparison.output}{list(shrunk.index) or ''}"
         slack = f"allowed ±{allowed:.1e}" if allowed else "exactly"
         rows.append((label, f"got {got!r}   {wanted} {true!r}   {slack}"))
-    where = f'the regime "{found.case.regime.replace("_", " ")}"'
+    regime = found.case.regime.replace("_", " ")
+    where = f'the regime "{regime}"' if regime else "a case drawn to fit the declared facts"
     if found.bad is not None and found.bad.size > 1:
         where += f": {pattern(found.bad)}"
     return [*rows, ("found in", where)]

@@ -5,6 +5,7 @@ import json
 import shlex
 import sys
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,14 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from kmref.cli.options import TakesSubject, Target, json_option, timeout_option
+from kmref.cli.options import (
+    TakesSubject,
+    Target,
+    fact_options,
+    json_option,
+    operation_at,
+    timeout_option,
+)
 from kmref.cli.printing import Printout, say
 from kmref.runtime.files import require_apart
 
@@ -28,16 +36,11 @@ if TYPE_CHECKING:
     multiple=True,
     help='A family such as rbf, or a kernel such as "Matern(nu=2.5)". It may be repeated.',
 )
-@click.option("--operation", help="What the subject computes.  [default: gram]")
-@click.option("--dtype", default="float64", help="float64, float32, float16 or bfloat16.")
-@click.option("--internal-dtype", help="A narrower format that it uses inside, or tf32.")
-@click.option("--per-column", is_flag=True, help="It takes one lengthscale per column.")
-@click.option("--dims", type=int, multiple=True, help="It takes only this number of columns.")
-@click.option("--max-rows", type=int, help="It takes at most this many rows.")
-@click.option("--integers", is_flag=True, help="It also takes integer arrays.")
-@click.option("--positive", is_flag=True, help="It is a kernel for coordinates from 0 up only.")
-@click.option("--tolerance", type=float, default=0.0, help="The residual at which it stops.")
-@click.option("--seed", type=int, default=0, help="The same seed gives the same report.")
+@click.option(
+    "--operation",
+    help="What the subject computes: a name, or FILE.py:NAME for your own.  [default: gram]",
+)
+@fact_options
 @click.option("--library", help="Check a known library instead: sklearn, gpytorch or tinygp.")
 @click.option("--reports", is_flag=True, help="With --library: each row's whole report too.")
 @click.option(
@@ -75,14 +78,14 @@ def command(
         raise click.UsageError("--reports needs --library")
     from kmref.cases.precision import Precision
     from kmref.checking.plan import make_plan
-    from kmref.laws import operation_named
 
-    target, kind = Target(address, program, timeout), operation_named(operation or "gram")
+    target, kind = Target(address, program, timeout), operation_at(operation or "gram")
     with target.opened(kind, Precision(facts["dtype"], facts["internal_dtype"])) as function:
         if save:
             require_apart(save, "--save", target.files())
         report = make_plan(function, kernels, kind, name=target.name, **facts).run()
-    return _printout(report, target, save, as_json)
+    own = ["--operation", operation] if operation and operation != kind.name else []
+    return _printout(report, target, save, as_json, own)
 
 
 def _check_library(
@@ -118,12 +121,14 @@ def _refuse_all_but(*allowed: str) -> None:
             raise click.UsageError(f"{option.opts[0]} does not go with --library")
 
 
-def _printout(report: "Report", target: Target, path: Path | None, as_json: bool) -> Printout:
+def _printout(
+    report: "Report", target: Target, path: Path | None, as_json: bool, options: Sequence[str] = ()
+) -> Printout:
     """The report, and for a failure the place for its case and the command that replays it."""
     if not report.failure:
         return Printout.of(report, as_json)
     digest = zlib.crc32(json.dumps(report.to_json()).encode())
     path = path or Path(".kmref", f"{report.subject.operation.name}-{digest:08x}.json")
     limit = ["--timeout", f"{target.timeout:g}"] if target.timeout else []
-    replay = shlex.join(["kmref", "replay", str(path), *limit, *target.words])
+    replay = shlex.join(["kmref", "replay", str(path), *options, *limit, *target.words])
     return Printout.of(replace(report, replay=replay), as_json, path)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kmref.checking.facts import FACTS, flag
 from kmref.cli.printing import Printout, say
 
 if TYPE_CHECKING:
@@ -44,6 +45,28 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="How long one call may take, or inf.  [default: 60 for a function, 20 for a program]",
 )
+
+
+def fact_options(command: Callable[..., Printout]) -> Callable[..., Printout]:
+    """One option for each fact."""
+    for name, fact in reversed(FACTS.items()):
+        kind: dict[str, Any] = {"is_flag": True} if fact.kind is bool else {"type": fact.kind}
+        option = click.option(
+            flag(name), default=fact.default, multiple=fact.many, help=fact.meaning, **kind
+        )
+        command = option(command)
+    return command
+
+
+def operation_at(address: str) -> "Operation[Any]":
+    """What --operation names. A user's own file is timed like a subject's."""
+    from kmref.subjects.loading import load_operation
+
+    watch, place = click.get_current_context().obj, address.rpartition(":")[0]
+    # What it prints on import must stay out of a report on stdout.
+    quiet = contextlib.redirect_stdout(sys.stderr)
+    with watch.importing(place) if watch and place else quiet:
+        return load_operation(address)
 
 
 class TakesSubject(click.Command):
@@ -118,7 +141,7 @@ class Target:
 
     @contextlib.contextmanager
     def opened(
-        self, operation: "Operation", precision: "Precision"
+        self, operation: "Operation[Any]", precision: "Precision"
     ) -> Iterator[Callable[..., Any]]:
         """The subject as a function."""
         if self.address:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from kmref.cli.options import operation_at
 from kmref.cli.printing import say
 
 
@@ -18,7 +19,9 @@ from kmref.cli.printing import say
     multiple=True,
     help="A family or a kernel. It may be repeated.  [default: every family]",
 )
-@click.option("--operation", default="gram", help="gram, diag, ridge or gp.  [default: gram]")
+@click.option(
+    "--operation", default="gram", help="gram, diag, ridge, gp or FILE.py:NAME.  [default: gram]"
+)
 @click.option(
     "--dtype",
     "dtypes",
@@ -36,7 +39,9 @@ from kmref.cli.printing import say
     help="The file to write.  [default: standard output]",
 )
 @click.option("--schema", "as_schema", is_flag=True, help="Write the JSON Schema instead.")
-def command(kernels: tuple[str, ...], out: Path | None, as_schema: bool, **options: Any) -> None:
+def command(
+    kernels: tuple[str, ...], operation: str, out: Path | None, as_schema: bool, **options: Any
+) -> None:
     """Export cases, true values and allowances as JSON.
 
     \b
@@ -49,7 +54,7 @@ def command(kernels: tuple[str, ...], out: Path | None, as_schema: bool, **optio
         pieces = iter([json.dumps(files.schema(), indent=2), "\n"])
     else:
         given = {name: value for name, value in options.items() if value not in (None, ())}
-        vectors = draw_vectors(kernels, **given)
+        vectors = draw_vectors(kernels, operation=operation_at(operation), **given)
         if (first := next(vectors, None)) is None:
             raise click.UsageError("no case fits this kernel, --dtype and --max-numbers")
         pieces = files.text(itertools.chain([first], vectors))

@@ -1,19 +1,31 @@
-"""Laws and operations as values, and the catalogue of those in `kmref.operations`."""
+"""Operations and their laws as values, and the catalogue of the built-in ones."""
 
-from kmref.laws.catalogue import all_laws, laws_of, operation_named, operations
+from kmref.cases.case import Case
+from kmref.cases.inputs import Array, Count, Points, Positive, Seed, Targets
+from kmref.cases.regimes import Regime
+from kmref.laws.catalogue import OperationName, all_laws, operation_named, operations
 from kmref.laws.comparison import Comparison
-from kmref.laws.law import Law
 from kmref.laws.operation import Difficulty, Operation
+from kmref.laws.statement import Law, law
 from kmref.laws.subject import Subject
 
 __all__ = [
+    "Array",
+    "Case",
     "Comparison",
+    "Count",
     "Difficulty",
     "Law",
     "Operation",
+    "OperationName",
+    "Points",
+    "Positive",
+    "Regime",
+    "Seed",
     "Subject",
+    "Targets",
     "all_laws",
-    "laws_of",
+    "law",
     "operation_named",
     "operations",
 ]

@@ -1,42 +1,49 @@
-"""Every law and operation, gathered from the modules of this package."""
+"""The built-in operations. That named "gram" is `kmref.operations.gram.GRAM`, and so on."""
 
-import functools
 import importlib
-import pkgutil
-from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
 
-from kmref.laws.law import Law
 from kmref.laws.operation import Operation
-from kmref.laws.sequences import sequence_law
+from kmref.laws.statement import Law
+
+OperationName: TypeAlias = Literal[
+    "attention",
+    "center",
+    "diag",
+    "fourier",
+    "gp",
+    "gradient",
+    "gram",
+    "kernel",
+    "matvec",
+    "nystrom",
+    "pca",
+    "perceptron",
+    "ridge",
+    "svm",
+]
+NAMES: tuple[str, ...] = get_args(OperationName)
 
 
-@functools.cache
-def all_laws() -> tuple[Law, ...]:
-    modules = pkgutil.walk_packages(
-        [str(Path(__file__).parents[1] / "operations")], "kmref.operations."
+def operation_named(name: str | Operation[Any]) -> Operation[Any]:
+    """The built-in operation of that name. An operation stands for itself."""
+    if isinstance(name, Operation):
+        return name
+    if name not in NAMES:
+        raise ValueError(f"unknown operation {name!r:.60}; choose from {', '.join(NAMES)}")
+    found: Operation[Any] = getattr(
+        importlib.import_module(f"kmref.operations.{name}"), name.upper()
     )
-    laws: list[Law] = []
-    for module in modules:
-        laws += getattr(importlib.import_module(module.name), "LAWS", ())
-    first: dict[Operation, Law] = {}
-    for law in laws:
-        if law.operation.public and law.operation.has_truth:
-            first.setdefault(law.operation, law)
-    return (*laws, *map(sequence_law, first.values()))
+    return found
 
 
-def laws_of(operation: Operation) -> list[Law]:
-    """The laws of one operation, starting with the one that compares it with the truth."""
-    return [law for law in all_laws() if law.operation is operation]
+def is_built_in(operation: Operation[Any]) -> bool:
+    return operation.name in NAMES and operation is operation_named(operation.name)
 
 
-def operations() -> dict[str, Operation]:
-    """The operations that `kmref.check` offers."""
-    return {law.operation.name: law.operation for law in all_laws() if law.operation.public}
+def operations() -> dict[str, Operation[Any]]:
+    return {name: operation_named(name) for name in NAMES}
 
 
-def operation_named(name: str) -> Operation:
-    known = operations()
-    if name not in known:
-        raise ValueError(f"unknown operation {name!r}; choose from {', '.join(sorted(known))}")
-    return known[name]
+def all_laws() -> tuple[Law[Any], ...]:
+    return tuple(law for operation in operations().values() for law in operation.laws)

@@ -1,12 +1,19 @@
-"""A kind of function that laws speak about."""
+"""A kind of function that can be checked, with all that the checker knows of it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum, auto
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, Self, cast
 
-from kmref.cases.case import Case
-from kmref.cases.precision import Precision
+from kmref.cases.case import C, Case
+from kmref.cases.inputs import AnyKernel, Array, Seed
+from kmref.laws.sequences import sequence_law
+from kmref.laws.statement import Law
+from kmref.laws.subject import Subject
+
+if TYPE_CHECKING:
+    from kmref.checking.suspects.evidence import Evidence
 
 
 class Difficulty(Enum):
@@ -17,42 +24,99 @@ class Difficulty(Enum):
     SINGULAR = auto()  # a fair refusal
 
 
-@dataclass(frozen=True, eq=False)
-class Operation:
-    """A signature, with kmref's own function of that signature.
+@dataclass(frozen=True, eq=False, repr=False)
+class Operation(Generic[C]):
+    """A function of the fields of `inputs`, in their order.
 
-    `arguments` (in calling order) and `outputs` map each name to its axes, such as "n d". An axis
-    takes its length from an array argument, or from the integer argument of the same name, and is
-    otherwise free. "" is a scalar or a kernel, and "*" any shape. Points have the last axis "d".
-    A function returns its output bare if there is one, and otherwise a dict of any of them.
-
-    `kmref.check` offers the `public` operations. `defaults` names an argument that a case may
-    leave out, and the argument that it then equals. `valid` rules out cases that the shrinker
-    must not make. Without a truth to compare with, a stale answer cannot be told from a fresh one.
+    outputs     the axes of each: "n m", "" for a number or "*" for any shape. An axis that no
+                input has is free. A function returns one output bare, and several in a dict
+    own         kmref's function of this signature
+    exact       the same, correctly rounded, if the outputs are unique. Vectors need it
+    truth       the law that calls the subject once and judges every output against the truth.
+                Suspects, sequences of calls and the reported sensitivity rest on it
+    further     the other laws
+    suspects    yields the causes that fit a failure, the likeliest first
+    valid       rules out cases that the shrinker must not make, nor a file hold. The first
+                line of its docstring says which
+    difficulty  what it means if the subject gives no answer on a case
+    positive    whether its cases can keep to coordinates from 0 up
     """
 
     name: str
-    arguments: Mapping[str, str]
+    inputs: type[C]
     outputs: Mapping[str, str]
-    own: Callable[..., Any]
-    public: bool = False
-    has_truth: bool = True
-    defaults: Mapping[str, str] = field(default_factory=dict)
-    valid: Callable[[Case], bool] = lambda case: True
-    difficulty: Callable[[Case, Precision], Difficulty] = lambda case, _: Difficulty.ORDINARY
+    _: KW_ONLY
+    own: Callable[..., object]
+    truth: Law[C] | None
+    exact: Callable[..., object] | None = None
+    further: Sequence[Law[C]] = ()
+    suspects: Callable[["Evidence[C]"], Iterable[str]] = lambda evidence: ()
+    valid: Callable[[C], bool] = lambda case: True
+    difficulty: Callable[[Subject, C], Difficulty] = lambda subject, case: Difficulty.ORDINARY
+    positive: bool = False
 
-    def completed(self, case: Case) -> dict[str, Any]:
-        """All the arguments of the call, in order."""
+    def __post_init__(self) -> None:
+        if not (isinstance(self.inputs, type) and issubclass(self.inputs, Case)):
+            raise TypeError(f"inputs must be a subclass of Case, not {self.inputs!r:.60}")
+        for law in self.further:
+            if not isinstance(law, Law):
+                raise TypeError(f"{law!r:.60} is not a law; mark it with @kmref.laws.law(...)")
+        if not self.laws:
+            raise ValueError(f"the operation {self.name} has no law")
+        ids = [law.id for law in self.laws]
+        for law in self.laws:
+            if ids.count(law.id) > 1:
+                raise ValueError(f"the operation {self.name} has two laws with the id {law.id!r}")
+            if not law.regimes:
+                raise ValueError(f"the law {law.id} needs regimes, as {self.name} has no truth")
+
+    def __repr__(self) -> str:
+        return f"<operation {self.name}({', '.join(self.arguments)})>"
+
+    def with_laws(self, *laws: Law[C]) -> Self:
+        """The same operation, held to these laws as well."""
+        return replace(self, further=(*self.further, *laws))
+
+    @cached_property
+    def sequence(self) -> Law[C] | None:
+        """Without a truth to compare with, a stale answer cannot be told from a fresh one."""
+        return self.truth and sequence_law(self, self.truth)
+
+    @cached_property
+    def laws(self) -> tuple[Law[C], ...]:
+        usual = self.truth.regimes if self.truth else ()
+        further = (law if law.regimes else replace(law, regimes=usual) for law in self.further)
+        return tuple(filter(None, (self.truth, *further, self.sequence)))
+
+    def requires(self, law: Law[C]) -> bool:
+        """Whether a pass means nothing unless this law judged the outputs."""
+        return self.truth is None or law is self.truth
+
+    def require_valid(self, case: C) -> None:
+        """For a case from a file, which anyone may have edited."""
+        if not (self.valid(case) and self.valid(cast(C, case.before or case))):
+            rule = (self.valid.__doc__ or "").partition("\n")[0].rstrip(".")
+            raise ValueError(f"these arguments are no case of {self.name}" + (rule and f". {rule}"))
+
+    @cached_property
+    def arguments(self) -> dict[str, str]:
+        """The axes of each argument of the call."""
         return {
-            name: case[name if name in case else self.defaults[name]] for name in self.arguments
+            name: kind.axes if isinstance(kind, Array) else ""
+            for name, kind in self.inputs.declared().items()
+            if not (isinstance(kind, Array) and kind.hidden)
         }
 
-    def sizes(self, case: Case) -> dict[str, int]:
-        """The length of each axis."""
-        sizes: dict[str, int] = {}
-        for name, value in self.completed(case).items():
-            if type(value) is int and name != "seed":
-                sizes[name] = value
-            elif self.arguments[name] not in ("", "*"):
-                sizes |= zip(self.arguments[name].split(), value.shape, strict=True)
-        return sizes
+    @cached_property
+    def defaults(self) -> dict[str, str]:
+        """Each argument that a call may leave out, and the one that it then equals."""
+        kinds = self.inputs.declared().items()
+        return {k: kind.default for k, kind in kinds if isinstance(kind, Array) and kind.default}
+
+    @property
+    def takes_kernel(self) -> bool:
+        return AnyKernel() in self.inputs.declared().values()
+
+    @property
+    def is_random(self) -> bool:
+        return Seed() in self.inputs.declared().values()

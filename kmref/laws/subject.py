@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,11 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.case import INTEGER_LAYOUTS, Case
 from kmref.cases.precision import Precision
-from kmref.laws.operation import Operation
-from kmref.runtime.foreign import on_host
+from kmref.laws.comparison import Comparison
+from kmref.runtime.foreign import dense, is_always_2d
+
+if TYPE_CHECKING:
+    from kmref.laws.operation import Difficulty, Operation
 
 
 class UsageError(TypeError, ValueError):
@@ -29,7 +32,7 @@ class Fault(Exception):
     kind: Literal["exception", "memory", "not finite", "shape", "input", "overwrite", "process"]
     message: str
     entry: tuple[str, tuple[int, ...]] | None = None
-    case: Case | None = None  # the one call of a sequence that is to blame
+    case: Any = None  # the one call of a sequence that is to blame
 
     def __str__(self) -> str:
         return self.message
@@ -53,7 +56,7 @@ class Memory:
 class Subject:
     """`tolerance` is the relative residual at which an iterative solver says that it stops."""
 
-    operation: Operation
+    operation: "Operation[Any]"
     function: Callable[..., Any]
     name: str = "subject"
     precision: Precision = Precision()  # noqa: RUF009 (it is frozen)
@@ -62,7 +65,7 @@ class Subject:
     memory: Memory | None = None
 
     @classmethod
-    def own(cls, operation: Operation, function: Callable[..., Any] | None = None) -> Self:
+    def own(cls, operation: "Operation[Any]", function: Callable[..., Any] | None = None) -> Self:
         """kmref's own function, or a stand-in for it, held to the forward bound."""
         return cls(operation, function or operation.own, "kmref", tier=Tier.FORWARD)
 
@@ -75,6 +78,19 @@ class Subject:
     def unstable(self) -> Rounding:
         """The rounding that an unstable answer may show."""
         return self.precision.rounding(Tier.UNSTABLE)
+
+    def difficulty(self, case: Case) -> "Difficulty":
+        """What it means to give no answer here. That depends on the format alone."""
+        with np.errstate(all="ignore"):
+            return self.operation.difficulty(replace(self, tolerance=0.0, tier=Tier.BACKWARD), case)
+
+    def against_truth(self, case: Case) -> dict[str, Comparison]:
+        """Each output of one call beside its true value and its bound, for a law to build on."""
+        if self.operation.truth is None:
+            raise UsageError(f"the operation {self.operation.name} has no truth")
+        found = self.operation.truth.measure(self, case)
+        # A comparison with a label is of some derived quantity, such as a residual.
+        return {each.output: each for each in found if not each.label and each.relation == "="}
 
     def answering(self, outputs: Mapping[str, F64]) -> Self:
         """A subject that gives these outputs whatever it is asked."""
@@ -97,15 +113,12 @@ class Subject:
         except ValueError:  # a compiled function
             return None
 
-    @cached_property
-    def _has_defaults(self) -> bool:
+    def _has_default(self, position: int) -> bool:
         parameters = list(self._signature.parameters.values()) if self._signature else []
-        optional = parameters[len(self.operation.arguments) - 1 :][:1]
-        return any(p.default is not inspect.Parameter.empty for p in optional)
+        return any(p.default is not p.empty for p in parameters[position : position + 1])
 
-    def __call__(self, case: Case, **changes: Any) -> dict[str, F64]:
-        """The outputs for `case`, with some arguments changed. Raises Fault."""
-        case = case.changed(**changes)
+    def __call__(self, case: Case) -> dict[str, F64]:
+        """The outputs for `case`. Raises Fault."""
         passed = self._handed_over(case)
         saved = {k: v.copy() for k, v in passed.items() if isinstance(v, np.ndarray)}
         earlier = self.memory.results if self.memory else []
@@ -121,16 +134,20 @@ class Subject:
         if self.memory:
             self.memory.results.append(result)
             self.memory.answers.append(self._outputs(result))
-        sizes = self.operation.sizes(case)
+        sizes = case.sizes
         return {k: self._checked(k, v, sizes) for k, v in self._outputs(result).items()}
 
     def _handed_over(self, case: Case) -> dict[str, Any]:
+        """An argument that was left out is its default's own buffer, if it must be passed."""
         passed: dict[str, Any] = {}
-        for name, value in self.operation.completed(case).items():
-            twin = self.operation.defaults.get(name)
-            if twin and name not in case and self._has_defaults:
-                continue
-            if twin and (name not in case or case.layout == "shared") and _same(value, case[twin]):
+        given, points = case.arguments, case.point_sets if case.layout == "shared" else {}
+        for name, value in case.completed.items():
+            equal = (k for k in passed if k in points and np.array_equal(points[k], value))
+            if name not in given:
+                if self._has_default(len(passed)):
+                    break
+                value = passed[self.operation.defaults[name]]
+            elif name in points and (twin := next(equal, None)):
                 value = passed[twin]
             elif isinstance(value, np.ndarray):
                 value = self._buffer(name, value, case.layout)
@@ -167,7 +184,10 @@ class Subject:
 
     def _outputs(self, result: Any) -> dict[str, F64]:
         names = list(self.operation.outputs)
-        if not isinstance(result, Mapping) or (len(names) == 1 and not result):
+        named = isinstance(result, Mapping) and not hasattr(
+            result, "shape"
+        )  # SciPy's DOK is a dict
+        if not named or (len(names) == 1 and not result):
             if len(names) > 1:
                 found = type(result).__name__
                 raise UsageError(
@@ -176,7 +196,12 @@ class Subject:
             result = {names[0]: result}
         if unknown := [key for key in result if key not in names]:
             raise UsageError(f"{self.name} returned the unknown key {unknown[0]!r}; use {names}")
-        return {name: as_float64(result[name], name) for name in names if name in result}
+        return {name: self._output(name, result[name]) for name in names if name in result}
+
+    def _output(self, name: str, value: object) -> F64:
+        array, axes = as_float64(value, name), self.operation.outputs[name]
+        is_vector = axes != "*" and len(axes.split()) == 1
+        return array.ravel() if is_vector and is_always_2d(value) and 1 in array.shape else array
 
     def _checked(self, name: str, value: F64, sizes: dict[str, int]) -> F64:
         axes = self.operation.outputs[name]
@@ -194,10 +219,6 @@ class Subject:
         return value
 
 
-def _same(left: F64, right: F64) -> bool:
-    return left is right or np.array_equal(left, right)
-
-
 def _raised(error: BaseException) -> Fault:
     message = f"raised {type(error).__name__}: {' '.join(str(error).split()):.200}"
     # torch and JAX report a full GPU as a RuntimeError.
@@ -206,13 +227,21 @@ def _raised(error: BaseException) -> Fault:
 
 
 def as_float64(value: Any, name: str) -> F64:
-    """A float64 copy of anything that NumPy can convert, or of an array on a GPU."""
+    """A float64 copy of real numbers in any container: sparse, lazy or on a GPU too."""
+    kind = type(value).__name__
     try:
-        array = np.asarray(on_host(value))
+        array = np.asarray(dense(value))
+        if array.dtype.kind == "c" and not array.imag.any():
+            array = array.real
         if value is None or array.dtype.kind in "cUS":
             raise TypeError("it must hold real numbers")
+        opaque = array.dtype == object and not array.ndim and not hasattr(value, "__float__")
+        if opaque and type(value).__module__ != "builtins":  # it may well hold the right numbers
+            raise UsageError(f"cannot read a {kind} as {name}; convert it to a NumPy array")
         return array.astype(np.float64)
+    except UsageError:
+        raise
     except (TypeError, ValueError) as error:
-        raise Fault("shape", f"returned a {type(value).__name__} as {name}: {error}") from None
+        raise Fault("shape", f"returned a {kind} as {name}: {error}") from None
     except (RuntimeError, MemoryError) as error:  # a GPU reports only when its result is fetched
         raise _raised(error) from error

@@ -1,47 +1,27 @@
-"""Laws of the operation `kernel`: is fn(X, Z) a kernel at all? There is no reference to ask."""
+"""Is fn(X, Z) a kernel at all? There is no reference to ask."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.cases.dice import Dice
-from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
 from kmref.kernels import RBF, Linear
-from kmref.laws.comparison import Comparison
-from kmref.laws.law import Law
-from kmref.laws.operation import Difficulty, Operation
-from kmref.laws.subject import Subject
+from kmref.laws import Case, Comparison, Difficulty, Operation, Points, Regime, Subject, law
 from kmref.operations.shared.reference import positivity
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 
 _NUDGES = 3
-_ROWS = {"three_points": (3, 3), "four_points": (4, 4), "lattice": (5, 9), "cloud": (10, 40)}
-_ROWS |= {"grid": (16, 36), "many_points": (300, 300)}
-_FINE = {f"grid_of_spacing_{h}": h for h in (1.0, 0.45, 0.2, 0.09)}
 
 
-def _difficulty(case: Case, precision: Precision) -> Difficulty:
-    """A kernel such as exp(x·z) may overflow on large points and still be a kernel."""
-    largest = max(np.vecdot(points, points).max() for points in case.arrays.values())
-    return Difficulty.SINGULAR if largest > np.log(precision.huge) / 8 else Difficulty.ORDINARY
-
-
-KERNEL = Operation(
-    "kernel",
-    {"X": "n d", "Z": "m d"},
-    {"K": "n m"},
-    own=lambda X, Z: (RBF() + Linear())(X, Z),
-    public=True,
-    has_truth=False,
-    defaults={"Z": "X"},
-    valid=lambda case: all(points.any(axis=1).all() for points in case.arrays.values()),
-    difficulty=_difficulty,
-)
+@dataclass(frozen=True)
+class KernelCase(Case):
+    X: Annotated[F64, Points("n d")]
+    Z: Annotated[F64 | None, Points("m d", default="X")] = None
 
 
 def _grid(n: int, d: int) -> F64:
@@ -52,24 +32,49 @@ def _grid(n: int, d: int) -> F64:
     return np.pad(grid, ((0, 0), (0, d - used)))
 
 
-def _points(dice: Dice, scope: Scope, regime: str) -> F64:
-    """The function's lengthscale is unknown, so the scale is drawn apart from the shape."""
-    d = dice.pick(scope.dims or ((2, 3) if regime in _FINE else (1, 2, 3, 5, 10)))
-    if regime in _FINE:  # a faint negative direction needs many points, evenly spaced
-        return _grid(scope.rows(min(14**d, 729)), d) * _FINE[regime]
-    n = scope.rows(dice.integer(*_ROWS[regime]))
-    power = dice.integer(-3, 2) if dice.pick((True, False)) else dice.integer(-8, 8)
-    if regime in ("cloud", "many_points"):
-        return dice.rng().normal(size=(n, d)) * dice.log_uniform(0.7, 1.4) * 2.0**power
-    return (_grid(n, d) / 4 if regime == "grid" else dice.quarters(n, d)) * 2.0**power
-
-
-def _draw(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    shape = _points(dice, scope, regime)
-    X = scope.precision.round(np.abs(shape) if scope.positive else shape)
-    case = Case({"X": X[X.any(axis=1)]}, regime)  # the origin has no cosine
+def _case(points: F64, scope: Scope) -> KernelCase | None:
+    X = scope.precision.round(np.abs(points) if scope.positive else points)
+    case = KernelCase(X[X.any(axis=1)])  # the origin has no cosine
     in_range = np.vecdot(X, X).max() < scope.precision.huge / 16
-    return case if len(case["X"]) > 1 and in_range else None
+    return case if len(case.X) > 1 and in_range else None
+
+
+def _cloud(dice: Dice, n: int, d: int) -> F64:
+    return dice.rng().normal(size=(n, d)) * dice.log_uniform(0.7, 1.4)
+
+
+def _at_any_scale(
+    name: str, shape: Callable[[Dice, int, int], F64], rows: tuple[int, int]
+) -> Regime[KernelCase]:
+    """The function's lengthscale is unknown, so the scale is drawn apart from the shape."""
+
+    def draw(dice: Dice, scope: Scope, regime: Regime[KernelCase]) -> KernelCase | None:
+        d, n = dice.pick(scope.dims or (1, 2, 3, 5, 10)), scope.rows(dice.integer(*rows))
+        power = dice.integer(-3, 2) if dice.pick((True, False)) else dice.integer(-8, 8)
+        return _case(shape(dice, n, d) * 2.0**power, scope)
+
+    return Regime(name, draw, shape=rows[:1])
+
+
+def _fine_grid(spacing: float) -> Regime[KernelCase]:
+    """A faint negative direction needs many points, evenly spaced."""
+
+    def draw(dice: Dice, scope: Scope, regime: Regime[KernelCase]) -> KernelCase | None:
+        d = dice.pick(scope.dims or (2, 3))
+        return _case(_grid(scope.rows(min(14**d, 729)), d) * spacing, scope)
+
+    return Regime(f"grid_of_spacing_{spacing}", draw)
+
+
+SMALL = (
+    _at_any_scale("three_points", Dice.quarters, rows=(3, 3)),
+    _at_any_scale("four_points", Dice.quarters, rows=(4, 4)),
+    _at_any_scale("lattice", Dice.quarters, rows=(5, 9)),
+    _at_any_scale("cloud", _cloud, rows=(10, 40)),
+    _at_any_scale("grid", lambda dice, n, d: _grid(n, d) / 4, rows=(16, 36)),
+)
+LARGE = (_at_any_scale("many_points", _cloud, rows=(300, 300)),)
+FINE_GRIDS = tuple(map(_fine_grid, (1.0, 0.45, 0.2, 0.09)))
 
 
 @dataclass(frozen=True)
@@ -77,14 +82,14 @@ class _Observed:
     """fn(X, X), with its rounding error estimated from how it moves when X moves by a few ulps."""
 
     subject: Subject
-    case: Case
+    case: KernelCase
 
     def matrix(self, X: F64, Z: F64) -> F64:
-        return self.subject(self.case, X=X, Z=Z)["K"]
+        return self.subject(replace(self.case, X=X, Z=Z))["K"]
 
     @cached_property
     def K(self) -> F64:
-        return self.matrix(self.case["X"], self.case["X"])
+        return self.matrix(self.case.X, self.case.X)
 
     @cached_property
     def _sizes(self) -> F64:
@@ -94,7 +99,7 @@ class _Observed:
 
     @cached_property
     def bound(self) -> F64:
-        X, rounding, rng = self.case["X"], self.subject.rounding, np.random.default_rng(0)
+        X, rounding, rng = self.case.X, self.subject.rounding, np.random.default_rng(0)
         noise = np.zeros_like(self.K)
         for _ in range(_NUDGES):
             steps = rng.choice((-4, -2, 2, 4), (2, *X.shape)) * rounding.u
@@ -106,18 +111,26 @@ class _Observed:
 
     def unstable(self) -> F64:
         """A distance that has cancelled is off by √u. A few rows may not show that when nudged."""
-        X = self.case["X"]
-        reach = max(float(np.linalg.norm(X, axis=1).max()), 1.0)
-        root = min(8 * reach * self.subject.rounding.u_sum**0.5, 1e-2) if len(X) <= 40 else 0.0
+        X = self.case.X
+        radius = max(float(np.linalg.norm(X, axis=1).max()), 1.0)
+        root = min(8 * radius * self.subject.rounding.u_sum**0.5, 1e-2) if len(X) <= 40 else 0.0
         return 4 * self.bound + root * self._sizes
 
 
-def _psd(subject: Subject, case: Case) -> Iterator[Comparison]:
+@law(
+    "kernel.psd",
+    "K is finite, and wᵀKw ≥ 0 for every w",
+    SMALL,
+    large=LARGE + FINE_GRIDS,
+    rounds=120,
+)
+def psd(subject: Subject, case: KernelCase) -> Iterator[Comparison]:
     seen = _Observed(subject, case)
     yield positivity("K", seen.K, seen.bound, seen.unstable)
 
 
-def _symmetric(subject: Subject, case: Case) -> Iterator[Comparison]:
+@law("kernel.symmetry", "fn(x, z) = fn(z, x)", SMALL, large=LARGE, rounds=8)
+def symmetry(subject: Subject, case: KernelCase) -> Iterator[Comparison]:
     seen = _Observed(subject, case)
     yield Comparison(
         "K",
@@ -129,8 +142,15 @@ def _symmetric(subject: Subject, case: Case) -> Iterator[Comparison]:
     )
 
 
-def _pointwise(subject: Subject, case: Case) -> Iterator[Comparison]:
-    seen, X = _Observed(subject, case), case["X"]
+@law(
+    "kernel.pointwise",
+    "each entry depends on its own two points, and not on the other rows",
+    SMALL,
+    large=LARGE,
+    rounds=8,
+)
+def pointwise(subject: Subject, case: KernelCase) -> Iterator[Comparison]:
+    seen, X = _Observed(subject, case), case.X
     rows, columns = slice(len(X) // 2, None), slice(len(X) // 2, None, -1)
     block, part = seen.matrix(X[rows], X[columns]), (rows, columns)
     yield Comparison(
@@ -143,29 +163,26 @@ def _pointwise(subject: Subject, case: Case) -> Iterator[Comparison]:
     )
 
 
-_SMALL = tuple(name for name in _ROWS if name != "many_points")
-_LARGE = ("many_points",)
+def _valid(case: KernelCase) -> bool:
+    """No point may be the origin."""
+    return all(points.any(axis=1).all() for points in case.point_sets.values())
 
-LAWS = (
-    Law(
-        "kernel.psd",
-        "K is finite, and wᵀKw ≥ 0 for every w",
-        KERNEL,
-        _draw,
-        _psd,
-        _SMALL,
-        (*_LARGE, *_FINE),
-        120,
-    ),
-    Law("kernel.symmetry", "fn(x, z) = fn(z, x)", KERNEL, _draw, _symmetric, _SMALL, _LARGE, 8),
-    Law(
-        "kernel.pointwise",
-        "each entry depends on its own two points, and not on the other rows",
-        KERNEL,
-        _draw,
-        _pointwise,
-        _SMALL,
-        _LARGE,
-        8,
-    ),
+
+def _difficulty(subject: Subject, case: KernelCase) -> Difficulty:
+    """A kernel such as exp(x·z) may overflow on large points and still be a kernel."""
+    largest = max(np.vecdot(points, points).max() for points in case.point_sets.values())
+    may_overflow = largest > np.log(subject.precision.huge) / 8
+    return Difficulty.SINGULAR if may_overflow else Difficulty.ORDINARY
+
+
+KERNEL = Operation(
+    "kernel",
+    KernelCase,
+    {"K": "n m"},
+    own=lambda X, Z: (RBF() + Linear())(X, Z),
+    truth=None,
+    further=(psd, symmetry, pointwise),
+    valid=_valid,
+    difficulty=_difficulty,
+    positive=True,
 )

@@ -28,6 +28,29 @@ def on_host(value: Any) -> Any:
     return value
 
 
+def dense(value: Any) -> Any:
+    """`on_host`, with every entry of a sparse or lazy matrix written out. A masked one is NaN."""
+    kind = type(value)
+    if kind in (list, tuple):
+        return value if set(map(type, value)) <= {float, int} else [dense(item) for item in value]
+    if isinstance(value, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(value), np.nan, value.data)
+    if hasattr(kind, "matmat"):  # SciPy's LinearOperator
+        return value.matmat(np.eye(value.shape[1]))
+    if hasattr(kind, "detach") or hasattr(kind, "columns"):
+        return on_host(value)
+    for method in ("toarray", "todense", "to_dense", "as_matrix"):
+        if hasattr(kind, method):
+            return on_host(getattr(value, method)())
+    unknown_to_numpy = not hasattr(kind, "__array__") and not hasattr(kind, "get")
+    return value.tolist() if unknown_to_numpy and hasattr(kind, "tolist") else on_host(value)
+
+
+def is_always_2d(value: object) -> bool:
+    """Whether a vector in this container has to be a row or a column."""
+    return isinstance(value, np.matrix) or hasattr(type(value), "toarray")
+
+
 def _needs_help(kind: type) -> bool:
     nested = kind in (list, tuple)
     return nested or hasattr(kind, "detach") or hasattr(kind, "__cuda_array_interface__")

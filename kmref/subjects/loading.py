@@ -1,4 +1,4 @@
-"""Find the function that FILE.py:NAME or MODULE:NAME names."""
+"""Find the function or the operation that FILE.py:NAME or MODULE:NAME names."""
 
 import functools
 import importlib
@@ -9,11 +9,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from kmref.laws import Operation, operation_named
 from kmref.laws.subject import UsageError
 
 
 def _from_file(path: Path) -> ModuleType:
     """Import a file as Python would run it, with its neighbours importable."""
+    for known in map(sys.modules.get, (path.stem, f"_kmref_subject_{path.stem}")):
+        file = getattr(known, "__file__", None)
+        if known and file and Path(file).resolve() == path.resolve():
+            return known  # one file may hold both an operation and its subject
     name = path.stem if path.stem not in sys.modules else f"_kmref_subject_{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
@@ -24,8 +29,8 @@ def _from_file(path: Path) -> ModuleType:
     return module
 
 
-def load_function(address: str) -> Callable[..., Any]:
-    """The function at `address`. Whatever stands in the way is a UsageError."""
+def _load(address: str) -> object:
+    """What is at `address`. Whatever stands in the way is a UsageError."""
     place, _, name = address.rpartition(":")
     if not place or not name:
         raise UsageError(
@@ -45,9 +50,21 @@ def load_function(address: str) -> Callable[..., Any]:
             cause += "; name a part of a package as PACKAGE.MODULE:NAME"
         raise UsageError(f"cannot import {place}: {cause}") from error
     try:
-        function: object = functools.reduce(getattr, name.split("."), module)
+        return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
         raise UsageError(f"{place} has nothing named {name!r}") from None
-    if not callable(function):
+
+
+def load_operation(address: str) -> Operation[Any]:
+    """A built-in operation by its name, or a user's by its address."""
+    if ":" not in address:
+        return operation_named(address)
+    if not isinstance(found := _load(address), Operation):
+        raise UsageError(f"{address} is not an operation; its type is {type(found).__name__}")
+    return found
+
+
+def load_function(address: str) -> Callable[..., Any]:
+    if not callable(function := _load(address)):
         raise UsageError(f"{address} is not a function; its type is {type(function).__name__}")
     return function

@@ -43,7 +43,7 @@ class ChildProcess:
     def __init__(
         self,
         argv: Sequence[str | os.PathLike[str]],
-        operation: Operation,
+        operation: Operation[Any],
         precision: Precision = Precision(),  # noqa: B008 (it is frozen)
         timeout: float = TIMEOUT,
     ) -> None:

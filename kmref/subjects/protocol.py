@@ -16,7 +16,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.cases.encoding import decode_array, dumps
 from kmref.laws import Operation
 
@@ -43,17 +42,19 @@ class Answer:
     unsupported: str | None = None
 
 
-def request(number: int, operation: Operation, dtype: str, arguments: Mapping[str, Any]) -> bytes:
+def request(
+    number: int, operation: Operation[Any], dtype: str, arguments: Mapping[str, Any]
+) -> bytes:
     """The line that asks for one call."""
     axes = " ".join([*operation.arguments.values(), *operation.outputs.values()]).split()
-    sizes = {k: length for k, length in operation.sizes(Case(arguments)).items() if k in axes}
+    sizes = {k: length for k, length in operation.inputs(**arguments).sizes.items() if k in axes}
     head = {"id": number, "operation": operation.name, "dtype": dtype, "sizes": sizes}
     return dumps(head | {"arguments": dict(arguments)}).encode() + b"\n"
 
 
-def longest_answer(operation: Operation, arguments: Mapping[str, Any]) -> int:
+def longest_answer(operation: Operation[Any], arguments: Mapping[str, Any]) -> int:
     """More bytes than any answer to this call needs."""
-    sizes = operation.sizes(Case(arguments))
+    sizes = operation.inputs(**arguments).sizes
     free = max([*sizes.values(), 1])  # it may be a seed, hence the cap
     shapes = (axes.replace("*", "* *").split() for axes in operation.outputs.values())
     numbers = sum(math.prod(sizes.get(axis, free) for axis in shape) for shape in shapes)

@@ -3,17 +3,17 @@
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Generic, TypeAlias
 
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import INTEGER_LAYOUTS, Case
+from kmref.cases.case import INTEGER_LAYOUTS, C
 from kmref.cases.dice import Dice
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Verdict, judge
-from kmref.laws import Law, Subject, laws_of
+from kmref.laws import Law, Subject
 from kmref.laws.subject import Fault
 
 Outputs: TypeAlias = dict[str, F64]
@@ -29,16 +29,23 @@ NARROWER = {
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """`answers` has the subject's outputs on ordinary cases, then on the cases that failed."""
+class Evidence(Generic[C]):
+    """`answers` has the subject's outputs on the plain `probes`, then on the cases that failed.
+
+    `law` is the operation's truth, if it has one.
+    """
 
     subject: Subject
-    law: Law
-    failure: Failure
-    answers: list[tuple[Case, Outputs]]
-    probes: tuple[Case, ...] = ()
+    law: Law[C]
+    failure: Failure[C]
+    answers: list[tuple[C, Outputs]]
+    probes: tuple[C, ...] = ()
 
-    def ask(self, case: Case) -> Outputs | None:
+    def passes(self, case: C) -> bool:
+        """Whether the subject shows no fault on one more case."""
+        return judge(self.law, self.subject, case).failure is None
+
+    def ask(self, case: C) -> Outputs | None:
         """The subject's outputs on one more case, or None if it has none."""
         try:
             return self.subject(case)
@@ -47,8 +54,8 @@ class Evidence:
 
     def explained_by(
         self,
-        reading: Callable[[Case], Case] = lambda case: case,
-        undo: Callable[[Case, Outputs], Outputs] = lambda case, outputs: outputs,
+        reading: Callable[[C], C] = lambda case: case,
+        undo: Callable[[C, Outputs], Outputs] = lambda case, outputs: outputs,
         precision: Precision | None = None,
     ) -> bool:
         """Whether the answers are those to `reading(case)`, once `undo` has been applied to them.
@@ -68,20 +75,34 @@ class Evidence:
         return Verdict.WRONG not in verdicts and Verdict.RIGHT in verdicts
 
 
-def gather(found: Failure, shrunk: Failure, subject: Subject, scope: Scope) -> Evidence | None:
+def changing(name: str, change: Callable[[C, Outputs], F64]) -> Callable[[C, Outputs], Outputs]:
+    """Undo a fault in one output. It explains nothing if the outputs that it needs are missing."""
+
+    def undo(case: C, outputs: Outputs) -> Outputs:
+        try:
+            return outputs | {name: change(case, outputs).reshape(outputs[name].shape)}
+        except KeyError as error:
+            raise ValueError(f"no {error}") from None
+
+    return undo
+
+
+def gather(
+    found: Failure[C], shrunk: Failure[C], subject: Subject, scope: Scope
+) -> Evidence[C] | None:
     if shrunk.kind == "process":
         return None
-    law = laws_of(subject.operation)[0]
-    drawn = (law.draw(Dice.seeded(0, "probe", i), scope, law.regimes[0]) for i in range(_PROBES))
+    law = subject.operation.truth or shrunk.law
+    drawn = (law.plain_case(Dice.seeded(0, "probe", i), scope) for i in range(_PROBES))
     evidence = Evidence(subject, law, shrunk, [], tuple(filter(None, drawn)))
-    small = max(subject.operation.sizes(found.case).values()) <= _SMALL
+    small = max(found.case.sizes.values(), default=0) <= _SMALL
     for case in [*evidence.probes, *([found.case] if small else []), shrunk.case]:
         if outputs := evidence.ask(case):
             evidence.answers.append((case, outputs))
     return evidence
 
 
-def general_suspects(evidence: Evidence) -> Iterator[str]:
+def general_suspects(evidence: Evidence[C]) -> Iterator[str]:
     """The causes that can strike any operation."""
     failure, subject = evidence.failure, evidence.subject
     if failure.case.layout != "rows":
@@ -92,17 +113,24 @@ def general_suspects(evidence: Evidence) -> Iterator[str]:
             yield "a special case for `Z is X`; it is right when Z is a copy"
         elif plain.failure is None:
             yield "the arrays are assumed to be contiguous and in row order"
-    sampled = "seed" in subject.operation.arguments  # its error is sampling noise
+    sampled = subject.operation.is_random  # its error is sampling noise
     if failure.verdict is Verdict.WRONG and failure.comparison is not None and not sampled:
         size = _typical_error(evidence)
         for narrower, (_, most) in NARROWER.items():
             theory = Precision(subject.precision.dtype, narrower)
-            plausible = subject.precision.u < theory.u and theory.u / 8 < size < most
+            plausible = theory.u / 8 < size < most
             # Many faults leave errors of half precision's size. Where the subject can be asked
             # again, `formats` has looked for better evidence.
             plausible &= narrower == "float32" or not evidence.probes
-            if plausible and evidence.explained_by(precision=theory):
-                yield inside(theory)
+            if plausible:
+                yield from narrower_format(evidence, narrower)
+
+
+def narrower_format(evidence: Evidence[C], name: str) -> Iterator[str]:
+    """That format inside, if it is narrower than declared and would explain every answer."""
+    theory = Precision(evidence.subject.precision.dtype, name)
+    if evidence.subject.precision.u < theory.u and evidence.explained_by(precision=theory):
+        yield inside(theory)
 
 
 def inside(theory: Precision) -> str:
@@ -110,7 +138,7 @@ def inside(theory: Precision) -> str:
     return f"{name} inside; if that is meant, declare it as the internal dtype"
 
 
-def _typical_error(evidence: Evidence) -> float:
+def _typical_error(evidence: Evidence[C]) -> float:
     """The median relative error of the cases that fail. A narrow format leaves about its own."""
     errors = []
     for case, outputs in evidence.answers:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmref.cases.case import Case
+from kmref.cases.case import C
 from kmref.cases.precision import Precision
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.evidence import NARROWER, Evidence, inside
@@ -23,17 +23,21 @@ _ROUGHER = 16  # than the declared format; TF32 in float32 is thousands of times
 _STILL_GROWING = 1.8
 
 
-def _stretched(case: Case, amount: float, precision: Precision) -> Case:
-    """Each column grows at its own rate, or a cosine would not notice. K must stay symmetric."""
+def _stretched(case: C, amount: float, precision: Precision) -> C:
+    """Each column grows at its own rate, or a cosine would not notice.
+
+    A symmetric matrix must stay so, and then everything grows at one rate.
+    """
     changes = {}
+    symmetric = any(len(set(axes)) < len(axes) for axes in map(case.axes, case.arrays))
     for name, A in case.arrays.items():
         if A.ndim == 2:
-            rates = 1 if "K_test" in case else 1 + np.cos(np.arange(A.shape[1]) * 2.0) / 2
+            rates = 1 if symmetric else 1 + np.cos(np.arange(A.shape[1]) * 2.0) / 2
             changes[name] = precision.round(A * (1 + amount * rates))
     return replace(case.changed(**changes), layout="rows")
 
 
-def _roughness(evidence: Evidence, case: Case, u: float) -> float:
+def _roughness(evidence: Evidence[C], case: C, u: float) -> float:
     """How far the outputs are from a cubic in the step, relative to their size, or else NaN."""
     answers = []
     for step in _STEPS:
@@ -46,7 +50,7 @@ def _roughness(evidence: Evidence, case: Case, u: float) -> float:
     return float(np.abs(changes - cubics @ (cubics.T @ changes)).sum() / np.abs(answers).sum())
 
 
-def _format_inside(evidence: Evidence, cases: list[Case]) -> Precision | None:
+def _format_inside(evidence: Evidence[C], cases: list[C]) -> Precision | None:
     """The format whose jumps the answers to these cases show, if it is not the declared one."""
     declared = evidence.subject.precision
     theories = [Precision(declared.dtype, name) for name in NARROWER]
@@ -71,7 +75,7 @@ def _format_inside(evidence: Evidence, cases: list[Case]) -> Precision | None:
     return None
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[C]) -> Iterator[str]:
     """A narrower format, if there is one and declaring it would improve the verdict."""
     failure = evidence.failure
     trials = [list(evidence.probes)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from types import UnionType
 from typing import Any
 
-from kmref.cases.case import Case
+from kmref.cases.case import C
 from kmref.checking.suspects.evidence import Evidence
 from kmref.kernels import (
     RBF,
@@ -84,11 +84,11 @@ _MISREADINGS: dict[str, Misreading] = {
 }
 
 
-def read_as(misread: Misreading) -> Callable[[Case], Case]:
-    return lambda case: case.changed(kernel=misread(case["kernel"]))
+def read_as(misread: Misreading) -> Callable[[C], C]:
+    return lambda case: case.changed(**{name: misread(k) for name, k in case.kernels.items()})
 
 
-def kernel_suspects(evidence: Evidence) -> Iterator[str]:
+def kernel_suspects(evidence: Evidence[C]) -> Iterator[str]:
     if evidence.failure.verdict == "wrong":
         for text, misread in _MISREADINGS.items():
             if evidence.explained_by(read_as(misread)):

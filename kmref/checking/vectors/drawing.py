@@ -1,30 +1,42 @@
-"""Vectors from the cases and the bounds of an operation's first law."""
+"""Vectors from the cases and the bounds of an operation's truth."""
 
 import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any, get_args
 
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
+from kmref.cases.case import C, Case
 from kmref.cases.families import FAMILIES
-from kmref.cases.precision import DTYPES, Precision
+from kmref.cases.precision import Precision
+from kmref.cases.regimes import Regime, fits
 from kmref.cases.scope import Scope
+from kmref.checking.facts import DType, DTypeName
 from kmref.checking.judging import judge
 from kmref.checking.plan import Kernels, make_plan
-from kmref.checking.vectors.targets import targets
-from kmref.checking.vectors.truths import TRUTHS
 from kmref.checking.vectors.vector import Expected, Vector
-from kmref.laws import Comparison, Difficulty, Law, Subject, laws_of, operation_named
+from kmref.laws import (
+    Comparison,
+    Difficulty,
+    Law,
+    Operation,
+    OperationName,
+    Subject,
+    operation_named,
+    operations,
+)
 from kmref.laws.comparison import THRESHOLD, Values
+from kmref.laws.subject import Fault
 from kmref.runtime import validation
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.progress import progress
 
 MAX_NUMBERS = 3000
 _SMALL_NUMBERS = 400
+_EVERY_DTYPE: tuple[DTypeName, ...] = get_args(DTypeName)
 
 # An allowance is also given for the formats that hold every value of the one drawn for.
 _WIDER = {"float64": (), "float32": ("float64",)}
@@ -39,22 +51,24 @@ def _allowance(comparison: Comparison, bound: Values, true: F64) -> F64:
     return np.asarray(np.fmin(rounded, sys.float_info.max)).reshape(true.shape)
 
 
-def _expected(law: Law, scope: Scope, case: Case, truth: dict[str, F64]) -> dict[str, Expected]:
+def _expected(
+    subject: Subject, scope: Scope, case: Case, truth: dict[str, F64]
+) -> dict[str, Expected]:
+    law = subject.operation.truth
+    assert law is not None
     allowed: dict[str, dict[str, F64]] = {name: {} for name in truth}
     unstable: dict[str, dict[str, F64]] = {name: {} for name in truth}
-    axes, drawn = law.operation.arguments, scope.precision.dtype
-    points = np.vstack([array for name, array in case.arrays.items() if axes[name].endswith(" d")])
+    drawn = scope.precision.dtype
     for dtype in (drawn, *_WIDER.get(drawn, _WIDER_THAN_HALF)):
-        precision = Precision(dtype)
-        difficulty = law.operation.difficulty(case, precision)
-        fair = replace(scope, precision=precision).is_fair(case["kernel"], points)
-        if not fair or difficulty is Difficulty.SINGULAR:
+        perfect = replace(subject, precision=Precision(dtype)).answering(truth)
+        difficulty = perfect.difficulty(case)
+        if difficulty is Difficulty.SINGULAR or not fits(
+            case, replace(scope, precision=perfect.precision)
+        ):
             continue
-        subject = Subject(law.operation, law.operation.own, precision=precision).answering(truth)
-        decided = judge(law, subject, case).resolutions
-        for found in law.measure(subject, case):
-            # A comparison with a label is of some derived quantity, such as a residual.
-            if (name := found.output) not in decided or found.label or found.relation != "=":
+        decided = judge(law, perfect, case).resolutions
+        for name, found in perfect.against_truth(case).items():
+            if name not in decided:
                 continue
             allowed[name][dtype] = _allowance(found, found.bound, truth[name])
             if difficulty is Difficulty.ORDINARY:
@@ -63,46 +77,61 @@ def _expected(law: Law, scope: Scope, case: Case, truth: dict[str, F64]) -> dict
     return {k: Expected(truth[k], allowed[k], unstable[k]) for k in truth if allowed[k]}
 
 
-def _numbers(law: Law, case: Case) -> int:
-    sizes, operation = law.operation.sizes(case), law.operation
-    shapes = (*operation.arguments.values(), *operation.outputs.values())
-    return sum(math.prod(sizes[axis] for axis in axes.split()) for axes in shapes)
+def _numbers(operation: Operation[C], case: C) -> int:
+    sizes, shapes = case.sizes, (*operation.arguments.values(), *operation.outputs.values())
+    return sum(math.prod(sizes.get(axis, 1) for axis in axes.split()) for axes in shapes)
 
 
-def _cases(law: Law, scope: Scope, seed: int, most: int) -> Iterator[tuple[Case, int]]:
+def _cases(
+    operation: Operation[C], law: Law[C], scope: Scope, seed: int, most: int
+) -> Iterator[tuple[C, Regime[C], int]]:
     """Each case with its round. A large one is there for its size, so a regime gets only one."""
     has_large = set()
     for regime, turn in law.schedule():
         drawn = law.case(scope, seed, regime, turn)
-        if drawn is None or (numbers := _numbers(law, drawn)) > most:
+        if drawn is None or (numbers := _numbers(operation, drawn)) > most:
             continue
         if numbers > _SMALL_NUMBERS:
             if regime in has_large:
                 continue
             has_large.add(regime)
-        yield Case(law.operation.completed(drawn), regime), turn
+        yield (
+            replace(drawn.changed(**drawn.completed), regime=regime.name, layout="rows"),
+            regime,
+            turn,
+        )
 
 
 @np.errstate(all="ignore")
-def _vector(law: Law, scope: Scope, case: Case, draw: str) -> Vector | None:
-    operation, dtype, (entry,) = law.operation.name, scope.precision.dtype, scope.kernels
+def _vector(exact: Subject, scope: Scope, case: C, regime: Regime[C], draw: str) -> Vector | None:
     try:
-        truth = TRUTHS[operation](*case.arguments.values())
-        outputs = _expected(law, scope, case, {k: np.asarray(v) for k, v in truth.items()})
-    except PrecisionError:  # the truth itself is out of reach
+        outputs = _expected(exact, scope, case, exact(case))
+    except Fault as fault:
+        if isinstance(fault.__cause__, PrecisionError) or fault.kind == "not finite":
+            return None  # the truth itself is beyond the certified tier, or beyond float64
+        raise
+    except PrecisionError:
         return None
+    operation, dtype, entry = (
+        exact.operation.name,
+        scope.precision.dtype,
+        (*scope.kernels, "none")[0],
+    )
     if not any(dtype in expected.allowed for expected in outputs.values()):
         return None
     family = f"{entry}:per_column" if scope.per_column and isinstance(entry, str) else str(entry)
-    name = f"{operation}/{family}/{dtype}/{case.regime}/{draw}"
-    return Vector(name, operation, family, targets(case.regime), case, outputs)
+    targets = regime.targets or f"a fault that shows only with {regime.name.replace('_', ' ')}"
+    name = f"{operation}/{family}/{dtype}/{regime.name}/{draw}"
+    return Vector(name, operation, family, targets, case, outputs)
 
 
-def _drawn(law: Law, scopes: list[Scope], seed: int, most: int) -> Iterator[Vector]:
+def _drawn(
+    exact: Subject, law: Law[C], scopes: list[Scope], seed: int, most: int
+) -> Iterator[Vector]:
     with progress("vectors", len(scopes)) as show:
         for done, scope in enumerate(scopes):
-            for case, turn in _cases(law, scope, seed, most):
-                if vector := _vector(law, scope, case, f"{seed}.{turn}"):
+            for case, regime, turn in _cases(exact.operation, law, scope, seed, most):
+                if vector := _vector(exact, scope, case, regime, f"{seed}.{turn}"):
                     yield vector
                 show(done + turn / law.rounds)
 
@@ -110,8 +139,8 @@ def _drawn(law: Law, scopes: list[Scope], seed: int, most: int) -> Iterator[Vect
 def draw_vectors(
     kernels: Kernels = None,
     *,
-    operation: str = "gram",
-    dtypes: Sequence[str] = DTYPES,
+    operation: OperationName | Operation[Any] = "gram",
+    dtypes: Sequence[DType] | DTypeName = _EVERY_DTYPE,
     per_column: bool = False,
     seed: int = 0,
     rounds: int = 4,
@@ -122,15 +151,17 @@ def draw_vectors(
     Each regime is drawn `rounds` times for each kernel and dtype. A case is left out if its inputs
     and outputs hold more than `max_numbers` numbers, or if its allowance would decide nothing.
     """
-    if operation not in TRUTHS:
-        raise ValueError(f"there are vectors for {', '.join(TRUTHS)}, not for {operation!r}")
     kind = operation_named(operation)
+    if kind.exact is None or kind.truth is None:
+        others = ", ".join(name for name, other in operations().items() if other.exact)
+        raise ValueError(f"there are vectors for {others}, not for {kind.name!r}")
+    entries = kernels or (list(FAMILIES) if kind.takes_kernel else None)
     scopes: list[Scope] = []
     for dtype in [dtypes] if isinstance(dtypes, str) else dtypes:
-        entries = kernels or list(FAMILIES)
         scopes += make_plan(kind.own, entries, kind, dtype=dtype, per_column=per_column).scopes
     return _drawn(
-        replace(laws_of(kind)[0], rounds=validation.whole_number(rounds, "rounds")),
+        Subject(kind, kind.exact),
+        replace(kind.truth, rounds=validation.whole_number(rounds, "rounds")),
         list(dict.fromkeys(scopes)),
         validation.whole_number(seed, "seed", least=0),
         validation.whole_number(max_numbers, "max_numbers"),

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from importlib import resources
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.encoding import decode_array, decode_case, dumps, member
 from kmref.checking.vectors.vector import Expected, Vector
+from kmref.laws import Case, Operation, operation_named
 from kmref.runtime.files import replacing
 from kmref.runtime.memory import require_memory
 
@@ -34,7 +36,7 @@ def _encoded(vector: Vector) -> dict[str, Any]:
         "family": vector.family,
         "regime": vector.case.regime,
         "targets": vector.targets,
-        "arguments": dict(vector.case.arguments),
+        "arguments": vector.case.arguments,
         "outputs": {name: vars(expected) for name, expected in vector.outputs.items()},
     }
 
@@ -70,16 +72,34 @@ def _expected(output: Any) -> Expected:
     return Expected(true, *(_allowances(output, key, true) for key in ("allowed", "unstable")))
 
 
-def _decoded(value: Any) -> Vector:
-    name, operation, family, targets = (
+def _require_shape(name: str, true: F64, operation: Operation[Any], case: Case) -> None:
+    if name not in operation.outputs:
+        raise ValueError(f"{operation.name} has no output {name!r:.40}")
+    if (axes := operation.outputs[name]) != "*":
+        free = zip_longest(axes.split(), true.shape)
+        if true.shape != tuple(case.sizes.get(axis, axis and length) for axis, length in free):
+            raise ValueError(f"{name} has the shape {true.shape}, which its arguments do not give")
+
+
+def _decoded(value: Any, own: Operation[Any] | None) -> Vector:
+    name, kind, family, targets = (
         member(value, key, str) for key in ("id", "operation", "family", "targets")
     )
+    operation = own if own and own.name == kind else operation_named(kind)
+    operation.require_valid(case := decode_case(value, operation.inputs))
     outputs = {key: _expected(output) for key, output in member(value, "outputs", dict).items()}
-    return Vector(name, operation, family, targets, decode_case(value), outputs)
+    for key, expected in outputs.items():
+        _require_shape(key, expected.true, operation, case)
+    return Vector(name, kind, family, targets, case, outputs)
 
 
-def load_vectors(path: str | os.PathLike[str]) -> list[Vector]:
-    """Read a file of vectors. A damaged one raises ValueError, which names the place."""
+def load_vectors(
+    path: str | os.PathLike[str], *, operation: Operation[Any] | None = None
+) -> list[Vector]:
+    """Read a file of vectors. A damaged one raises ValueError, which names the place.
+
+    Pass `operation` if the vectors are for one of your own.
+    """
     file = Path(path)
     require_memory(_MEMORY_PER_BYTE * file.stat().st_size, f"reading {file}")
     place, vectors = str(file), []
@@ -91,7 +111,7 @@ def load_vectors(path: str | os.PathLike[str]) -> list[Vector]:
             raise ValueError(f"it has version {version}, and this kmref reads version {VERSION}")
         for position, value in enumerate(member(document, "vectors", list)):
             place = f"vector {position} of {file}"
-            vectors.append(_decoded(value))
+            vectors.append(_decoded(value, operation))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"cannot read {place}: {error}") from None
     return vectors

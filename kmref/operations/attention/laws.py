@@ -1,4 +1,4 @@
-"""Laws of the operation `attention`: softmax(s QKᵀ) V, causal or not."""
+"""Laws of attention, with its truth and the error that rounding explains."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,16 +9,8 @@ import numpy as np
 from kmref.arithmetic import F64, Ball, exp
 from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.rounding import Rounding, Tier
-from kmref.cases.case import Case
-from kmref.cases.dice import Dice
-from kmref.cases.precision import Precision
-from kmref.cases.scope import Scope
-from kmref.laws.comparison import Comparison
-from kmref.laws.law import Law
-from kmref.laws.operation import Difficulty, Operation
-from kmref.laws.subject import Subject
-from kmref.methods.attention import softmax_attention
-from kmref.operations.attention.cases import LARGE, SMALL, draw_tokens, is_fair
+from kmref.laws import Comparison, Difficulty, Subject, law
+from kmref.operations.attention.cases import CAUSAL, LARGE, SMALL, AttentionCase, with_new_future
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 
 _CHEAP_IN_BALLS = 300
@@ -29,12 +21,12 @@ _EXTREME_LOGIT = 1e8  # a finite mask such as −1e9 is a right formula, up to a
 class Softmax:
     """The true output of a case, and how far rounding could move it."""
 
-    case: Case
+    case: AttentionCase
 
     @cached_property
     def logits(self) -> F64:
-        logits: F64 = self.case["scale"] * (self.case["Q"] @ self.case["K"].T)
-        if self.case["causal"]:
+        logits: F64 = self.case.scale * (self.case.Q @ self.case.K.T)
+        if self.case.causal:
             logits[~np.tri(len(logits), dtype=bool)] = -np.inf
         return logits
 
@@ -50,30 +42,31 @@ class Softmax:
     @cached_property
     def sizes(self) -> F64:
         """s |q|·|k|, which is what a logit's error is relative to."""
-        return np.asarray(self.case["scale"] * (np.abs(self.case["Q"]) @ np.abs(self.case["K"]).T))
+        return np.asarray(self.case.scale * (np.abs(self.case.Q) @ np.abs(self.case.K).T))
 
     @cached_property
     def output(self) -> F64:
         if self.logits.size > _CHEAP_IN_BALLS:
-            return np.asarray(self.weights @ self.case["V"])
+            return np.asarray(self.weights @ self.case.V)
+        case = self.case
         with working_precision(192):
-            Q, K, V, scale = (Ball.exact(self.case[name]) for name in ("Q", "K", "V", "scale"))
+            Q, K, V = map(Ball.exact, (case.Q, case.K, case.V))
             seen, top = np.isfinite(self.logits), self.logits.max(axis=1, keepdims=True)
-            E = exp(scale * (Q @ K.T) - Ball.exact(top)) * Ball.exact(seen)
+            E = exp(Ball.exact(case.scale) * (Q @ K.T) - Ball.exact(top)) * Ball.exact(seen)
             return ((E @ V) / E.total()[:, None]).midpoint()
 
     def logit_errors(self, rounding: Rounding) -> F64:
         """From the dot product, the shift and the exponential, and from inputs that underflow."""
-        Q, K = self.case["Q"], self.case["K"]
+        Q, K = self.case.Q, self.case.K
         flushed = 1 + np.abs(Q).sum(axis=1)[:, None] + np.abs(K).sum(axis=1)
-        lost = rounding.tiny * max(self.case["scale"], 1) * flushed
+        lost = rounding.tiny * max(self.case.scale, 1) * flushed
         steps = rounding.u * (4 - 2 * self.shifted)
         errors = rounding.summing(Q.shape[1]) * self.sizes + steps + lost
         return np.where(np.isfinite(self.logits), errors, 0.0)
 
     def bound(self, rounding: Rounding) -> F64:
         """Weights sum to 1, so a change in them moves the output by Σ Δwⱼ(vⱼ − v_top)."""
-        W, V, errors = self.weights, np.abs(self.case["V"]), self.logit_errors(rounding)
+        W, V, errors = self.weights, np.abs(self.case.V), self.logit_errors(rounding)
         rows, top, m = np.arange(len(W)), W.argmax(axis=1), len(V)
         lowest = (self.shifted - errors).max(axis=1, keepdims=True)
         least_sum = np.exp(self.shifted - errors - lowest).sum(axis=1, keepdims=True)
@@ -88,82 +81,37 @@ class Softmax:
         peak, log_sum = np.abs(self.logits[rows, top]), -np.log(W[rows, top])
         kept = np.minimum(2 * rounding.u * (peak + log_sum), 2 * log_sum)
         if rounding.tier is Tier.UNSTABLE:  # a running logsumexp, or logits computed twice
-            twice = 2 * (self.case["Q"].shape[1] + 6) * self.sizes[rows, top]
+            twice = 2 * (self.case.Q.shape[1] + 6) * self.sizes[rows, top]
             kept = kept + rounding.u_sum * (m * (peak + log_sum) + twice)
         relative = 2 * m * rounding.u_sum + 6 * rounding.u + np.expm1(np.minimum(kept, 700))
         flushed = np.where(rounding.tiny > W, W, 0) @ V + rounding.tiny
         bound: F64 = moved + relative[:, None] * (W @ V) + flushed
-        if rounding.tier is Tier.UNSTABLE and self.case["causal"] and peak.max() > _EXTREME_LOGIT:
+        if rounding.tier is Tier.UNSTABLE and self.case.causal and peak.max() > _EXTREME_LOGIT:
             return np.full_like(bound, np.inf)
         return bound if W.size <= _CHEAP_IN_BALLS else bound * (1 + UNIT_ROUNDOFF / rounding.u_sum)
 
 
-def _difficulty(case: Case, precision: Precision) -> Difficulty:
+def difficulty(subject: Subject, case: AttentionCase) -> Difficulty:
     """Where a logit is uncertain by more than 1, code that rounds it twice may overflow."""
     true = Softmax(case)
-    rounding = precision.rounding(Tier.BACKWARD)
-    delicate = rounding.u_sum * true.sizes.max() > 1 or true.sizes.max() > _EXTREME_LOGIT
+    delicate = subject.rounding.u_sum * true.sizes.max() > 1 or true.sizes.max() > _EXTREME_LOGIT
     return Difficulty.DELICATE if delicate else Difficulty.ORDINARY
 
 
-ATTENTION = Operation(
-    "attention",
-    {"Q": "n d", "K": "m d", "V": "m e", "scale": "", "causal": ""},
-    {"output": "n e"},
-    own=softmax_attention,
-    public=True,
-    valid=lambda case: not case["causal"] or len(case["Q"]) == len(case["K"]),
-    difficulty=_difficulty,
-)
-
-
-def _value(subject: Subject, case: Case) -> Iterator[Comparison]:
+@law("attention.value", "output = softmax(scale · QKᵀ) V", SMALL, large=LARGE, rounds=6)
+def value(subject: Subject, case: AttentionCase) -> Iterator[Comparison]:
     got, true = subject(case)["output"], Softmax(case)
     bound = true.bound(subject.rounding)
     yield Comparison("output", got, true.output, bound, lambda: true.bound(subject.unstable))
 
 
-def _draw_causal(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    case = draw_tokens(dice, scope, regime, causal=True)
-    fair = case and is_fair(with_new_future(case), scope.precision)
-    return case if fair else None
-
-
-def with_new_future(case: Case) -> Case:
-    """The case with the second half of its tokens replaced by larger ones."""
-    half = len(case["K"]) // 2
-    return case.changed(
-        **{name: np.vstack([A[:half], -32 * A[half:]]) for name, A in case.arrays.items()}
-    )
-
-
-def _future(subject: Subject, case: Case) -> Iterator[Comparison]:
+@law("attention.future", "a future token changes nothing", CAUSAL, examples=10)
+def future(subject: Subject, case: AttentionCase) -> Iterator[Comparison]:
     """kmref must not change a bit. Others may round differently."""
-    past, true = slice(len(case["K"]) // 2), Softmax(case)
+    if not case.causal:
+        return
+    past, true = slice(len(case.K) // 2), Softmax(case)
     before, after = (subject(c)["output"][past] for c in (case, with_new_future(case)))
     bound = 0.0 if subject.tier is Tier.FORWARD else 2 * true.bound(subject.rounding)[past]
     wider = None if subject.tier is Tier.FORWARD else lambda: 2 * true.bound(subject.unstable)[past]
     yield Comparison("output", after, before, bound, wider)
-
-
-LAWS = (
-    Law(
-        "attention.value",
-        "output = softmax(scale · QKᵀ) V",
-        ATTENTION,
-        draw_tokens,
-        _value,
-        SMALL,
-        LARGE,
-        rounds=6,
-    ),
-    Law(
-        "attention.future",
-        "a future token changes nothing",
-        ATTENTION,
-        _draw_causal,
-        _future,
-        ("ordinary", "peaked", "ragged_blocks"),
-        examples=10,
-    ),
-)

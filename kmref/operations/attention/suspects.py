@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from kmref.cases.case import Case
-from kmref.checking.judging import judge
 from kmref.checking.suspects.evidence import Evidence
+from kmref.operations.attention.cases import AttentionCase
 from kmref.operations.attention.laws import Softmax
 
 _SCALES: dict[str, Callable[[float, int], float]] = {
@@ -21,27 +21,23 @@ _SCALES: dict[str, Callable[[float, int], float]] = {
 }
 
 
-def _rescaled(rule: Callable[[float, int], float]) -> Callable[[Case], Case]:
-    return lambda case: case.changed(scale=rule(case["scale"], case["Q"].shape[1]))
+def _rescaled(rule: Callable[[float, int], float]) -> Callable[[AttentionCase], AttentionCase]:
+    return lambda case: replace(case, scale=rule(case.scale, case.Q.shape[1]))
 
 
-def _passes(evidence: Evidence, case: Case) -> bool:
-    return judge(evidence.law, evidence.subject, case).failure is None
-
-
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[AttentionCase]) -> Iterator[str]:
     for cause, rule in _SCALES.items():
         if evidence.explained_by(_rescaled(rule)):
             yield cause
     failure, case = evidence.failure, evidence.failure.case
-    if case["causal"] and evidence.explained_by(lambda case: case.changed(causal=False)):
+    if case.causal and evidence.explained_by(lambda case: replace(case, causal=False)):
         yield "causal is ignored"
     if failure.law is not evidence.law:
         yield "a future token reaches earlier outputs, as through a shift taken before the mask"
         return
     peak = np.abs(Softmax(case).logits.max(axis=1)).max()
-    mild = peak > 8 and _passes(evidence, case.changed(scale=case["scale"] / float(peak)))
-    if case["causal"] and _passes(evidence, case.changed(causal=False)):
+    mild = peak > 8 and evidence.passes(replace(case, scale=case.scale / float(peak)))
+    if case.causal and evidence.passes(replace(case, causal=False)):
         yield (
             "the mask fails at large logits; use −inf, and take the maximum after masking"
             if mild
@@ -51,7 +47,7 @@ def suspects(evidence: Evidence) -> Iterator[str]:
         yield "exp overflows or underflows; subtract each row's own maximum first"
     if mild and failure.kind == "value":
         yield "it is right at small logits; look for a clamp, an epsilon or a poor shift"
-    if failure.kind == "value" and (m := len(case["K"])) > 8 and not case["causal"]:
-        few = case.changed(K=case["K"][-8:], V=case["V"][-8:])
-        if _passes(evidence, few):
+    if failure.kind == "value" and (m := len(case.K)) > 8 and not case.causal:
+        few = replace(case, K=case.K[-8:], V=case.V[-8:])
+        if evidence.passes(few):
             yield f"it is right on 8 keys but not on {m}; look at how blocks are padded and joined"

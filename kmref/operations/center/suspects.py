@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.operations.center.bounds import centered
+from kmref.operations.center.cases import CenterCase
 
 # The rows M, centred with the help of the training matrix K.
 Centering: TypeAlias = Callable[[F64, F64], F64]
@@ -53,29 +53,30 @@ MISCENTERINGS: dict[str, Centering] = {
 }
 
 
-def _undoing(theory: Centering, struck: set[str]) -> Callable[[Case, Outputs], Outputs]:
-    def undo(case: Case, outputs: Outputs) -> Outputs:
-        K, rows = case["K"], {"train": case["K"], "test": case["K_test"]}
+def _undoing(theory: Centering, struck: set[str]) -> Callable[[CenterCase, Outputs], Outputs]:
+    def undo(case: CenterCase, outputs: Outputs) -> Outputs:
         return outputs | {
-            name: outputs[name] - theory(K, rows[name]) + centered(K, rows[name])
+            name: outputs[name]
+            - theory(case.K, case.rows(name))
+            + centered(case.K, case.rows(name))
             for name in struck & outputs.keys()
         }
 
     return undo
 
 
-def _without_diagonal(case: Case, outputs: Outputs) -> Outputs:
+def _without_diagonal(case: CenterCase, outputs: Outputs) -> Outputs:
     if "train" not in outputs:
         raise ValueError("no diagonal")
-    added = np.mean(np.diag(outputs["train"] - centered(case["K"], case["K"])))
-    return outputs | {"train": outputs["train"] - added * np.eye(len(case["K"]))}
+    added = np.mean(np.diag(outputs["train"] - centered(case.K, case.K)))
+    return outputs | {"train": outputs["train"] - added * np.eye(len(case.K))}
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[CenterCase]) -> Iterator[str]:
     if evidence.failure.verdict != "wrong" or evidence.failure.comparison is None:
         return
     # Every theory here would show on a small case; and one that changes nothing must not fit.
-    if len(evidence.failure.case["K"]) <= 64 and not evidence.explained_by():
+    if len(evidence.failure.case.K) <= 64 and not evidence.explained_by():
         for text, theory in MISCENTERINGS.items():
             for struck in ({"train", "test"}, {"test"}, {"train"}):
                 if evidence.explained_by(undo=_undoing(theory, struck)):

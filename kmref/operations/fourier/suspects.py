@@ -4,23 +4,22 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy import optimize
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
-from kmref.kernels import RBF, Kernel
+from kmref.kernels import RBF
 from kmref.laws.subject import Fault
+from kmref.operations.fourier.cases import FourierCase
 from kmref.operations.fourier.laws import estimate, truth
 
-Model = Callable[[Case], F64]
+Model = Callable[[FourierCase], F64]
 
 _CALLS = 16
 _NOISE = 0.015  # of k(0): over four standard deviations, for independent features
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[FourierCase]) -> Iterator[str]:
     if evidence.failure.fault or not evidence.probes:
         return
     try:
@@ -37,7 +36,7 @@ def suspects(evidence: Evidence) -> Iterator[str]:
         return
 
 
-def _seeds(evidence: Evidence, case: Case) -> Iterator[str]:
+def _seeds(evidence: Evidence[FourierCase], case: FourierCase) -> Iterator[str]:
     first, again, other = (estimate(evidence.subject, case, turn) for turn in (0, 0, 1))
     if np.abs(first - again).max() > np.abs(first - other).max() / 10:
         yield "the seed does not fix the features: some other generator is in use"
@@ -45,7 +44,7 @@ def _seeds(evidence: Evidence, case: Case) -> Iterator[str]:
         yield "the seed is ignored: every seed gives the same features"
 
 
-def _fits(means: list[tuple[Case, F64]], model: Model) -> bool:
+def _fits(means: list[tuple[FourierCase, F64]], model: Model) -> bool:
     """Whether the model is within the noise of every mean, and the truth is not."""
 
     def misfit(theory: Model) -> float:
@@ -54,13 +53,12 @@ def _fits(means: list[tuple[Case, F64]], model: Model) -> bool:
     return misfit(model) < min(_NOISE, misfit(truth) / 1.5)
 
 
-def _shapes(means: list[tuple[Case, F64]]) -> Iterator[str]:
-    def without_phase(case: Case) -> F64:
-        kernel: Kernel = case["kernel"]
-        return truth(case) + kernel(case["X"], -case["X"])
+def _shapes(means: list[tuple[FourierCase, F64]]) -> Iterator[str]:
+    def without_phase(case: FourierCase) -> F64:
+        return truth(case) + case.kernel(case.X, -case.X)
 
-    def gaussian(case: Case) -> F64:
-        return RBF(case["kernel"].arguments.get("lengthscale", 1.0))(case["X"])
+    def gaussian(case: FourierCase) -> F64:
+        return RBF(case.kernel.arguments.get("lengthscale", 1.0))(case.X)
 
     factor = float(np.mean([np.trace(mean) / np.trace(truth(c)) for c, mean in means]))
     if _fits(means, lambda case: factor * truth(case)):
@@ -72,13 +70,15 @@ def _shapes(means: list[tuple[Case, F64]]) -> Iterator[str]:
         yield "the frequencies are normal, which is the spectrum of the RBF"
 
 
-def _bandwidth(means: list[tuple[Case, F64]]) -> Iterator[str]:
+def _bandwidth(means: list[tuple[FourierCase, F64]]) -> Iterator[str]:
     def rescaled(log_factor: float) -> Model:
         reading = read_as(each("lengthscale", lambda length: length * math.exp(log_factor)))
         return lambda case: truth(reading(case))
 
     def squares(log_factor: float) -> float:
         return sum(float(np.square(mean - rescaled(log_factor)(c)).sum()) for c, mean in means)
+
+    from scipy import optimize  # it is slow to load, and a pass never needs it
 
     best = float(optimize.minimize_scalar(squares, bounds=(-2.5, 2.5)).x)
     if _fits(means, rescaled(best)):

@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.operations.gp.cases import GPCase
 from kmref.operations.shared.regression_suspects import (
     Misreading,
     less,
@@ -75,19 +75,19 @@ _VARIANCES: dict[str, Undo] = {
 }
 
 
-def _explains(evidence: Evidence, undo: Undo) -> bool:
+def _explains(evidence: Evidence[GPCase], undo: Undo) -> bool:
     """Whether the output that failed is right once undone. The others may have other faults."""
     assert evidence.failure.comparison is not None
     name = evidence.failure.comparison.output
 
-    def undone(case: Case, outputs: Outputs) -> Outputs:
+    def undone(case: GPCase, outputs: Outputs) -> Outputs:
         true = Solution.of(evidence.subject, case)
         return {name: undo(true, name, outputs[name])} if name in outputs else {}
 
     return evidence.explained_by(undo=undone)
 
 
-def _of_outputs(evidence: Evidence) -> Iterator[str]:
+def _of_outputs(evidence: Evidence[GPCase]) -> Iterator[str]:
     name = evidence.failure.comparison.output if evidence.failure.comparison else ""
     theories: list[tuple[str, Undo]] = []
     if name == "log_marginal_likelihood":
@@ -103,6 +103,6 @@ def _of_outputs(evidence: Evidence) -> Iterator[str]:
     yield from (text for text, undo in theories if _explains(evidence, undo))
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[GPCase]) -> Iterator[str]:
     of_outputs = _of_outputs(evidence)
     return regression_suspects(evidence, _MISREADINGS, "noise variance", "mean", of_outputs)

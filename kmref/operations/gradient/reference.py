@@ -11,7 +11,7 @@ from kmref.arithmetic import F64, Ball, exp
 from kmref.arithmetic.ball import working_precision
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import largest_shift
-from kmref.laws.subject import Subject
+from kmref.laws import Subject
 from kmref.methods.gp_gradient import kernel_gradient
 from kmref.operations.shared.reference import Reference
 

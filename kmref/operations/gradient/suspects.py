@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.checking.judging import Verdict
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.gradient.reference import GradientReference
+from kmref.operations.gram.cases import GramCase
 
 # The derivatives by log θ, from what the subject returned and from θ.
 _UNDOING: dict[str, Callable[[F64, F64], F64]] = {
@@ -24,16 +24,16 @@ _UNDOING: dict[str, Callable[[F64, F64], F64]] = {
 }
 
 
-def _explains(evidence: Evidence, change: Callable[[Case, F64], F64]) -> bool:
-    def undo(case: Case, outputs: Outputs) -> Outputs:
+def _explains(evidence: Evidence[GramCase], change: Callable[[GramCase, F64], F64]) -> bool:
+    def undo(case: GramCase, outputs: Outputs) -> Outputs:
         return {"gradient": change(case, outputs["gradient"])}
 
     return evidence.explained_by(undo=undo)
 
 
-def _undoing(text: str, only: str | None) -> Callable[[Case, F64], F64]:
-    def change(case: Case, G: F64) -> F64:
-        parameters = case["kernel"].parameters
+def _undoing(text: str, only: str | None) -> Callable[[GramCase, F64], F64]:
+    def change(case: GramCase, G: F64) -> F64:
+        parameters = case.kernel.parameters
         theta = np.reshape(list(parameters.values()), (-1, 1, 1))
         chosen = np.reshape([only in (None, name) for name in parameters], (-1, 1, 1))
         with np.errstate(all="ignore"):
@@ -42,15 +42,15 @@ def _undoing(text: str, only: str | None) -> Callable[[Case, F64], F64]:
     return change
 
 
-def _by_name(case: Case, G: F64) -> F64:
-    return G[np.argsort(np.argsort(list(case["kernel"].parameters)))]
+def _by_name(case: GramCase, G: F64) -> F64:
+    return G[np.argsort(np.argsort(list(case.kernel.parameters)))]
 
 
-def _few_digits(evidence: Evidence) -> Iterator[str]:
+def _few_digits(evidence: Evidence[GramCase]) -> Iterator[str]:
     """Every answer is nearly right, and most have lost a good part of their digits."""
     subject, errors = evidence.subject, []
     for case, outputs in evidence.answers:
-        kernel, X, Z = subject.operation.completed(case).values()
+        kernel, (X, Z) = case.kernel, case.sets
         true = GradientReference(subject, kernel, X, Z).values
         size = max(np.abs(true).max(), np.abs(kernel(X, Z)).max(), subject.precision.tiny)
         errors.append(np.abs(outputs["gradient"] - true).max() / size)
@@ -59,14 +59,14 @@ def _few_digits(evidence: Evidence) -> Iterator[str]:
         yield f"only about {-np.log10(typical):.0f} digits are right, as with finite differences"
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[GramCase]) -> Iterator[str]:
     failure = evidence.failure
     if failure.comparison is None:
         return
     if failure.verdict is Verdict.UNSTABLE:
         yield "the kernel's formula cancels; check its values with the operation gram"
         return
-    name = list(failure.case["kernel"].parameters)[failure.index[0]]
+    name = list(failure.case.kernel.parameters)[failure.index[0]]
     for only in (None, name):
         for text in _UNDOING:
             if _explains(evidence, _undoing(text, only)):

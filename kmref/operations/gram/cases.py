@@ -1,63 +1,93 @@
 """Cases for a Gram matrix: each kind of point set, and the shapes and orders that trip code up."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import INTEGER_LAYOUTS, Case
+from kmref.cases.case import INTEGER_LAYOUTS
 from kmref.cases.dice import Dice
-from kmref.cases.geometries import GEOMETRIES
+from kmref.cases.geometries import (
+    GENTLE,
+    LINE,
+    MANY_COLUMNS,
+    NEAR_DUPLICATES,
+    OFFSET,
+    OUTLIER,
+    WIDE_KERNEL,
+)
+from kmref.cases.regimes import ANOTHER_ALGORITHM, LAST_TILE, SQUEEZED, TRANSPOSED, by_geometry
 from kmref.cases.scope import Scope, natural_length
 from kmref.kernels import Kernel
+from kmref.laws import Case, Points, Regime
 
-# Shapes, as the rows of X and of Z if there is one. Libraries change algorithm at powers of two
-# and at round numbers, and tiled code slips at a last partial tile.
-_SHAPES: dict[str, tuple[int, ...]] = {
-    "one_row": (1, 5),
-    "one_column": (5, 1),
-    "one_entry": (1, 1),
-    "square": (6, 6),
-}
-_SHAPES |= {"ragged_tiles": (67, 35), "whole_tiles": (64, 128), "past_25_rows": (27, 29)}
-_LARGE: dict[str, tuple[int, ...]] = {
-    "many_tiles": (301, 523),
-    "tall": (5003, 3),
-    "long": (3, 5003),
-    "large": (1031,),
-}
-_LARGE |= {"large_with_many_columns": (131, 261), "large_and_offset": (263, 9)}
-_LARGE_POINTS = {"large_with_many_columns": ("ordinary", 67), "large_and_offset": ("offset", 2)}
+FORMS = "cross", "alone", "cross", "copy", "shared"
 
 
-def _draw_integers(dice: Dice, scope: Scope) -> Case | None:
+@dataclass(frozen=True)
+class GramCase(Case):
+    kernel: Kernel
+    X: Annotated[F64, Points("n d")]
+    Z: Annotated[F64 | None, Points("m d", default="X")] = None
+
+    @property
+    def sets(self) -> tuple[F64, F64]:
+        """X and Z, which is X itself if it was left out."""
+        return self.X, self.X if self.Z is None else self.Z
+
+
+def in_form(form: str, dice: Dice, scope: Scope, kernel: Kernel, sets: list[F64]) -> GramCase:
+    """The sets as they are, or the first alone, with a copy of itself, or twice as one object."""
+    X, *others = sets
+    Z = {"cross": next(iter(others), None), "alone": None}.get(form, X.copy())
+    return GramCase(kernel, X, Z, layout=form if form == "shared" else scope.layout(dice))
+
+
+def without_z(dice: Dice, scope: Scope, case: GramCase) -> GramCase:
+    return replace(case, Z=None)
+
+
+def _in_any_form(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
+    """Two sets of points, or one set alone, or one set twice."""
+    sample = scope.sample(dice, regime.geometry, dice.integer(3, 8), dice.integer(2, 6))
+    return sample and in_form(dice.pick((*FORMS, "cross")), dice, scope, *sample)
+
+
+def _shaped(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
+    """The shape has the rows of X, and of Z if there is one."""
+    sample = scope.sample(dice, regime.geometry, *regime.shape, dims=regime.dims or 2)
+    return sample and in_form("cross", dice, scope, *sample)
+
+
+def _integers(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
     """Integers whose differences, squares or powers wrap round in their own type."""
     layout = dice.pick(INTEGER_LAYOUTS)
     top = {"uint8": 255, "int32": 60_000, "int64": 2**22}[layout]
-    sample = scope.sample(dice, GEOMETRIES["ordinary"], 1) if scope.integers else None
+    sample = scope.sample(dice, regime.geometry, 1) if scope.integers else None
     if sample is None:
         return None
     d = sample[1][0].shape[1]
     kernel = scope.kernel(dice, d, scale=dice.pick((1.0, top)))
     points = dice.rng().integers(1, top, (7, d)).astype(np.float64)
-    case = Case({"kernel": kernel, "X": points[:4], "Z": points[4:]}, "integers", layout)
+    case = GramCase(kernel, points[:4], points[4:], layout=layout)
     return case if scope.is_fair(kernel, points) else None
 
 
-def _draw_nearly_equal(dice: Dice, scope: Scope) -> Case | None:
+def _nearly_equal(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
     """Two sets that `allclose` would take for one."""
-    if (sample := scope.sample(dice, GEOMETRIES["ordinary"], dice.integer(2, 6))) is None:
+    if (sample := scope.sample(dice, regime.geometry, dice.integer(2, 6))) is None:
         return None
     kernel, (X,) = sample
     gap = max(dice.pick((5e-6, 1e-9, 5e-4)), 32 * scope.precision.u)
     Z = scope.precision.round(X * (1 + gap * dice.rng().choice((-1, 1), X.shape)))
-    return _case(kernel, [X, Z], "nearly_equal_sets", "rows") if scope.is_fair(kernel, Z) else None
+    return GramCase(kernel, X, Z) if scope.is_fair(kernel, Z) else None
 
 
 @np.errstate(over="ignore")
-def _draw_near_overflow(dice: Dice, scope: Scope) -> Case | None:
-    """For a kernel that grows with its points, the largest points that are still fair."""
-    sample = scope.sample(dice, GEOMETRIES["ordinary"], 7)
+def _near_overflow(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
+    """For a kernel that grows with its points, the largest points that still fit."""
+    sample = scope.sample(dice, regime.geometry, 7)
     if sample is None or any("lengthscale" in name for name in sample[0].parameters):
         return None
     kernel, (points,) = sample
@@ -65,29 +95,29 @@ def _draw_near_overflow(dice: Dice, scope: Scope) -> Case | None:
         if scope.is_fair(kernel, larger := scope.precision.round(points * step)):
             points = larger
     top = points[[np.argmax(np.vecdot(points, points))]]
-    return _case(kernel, [points, np.vstack([top, -top, points[:2]])], "near_overflow", "rows")
+    return GramCase(kernel, points, np.vstack([top, -top, points[:2]]))
 
 
-def _draw_series(dice: Dice, scope: Scope) -> Case | None:
+def _series(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
     """Rows in order along a line, as in a time series, so that each tile has a place of its own."""
-    if (sample := scope.sample(dice, GEOMETRIES["line"], 520)) is None:
+    if (sample := scope.sample(dice, regime.geometry, *regime.shape)) is None:
         return None
     kernel, (noise,) = sample
     steps = (np.arange(len(noise)) - len(noise) // 2)[:, None] * natural_length(kernel)
     for spacing in (0.5, 0.1, 0.01):
         points = scope.precision.round(spacing * steps + noise / 10)
         if scope.is_fair(kernel, points):
-            return _case(kernel, [points, points[::2].copy()], "series", scope.layout(dice))
+            return GramCase(kernel, points, points[::2].copy(), layout=scope.layout(dice))
     return None
 
 
-def _draw_stalling(dice: Dice, scope: Scope) -> Case | None:
+def _stalling(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
     """One large column and many small ones, which a half-precision accumulator loses.
 
     Tensor cores add 16 products exactly before they round, so 16 together are about half an ulp.
     """
     u, half = scope.precision.u, scope.precision.u > scope.precision.u_sum
-    sample = scope.sample(dice, GEOMETRIES["many_columns"], 12, dims=1000) if half else None
+    sample = scope.sample(dice, regime.geometry, 12, dims=regime.dims) if half else None
     if sample is None:
         return None
     (points,) = sample[1]
@@ -97,52 +127,59 @@ def _draw_stalling(dice: Dice, scope: Scope) -> Case | None:
     shape[:, 1:] = np.sqrt(u / 16 * rng.uniform(0.4, 1.2, (len(points), 1)))
     heads = np.copysign(rng.uniform(0.7, 1.2, (len(points), 1)), rng.normal(size=(len(points), 1)))
     points = scope.precision.round(heads * shape * natural_length(kernel, otherwise=32))
-    case = _case(kernel, [points, points.copy()], "stalling_sum", "rows")
+    case = GramCase(kernel, points, points.copy())
     return case if scope.is_fair(kernel, points) else None
 
 
-_SPECIAL = {
-    "stalling_sum": _draw_stalling,
-    "integers": _draw_integers,
-    "nearly_equal_sets": _draw_nearly_equal,
-    "near_overflow": _draw_near_overflow,
-    "series": _draw_series,
-}
-FORMS = "cross", "alone", "cross", "copy", "shared"
-SMALL = (*GEOMETRIES, *_SHAPES, "nearly_equal_sets", "near_overflow", "stalling_sum", "integers")
-LARGE = (*_LARGE, "series")
-
-
-def draw_gram(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    """Two sets of points, or one set alone, or one set twice."""
-    if regime in _SPECIAL:
-        return _SPECIAL[regime](dice, scope)
-    if regime not in GEOMETRIES:
-        geometry, dims = _LARGE_POINTS.get(regime, ("ordinary", 2))
-        sample = scope.sample(dice, GEOMETRIES[geometry], *(_SHAPES | _LARGE)[regime], dims=dims)
-        return sample and _case(*sample, regime, scope.layout(dice))
-    sample = scope.sample(dice, GEOMETRIES[regime], dice.integer(3, 8), dice.integer(2, 6))
-    if sample is None:
-        return None
-    return in_form(dice.pick((*FORMS, "cross")), dice, scope, *sample, regime)
-
-
-def in_form(
-    form: str, dice: Dice, scope: Scope, kernel: Kernel, sets: list[F64], regime: str
-) -> Case:
-    """The sets as they are, or the first alone, with a copy of itself, or twice as one object."""
-    X = sets[0]
-    sets = {"cross": sets, "alone": [X]}.get(form, [X, X.copy()])
-    return _case(kernel, sets, regime, form if form == "shared" else scope.layout(dice))
-
-
-def _case(kernel: Kernel, sets: list[F64], regime: str, layout: str) -> Case:
-    return Case({"kernel": kernel, **dict(zip("XZ", sets, strict=False))}, regime, layout)
-
-
-def draw_one_set(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    return without_z(draw_gram(dice, scope, regime))
-
-
-def without_z(case: Case | None) -> Case | None:
-    return case and replace(case, arguments={"kernel": case["kernel"], "X": case["X"]})
+# Libraries change algorithm at powers of two and at round numbers.
+MANY_TILES = Regime("many_tiles", _shaped, shape=(301, 523), targets=LAST_TILE)
+TALL = Regime("tall", _shaped, shape=(5003, 3), targets=ANOTHER_ALGORITHM)
+STALLING_SUM = Regime(
+    "stalling_sum", _stalling, geometry=MANY_COLUMNS, dims=1000, columns=MANY_COLUMNS.columns
+)
+SMALL = (
+    *by_geometry(_in_any_form),
+    Regime("one_row", _shaped, shape=(1, 5), targets=SQUEEZED),
+    Regime("one_column", _shaped, shape=(5, 1), targets=SQUEEZED),
+    Regime("one_entry", _shaped, shape=(1, 1), targets=SQUEEZED),
+    Regime("square", _shaped, shape=(6, 6), targets=TRANSPOSED),
+    Regime("ragged_tiles", _shaped, shape=(67, 35), targets=LAST_TILE),
+    Regime("whole_tiles", _shaped, shape=(64, 128), targets="a slip where the tiles fit exactly"),
+    Regime("past_25_rows", _shaped, shape=(27, 29), targets=ANOTHER_ALGORITHM),
+    Regime(
+        "nearly_equal_sets", _nearly_equal, targets="two sets taken for one because they are close"
+    ),
+    Regime(
+        "near_overflow", _near_overflow, targets="a clamp that sets in before the format overflows"
+    ),
+    STALLING_SUM,
+    Regime("integers", _integers),
+)
+LARGE = (
+    MANY_TILES,
+    TALL,
+    Regime("long", _shaped, shape=(3, 5003), targets=ANOTHER_ALGORITHM),
+    Regime("large", _shaped, shape=(1031,), targets=ANOTHER_ALGORITHM),
+    Regime(
+        "large_with_many_columns",
+        _shaped,
+        shape=(131, 261),
+        dims=67,
+        columns=MANY_COLUMNS.columns,
+        targets=ANOTHER_ALGORITHM,
+    ),
+    Regime("large_and_offset", _shaped, geometry=OFFSET, shape=(263, 9), targets=ANOTHER_ALGORITHM),
+    Regime(
+        "series",
+        _series,
+        geometry=LINE,
+        shape=(520,),
+        targets="tiles skipped or reordered by where their points lie",
+    ),
+)
+ONE_SET = tuple(
+    regime.then(without_z)
+    for regime in by_geometry(
+        _in_any_form, (*GENTLE, NEAR_DUPLICATES, WIDE_KERNEL, OFFSET, OUTLIER)
+    )
+)

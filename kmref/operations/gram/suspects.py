@@ -3,19 +3,18 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
-from scipy import optimize
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.cases.scope import natural_length
 from kmref.checking.judging import judge
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
-from kmref.kernels import RBF, Kernel, Laplacian, Matern, Periodic, RationalQuadratic
+from kmref.kernels import RBF, Laplacian, Matern, Periodic, RationalQuadratic
 from kmref.laws.comparison import THRESHOLD
-from kmref.operations.gram.laws import point_sets
+from kmref.operations.gram.cases import STALLING_SUM, GramCase
 from kmref.operations.shared.reference import Reference
 
 _EUCLIDEAN = RBF, Matern, RationalQuadratic
@@ -28,9 +27,9 @@ _PLACES: dict[str, Callable[[F64, F64], bool] | None] = {
 }
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[GramCase]) -> Iterator[str]:
     case = evidence.failure.case
-    if case.regime == "stalling_sum":
+    if case.regime == STALLING_SUM.name:
         # With the large column last, the small terms have added up before they meet it.
         turned = case.changed(**{name: A[:, ::-1] for name, A in case.arrays.items()})
         if judge(evidence.failure.law, evidence.subject, turned).verdict == "right":
@@ -46,16 +45,15 @@ def suspects(evidence: Evidence) -> Iterator[str]:
         yield "the result is transposed"
 
 
-def _truth(case: Case) -> F64:
-    kernel: Kernel = case["kernel"]
-    return kernel(*point_sets(case))
+def _truth(case: GramCase) -> F64:
+    return case.kernel(*case.sets)
 
 
-def _fits(evidence: Evidence, model: Callable[[Case], F64]) -> bool:
+def _fits(evidence: Evidence[GramCase], model: Callable[[GramCase], F64]) -> bool:
     """Whether every answer is the model's, to rounding, and far nearer to it than to the truth."""
     explained = 0
     for case, outputs in evidence.answers:
-        true = Reference(evidence.subject, case["kernel"], *point_sets(case))
+        true = Reference(evidence.subject, case.kernel, *case.sets)
         K, predicted = outputs["K"], model(case)
         misfit, error = np.abs(K - predicted), np.abs(K - true.values)
         size = np.abs(predicted).max()
@@ -67,31 +65,31 @@ def _fits(evidence: Evidence, model: Callable[[Case], F64]) -> bool:
     return explained > 2  # an amount that was taken from one entry would always fit that one
 
 
-def _instabilities(evidence: Evidence) -> Iterator[str]:
+def _instabilities(evidence: Evidence[GramCase]) -> Iterator[str]:
     failure = evidence.failure
-    case, parts = failure.case, list(failure.case["kernel"].parts())
+    case, parts = failure.case, list(failure.case.kernel.parts())
     if failure.fault is not None or failure.law is not evidence.law:
         return
     mixtures = [part for part in parts if isinstance(part, RationalQuadratic)]
-    if any(part.alpha > 16 for part in mixtures) and np.abs(np.vstack(point_sets(case))).max() > 0:
+    if any(part.alpha > 16 for part in mixtures) and np.abs(np.vstack(case.sets)).max() > 0:
         tamer = each("alpha", lambda alpha: min(alpha, 2.0))
         if judge(failure.law, evidence.subject, read_as(tamer)(case)).failure is None:
             yield "1 + x is rounded before the power −α magnifies its error; use log1p"
     if any(isinstance(part, (*_EUCLIDEAN, Laplacian, Periodic)) for part in parts):
         # The same pair on its own, with one point at the origin, leaves nothing to cancel.
-        (X, Z), (i, j) = point_sets(case), failure.index
+        (X, Z), (i, j) = case.sets, failure.index
         moved = evidence.subject.precision.round(Z[j : j + 1] - X[i])
-        pair = case.changed(X=np.zeros_like(moved), Z=moved)
+        pair = replace(case, X=np.zeros_like(moved), Z=moved)
         if judge(failure.law, evidence.subject, pair).verdict == "right":
             squares = any(isinstance(part, _EUCLIDEAN) for part in parts)
             cause = "|x|² + |z|² − 2x·z cancels" if squares else "large terms cancel"
             yield f"{cause}; subtract the points first"
 
 
-def _wrong_distances(evidence: Evidence) -> Iterator[str]:
-    def through(distance: Callable[[F64], F64]) -> Callable[[Case], F64]:
-        def model(case: Case) -> F64:
-            (X, Z), kernel = point_sets(case), case["kernel"]
+def _wrong_distances(evidence: Evidence[GramCase]) -> Iterator[str]:
+    def through(distance: Callable[[F64], F64]) -> Callable[[GramCase], F64]:
+        def model(case: GramCase) -> F64:
+            (X, Z), kernel = case.sets, case.kernel
             scale = natural_length(kernel) if kernel.column_counts else 1.0
             r = distance((X[:, None] - Z) / scale)
             line = type(kernel)(**kernel.arguments | ({"lengthscale": 1} if np.ndim(scale) else {}))
@@ -99,7 +97,7 @@ def _wrong_distances(evidence: Evidence) -> Iterator[str]:
 
         return model
 
-    kernels = [case["kernel"] for case, _ in evidence.answers]
+    kernels = [case.kernel for case, _ in evidence.answers]
     if not all(isinstance(kernel, (*_EUCLIDEAN, Laplacian, Periodic)) for kernel in kernels):
         return
     if any(isinstance(kernel, Periodic) and kernel.column_counts for kernel in kernels):
@@ -116,7 +114,7 @@ def _wrong_distances(evidence: Evidence) -> Iterator[str]:
     yield from (text for text, distance in distances.items() if _fits(evidence, through(distance)))
 
 
-def _fitted_slips(evidence: Evidence) -> Iterator[str]:
+def _fitted_slips(evidence: Evidence[GramCase]) -> Iterator[str]:
     """Slips with one unknown number, which is estimated on one case and tried on the others."""
     case, outputs = evidence.answers[-1]
     K, true = outputs["K"], _truth(case)
@@ -135,9 +133,9 @@ def _fitted_slips(evidence: Evidence) -> Iterator[str]:
         yield from _zeros(K, true)
 
 
-def _added(gap: float, place: Callable[[F64, F64], bool] | None, case: Case) -> F64:
+def _added(gap: float, place: Callable[[F64, F64], bool] | None, case: GramCase) -> F64:
     """The truth plus `gap`: on the diagonal if `place` holds of the points, or else everywhere."""
-    X, Z = point_sets(case)
+    X, Z = case.sets
     if place is None:
         return _truth(case) + gap
     return _truth(case) + gap * place(X, X if case.layout == "shared" else Z) * np.eye(
@@ -151,12 +149,14 @@ def _zeros(K: F64, true: F64) -> Iterator[str]:
         yield "some entries are left at 0, as when a tile or its remainder is skipped"
 
 
-def _lengthscale_factor(case: Case, outputs: Outputs) -> float | None:
+def _lengthscale_factor(case: GramCase, outputs: Outputs) -> float | None:
     """The factor on the lengthscale that reproduces the sum of the entries, if there is one."""
 
     def excess(log_factor: float) -> float:
         rescaled = read_as(each("lengthscale", lambda length: length * math.exp(log_factor)))
         return float((_truth(rescaled(case)) - outputs["K"]).sum())
+
+    from scipy import optimize  # it is slow to load, and a pass never needs it
 
     try:
         return math.exp(optimize.brentq(excess, -5, 5, xtol=1e-16))
@@ -164,13 +164,14 @@ def _lengthscale_factor(case: Case, outputs: Outputs) -> float | None:
         return None
 
 
-def _is_transposed(evidence: Evidence, case: Case) -> bool:
+def _is_transposed(evidence: Evidence[GramCase], case: GramCase) -> bool:
     """Ask for square matrices, where a transposed one has the right shape."""
-    probes = [c for c in (case, *evidence.probes) if "Z" in c]
-    for probe in probes:
-        n = min(map(len, point_sets(probe)))
-        square = probe.changed(X=probe["X"][:n], Z=probe["Z"][:n])
-        swapped = square.changed(X=square["Z"], Z=square["X"])
+    for probe in (case, *evidence.probes):
+        if probe.Z is None:
+            continue
+        n = min(len(probe.X), len(probe.Z))
+        X, Z = probe.X[:n], probe.Z[:n]
+        square, swapped = replace(probe, X=X, Z=Z), replace(probe, X=Z, Z=X)
         if judge(evidence.law, evidence.subject, square).verdict == "wrong":
             answer = evidence.ask(square)
             mirror = answer and judge(evidence.law, evidence.subject.answering(answer), swapped)

@@ -1,1 +1,20 @@
-"""The operation `matvec`."""
+"""The product k(X, Z)·v."""
+
+from kmref.laws import Operation
+from kmref.methods.matvec import matvec
+from kmref.operations.matvec import laws
+from kmref.operations.matvec.cases import MatvecCase
+from kmref.operations.matvec.suspects import suspects
+from kmref.operations.shared.reference import entry_difficulty
+
+MATVEC = Operation(
+    "matvec",
+    MatvecCase,
+    {"product": "n"},
+    own=matvec,
+    truth=laws.value,
+    suspects=suspects,
+    difficulty=lambda subject, case: entry_difficulty(
+        case.kernel, case.X, case.Z, subject.precision
+    ),
+)

@@ -13,7 +13,7 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Tier, eigenvector_error
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import pair_bound
-from kmref.laws.subject import Subject
+from kmref.laws import Subject
 from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference
 
@@ -84,7 +84,7 @@ class Projection:
         rounding = self._subject.rounding
         bound = self._first_order(False) + len(self._spectrum) * rounding.tiny
         if self.is_singular(unstable=False):
-            # Any K̂ between `values` and K is fair, and a PSD difference obeys Cauchy–Schwarz.
+            # Any K̂ between `values` and K is right, and a PSD difference obeys Cauchy–Schwarz.
             gap = np.abs(self._kernel.diag(self._X) - self.values.diagonal()) + bound.diagonal()
             root = np.sqrt(gap + pair_bound(self._kernel, self._X, self._X, rounding))
             bound += np.outer(2 * root, root)

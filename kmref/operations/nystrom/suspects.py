@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
+from kmref.checking.suspects.cancellation import cancellation
 from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import kernel_suspects
-from kmref.operations.matvec.suspects import cancellation
+from kmref.operations.nystrom.cases import NystromCase
 
 Inverse = Callable[[F64], F64]
 
@@ -22,11 +22,11 @@ _WRONG_INVERSES: dict[str, Inverse] = {
 }
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[NystromCase]) -> Iterator[str]:
     if evidence.failure.fault is not None or not evidence.answers:
         return
     if evidence.failure.verdict == "unstable":
-        yield from cancellation(evidence, "X", "landmarks")
+        yield from cancellation(evidence)
         return
     yield from kernel_suspects(evidence)
     with np.errstate(all="ignore"):
@@ -36,14 +36,14 @@ def suspects(evidence: Evidence) -> Iterator[str]:
             yield "small eigenvalues of k(S, S) are cut off, far above rounding"
 
 
-def _through(case: Case, inverse: Inverse) -> F64:
+def _through(case: NystromCase, inverse: Inverse) -> F64:
     """k(X, S) f(k(S, S)) k(S, X), for a function f of the eigenvalues."""
-    values, vectors = np.linalg.eigh(case["kernel"](case["landmarks"]))
-    projected = case["kernel"](case["X"], case["landmarks"]) @ vectors
+    values, vectors = np.linalg.eigh(case.kernel(case.landmarks))
+    projected = case.kernel(case.X, case.landmarks) @ vectors
     return np.asarray(projected * inverse(values) @ projected.T)
 
 
-def _fits(evidence: Evidence, inverse: Inverse) -> bool:
+def _fits(evidence: Evidence[NystromCase], inverse: Inverse) -> bool:
     """Whether the model leaves a hundredth of the error, or else rounding, on every answer."""
     for case, outputs in evidence.answers:
         got = outputs["approximation"]
@@ -54,20 +54,20 @@ def _fits(evidence: Evidence, inverse: Inverse) -> bool:
     return True
 
 
-def _jitter(evidence: Evidence) -> Iterator[str]:
+def _jitter(evidence: Evidence[NystromCase]) -> Iterator[str]:
     """With one point as its own landmark, jitter ε gives k²/(k + ε)."""
     case = evidence.answers[0][0]
-    point = case["landmarks"][:1]
-    if answer := evidence.ask(case.changed(X=point, landmarks=point)):
-        k = case["kernel"](point)[0, 0]
+    point = case.landmarks[:1]
+    if answer := evidence.ask(replace(case, X=point, landmarks=point)):
+        k = case.kernel(point)[0, 0]
         jitter = k * (k / answer["approximation"][0, 0] - 1)
         if jitter > 0 and _fits(evidence, lambda values: 1 / (values + jitter)):
             yield f"{jitter:.2g} is added to the diagonal of k(S, S)"
 
 
-def _is_truncated(evidence: Evidence) -> bool:
+def _is_truncated(evidence: Evidence[NystromCase]) -> bool:
     """Whether the failing answer is that of the leading eigenvalues alone."""
     last = replace(evidence, answers=evidence.answers[-1:])
-    m = len(last.answers[0][0]["landmarks"])
+    m = len(last.answers[0][0].landmarks)
     keeps = (np.arange(m) >= dropped for dropped in range(1, min(m, 8)))
     return any(_fits(last, partial(np.divide, keep)) for keep in keeps)

@@ -12,11 +12,10 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, eigenvector_error
-from kmref.cases.case import Case
 from kmref.gram.centering import center
-from kmref.laws.comparison import Comparison
-from kmref.laws.subject import Subject
+from kmref.laws import Comparison, Subject
 from kmref.operations.center.bounds import centering_bound, spread_by_centering
+from kmref.operations.pca.cases import PCACase
 from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference
 
@@ -31,15 +30,15 @@ def _norm(sizes: F64) -> float:
 @dataclass(frozen=True, eq=False)
 class Truth:
     subject: Subject
-    case: Case
+    case: PCACase
 
     @cached_property
     def train(self) -> Reference:
-        return Reference(self.subject, self.case["kernel"], self.case["X"], self.case["X"])
+        return Reference(self.subject, self.case.kernel, self.case.X, self.case.X)
 
     @cached_property
     def test(self) -> Reference:
-        return Reference(self.subject, self.case["kernel"], self.case["Z"], self.case["X"])
+        return Reference(self.subject, self.case.kernel, self.case.Z, self.case.X)
 
     @cached_property
     def centered(self) -> F64:
@@ -55,7 +54,7 @@ class Truth:
 
     @property
     def mu(self) -> F64:
-        return np.maximum(self.spectrum[: self.case["components"]], 0)
+        return np.maximum(self.spectrum[: self.case.components], 0)
 
     @cached_property
     def sound(self) -> "Allowance":

@@ -8,13 +8,13 @@ from typing import TypeAlias
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.center.suspects import MISCENTERINGS, Centering
 from kmref.operations.pca.bounds import Truth
+from kmref.operations.pca.cases import PCACase
 
-Undo: TypeAlias = Callable[[Case, Outputs], Outputs]
+Undo: TypeAlias = Callable[[PCACase, Outputs], Outputs]
 # What an output is multiplied by, given the true eigenvalues and n. "" is no change.
 Factors: TypeAlias = dict[str, Callable[[F64, int], F64 | float]]
 
@@ -41,12 +41,12 @@ _STRUCK = {
 }
 
 
-def _conventions(truth: Callable[[Case], Truth]) -> Iterator[tuple[str, Undo]]:
+def _conventions(truth: Callable[[PCACase], Truth]) -> Iterator[tuple[str, Undo]]:
     def undoing(values: str, scores: str, struck: tuple[str, ...]) -> Undo:
         factors = {"eigenvalues": _EIGENVALUES[values]} | dict.fromkeys(struck, _SCORES[scores])
 
-        def undo(case: Case, outputs: Outputs) -> Outputs:
-            mu, n = truth(case).mu, len(case["X"])
+        def undo(case: PCACase, outputs: Outputs) -> Outputs:
+            mu, n = truth(case).mu, len(case.X)
             # A component of variance 0 says nothing about a factor, so it is taken as right.
             seen = mu > 2 * truth(case).sound.epsilon
             undone = {k: outputs[k] / factors[k](mu, n) for k in factors if k in outputs}
@@ -60,17 +60,17 @@ def _conventions(truth: Callable[[Case], Truth]) -> Iterator[tuple[str, Undo]]:
                 yield text, undoing(values, scores, struck)
 
 
-def _other_ways(truth: Callable[[Case], Truth]) -> Iterator[tuple[str, Undo]]:
-    def projected(case: Case, outputs: Outputs, rows: F64) -> F64:
+def _other_ways(truth: Callable[[PCACase], Truth]) -> Iterator[tuple[str, Undo]]:
+    def projected(case: PCACase, outputs: Outputs, rows: F64) -> F64:
         if not {"scores", "test_scores"} <= outputs.keys():
             raise ValueError("both kinds of score are needed")
         return rows @ truth(case).over_mu(outputs["scores"])
 
-    def signs(case: Case, outputs: Outputs) -> Outputs:
+    def signs(case: PCACase, outputs: Outputs) -> Outputs:
         agreement = projected(case, outputs, truth(case).test_rows) * outputs["test_scores"]
         return outputs | {"test_scores": outputs["test_scores"] * np.sign(agreement.sum(axis=0))}
 
-    def recentered(theory: Centering, case: Case, outputs: Outputs) -> Outputs:
+    def recentered(theory: Centering, case: PCACase, outputs: Outputs) -> Outputs:
         known = truth(case)
         slip = projected(
             case, outputs, theory(known.train.values, known.test.values) - known.test_rows
@@ -86,16 +86,16 @@ def _other_ways(truth: Callable[[Case], Truth]) -> Iterator[tuple[str, Undo]]:
             yield named, functools.partial(recentered, MISCENTERINGS[text])
 
 
-def _never_centered(evidence: Evidence, truth: Callable[[Case], Truth]) -> bool:
-    def fits(case: Case, outputs: Outputs) -> bool:
-        mu = np.linalg.eigvalsh(truth(case).train.values)[::-1][: case["components"]]
+def _never_centered(evidence: Evidence[PCACase], truth: Callable[[PCACase], Truth]) -> bool:
+    def fits(case: PCACase, outputs: Outputs) -> bool:
+        mu = np.linalg.eigvalsh(truth(case).train.values)[::-1][: case.components]
         got = outputs.get("eigenvalues", np.square(outputs.get("scores", np.nan)).sum(axis=0))
         return bool(np.all(np.abs(got - mu) <= 2 * truth(case).unstable.epsilon))
 
     return all(itertools.starmap(fits, evidence.answers))
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[PCACase]) -> Iterator[str]:
     if evidence.failure.comparison is None:
         return
     wrong = evidence.failure.verdict == "wrong"
@@ -103,7 +103,7 @@ def suspects(evidence: Evidence) -> Iterator[str]:
         yield from _instability(evidence)
     truth = functools.cache(lambda case: Truth(evidence.subject, case))
     # Every theory here would show on a small case, and each costs a decomposition to try.
-    if len(evidence.failure.case["X"]) > _SMALL or evidence.explained_by():
+    if len(evidence.failure.case.X) > _SMALL or evidence.explained_by():
         return
     with np.errstate(all="ignore"):
         if wrong and _never_centered(evidence, truth):
@@ -114,7 +114,7 @@ def suspects(evidence: Evidence) -> Iterator[str]:
     yield from kernel_suspects(evidence)
 
 
-def _instability(evidence: Evidence) -> Iterator[str]:
+def _instability(evidence: Evidence[PCACase]) -> Iterator[str]:
     case, outputs = evidence.answers[-1]
     truth = Truth(evidence.subject, case)
     last = outputs.get("eigenvalues", outputs.get("scores", np.ones(1)))[..., -1]

@@ -1,32 +1,40 @@
 """Points with the labels −1 and +1, for the SVM and the perceptron."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Literal, TypeAlias, get_args
+
 import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.arranging import in_order, spread
-from kmref.cases.case import Case
 from kmref.cases.dice import Dice
-from kmref.cases.geometries import GEOMETRIES
+from kmref.cases.regimes import (
+    by_geometry,
+)
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
+from kmref.laws import Case, Points, Regime, Targets
 
-# The rows of X and of Z. Libraries start to shrink, cache, batch or give up at such sizes.
-SIZES = {"two_rows": (2, 3), "one_test_row": (7, 1), "square": (8, 8), "past_64_rows": (67, 5)}
-LARGE = {"past_256_rows": (263, 5), "past_1024_rows": (1031, 5), "many_test_rows": (9, 1100)}
-LARGE |= {"one_class_first": (263, 5)}
-# Points far enough apart that most are free support vectors, which SMO must visit many times each.
-SLOW = {"many_steps": (1543, 5)}
-# Few neighbours make a margin round little. With none, a score is far below any epsilon.
-_NEIGHBOURS = {"many_steps": 10, "faint_neighbours": 1}
-_LABELLINGS = ("overlapping", "separable", "unbalanced", "sorted", "alternating")
-LABELLED = (*GEOMETRIES, *_LABELLINGS, *SIZES)
+Labelling: TypeAlias = Literal["overlapping", "separable", "unbalanced", "sorted", "alternating"]
+_LABELLINGS: tuple[Labelling, ...] = get_args(Labelling)
 
 
-def has_both_labels(case: Case) -> bool:
-    return set(case["y"].tolist()) == {-1.0, 1.0}
+@dataclass(frozen=True)
+class LabelledCase(Case):
+    kernel: Kernel
+    X: Annotated[F64, Points("n d")]
+    y: Annotated[F64, Targets("n")]
+    Z: Annotated[F64, Points("m d")]
 
 
-def _labels(dice: Dice, X: F64, kind: str) -> F64:
+def has_both_labels(case: LabelledCase) -> bool:
+    """y must hold both −1 and 1, and nothing else."""
+    return set(case.y.tolist()) == {-1.0, 1.0}
+
+
+def _labels(dice: Dice, X: F64, kind: Labelling) -> F64:
     """Each kind cuts a ranking of the rows, so that both labels occur."""
     rng, n = dice.rng(), len(X)
     if kind == "alternating":
@@ -46,33 +54,47 @@ def neighbours(kernel: Kernel, X: F64) -> float:
     return float(K.sum() / K.trace()) if K.trace() else len(X)
 
 
-def _thinned(kernel: Kernel, X: F64, scope: Scope, most: float) -> F64:
+def thinned(most: float, dice: Dice, scope: Scope, case: LabelledCase) -> LabelledCase:
     """The points moved apart until each has at `most` so many neighbours, itself included."""
+    kernel, X = case.kernel, case.X
     factors = (1.05**step for step in range(-8, 75))
     tries = (scope.precision.round(spread(kernel, X, factor, scope)) for factor in factors)
-    return next((moved for moved in tries if neighbours(kernel, moved) <= most), X)
+    return replace(case, X=next((moved for moved in tries if neighbours(kernel, moved) <= most), X))
 
 
-def draw_labelled(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    """A kernel, X, y and Z."""
-    shape = (SIZES | LARGE | SLOW).get(regime) or (dice.integer(6, 14), dice.integer(3, 5))
-    geometry = regime if regime in GEOMETRIES else "ordinary"
-    dims = 6 if regime in _NEIGHBOURS else None
-    if (sample := scope.sample(dice, GEOMETRIES[geometry], *shape, dims=dims)) is None:
+def draw_labelled(
+    dice: Dice, scope: Scope, regime: Regime[LabelledCase], kinds: Sequence[Labelling] = _LABELLINGS
+) -> LabelledCase | None:
+    """The shape has the rows of X and of Z."""
+    shape = regime.shape or (dice.integer(6, 14), dice.integer(3, 5))
+    if (sample := scope.sample(dice, regime.geometry, *shape, dims=regime.dims)) is None:
         return None
     kernel, (X, Z) = sample
-    kinds = ("overlapping",) if regime in LARGE | SLOW else _LABELLINGS
-    y = _labels(dice, X, regime if regime in _LABELLINGS else dice.pick(kinds))
-    if regime == "one_class_first":
-        X, y = np.vstack([in_order(X[y > 0]), in_order(X[y < 0])]), np.sort(y)[::-1].copy()
-    elif regime in _NEIGHBOURS:
-        X = _thinned(kernel, X, scope, _NEIGHBOURS[regime])
-    return Case({"kernel": kernel, "X": X, "y": y, "Z": Z}, regime, scope.layout(dice))
+    return LabelledCase(kernel, X, _labels(dice, X, dice.pick(kinds)), Z, layout=scope.layout(dice))
 
 
-def draw_perceptron(dice: Dice, scope: Scope, regime: str) -> Case | None:
-    case = draw_labelled(dice, scope, regime)
-    epochs = (
-        120 if regime == "many_epochs" else 2 if regime in LARGE else dice.pick((3, 1, 2, 7, 12))
-    )
-    return case and case.changed(epochs=epochs)
+def _one_class_first(dice: Dice, scope: Scope, case: LabelledCase) -> LabelledCase:
+    X = np.vstack([in_order(case.X[case.y > 0]), in_order(case.X[case.y < 0])])
+    return replace(case, X=X, y=np.sort(case.y)[::-1].copy())
+
+
+draw_overlapping = partial(draw_labelled, kinds=["overlapping"])
+
+# Libraries start to shrink, cache, batch or give up at such sizes.
+TWO_ROWS = Regime("two_rows", draw_labelled, shape=(2, 3))
+PAST_64_ROWS = Regime("past_64_rows", draw_labelled, shape=(67, 5))
+PAST_1024_ROWS = Regime("past_1024_rows", draw_overlapping, shape=(1031, 5))
+SMALL = (
+    *by_geometry(draw_labelled),
+    *(Regime(kind, partial(draw_labelled, kinds=[kind])) for kind in _LABELLINGS),
+    TWO_ROWS,
+    Regime("one_test_row", draw_labelled, shape=(7, 1)),
+    Regime("square", draw_labelled, shape=(8, 8)),
+    PAST_64_ROWS,
+)
+LARGE = (
+    Regime("past_256_rows", draw_overlapping, shape=(263, 5)),
+    PAST_1024_ROWS,
+    Regime("many_test_rows", draw_overlapping, shape=(9, 1100)),
+    Regime("one_class_first", draw_overlapping, shape=(263, 5)).then(_one_class_first),
+)

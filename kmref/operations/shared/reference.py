@@ -12,9 +12,7 @@ from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.precision import Precision
 from kmref.kernels import CosineSimilarity, Kernel
 from kmref.kernels.bounds import OWN_ROUNDING, matrix_bound, pair_bound
-from kmref.laws.comparison import Comparison
-from kmref.laws.operation import Difficulty
-from kmref.laws.subject import Subject
+from kmref.laws import Comparison, Difficulty, Subject
 
 _CHEAP_IN_BALLS = 2000  # entries, counting ten columns as one more
 

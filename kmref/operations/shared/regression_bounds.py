@@ -8,21 +8,19 @@ The reference is one more such solver, so its γ and its B are added to the subj
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import solver_error
-from kmref.cases.case import Case
-from kmref.cases.precision import Precision
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, pair_bound
 from kmref.kernels.kernel import Normalized, Power, Product, Scaled, Sum
-from kmref.laws.comparison import Comparison
-from kmref.laws.operation import Difficulty, Operation
-from kmref.laws.subject import Subject
+from kmref.laws import Comparison, Difficulty, Subject
 from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference, entry_difficulty
+from kmref.operations.shared.regression_cases import RegressionCase
 from kmref.operations.shared.regression_truth import Solution
 
 # A kernel made of these alone has explicit features, so its system can be solved in the primal.
@@ -202,7 +200,7 @@ class Allowance:
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Yardstick:
     """The truth of one case, with the allowances of a sound and of an unstable algorithm."""
 
     true: Solution
@@ -210,7 +208,7 @@ class Judge:
     unstable: Allowance
 
     @classmethod
-    def of(cls, subject: Subject, case: Case) -> "Judge":
+    def of(cls, subject: Subject, case: RegressionCase) -> Self:
         true = Solution.of(subject, case)
         return cls(true, Allowance(true), Allowance(true, cancelling=True, inverting=True))
 
@@ -219,22 +217,17 @@ class Judge:
         return Comparison(output, got, true, bound, lambda: self.unstable[output])
 
 
-def is_problem(case: Case) -> bool:
-    allowed = case["ridge"] >= 0 if "ridge" in case else case["noise_variance"] > 0
-    return bool(allowed and case["y"].any() and len(case["Z"]))
-
-
-def difficulty(operation: Operation, case: Case, precision: Precision) -> Difficulty:
-    judge = Judge.of(Subject(operation, operation.own, precision=precision), case)
-    if judge.true.ridge == 0:  # sound code may require a positive λ, or divide by it
+def difficulty(subject: Subject, case: RegressionCase) -> Difficulty:
+    stick, precision = Yardstick.of(subject, case), subject.precision
+    if stick.true.ridge == 0:  # sound code may require a positive λ, or divide by it
         return Difficulty.SINGULAR
-    true, condition = judge.true, judge.sound.condition
+    true, condition = stick.true, stick.sound.condition
     overflows = max(np.abs(true.coef).max(), abs(true.y @ true.coef)) > precision.huge / 16
-    if not judge.sound.eta < 0.5 or condition > _REFUSABLE or overflows:
+    if not stick.sound.eta < 0.5 or condition > _REFUSABLE or overflows:
         return Difficulty.SINGULAR
     # An iteration may stall once the condition passes 1/√u, or divide by a ‖k*‖² that vanishes.
     stalls = condition > precision.u**-0.5 or length(true.cross.values).min() < precision.tiny**0.4
-    if stalls or not judge.unstable.eta < 0.5:
+    if stalls or not stick.unstable.eta < 0.5:
         return Difficulty.DELICATE
     points = np.vstack([true.X, true.Z])
     return entry_difficulty(true.kernel, true.X, points, precision)

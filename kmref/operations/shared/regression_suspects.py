@@ -8,15 +8,15 @@ from typing import TypeAlias
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.laws.subject import Fault
-from kmref.operations.shared.regression_bounds import Allowance, Judge
-from kmref.operations.shared.regression_truth import Solution, ridge_name
+from kmref.operations.shared.regression_bounds import Allowance, Yardstick
+from kmref.operations.shared.regression_cases import SOME_DOZENS, R
+from kmref.operations.shared.regression_truth import Solution
 
 # The λ that a subject uses, from the one that it was given and the number of rows.
 Misreading: TypeAlias = Callable[[float, int], float]
@@ -37,7 +37,7 @@ def less(got: F64, amount: F64 | float, true: F64, u: float) -> F64:
     return got - amount - np.clip(got - amount - true, -lost, lost)
 
 
-def _asking(evidence: Evidence, case: Case) -> Evidence:
+def _asking(evidence: Evidence[R], case: R) -> Evidence[R]:
     """The evidence with the subject's answer to one more case, if it gives one."""
     try:
         return replace(evidence, answers=[(case, evidence.subject(case)), *evidence.answers])
@@ -45,11 +45,11 @@ def _asking(evidence: Evidence, case: Case) -> Evidence:
         return evidence
 
 
-def _with_ridge(change: Callable[[Case, float], float]) -> Callable[[Case], Case]:
-    return lambda case: case.changed(**{ridge_name(case): change(case, case[ridge_name(case)])})
+def _with_ridge(change: Callable[[R, float], float]) -> Callable[[R], R]:
+    return lambda case: case.with_shift(change(case, case.shift))
 
 
-def _ridge_in_use(evidence: Evidence, case: Case, outputs: Outputs) -> float:
+def _ridge_in_use(evidence: Evidence[R], case: R, outputs: Outputs) -> float:
     """The λ that best fits the output that failed, by Gauss-Newton."""
     assert evidence.failure.comparison is not None
     name, true = evidence.failure.comparison.output, Solution.of(evidence.subject, case)
@@ -63,20 +63,20 @@ def _ridge_in_use(evidence: Evidence, case: Case, outputs: Outputs) -> float:
     return true.ridge
 
 
-def _altered_ridge(evidence: Evidence, word: str) -> Iterator[str]:
-    def level(case: Case) -> float:
-        return float(np.mean(case["kernel"].diag(case["X"])))
+def _altered_ridge(evidence: Evidence[R], word: str) -> Iterator[str]:
+    def level(case: R) -> float:
+        return float(np.mean(case.kernel.diag(case.X)))
 
-    def explains(change: Callable[[Case, float, float], float], amount: float) -> bool:
+    def explains(change: Callable[[R, float, float], float], amount: float) -> bool:
         return evidence.explained_by(_with_ridge(lambda case, given: change(case, given, amount)))
 
     case, outputs = evidence.answers[-1]
-    given, used = case[ridge_name(case)], _ridge_in_use(evidence, case, outputs)
+    given, used = case.shift, _ridge_in_use(evidence, case, outputs)
     # Where λ is the amount itself, a floor leaves it alone and an addition doubles it.
-    evidence = _asking(evidence, case.changed(**{ridge_name(case): float(used)}))
+    evidence = _asking(evidence, case.with_shift(float(used)))
     if given == 0:  # only a positive λ below the amount tells a floor from a default
-        evidence = _asking(evidence, case.changed(**{ridge_name(case): float(used) / 4}))
-    theories: dict[str, tuple[float, Callable[[Case, float, float], float]]] = {
+        evidence = _asking(evidence, case.with_shift(float(used) / 4))
+    theories: dict[str, tuple[float, Callable[[R, float, float], float]]] = {
         "{:.3g} is added to the diagonal unasked": (used - given, lambda _, v, c: v + c),
         f"the {word} is floored at {{:.3g}} unasked": (used, lambda _, v, c: max(v, c)),
         f"a {word} of 0 is replaced by {{:.3g}}": (used, lambda _, v, c: v or c),
@@ -96,21 +96,21 @@ def _altered_ridge(evidence: Evidence, word: str) -> Iterator[str]:
             yield text
 
 
-def _altered_targets(evidence: Evidence, prediction: str) -> Iterator[str]:
+def _altered_targets(evidence: Evidence[R], prediction: str) -> Iterator[str]:
     subject = evidence.subject
 
     def explains(*, scaled: bool, restored: bool) -> bool:
-        def scale(case: Case) -> float:
-            return (float(np.std(case["y"])) or 1.0) if scaled else 1.0
+        def scale(case: R) -> float:
+            return (float(np.std(case.y)) or 1.0) if scaled else 1.0
 
-        def reading(case: Case) -> Case:
-            return case.changed(y=(case["y"] - case["y"].mean()) / scale(case))
+        def reading(case: R) -> R:
+            return replace(case, y=(case.y - case.y.mean()) / scale(case))
 
-        def undo(case: Case, outputs: Outputs) -> Outputs:
+        def undo(case: R, outputs: Outputs) -> Outputs:
             undone = dict(outputs)
             if restored and prediction in outputs:
                 true = Solution.of(subject, reading(case)).mean * scale(case)
-                centred = less(outputs[prediction], case["y"].mean(), true, subject.precision.u)
+                centred = less(outputs[prediction], case.y.mean(), true, subject.precision.u)
                 undone[prediction] = centred / scale(case)
             for name in outputs.keys() & {"variance", "covariance"}:
                 undone[name] = outputs[name] / scale(case) ** 2
@@ -128,33 +128,33 @@ def _altered_targets(evidence: Evidence, prediction: str) -> Iterator[str]:
         yield "y is standardised unasked: its mean is subtracted, and it is scaled to variance 1"
 
 
-def _within(evidence: Evidence, *, cancelling: bool = False, inverting: bool = False) -> bool:
+def _within(evidence: Evidence[R], *, cancelling: bool = False, inverting: bool = False) -> bool:
     """Whether one kind of instability alone explains the failure."""
     case, outputs = evidence.answers[-1]
-    sound = Judge.of(evidence.subject, case)
+    sound = Yardstick.of(evidence.subject, case)
     wider = replace(sound, sound=Allowance(sound.true, cancelling, inverting))
     return all(wider.against_truth(name, got).holds() for name, got in outputs.items())
 
 
-def _instability(evidence: Evidence) -> Iterator[str]:
+def _instability(evidence: Evidence[R]) -> Iterator[str]:
     case = evidence.failure.case
     # One row needs no solver, and a kernel that cancels can be shrunk to two.
-    by_solver = len(case["X"]) > 1 and _within(evidence, inverting=True)
+    by_solver = len(case.X) > 1 and _within(evidence, inverting=True)
     by_kernel = _within(evidence, cancelling=True)
-    if by_solver and evidence.subject.tolerance and len(case["X"]) > 2:
+    if by_solver and evidence.subject.tolerance and len(case.X) > 2:
         yield "the iteration ends above its declared tolerance: it gives up, or it stalls"
-    elif by_solver and not (by_kernel and len(case["X"]) == 2):
+    elif by_solver and not (by_kernel and len(case.X) == 2):
         yield "the solver loses digits, as an explicit inverse does; solve with a factorisation"
     if by_kernel:
         yield "the kernel values lose digits; check them with the operation gram"
 
 
-def _tolerance(evidence: Evidence) -> float | None:
+def _tolerance(evidence: Evidence[R]) -> float | None:
     """The least tolerance that explains every answer. An iteration must show it on a long case."""
     subject, case = evidence.subject, evidence.failure.case
-    scope = Scope((case["kernel"],), subject.precision, dims=case["X"].shape[1:], max_rows=40)
-    longer = evidence.law.draw(Dice.seeded(0, "probe"), scope, "some_dozens")
-    if longer is None or not judge(evidence.law, subject, longer).failure:
+    scope = Scope((case.kernel,), subject.precision, dims=case.X.shape[1:], max_rows=40)
+    longer = SOME_DOZENS.regime(type(case)).case(Dice.seeded(0, "probe"), scope)
+    if longer is None or evidence.passes(longer):
         return None
     answers = _asking(evidence, longer).answers
     for tolerance in 10.0 ** np.arange(-14, -1):
@@ -165,21 +165,21 @@ def _tolerance(evidence: Evidence) -> float | None:
     return None
 
 
-def _solver(evidence: Evidence) -> Iterator[str]:
-    case, n = evidence.failure.case, len(evidence.failure.case["X"])
+def _solver(evidence: Evidence[R]) -> Iterator[str]:
+    case, n = evidence.failure.case, len(evidence.failure.case.X)
     if n > 2 and (tolerance := _tolerance(evidence)):  # an iteration is exact after n steps
         yield (
             f"an iterative solver that leaves a relative residual of {tolerance:.0e} or so; "
             "if that is meant, declare the tolerance at which it stops"
         )
     if n > _MANY_ROWS:
-        few = case.changed(X=case["X"][: n // 2], y=case["y"][: n // 2])
+        few = replace(case, X=case.X[: n // 2], y=case.y[: n // 2])
         if judge(evidence.law, evidence.subject, few).verdict is Verdict.RIGHT:
             yield f"the verdict changes with the size: the first {n // 2} of these {n} rows pass"
 
 
 def regression_suspects(
-    evidence: Evidence,
+    evidence: Evidence[R],
     misreadings: Mapping[str, Misreading],
     word: str,
     prediction: str,
@@ -192,11 +192,11 @@ def regression_suspects(
     if evidence.failure.verdict is Verdict.UNSTABLE:
         yield from _instability(evidence)
         return
-    if len(evidence.failure.case["X"]) <= _MANY_ROWS:
+    if len(evidence.failure.case.X) <= _MANY_ROWS:
         for text, misread in misreadings.items():
 
-            def change(case: Case, given: float, misread: Misreading = misread) -> float:
-                return misread(given, len(case["X"]))
+            def change(case: R, given: float, misread: Misreading = misread) -> float:
+                return misread(given, len(case.X))
 
             if evidence.explained_by(_with_ridge(change)):
                 yield text

@@ -11,16 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import Case
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import OWN_ROUNDING
-from kmref.laws.subject import Subject
+from kmref.laws import Subject
 from kmref.operations.shared.reference import Reference
-
-
-def ridge_name(case: Case) -> str:
-    """What the case calls λ."""
-    return "ridge" if "ridge" in case else "noise_variance"
+from kmref.operations.shared.regression_cases import RegressionCase
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +30,8 @@ class Solution:
     ridge: float
 
     @classmethod
-    def of(cls, subject: Subject, case: Case) -> "Solution":
-        return cls(subject, case["kernel"], case["X"], case["y"], case["Z"], case[ridge_name(case)])
+    def of(cls, subject: Subject, case: RegressionCase) -> "Solution":
+        return cls(subject, case.kernel, case.X, case.y, case.Z, case.shift)
 
     @cached_property
     def train(self) -> Reference:

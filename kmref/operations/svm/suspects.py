@@ -1,13 +1,11 @@
 """Suspects for the operation `svm`."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from kmref.arithmetic import F64
-from kmref.cases.case import Case
-from kmref.cases.precision import Precision
-from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.evidence import Evidence, Outputs, changing, narrower_format
 from kmref.checking.suspects.kernels import kernel_suspects
-from kmref.operations.shared.labelled import SLOW
+from kmref.operations.svm.cases import MANY_STEPS, SVMCase
 
 _READINGS_OF_C: dict[str, Callable[[float, int], float]] = {
     "C is divided by n, as in the form for the mean loss": lambda C, n: C / n,
@@ -19,57 +17,45 @@ _READINGS_OF_C: dict[str, Callable[[float, int], float]] = {
 }
 
 
-def changing(
-    name: str, change: Callable[[Case, Outputs], F64]
-) -> Callable[[Case, Outputs], Outputs]:
-    """Undo a fault in one output. It explains nothing if the outputs that it needs are missing."""
-
-    def undo(case: Case, outputs: Outputs) -> Outputs:
-        try:
-            return outputs | {name: change(case, outputs).reshape(outputs[name].shape)}
-        except KeyError as error:
-            raise ValueError(f"no {error}") from None
-
-    return undo
-
-
-def negated(case: Case, outputs: Outputs) -> Outputs:
+def negated(case: SVMCase, outputs: Outputs) -> Outputs:
     return {name: -value for name, value in outputs.items()}
 
 
-def _subtracted(case: Case, outputs: Outputs) -> Outputs:
+def _subtracted(case: SVMCase, outputs: Outputs) -> Outputs:
     """The bias has the wrong sign, and so has the bias inside the decision."""
     outputs = changing("decision", lambda _, o: o["decision"] - 2 * o["bias"])(case, outputs)
     return outputs | {"bias": -outputs["bias"]}
 
 
-_UNDOINGS = {
+_UNDOINGS: dict[str, Callable[[SVMCase, Outputs], Outputs]] = {
     "the sign of the bias: it is added, where libsvm's rho is subtracted": changing(
         "bias", lambda _, o: -o["bias"]
     ),
     "the sign of the bias, in decision too": _subtracted,
     "decision subtracts the bias": changing("decision", lambda _, o: o["decision"] + 2 * o["bias"]),
     "decision leaves out the bias": changing("decision", lambda _, o: o["decision"] + o["bias"]),
-    "coef is α, without the factor y": changing("coef", lambda c, o: o["coef"] * c["y"]),
+    "coef is α, without the factor y": changing("coef", lambda c, o: o["coef"] * c.y),
     "every sign is reversed, as if −1 were the positive class": negated,
     "the signs follow the first label, as in libsvm's own model": lambda case, outputs: (
-        outputs if case["y"][0] > 0 else negated(case, outputs)
+        outputs if case.y[0] > 0 else negated(case, outputs)
     ),
 }
 
 
-def _with_C(read: Callable[[float, int], float]) -> Callable[[Case], Case]:
-    return lambda case: case.changed(C=read(case["C"], len(case["y"])))
+def _with_C(read: Callable[[float, int], float]) -> Callable[[SVMCase], SVMCase]:
+    return lambda case: replace(case, C=read(case.C, len(case.y)))
 
 
-def _with_tol(tol: float) -> Callable[[Case], Case]:
-    return lambda case: case.changed(tol=max(tol, case["tol"]))
+def _with_tol(tol: float) -> Callable[[SVMCase], SVMCase]:
+    return lambda case: replace(case, tol=max(tol, case.tol))
 
 
-def suspects(evidence: Evidence) -> Iterator[str]:
+def suspects(evidence: Evidence[SVMCase]) -> Iterator[str]:
     if evidence.failure.comparison is None:
         return
-    if evidence.failure.case.regime in SLOW:  # a slip of convention would have shown sooner
+    if (
+        evidence.failure.case.regime == MANY_STEPS.name
+    ):  # a slip of convention would have shown sooner
         if evidence.failure.comparison.label.endswith("margin"):
             yield "it is not optimal on a problem that takes many steps; look for a cap on them"
         return
@@ -83,13 +69,9 @@ def suspects(evidence: Evidence) -> Iterator[str]:
     ):
         yield "y·α = 0 is not enforced, as if there were no bias or it were penalised"
     yield from kernel_suspects(evidence)
-    # Where every α is at a bound, rounding K changes nothing, so float32 shows on few cases.
-    single = Precision(evidence.subject.precision.dtype, "float32")
-    if evidence.subject.precision.u < single.u and evidence.explained_by(precision=single):
-        yield (
-            "the errors are no larger than with float32 inside, as in libsvm; "
-            "if that is meant, declare it as the internal dtype"
-        )
+    # Where every α is at a bound, rounding K changes nothing, so float32 shows on too few cases
+    # for the general suspects. libsvm caches K in it.
+    yield from narrower_format(evidence, "float32")
     # An error under 1e-5 is more likely float32's.
     power = next((p for p in (5, 4, 3) if evidence.explained_by(_with_tol(10.0**-p))), 5)
     if power < 5:

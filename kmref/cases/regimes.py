@@ -1,0 +1,97 @@
+"""Named kinds of case. Each is there because some kind of fault shows nowhere else."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Generic, TypeVar, cast
+
+import numpy as np
+
+from kmref.cases.case import Case
+from kmref.cases.dice import Dice
+from kmref.cases.geometries import GEOMETRIES, ORDINARY, Geometry
+from kmref.cases.scope import Scope
+
+C_co = TypeVar("C_co", bound=Case, covariant=True)
+D = TypeVar("D", bound=Case)
+
+# Faults that the regimes of several operations target.
+SQUEEZED = "an axis of length 1 that is squeezed or broadcast"
+TRANSPOSED = "a transposed matrix, or a square one taken to be symmetric"
+LAST_TILE = "a slip in the last partial tile"
+ANOTHER_ALGORITHM = "a change of algorithm at some size"
+
+
+@dataclass(frozen=True, eq=False)
+class Regime(Generic[C_co]):
+    """`draw(dice, scope, regime)` makes a case, or None if the scope allows none.
+
+    It reads its `geometry`, the rows of each array (`shape`) and its wish for `dims` from the
+    regime. The name holds only if the subject takes that many rows, and a number of columns in
+    the range `columns`. `targets` is the fault that it is there to find. A regime whose cases are
+    dear, and fail only at their full size, says that it never `shrinks`.
+    """
+
+    name: str
+    draw: Callable[[Dice, Scope, "Regime[Any]"], C_co | None]
+    _: KW_ONLY
+    geometry: Geometry = ORDINARY
+    shape: tuple[int, ...] = ()
+    dims: int | None = None
+    columns: tuple[int, float] = (1, math.inf)
+    targets: str = ""
+    shrinks: bool = True
+
+    def case(self, dice: Dice, scope: Scope) -> C_co | None:
+        """A case that the scope cut down is still worth trying, but not under this name."""
+        if (case := self.draw(dice, scope, self)) is None:
+            return None
+        return replace(case, regime=self.name if self._describes(case, scope) else "")
+
+    def then(self, step: Callable[[Dice, Scope, C_co], D | None]) -> "Regime[D]":
+        """The same regime, with each case taken one step further."""
+
+        def draw(dice: Dice, scope: Scope, regime: Regime[Any]) -> D | None:
+            case = self.draw(dice, scope, regime)
+            return None if case is None else step(dice, scope, case)
+
+        return replace(cast(Regime[D], self), draw=draw)
+
+    def _describes(self, case: Case, scope: Scope) -> bool:
+        least, most = self.columns
+        return (
+            all(scope.rows(count) == count for count in self.shape)
+            and all(least <= points.shape[1] <= most for points in case.point_sets.values())
+            and _kernels_allow(self.geometry, case, scope)
+        )
+
+
+def _kernels_allow(geometry: Geometry, case: Case, scope: Scope) -> bool:
+    """Some geometries lie in the kernel's parameters, which may be fixed or absent."""
+    if geometry.extreme:
+        usual, extreme = (scope.kernel(Dice.seeded(0), 1, extreme=flag) for flag in (False, True))
+        return usual != extreme
+    drawn = scope.draws_kernels
+    if geometry.mixed_units:
+        return drawn and any(kernel.column_counts for kernel in case.kernels.values())
+    if geometry.scale in ("tiny", "huge") and not drawn:  # the points follow its lengthscale
+        size = max(np.abs(points).max() for points in case.point_sets.values())
+        return bool(size < 1e-3 if geometry.scale == "tiny" else size > 1e3)
+    return True
+
+
+def fits(case: Case, scope: Scope) -> bool:
+    """Whether each kernel's values on the points are within the subject's format."""
+    sets = list(case.point_sets.values())
+    return not sets or all(scope.is_fair(k, np.vstack(sets)) for k in case.kernels.values())
+
+
+def by_geometry(
+    draw: Callable[[Dice, Scope, Regime[Any]], D | None],
+    geometries: Iterable[Geometry] = GEOMETRIES.values(),
+) -> tuple[Regime[D], ...]:
+    """One regime for each kind of point set, under its name."""
+    return tuple(
+        Regime(each.name, draw, geometry=each, columns=each.columns, targets=each.targets)
+        for each in geometries
+    )

@@ -1,0 +1,60 @@
+"""What a user may declare about their code. Python, the command line and pytest all read this.
+
+It imports nothing heavy, since `kmref --help` needs it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal, Protocol, TypeAlias, TypedDict
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class TorchDType(Protocol):
+    @property
+    def is_floating_point(self) -> bool: ...
+
+
+DTypeName: TypeAlias = Literal["float64", "float32", "float16", "bfloat16"]
+DType: TypeAlias = "DTypeName | type[np.floating] | np.dtype[np.floating] | TorchDType"
+
+
+@dataclass(frozen=True)
+class Fact:
+    """`kind` is the type of one value, `least` the least whole number, and `many` allows a list."""
+
+    meaning: str
+    kind: type[str | bool | int | float]
+    default: object = None
+    least: int = 1
+    many: bool = False
+
+
+class Facts(TypedDict, total=False):
+    """The keyword arguments of `kmref.check`. A fact goes to the field of `Scope` of its name."""
+
+    dtype: Annotated[
+        "DType", Fact("What it takes: float64, float32, float16 or bfloat16.", str, "float64")
+    ]
+    internal_dtype: Annotated[
+        "DType | Literal['tf32'] | None",
+        Fact("A narrower format that it uses inside, or tf32.", str),
+    ]
+    per_column: Annotated[bool, Fact("It takes one lengthscale per column.", bool, False)]
+    dims: Annotated[
+        int | Sequence[int] | None, Fact("It takes only this number of columns.", int, many=True)
+    ]
+    max_rows: Annotated[int | None, Fact("It takes at most this many rows.", int, least=8)]
+    integers: Annotated[bool, Fact("It also takes integer arrays.", bool, False)]
+    positive: Annotated[bool, Fact("It takes coordinates from 0 up only.", bool, False)]
+    tolerance: Annotated[float, Fact("The relative residual at which it stops.", float, 0.0)]
+    seed: Annotated[int, Fact("The same seed gives the same report.", int, 0, least=0)]
+
+
+FACTS: dict[str, Fact] = {k: hint.__metadata__[0] for k, hint in Facts.__annotations__.items()}
+
+
+def flag(name: str) -> str:
+    """How a command line spells a keyword."""
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,28 @@
+"""The usual cause of instability in any operation that takes a kernel and points."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kmref.cases.case import C
+from kmref.cases.scope import natural_length
+from kmref.checking.judging import Verdict, judge
+from kmref.checking.suspects.evidence import Evidence
+from kmref.kernels import RBF, Matern, RationalQuadratic
+
+
+def cancellation(evidence: Evidence[C]) -> Iterator[str]:
+    """The same points, moved to the origin, leave nothing to cancel."""
+    failure, subject = evidence.failure, evidence.subject
+    case, sets = failure.case, failure.case.point_sets
+    for kernel in case.kernels.values():
+        far = any((np.abs(points) > natural_length(kernel)).any() for points in sets.values())
+        if far and any(
+            isinstance(part, RBF | Matern | RationalQuadratic) for part in kernel.parts()
+        ):
+            origin = list(sets.values())[-1][0]
+            moved = {
+                name: subject.precision.round(points - origin) for name, points in sets.items()
+            }
+            if judge(failure.law, subject, case.changed(**moved)).verdict is Verdict.RIGHT:
+                yield "|x|² + |z|² − 2x·z cancels; subtract the points first"
