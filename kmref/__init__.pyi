@@ -30,6 +30,7 @@ from .gram.spectrum import spectrum as spectrum
 from .kernels import RBF as RBF
 from .kernels import Constant as Constant
 from .kernels import CosineSimilarity as CosineSimilarity
+from .kernels import Domain as Domain
 from .kernels import ExpDot as ExpDot
 from .kernels import Kernel as Kernel
 from .kernels import Laplacian as Laplacian

@@ -143,9 +143,8 @@ def test_gradients_by_a_constant_and_by_many_columns():
 
 
 @pytest.mark.parametrize("nu", [0.01, 0.02])
-def test_the_gradient_of_a_rough_kernel_where_the_squared_distance_underflows(nu, monkeypatch):
+def test_the_gradient_of_a_rough_kernel_where_the_squared_distance_underflows(nu):
     """Near 0, 1 − k grows as (r/ℓ)^2ν, so ∂k/∂log ℓ = 2ν(1 − k)."""
-    monkeypatch.setattr("kmref.kernels.gradients._BITS", 1200)
     kernel, X, Z = Matern(nu), np.zeros((1, 1)), np.array([[1e-170]])
     near = 1 - kernel(X, Z * 1e150).item()
     true = pytest.approx(2 * nu * near * 1e-150 ** (2 * nu), rel=1e-8, abs=0)

@@ -7,17 +7,19 @@
 | `Dual`    | derivatives by the log parameters      | the gradient            |
 | `Bounded` | the error that rounding could explain  | the checker's allowance |
 
-A formula takes points `x` and `z`, whose last axis holds the coordinates, and combines values
-with `+ - * /`, integer powers and Python integers. A float literal is refused by `Ball`, since
-it would have been rounded before the certificate began.
+A formula takes one point `x` and one point `z`, and combines values with `+ - * /`, whole powers,
+exact constants and these primitives. It is called with `Symbol`s, which record its steps and
+refuse anything else. Each arithmetic then runs those steps.
 """
 
+from kmref.arithmetic.advice import FormulaError
 from kmref.arithmetic.ball import Ball
 from kmref.arithmetic.bessel import bessel_correlation
 from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.dual import Dual
-from kmref.arithmetic.functions import cos, exp, log1p, pow1p, power, sin, sqrt
-from kmref.arithmetic.geometry import cosine, dist, dot, l1dist, normalize, sqdist, sqsine
+from kmref.arithmetic.functions import cos, exp, log1p, pow1p, sin, sqrt
+from kmref.arithmetic.geometry import columns, cosine, dist, dot, l1dist, normalize, sqdist, sqsine
+from kmref.arithmetic.number import power
 from kmref.arithmetic.primitive import R, total
 from kmref.runtime.arrays import F64
 
@@ -26,8 +28,10 @@ __all__ = [
     "Ball",
     "Bounded",
     "Dual",
+    "FormulaError",
     "R",
     "bessel_correlation",
+    "columns",
     "cos",
     "cosine",
     "dist",

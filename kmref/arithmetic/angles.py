@@ -16,19 +16,13 @@ from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.functions import sqrt
 from kmref.arithmetic.geometry import dot
-from kmref.arithmetic.primitive import Primitive, R, function, primitive
+from kmref.arithmetic.primitive import Binary, Form, Primitive, R, Ternary, Unary, function
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.runtime.arrays import F64
 
 
-def columns(x: R) -> int:
-    """The number of coordinates."""
-    array = x.entries if isinstance(x, Ball) else x.value if isinstance(x, Dual | Bounded) else x
-    return int(array.shape[-1])
-
-
-def _in_float64(fast: Callable[..., F64], general: Callable[..., object]) -> Primitive:
-    return primitive(fast, general, general, general)
+def _in_float64(form: Form, fast: Callable[..., F64], general: Callable[..., object]) -> Primitive:
+    return Primitive(form, fast, general, general, general)
 
 
 def _ratio(a: F64, b: F64) -> F64:
@@ -57,7 +51,9 @@ def _bounded_quotient(a: Bounded, b: Bounded) -> Bounded:
 
 
 # quotient(a, b) = a/b for b > 0, and 0 for b = 0: a zero vector has no direction, and needs none.
-quotient = primitive(_quotient, _ball_quotient, _dual_quotient, _bounded_quotient)
+quotient: Binary = Primitive(
+    Form("quotient(a, b)", (1, -1)), _quotient, _ball_quotient, _dual_quotient, _bounded_quotient
+)
 
 
 def _ball_either(sign: Ball, a: Ball, b: Ball) -> Ball:
@@ -79,16 +75,19 @@ def _bounded_either(sign: Bounded, a: Bounded, b: Bounded) -> Bounded:
 
 
 # either(sign, a, b) = a where sign > 0, and b elsewhere. They must be two forms of one number.
-either = primitive(
-    lambda sign, a, b: np.where(sign > 0, a, b), _ball_either, _dual_either, _bounded_either
+either: Ternary = Primitive(
+    Form("either(sign, a, b)", (0, 1, 0), alike=(1, 2)),
+    lambda sign, a, b: np.where(sign > 0, a, b),
+    _ball_either,
+    _dual_either,
+    _bounded_either,
 )
 
 
-def _bounded_cancelling(value: Bounded, size: Callable[[], Bounded | int], tier: Tier) -> Bounded:
+def _bounded_cancelling(value: Bounded, size: Bounded, tier: Tier) -> Bounded:
     if value.rounding.tier not in (tier, Tier.UNSTABLE):
         return value
-    value, terms = value.settled(), size()
-    lost = 8 * value.rounding.u * np.abs(terms if isinstance(terms, int) else terms.settled().value)
+    value, lost = value.settled(), 8 * value.rounding.u * np.abs(size.settled().value)
     return Bounded(value.value, value.error + lost, value.rounding)
 
 
@@ -96,12 +95,19 @@ def _unchanged(value: object, size: object, tier: Tier) -> object:
     return value
 
 
-_cancelling = primitive(_unchanged, _unchanged, _unchanged, _bounded_cancelling)
+_cancelling = Primitive(
+    Form("cancelling(t, size, tier)", (1, 0)),
+    _unchanged,
+    _unchanged,
+    _unchanged,
+    _bounded_cancelling,
+)
 
 
-def cancelling(value: R, size: Callable[[], R | int], tier: Tier = Tier.UNSTABLE) -> R:
+def cancelling(value: R, size: R | int, tier: Tier = Tier.UNSTABLE) -> R:
     """`value` itself. It tells the checker that code of `tier` subtracts terms of `size` for it."""
-    return _cancelling(value, size, tier)
+    marked: R = _cancelling(value, size, tier)
+    return marked
 
 
 def _bounded_geometric_mean(a: Bounded, b: Bounded) -> Bounded:
@@ -126,9 +132,19 @@ def _ball_root_difference(a: Ball, b: Ball) -> Ball:
 
 
 # geometric_mean(a, b) = √(ab), and root_difference(a, b) = √a − √b
-geometric_mean = primitive(_roots, lambda a, b: sqrt(a * b), _roots, _bounded_geometric_mean)
-root_difference = primitive(
-    _root_difference, _ball_root_difference, _root_difference, _root_difference
+geometric_mean: Binary = Primitive(
+    Form("geometric_mean(a, b)", (0.5, 0.5)),
+    _roots,
+    lambda a, b: sqrt(a * b),
+    _roots,
+    _bounded_geometric_mean,
+)
+root_difference: Binary = Primitive(
+    Form("root_difference(a, b)", (0.5, 0), alike=(0, 1)),
+    _root_difference,
+    _ball_root_difference,
+    _root_difference,
+    _root_difference,
 )
 
 
@@ -143,7 +159,7 @@ def _dual_sqsin(x: Dual, z: Dual) -> Dual:
 
 def _bounded_sqsin(x: Bounded, z: Bounded) -> Bounded:
     rounding, s = x.rounding, parallels.sqsin(x.value, z.value)
-    g = rounding.summing(columns(x))
+    g = rounding.summing(x.value.shape[-1])
     # Sound code may round each point a few times as it normalises, and that turns it.
     turned = 0.0 if rounding.tier is Tier.FORWARD else 2 * g
     error = 4 * g * s + turned * (2 * np.sqrt(s) + turned)
@@ -151,11 +167,18 @@ def _bounded_sqsin(x: Bounded, z: Bounded) -> Bounded:
 
 
 # sqsin(x, z) = sin²θ, or 0 beside a zero vector
-sqsin = primitive(parallels.sqsin, _sqsin, _dual_sqsin, _bounded_sqsin)
+sqsin: Binary = Primitive(
+    Form("sqsin(x, z)", (0, 0), ignores=("rotation",)),
+    parallels.sqsin,
+    _sqsin,
+    _dual_sqsin,
+    _bounded_sqsin,
+)
 
 
 # atan2(y, x), for x ≥ 0
-atan2 = function(
+atan2: Binary = function(
+    Form("atan2(height, width)", (0, 0), alike=(0, 1)),
     elementary.atan2,
     arb.atan2,
     (
@@ -164,7 +187,8 @@ atan2 = function(
     ),
 )
 # over_pi(x) = x/π
-over_pi = function(
+over_pi: Unary = function(
+    Form("over_pi(t)", (1,)),
     lambda x: x * (1 / np.pi),
     lambda x: x / arb.pi(),
     (lambda y, x: np.asarray(1 / np.pi),),
@@ -188,10 +212,13 @@ def _clipped_turns(gap: F64, cogap: F64) -> F64:
     return _turns(np.maximum(gap, 0), np.maximum(cogap, 0))
 
 
+_TURNS = Form("turns(gap, cogap)")
 # turns(gap, cogap) = θ/π. With its arguments swapped it is (π − θ)/π.
-turns = _in_float64(
+turns: Binary = _in_float64(
+    _TURNS,
     _turns,
     function(
+        _TURNS,
         _clipped_turns,
         _ball_turns,
         (
@@ -221,7 +248,8 @@ def _bulge(t: F64) -> F64:
 
 
 # bulge(θ/π) = (sin θ − θ cos θ)/π
-bulge = function(
+bulge: Unary = function(
+    Form("bulge(t)"),
     _bulge,
     lambda t: t.sin_pi() / arb.pi() - t * t.cos_pi(),
     (lambda y, t: np.pi * t * np.sin(np.pi * t),),
@@ -259,6 +287,7 @@ def _rectified_roundoff(rounding: Rounding, y: F64, gap: F64) -> F64:
 
 
 _rectified_gap = function(
+    Form("rectified(gap)"),
     _rectified_alone,
     _ball_rectified,
     (lambda y, gap: _clipped_turns(2 - gap, gap),),
@@ -267,4 +296,6 @@ _rectified_gap = function(
 )
 # rectified(gap, cogap, θ/π) = gap − bulge(θ/π), the gap after a wide layer of ReLUs.
 # It depends on the gap alone; the other two arguments save float64 from computing them again.
-rectified = _in_float64(_rectified, lambda gap, cogap, t: _rectified_gap(gap))
+rectified: Ternary = _in_float64(
+    Form("rectified(gap, cogap, t)"), _rectified, lambda gap, cogap, t: _rectified_gap(gap)
+)

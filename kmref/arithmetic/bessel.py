@@ -8,7 +8,7 @@ from flint import arb
 from numpy.polynomial import Polynomial
 from scipy import special
 
-from kmref.arithmetic.primitive import function
+from kmref.arithmetic.primitive import Form, Parametric, function
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.runtime.arrays import F64
 
@@ -18,7 +18,8 @@ _DEBYE_TERMS = 16
 
 def _float64(s: F64, nu: F64 | float) -> F64:
     order = float(nu)
-    return _large_order(s, order) if order >= _LARGE_ORDER else _small_order(s, order)
+    value = _large_order(s, order) if order >= _LARGE_ORDER else _small_order(s, order)
+    return np.where((s < 0) | (order <= 0), np.nan, value)
 
 
 def _small_order(s: F64, nu: float) -> F64:
@@ -79,4 +80,16 @@ def _roundoff(rounding: Rounding, y: F64, s: F64, nu: F64) -> F64:
     return error + flushed
 
 
-bessel_correlation = function(_float64, _ball, (_slope,), _roundoff, least=0.0)
+def _slope_by_order(y: F64, s: F64, nu: F64) -> F64:
+    """It has no closed form. NaN asks for it in balls, which happens only if ν is left free."""
+    return np.where(s == 0, 0.0, np.nan)
+
+
+bessel_correlation: Parametric = function(
+    Form("bessel_correlation(s, order)"),
+    _float64,
+    _ball,
+    (_slope, _slope_by_order),
+    _roundoff,
+    least=0.0,
+)

@@ -7,7 +7,7 @@ its most. The rounding of the steps in between is bounded separately.
 """
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -78,6 +78,11 @@ class Bounded(Number):
         relative = value.shape[-1] * self.rounding.u_sum + self.rounding.u
         bound = (error + relative * np.abs(value)).sum(axis=-1)
         return type(self)(value.sum(axis=-1), bound, self.rounding)
+
+    def __getitem__(self, index: Any) -> Self:
+        plain = self.settled()
+        value, error = np.broadcast_arrays(plain.value, plain.error)
+        return type(self)(value[index], error[index], self.rounding)
 
     def _integer(self, value: int) -> Self:
         return type(self)(np.asarray(float(value)), _ZERO, self.rounding)

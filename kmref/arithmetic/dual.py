@@ -1,7 +1,7 @@
 """Values that carry their derivatives by the logarithm of each kernel parameter."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -56,12 +56,19 @@ class Dual(Number):
             for index, derivative in source():
                 yield index, _times(slope, derivative)
 
-    def total(self) -> Self:
+    def _linear(self, function: Callable[[F64], F64]) -> Self:
         def source() -> Iterator[tuple[int, F64]]:
             for index, derivative in self.derivatives():
-                yield index, np.broadcast_to(derivative, self.value.shape).sum(axis=-1)
+                yield index, function(np.broadcast_to(derivative, self.value.shape))
 
-        return self.of_source(self.value.sum(axis=-1), source)
+        value = function(self.value)
+        return self.of_source(value, source) if self.slopes else type(self)(value)
+
+    def total(self) -> Self:
+        return self._linear(lambda values: values.sum(axis=-1))
+
+    def __getitem__(self, index: Any) -> Self:
+        return self._linear(lambda values: values[index])
 
     def _integer(self, value: int) -> Self:
         return type(self)(np.asarray(float(value)))

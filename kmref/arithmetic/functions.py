@@ -4,16 +4,20 @@ import numpy as np
 from flint import arb
 
 from kmref.arithmetic import elementary
-from kmref.arithmetic.number import Number, by_squaring
-from kmref.arithmetic.primitive import function, primitive
+from kmref.arithmetic.primitive import Form, Parametric, Unary, function
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.runtime.arrays import F64
 
-exp = function(elementary.exp, arb.exp, (lambda y, x: y,))
-sin = function(elementary.sin, arb.sin, (lambda y, x: np.cos(x),), monotone=False)
-cos = function(elementary.cos, arb.cos, (lambda y, x: -np.sin(x),), monotone=False)
+exp: Unary = function(Form("exp(t)"), elementary.exp, arb.exp, (lambda y, x: y,))
+sin: Unary = function(
+    Form("sin(t)"), elementary.sin, arb.sin, (lambda y, x: np.cos(x),), monotone=False
+)
+cos: Unary = function(
+    Form("cos(t)"), elementary.cos, arb.cos, (lambda y, x: -np.sin(x),), monotone=False
+)
 
-sqrt = function(
+sqrt: Unary = function(
+    Form("sqrt(t)", degrees=(0.5,)),
     elementary.sqrt,
     # A ball around a true 0 reaches below it, where Arb's square root is NaN.
     lambda x: x.sqrt() if x < 0 or not x.is_finite() else x.nonnegative_part().sqrt(),
@@ -32,7 +36,8 @@ def _lost_in_one_plus(rounding: Rounding) -> float:
     return rounding.u + 3 * rounding.u_sum if rounding.tier is Tier.UNSTABLE else 0.0
 
 
-log1p = function(
+log1p: Unary = function(
+    Form("log1p(t)"),
     elementary.log1p,
     arb.log1p,
     (lambda y, x: 1 / (1 + x),),
@@ -53,18 +58,11 @@ def _pow1p_roundoff(rounding: Rounding, y: F64, x: F64, a: F64) -> F64:
 
 
 # (1 + x)ᵃ. Forming 1 + x would lose a·u, which is everything at a = 1e16.
-pow1p = function(
+pow1p: Parametric = function(
+    Form("pow1p(t, a)"),
     elementary.pow1p,
     lambda x, a: (1 + x) ** a,
     (lambda y, x, a: a * y / (1 + x), lambda y, x, a: y * np.log1p(x)),
     _pow1p_roundoff,
     least=-1.0,
 )
-
-
-def _power(x: F64, q: int) -> F64:
-    """Multiplication is many times faster than `pow`, and loses little for a small q."""
-    return by_squaring(x, q) if 1 <= q <= 8 else x**q
-
-
-power = primitive(_power, Number.__pow__, Number.__pow__, Number.__pow__)

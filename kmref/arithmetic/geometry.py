@@ -5,6 +5,7 @@ forms, and `spread` the error bounds.
 """
 
 from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 from flint import arb
@@ -14,8 +15,24 @@ from kmref.arithmetic.ball import Ball
 from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.functions import sqrt
-from kmref.arithmetic.primitive import Primitive, R, primitive, total
+from kmref.arithmetic.primitive import Binary, Form, Primitive, R, Unary, function, total
 from kmref.runtime.arrays import F64
+
+
+class Distance(Protocol):
+    def __call__(self, x: R, z: R, lengthscale: R | int, /) -> R: ...
+
+
+class PeriodicDistance(Protocol):
+    def __call__(self, x: R, z: R, lengthscale: R | int, period: R | int, /) -> R: ...
+
+
+_sin_pi: Unary = function(
+    Form("sin_pi(t)"),
+    lambda t: np.sin(np.pi * t),
+    arb.sin_pi,
+    (lambda y, t: np.pi * np.cos(np.pi * t),),
+)
 
 
 def _dot(x: R, z: R) -> R:
@@ -38,8 +55,8 @@ def _cosine(x: R, z: R) -> R:
     return normalize(dot, x, z)
 
 
-def _ball_sqsine(x: Ball, z: Ball, lengthscale: Ball, period: Ball) -> Ball:
-    return total((((x - z) / period).map(arb.sin_pi) / lengthscale) ** 2)
+def _sqsine(x: R, z: R, lengthscale: R, period: R) -> R:
+    return total((_sin_pi((x - z) / period) / lengthscale) ** 2)
 
 
 def _ball_dot(x: Ball, z: Ball) -> Ball:
@@ -93,9 +110,17 @@ def _dual_distance(
     return on_duals
 
 
+def _dual_dist(x: Dual, z: Dual, lengthscale: Dual) -> Dual:
+    """Where the square underflows, a rough kernel still has a slope, which only balls can find."""
+    r = _dist(x, z, lengthscale)
+    if (close := r.value < 1e-100).any():
+        close &= (x.value != z.value).any(axis=-1)
+    return r * Dual(np.where(close, np.nan, 1.0)) if close.any() else r
+
+
 def _dual_sqsine(x: Dual, z: Dual, lengthscale: Dual, period: Dual) -> Dual:
     if x.slopes or z.slopes:
-        raise TypeError("sqsine has no gradient for points that depend on a parameter")
+        return _sqsine(x, z, lengthscale, period)
     fixed = _by_lengthscale(distances.sqsine, 2, x, z, lengthscale, period.value)
     values = x.value, z.value, lengthscale.value, period.value
     return Dual.chain(
@@ -113,59 +138,109 @@ def _dual_pairing(
     )
 
 
-def _normalize(k: Callable[[R, R], R], x: R, z: R) -> R:
-    return k(x, z) / (sqrt(k(x, x)) * sqrt(k(z, z)))
+def _normalized(xz: R, xx: R, zz: R, x: R, z: R) -> R:
+    return xz / (sqrt(xx) * sqrt(zz))
 
 
-def _float64_normalize(x: F64, z: F64, k: Callable[[F64, F64], F64]) -> F64:
-    def norm(point: F64) -> F64:
-        square = k(point, point)  # one that overflowed or lost bits to underflow is no divisor
-        return np.sqrt(np.where((square > 1e-290) & (square < np.inf), square, np.nan))
-
-    return k(x, z) / (norm(x) * norm(z))
+def _usable(square: F64) -> F64:
+    """1, or NaN for a squared norm that overflowed or lost bits to underflow."""
+    return np.where((square > 1e-290) & (square < np.inf), 1.0, np.nan)
 
 
-def _ball_normalize(x: Ball, z: Ball, k: Callable[[Ball, Ball], Ball]) -> Ball:
+def _float64_normalized(xz: F64, xx: F64, zz: F64, x: F64, z: F64) -> F64:
+    return _normalized(xz, xx * _usable(xx), zz * _usable(zz), x, z)
+
+
+def _dual_normalized(xz: Dual, xx: Dual, zz: Dual, x: Dual, z: Dual) -> Dual:
+    return _normalized(xz, xx * Dual(_usable(xx.value)), zz * Dual(_usable(zz.value)), x, z)
+
+
+def _ball_normalized(xz: Ball, xx: Ball, zz: Ball, x: Ball, z: Ball) -> Ball:
     """Exact wherever it can be, because a later sum may land on a tie between two doubles."""
-    squares = k(x, x) * k(z, z)
-    ratio = k(x, z) / sqrt(squares)
+    squares = xx * zz
+    ratio = xz / sqrt(squares)
     if distances.all_pairs(x.entries.shape, z.entries.shape) and ratio.entries.size > 1:
         return ratio
     same = (x.entries == z.entries).all(axis=-1) & (squares.entries > 0)
     return Ball(np.where(same, Ball.exact(1).entries, ratio.entries))
 
 
-def _dual_normalize(x: Dual, z: Dual, k: Callable[[Dual, Dual], Dual]) -> Dual:
-    return _normalize(k, x, z)
+_BOTH = "translation", "rotation"
 
-
-def _bounded_normalize(x: Bounded, z: Bounded, k: Callable[[Bounded, Bounded], Bounded]) -> Bounded:
-    return _normalize(k, x, z)
-
-
-_normalized = primitive(_float64_normalize, _ball_normalize, _dual_normalize, _bounded_normalize)
+normalized = Primitive(
+    Form("normalized(xz, xx, zz, x, z)", (1, -0.5, -0.5, 0, 0), ignores=_BOTH),
+    _float64_normalized,
+    _ball_normalized,
+    _dual_normalized,
+    _normalized,
+)
 
 
 def normalize(k: Callable[[R, R], R], x: R, z: R) -> R:
     """k(x, z) / √(k(x, x) k(z, z))"""
-    return _normalized(x, z, k)
+    cosines: R = normalized(k(x, z), k(x, x), k(z, z), x, z)
+    return cosines
 
 
-# dot(x, z) = x·z
-dot: Primitive = primitive(distances.dot, _ball_dot, _dual_pairing(distances.dot, _dot), spread.dot)
-# cosine(x, z) = x·z / ‖x‖‖z‖
-cosine = primitive(
-    distances.cosine, _cosine, _dual_pairing(distances.cosine, _cosine), spread.cosine
+# x·z
+dot: Binary = Primitive(
+    Form("dot(x, z)", (1, 1), ignores=("rotation",)),
+    distances.dot,
+    _ball_dot,
+    _dual_pairing(distances.dot, _dot),
+    spread.dot,
 )
-# sqdist(x, z, ℓ) = ‖(x − z)/ℓ‖²
-sqdist: Primitive = primitive(
-    distances.sqdist, _ball_sqdist, _dual_distance(distances.sqdist, 2, _sqdist), spread.sqdist
+# x·z / ‖x‖‖z‖
+cosine: Binary = Primitive(
+    Form("cosine(x, z)", (0, 0), ignores=("rotation",)),
+    distances.cosine,
+    _cosine,
+    _dual_pairing(distances.cosine, _cosine),
+    spread.cosine,
 )
-# dist(x, z, ℓ) = ‖(x − z)/ℓ‖, also where its square underflows
-dist = primitive(distances.dist, _dist, _dist, _dist)
-# l1dist(x, z, ℓ) = ‖(x − z)/ℓ‖₁
-l1dist = primitive(
-    distances.l1dist, _l1dist, _dual_distance(distances.l1dist, 1, _l1dist), spread.l1dist
+# ‖(x − z)/ℓ‖²
+sqdist: Distance = Primitive(
+    Form("sqdist(x, z, lengthscale)", (2, 0, -2), (0, 1), _BOTH),
+    distances.sqdist,
+    _ball_sqdist,
+    _dual_distance(distances.sqdist, 2, _sqdist),
+    spread.sqdist,
 )
-# sqsine(x, z, ℓ, p) = Σ sin²(π(xₖ − zₖ)/p)/ℓₖ²
-sqsine = primitive(distances.sqsine, _ball_sqsine, _dual_sqsine, spread.sqsine)
+# ‖(x − z)/ℓ‖, also where its square underflows
+dist: Distance = Primitive(
+    Form("dist(x, z, lengthscale)", (1, 0, -1), (0, 1), _BOTH),
+    distances.dist,
+    _dist,
+    _dual_dist,
+    _dist,
+)
+# ‖(x − z)/ℓ‖₁
+l1dist: Distance = Primitive(
+    Form("l1dist(x, z, lengthscale)", (1, 0, -1), (0, 1), ("translation",)),
+    distances.l1dist,
+    _l1dist,
+    _dual_distance(distances.l1dist, 1, _l1dist),
+    spread.l1dist,
+)
+# Σ sin²(π(xₖ − zₖ)/p)/ℓₖ²
+sqsine: PeriodicDistance = Primitive(
+    Form("sqsine(x, z, lengthscale, period)", (0, 0, -2, 0), (0, 1, 3), ("translation",)),
+    distances.sqsine,
+    _sqsine,
+    _dual_sqsine,
+    spread.sqsine,
+)
+
+
+def _count(points: F64) -> F64:
+    return np.asarray(float(points.shape[-1]))
+
+
+# the number of coordinates
+columns: Unary = Primitive(
+    Form("columns(x)", (0,), ignores=_BOTH),
+    _count,
+    lambda x: Ball.exact(_count(x.entries)),
+    lambda x: Dual(_count(x.value)),
+    lambda x: Bounded(_count(x.value), np.zeros(()), x.rounding),
+)

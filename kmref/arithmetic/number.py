@@ -1,9 +1,14 @@
 """The operators that every arithmetic derives from its sum, product, quotient and negation."""
 
 from abc import ABC, abstractmethod
-from typing import NoReturn, Self, TypeVar
+from typing import Any, Literal, NoReturn, Self, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 from kmref.runtime.arrays import F64
+
+# On the axis of coordinates: one, a slice, or a new such axis. "point" makes a point of a vector.
+Selection: TypeAlias = int | tuple[int | None, ...] | Literal["point"] | None
 
 
 class Deferred:
@@ -35,14 +40,15 @@ class Number(ABC):
     def total(self) -> Self:
         """The sum over the last axis."""
 
+    @abstractmethod
+    def __getitem__(self, index: Any) -> Self: ...
+
     def _like(self, other: Self | int) -> Self:
         if isinstance(other, int):
             return self._integer(other)
         if type(other) is not type(self):
-            raise TypeError(
-                f"a formula combines its values only with integers, not {type(other).__name__}: "
-                "write x / 2 for 0.5 * x, and make any other constant a parameter"
-            )
+            name = type(self).__name__
+            raise TypeError(f"a {name} combines only with integers and its own type, not {other!r}")
         return other
 
     def __add__(self, other: Self | int) -> Self:
@@ -71,13 +77,13 @@ class Number(ABC):
 
     def __pow__(self, exponent: int) -> Self:
         if not isinstance(exponent, int):
-            raise TypeError("a formula takes integer powers only; use sqrt, exp or pow1p")
+            raise TypeError(f"a {type(self).__name__} takes integer powers only, not {exponent!r}")
         if exponent < 0:
             return 1 / self**-exponent
         return by_squaring(self, exponent) if exponent else self._integer(1)
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("a formula cannot branch on a value")
+        raise TypeError(f"a {type(self).__name__} is neither true nor false")
 
 
 Base = TypeVar("Base", bound=Number | F64)
@@ -89,3 +95,20 @@ def by_squaring(base: Base, exponent: int) -> Base:
         return base
     half = by_squaring(base, exponent // 2)
     return half * half * base if exponent % 2 else half * half  # type: ignore[operator,return-value]
+
+
+Value = TypeVar("Value")
+
+
+def power(base: Value, exponent: int) -> Value:
+    """base ** exponent. In float64, multiplying is many times faster and loses little up to 8."""
+    number: Any = base
+    if isinstance(base, np.ndarray | np.float64) and exponent in range(1, 9):
+        return cast(Value, by_squaring(number, exponent))
+    return cast(Value, number**exponent)
+
+
+def select(value: Any, selection: Selection) -> Any:
+    if selection == "point":
+        return value[None, None]
+    return value[..., slice(*selection) if isinstance(selection, tuple) else selection]

@@ -1,48 +1,141 @@
 """Dispatch on the arithmetic. A primitive states itself once for each, and is called with any."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from flint import arb
 
+from kmref.arithmetic.advice import FormulaError
 from kmref.arithmetic.ball import Ball
 from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.rounding import Rounding
+from kmref.arithmetic.symbol import Symbol, as_point, entrywise, symbol
 from kmref.runtime.arrays import F64
 
-R = TypeVar("R", F64, Ball, Dual, Bounded)
+R = TypeVar("R", F64, Ball, Dual, Bounded, Symbol)
 
 
-class Primitive(Protocol):
-    def __call__(self, first: R, /, *rest: Any) -> R: ...
+class Unary(Protocol):
+    def __call__(self, t: R, /) -> R: ...
 
 
-def primitive(
-    float64: Callable[..., Any],
-    ball: Callable[..., Any],
-    dual: Callable[..., Any],
-    bounded: Callable[..., Any],
-) -> Primitive:
-    """An operation in all four arithmetics, chosen by the type of its first argument.
+class Binary(Protocol):
+    def __call__(self, a: R, b: R, /) -> R: ...
+
+
+class Ternary(Protocol):
+    def __call__(self, a: R, b: R, c: R, /) -> R: ...
+
+
+class Parametric(Protocol):
+    def __call__(self, t: R, parameter: R | int, /) -> R: ...
+
+
+@dataclass(frozen=True)
+class Form:
+    """How a primitive is called, and what a formula's analysis may assume of it.
+
+    In `text`, x and z are points, v is a vector, a lengthscale, period or order cannot depend on
+    the points, and a tier is an option. The result's units are those of each argument to the
+    power of its `degrees`; without them it has none, and nor have the arguments. The arguments
+    that are `alike` share their units. `ignores` names the motions of two points, "translation"
+    and "rotation", that leave it unchanged if it has one lengthscale.
+    """
+
+    text: str
+    degrees: tuple[float, ...] = ()
+    alike: tuple[int, ...] = ()
+    ignores: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return self.text.partition("(")[2].rstrip(")").split(", ")
+
+
+class Primitive:
+    """An operation in every arithmetic, chosen by the type of its first argument.
 
     Where float64 cannot deliver an entry, `float64` returns NaN there and never a wrong finite
     number. The driver then computes that entry in balls.
     """
-    versions: dict[type, Callable[..., Any]] = {Ball: ball, Dual: dual, Bounded: bounded}
 
-    def call(*arguments: Any) -> Any:
-        return versions.get(type(arguments[0]), float64)(*arguments)
+    def __init__(
+        self,
+        form: Form,
+        float64: Callable[..., Any],
+        ball: Callable[..., Any],
+        dual: Callable[..., Any],
+        bounded: Callable[..., Any],
+    ) -> None:
+        self.form, self.names, self.float64 = form, form.names, float64
+        self.versions: dict[type, Callable[..., Any]] = {Ball: ball, Dual: dual, Bounded: bounded}
 
-    return call
+    def __call__(self, *arguments: Any, **options: object) -> Any:
+        if options or len(arguments) != len(self.names):
+            raise FormulaError(f"write {self.form.text}, with just those arguments and no keyword")
+        kinds = set(map(type, arguments))
+        if Symbol in kinds or kinds == {int}:  # sqrt(3) is a step too, and so is not yet rounded
+            return self._recorded(arguments)
+        return self.versions.get(type(arguments[0]), self.float64)(*arguments)
+
+    def __repr__(self) -> str:
+        return self.form.text
+
+    def _recorded(self, arguments: tuple[Any, ...]) -> Symbol:
+        named = dict(zip(self.names, arguments, strict=True))
+        inputs = [self._operand(name, value) for name, value in named.items()]
+        if "v" in named:
+            return Symbol(self, *inputs, varies=inputs[0].varies) if inputs[0].vector else inputs[0]
+        if "x" in named:
+            return Symbol(self, *inputs, varies="z" in named)
+        if "tier" in named:
+            return Symbol(self, *inputs, varies=inputs[0].varies)
+        return entrywise(self, *inputs)
+
+    def _operand(self, name: str, given: object) -> Any:
+        if name == "tier":
+            return given
+        if name in ("x", "z"):
+            return as_point(given, self.form.text)
+        value = symbol(given)
+        if name == "v" and value.varies and not value.vector:
+            raise FormulaError(
+                f"{self} sums over the coordinates, and was given a single number: leave it out. "
+                "x and z are one point each, so nothing can be summed across points"
+            )
+        if name in ("lengthscale", "period", "order") and value.varies:
+            raise FormulaError(
+                f"the {name} in {self} cannot depend on the points: "
+                "pass 1, and scale the result, as in sqdist(x, z, 1) / length**2"
+            )
+        if name in ("period", "order") and value.vector:
+            raise FormulaError(f"the {name} in {self} is one number, not one for each column")
+        return value
 
 
-total = primitive(partial(np.sum, axis=-1), Ball.total, Dual.total, Bounded.total)
+total: Unary = Primitive(
+    Form("total(v)", degrees=(1,)), partial(np.sum, axis=-1), Ball.total, Dual.total, Bounded.total
+)
+
+
+def with_slope(slope: Callable[[F64], F64]) -> Callable[[Callable[[Any], Any]], Unary]:
+    """Give a function of one value its derivative, where that of its steps would cancel."""
+
+    def stated(f: Callable[[Any], Any]) -> Unary:
+        def on_duals(t: Dual) -> Dual:
+            return Dual.chain(f(t.value), (t, lambda: slope(t.value)))
+
+        return Primitive(Form(f"{f.__name__}(t)"), f, f, on_duals, f)
+
+    return stated
 
 
 def function(
+    form: Form,
     float64: Callable[..., F64],
     ball: Callable[..., arb],
     slopes: tuple[Callable[..., F64], ...],
@@ -65,7 +158,7 @@ def function(
         values = [argument.value for argument in arguments]
         y = float64(*values)
         partials = (partial(slope, y, *values) for slope in slopes)
-        return Dual.chain(y, *zip(arguments, partials, strict=False))
+        return Dual.chain(y, *zip(arguments, partials, strict=True))
 
     def clipped(x: F64, *rest: F64) -> F64:
         return float64(x if least == -np.inf else np.maximum(x, least), *rest)
@@ -82,7 +175,7 @@ def function(
                 error = error + (argument.error if moved is None else moved)
         return Bounded(y, error, rounding, origin)
 
-    return primitive(float64, on_balls, on_duals, on_bounded)
+    return Primitive(form, float64, on_balls, on_duals, on_bounded)
 
 
 def _moved(f: Callable[..., F64], y: F64, values: list[F64], position: int, error: F64) -> F64:

@@ -8,13 +8,14 @@ The decoders raise ValueError for any JSON value that is not of this form.
 import dataclasses
 import json
 import math
-from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
 from kmref.cases.case import INTEGER_LAYOUTS, LAYOUTS, C, Case
 from kmref.kernels import Kernel
+from kmref.kernels.catalogue import kernel_kinds
+from kmref.kernels.parameters import declarations
 
 T = TypeVar("T")
 
@@ -79,26 +80,12 @@ def member(value: Any, key: str, kind: type[T]) -> T:
     return found
 
 
-def _descendants(kind: type[Kernel]) -> Iterator[type[Kernel]]:
-    for child in kind.__subclasses__():
-        yield child
-        yield from _descendants(child)
-
-
-def kernel_kinds() -> dict[str, type[Kernel]]:
-    """Every kernel class that has been imported, by name. kmref's own names come first."""
-    import kmref.deep  # noqa: F401 (it defines kernels)
-
-    kinds = sorted(_descendants(Kernel), key=lambda kind: kind.__module__.startswith("kmref."))
-    return {kind.__name__: kind for kind in kinds if hasattr(kind, "formula")}
-
-
 def _kernel(value: Any, kinds: dict[str, type[Kernel]], depth: int) -> Kernel:
     if depth > _DEEPEST:
         raise ValueError(f"a kernel is nested more than {_DEEPEST} deep")
     if (name := member(value, "kind", str)) not in kinds:
         raise ValueError(f"unknown kind of kernel {name!r:.40}; import the module that defines it")
-    inner = {f.name for f in dataclasses.fields(kinds[name]) if "Kernel" in str(f.type)}
+    inner = {key for key, each in declarations(kinds[name]).items() if each.kind == "kernel"}
     fields = {
         key: _kernel(item, kinds, depth + 1) if key in inner else item
         for key, item in value.items()

@@ -1,12 +1,22 @@
-"""Families of kernels: a name, and a way to draw the parameters."""
+"""Families of kernels: a class, whose parameters are drawn as it declares them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import functools
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from kmref import kernels
 from kmref.cases.dice import Dice
 from kmref.kernels import Kernel
-from kmref.kernels.formula import Lengthscale
+from kmref.kernels.catalogue import built_in, example
+from kmref.kernels.formula import made
+from kmref.kernels.parameters import Declared
+from kmref.kernels.units import by_length
+from kmref.runtime.caching import cached_property
+
+# Never 1, where a length, its square and its inverse all agree.
+_SIZES = 1.3, 0.7, 2.0, 0.4, 3.1, 0.55, 1.7, 0.3
+_CYCLE = 11  # columns, after which their parameters repeat
 
 
 @dataclass(frozen=True)
@@ -20,65 +30,86 @@ class Draw:
     largest: float = 1e30  # of a parameter that has no unit
     spread: float = 1.0  # the ratio of the units of the columns
 
-    def length(self, scale: float | None = None) -> float:
-        """Never 1, where a length, its square and its inverse all agree."""
-        size = self.dice.pick((1.3, 0.7, 2.0, 0.4, 3.1, 0.55, 1.7, 0.3))
-        return float(f"{size * (scale or self.scale):.3g}")
-
-    def lengthscale(self, scale: float | None = None) -> Lengthscale:
-        if self.columns is None:
-            return self.length(scale)
-        units = [
-            (scale or self.scale) * self.spread ** (k % 2) for k in range(min(self.columns, 11))
-        ]
-        some = [self.length(unit) for unit in units]
+    def value(self, declared: Declared, exponent: float) -> object:
+        """A value for a field whose units are those of the points to this power."""
+        if self.extreme and (rare := [each for each in declared.extreme if each <= self.largest]):
+            return self.dice.rotate(rare)
+        if declared.usual:
+            return self.dice.pick(declared.usual)
+        if declared.kind == "whole":
+            first = max(declared.least, min(1, declared.most - 2))
+            options = range(-int(-first // 1), int(min(first + 3, declared.most)) + 1)
+            return self.dice.pick(options)
+        limit = 1e280 ** (1 / max(abs(exponent), 1))
+        unit = min(max(self.scale, 1 / limit), limit) ** exponent
+        if self.columns is None or not declared.per_column:
+            return self.number(declared, unit)
+        units = [unit * self.spread ** (k % 2 * (exponent or 1)) for k in range(_CYCLE)]
+        some = [self.number(declared, each) for each in units[: self.columns]]
         return tuple(some[k % len(some)] for k in range(self.columns))
 
-    def gamma(self) -> float:
-        return float(f"{self.length(1.0) / min(max(self.scale, 1e-140), 1e140) ** 2:.3g}")
-
-    def shape(self, usual: tuple[float, ...], extreme: tuple[float, ...]) -> float:
-        if self.extreme:
-            return self.dice.rotate([value for value in extreme if value <= self.largest])
-        return self.dice.pick(usual)
-
-
-def _polynomial(draw: Draw) -> Kernel:
-    degree = int(draw.shape((2, 3, 1, 4, 5), (7, 10, 16)))
-    return kernels.Polynomial(degree, draw.gamma(), draw.dice.pick((0.5, 2.0, 0.0, 1.0, 1.7)))
+    def number(self, declared: Declared, unit: float) -> float:
+        """About `unit`, or else near the end of the range that is closer to it."""
+        size, least, most = self.dice.pick(_SIZES), declared.least, declared.most
+        if not least <= (value := size * unit) <= most:
+            end = least if value < least else most
+            step = size / 4 * min(most - least, abs(end) or 1)
+            value = end + step if value < least else end - step
+        return min(max(float(f"{value:.3g}"), least), most)
 
 
-def _matern(draw: Draw) -> Kernel:
-    nu = draw.shape((3.5, 0.8, 1.0, 2.0, 0.5, 1.5, 2.5, 2.4, 5.3), (20, 200, 50, 1000, 0.05))
-    return kernels.Matern(nu, draw.lengthscale())
+@dataclass(frozen=True, eq=False)
+class Family:
+    """The kernels of a class that have the `given` fields."""
+
+    kind: type[Kernel]
+    given: Mapping[str, object] = field(default_factory=dict)
+
+    @cached_property
+    def example(self) -> Kernel:
+        return example(self.kind, **self.given)
+
+    @cached_property
+    def _exponents(self) -> dict[str, float]:
+        return {k.partition("[")[0]: q for k, q in by_length(self.example).exponents.items()}
+
+    def __call__(self, draw: Draw) -> Kernel:
+        fields = self.example.arguments
+        for name, declared in self.example.declarations.items():
+            held = declared.fixed or declared.kind in ("setting", "kernel")
+            if name in self.given or (held and declared.default is not None and not declared.usual):
+                continue
+            if declared.kind == "kernel" and not declared.usual:
+                fields[name] = expression(draw, depth=0)
+            else:
+                fields[name] = draw.value(declared, self._exponents.get(name, 0))
+        return made(self.kind, fields)
 
 
-def _rational_quadratic(draw: Draw) -> Kernel:
-    alpha = draw.shape((2.0, 0.7, 3.5, 0.3, 1.0), (1e16, 1e5, 1e-3, 1e8, 2e3, 150, 3e6))
-    return kernels.RationalQuadratic(alpha, draw.lengthscale())
+def family_name(kind: type[Kernel]) -> str:
+    """The name of the class in snake case."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
 
 
-FAMILIES: dict[str, Callable[[Draw], Kernel]] = {
-    "rbf": lambda draw: kernels.RBF(draw.lengthscale()),
-    "linear": lambda draw: kernels.Linear(),
-    "polynomial": _polynomial,
-    "cosine_similarity": lambda draw: kernels.CosineSimilarity(),
-    "exp_dot": lambda draw: kernels.ExpDot(draw.gamma()),
-    "laplacian": lambda draw: kernels.Laplacian(draw.lengthscale()),
-    "matern": _matern,
-    "matern12": lambda draw: kernels.Matern(0.5, draw.lengthscale()),
-    "matern32": lambda draw: kernels.Matern(1.5, draw.lengthscale()),
-    "matern52": lambda draw: kernels.Matern(2.5, draw.lengthscale()),
-    "rational_quadratic": _rational_quadratic,
-    "periodic": lambda draw: kernels.Periodic(draw.length(), draw.lengthscale(1.0)),
+_NAMED = {
+    name: Family(kind, given)
+    for kind in built_in()
+    for name, given in {family_name(kind): {}, **kind.families}.items()
 }
+# What is drawn when no family is named. A constant would test nothing, and a network is slow.
+FAMILIES = {
+    name: each
+    for name, each in _NAMED.items()
+    if each.kind.__name__ in kernels.__all__ and each.example.trace.varies
+}
+DEFINITE = tuple(name for name, each in FAMILIES.items() if each.example.is_definite)
 
 
 def expression(draw: Draw, depth: int = 2) -> Kernel:
-    """A random sum, product, scaling, power or normalisation of the families."""
+    """A random sum, product, scaling, power or normalisation of the definite families."""
     form = draw.dice.integer(0, 6) if depth else 0
     if form == 0:
-        return FAMILIES[draw.dice.pick(list(FAMILIES))](draw)
+        return FAMILIES[draw.dice.pick(DEFINITE)](draw)
     first = expression(draw, depth - 1)
     match form:
         case 1:
@@ -90,13 +121,20 @@ def expression(draw: Draw, depth: int = 2) -> Kernel:
         case 4:
             return first ** draw.dice.integer(2, 3)
         case 5:
-            return first + kernels.Constant(draw.length(1.0))
+            return first + _NAMED["constant"](draw)
     return first.normalized()
 
 
-def family(name: str) -> Callable[[Draw], Kernel]:
-    """The family of that name. "expression" draws combinations of all the others."""
-    known = FAMILIES | {"expression": expression}
-    if name not in known:
-        raise ValueError(f"unknown kernel family {name!r}; choose from {', '.join(known)}")
-    return known[name]
+_of_class = functools.lru_cache(maxsize=64)(Family)
+
+
+def family(name: str | type[Kernel]) -> Callable[[Draw], Kernel]:
+    """The family of that name or class. "expression" draws combinations of the others."""
+    if not isinstance(name, str):
+        return _of_class(name)
+    if name == "expression":
+        return expression
+    if name not in _NAMED:
+        known = ", ".join([*_NAMED, "expression"])
+        raise ValueError(f"unknown kernel family {name!r}; choose from {known}")
+    return _NAMED[name]

@@ -12,8 +12,8 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from kmref.cases.encoding import kernel_kinds
 from kmref.kernels import RBF, Kernel, Normalized
+from kmref.kernels.catalogue import kernel_kinds
 
 MOST_CHARACTERS = 1_000_000
 MOST_DEPTH = 100

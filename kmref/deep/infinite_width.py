@@ -17,10 +17,10 @@ def _layers(x: R, z: R, depth: int, activation: str, w: R, b: R) -> tuple[R, R]:
 
 @dataclass(frozen=True)
 class _Wide(Kernel):
-    depth: int = parameter(1, least=1, most=10_000)
-    activation: str = "relu"
-    weight_variance: float = parameter(2.0, least=1e-30, most=1e30)
-    bias_variance: float = parameter(0.0, least=0, most=1e30)
+    depth: int = parameter(1, least=1, most=10_000, usual=(1, 2, 3, 5))
+    activation: str = parameter("relu", usual=ACTIVATIONS)
+    weight_variance: float = parameter(2.0, least=1e-30, most=1e30, usual=(2.0, 0.7, 1.5))
+    bias_variance: float = parameter(0.0, least=0, most=1e30, usual=(0.0, 0.1, 0.6))
 
     def __post_init__(self) -> None:
         super().__post_init__()

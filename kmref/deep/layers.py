@@ -6,12 +6,11 @@ where (u, v) is normal with covariance Σ. A cosine near ±1 has lost half the d
 and Θ depends on that angle. So each recursion carries what keeps two points apart.
 """
 
-from kmref.arithmetic import R, dot, sqdist, sqrt
+from kmref.arithmetic import R, columns, dot, sqdist, sqrt
 from kmref.arithmetic.angles import (
     atan2,
     bulge,
     cancelling,
-    columns,
     either,
     geometric_mean,
     over_pi,
@@ -38,7 +37,7 @@ def relu_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
     )
     sigma = theta = norms * (1 - gap)
     for layer in range(depth):
-        gap, cogap = cancelling(gap, lambda: 1), cancelling(cogap, lambda: 1)
+        gap, cogap = cancelling(gap, 1), cancelling(cogap, 1)
         if depth == 1:  # opposite points give nearly 0, and no later layer covers that
             active = turns(cogap, gap)
             cosine = bulge(active)
@@ -48,8 +47,8 @@ def relu_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
             active, cosine = 1 - angle, 1 - gap
         xx, zz = w / 2 * (xx + b), w / 2 * (zz + b)
         length = geometric_mean(xx, zz)
-        sigma = length * cancelling(cosine, lambda: 1, Tier.BACKWARD) + b
-        theta = sigma + w / 2 * theta * cancelling(active, lambda: 1, Tier.BACKWARD)
+        sigma = length * cancelling(cosine, 1, Tier.BACKWARD) + b
+        theta = sigma + w / 2 * theta * cancelling(active, 1, Tier.BACKWARD)
         if layer < depth - 1:
             norms, apart = _biased(xx, zz, length, b)
             gap = quotient(length * gap + apart, norms)
@@ -77,10 +76,10 @@ def erf_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
     With a large w, nearby points part exponentially with depth. So `area` = det Σ and
     `excess` = |Σ₁₁ − Σ₂₂| are carried along, rather than found by subtraction.
     """
-    first, one = w / columns(x), w**0
+    first = w / columns(x)
     xx, zz, sigma = first * dot(x, x), first * dot(z, z), first * dot(x, z)
-    area, apart = xx * zz * sqsin(x, z), first * sqdist(x, z, one)
-    excess = sqrt(abs(apart * first * sqdist(x, -z, one) - 4 * area))
+    area, apart = xx * zz * sqsin(x, z), first * sqdist(x, z, 1)
+    excess = sqrt(abs(apart * first * sqdist(x, -z, 1) - 4 * area))
     xx, zz, sigma, area = xx + b, zz + b, sigma + b, area + b * apart
     theta, gain = sigma, over_pi(2 * w)
     for layer in range(depth):
@@ -104,4 +103,4 @@ def erf_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
 
 def _root(xx: R, zz: R, area: R | int) -> R:
     """√D, which the textbook finds from (1 + 2Σ₁₁)(1 + 2Σ₂₂) − 4Σ₁₂²."""
-    return sqrt(cancelling(1 + 2 * xx + 2 * zz + 4 * area, lambda: (1 + 2 * xx) * (1 + 2 * zz)))
+    return sqrt(cancelling(1 + 2 * xx + 2 * zz + 4 * area, (1 + 2 * xx) * (1 + 2 * zz)))

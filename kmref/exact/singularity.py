@@ -1,15 +1,12 @@
 """Proofs that K + diag(noise) is singular. No precision could show it, as a ball is never 0."""
 
 import functools
-import math
 
 import numpy as np
 
-from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.kernels import Kernel, balls, tiles
-from kmref.linalg.balls import is_known_psd
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.errors import SingularError as SingularError
 
@@ -21,9 +18,9 @@ def evident_singularity(kernel: Kernel, X: F64, noise: F64 | float) -> str | Non
     for row in rows.tolist():
         if (twin := seen.setdefault((X[row] + 0.0).tobytes(), row)) != row:
             return f"rows {twin} and {row} of X are equal"
-    if not rows.size or not is_known_psd(kernel):
+    if not rows.size or not kernel.is_known_psd:
         return None
-    if len(rows) > (most := _features(kernel, X.shape[1])):
+    if len(rows) > (most := kernel.feature_dimension(X.shape[1])):
         return f"{kernel} has rank at most {most:.0f}, below the {len(rows)} points without noise"
     if pair := _equal_features(kernel, X[rows]):
         return f"{kernel} cannot tell row {rows[pair[0]]} of X from row {rows[pair[1]]}"
@@ -44,35 +41,3 @@ def _equal_features(kernel: Kernel, X: F64) -> tuple[int, int] | None:
         gaps = (k(x, x) - 2 * k(x, z) + k(z, z)).entries
     found = [int(row) for row, gap in zip(later, gaps, strict=True) if gap.is_zero()]
     return (int(first[found[0]]), found[0]) if found else None
-
-
-def _features(kernel: Kernel, dims: int) -> float:
-    """An upper bound on the dimension of the feature space."""
-    match kernel:
-        case kernels.Constant(0) | kernels.Scaled(0):
-            return 0
-        case kernels.Constant():
-            return 1
-        case kernels.Linear() | kernels.CosineSimilarity():
-            return dims
-        case kernels.Polynomial(degree, _, coef0):
-            return _monomials(dims + (coef0 > 0), degree)
-        case kernels.Power(inner, exponent):
-            return _monomials(_features(inner, dims), exponent)
-        case kernels.Scaled(_, inner) | kernels.Normalized(inner):
-            return _features(inner, dims)
-        case kernels.Sum(left, right):
-            return _features(left, dims) + _features(right, dims)
-        case kernels.Product(left, right):
-            return _features(left, dims) * _features(right, dims)
-    return math.inf
-
-
-def _monomials(variables: float, degree: int) -> float:
-    """How many have exactly this degree. A count that no data set could pass is left infinite."""
-    if degree == 0:
-        return 1
-    if not variables < 1e9 or min(variables, degree) > 30:
-        return math.inf
-    count = math.comb(int(variables) + degree - 1, degree)
-    return count if count < 1e9 else math.inf

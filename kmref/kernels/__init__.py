@@ -1,14 +1,16 @@
 """The kernels: one small formula each, and one driver that evaluates them all."""
 
+from kmref.kernels.domain import Domain
 from kmref.kernels.dot_product import Constant, CosineSimilarity, ExpDot, Linear, Polynomial
-from kmref.kernels.formula import parameter
 from kmref.kernels.kernel import Kernel, Normalized, Power, Product, Scaled, Sum
+from kmref.kernels.parameters import parameter
 from kmref.kernels.stationary import RBF, Laplacian, Matern, Periodic, RationalQuadratic
 
 __all__ = [
     "RBF",
     "Constant",
     "CosineSimilarity",
+    "Domain",
     "ExpDot",
     "Kernel",
     "Laplacian",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmref.arithmetic import F64, R, cosine, dot, exp, power
-from kmref.kernels.formula import parameter, radial
 from kmref.kernels.kernel import Kernel
+from kmref.kernels.parameters import parameter
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,6 @@ class Constant(Kernel):
     value: float = parameter(least=0, most=np.inf)
 
     @staticmethod
-    @radial
     def formula(x: R, z: R, value: R) -> R:
         return value
 
@@ -34,9 +33,9 @@ class Linear(Kernel):
 class Polynomial(Kernel):
     """(γ x·z + c)^q, for γ > 0, c ≥ 0 and a whole q ≥ 0."""
 
-    degree: int = parameter(2, least=0, most=10**6)
+    degree: int = parameter(2, least=0, most=10**6, usual=(2, 3, 1, 4, 5), extreme=(7, 10, 16))
     gamma: float = 1.0
-    coef0: float = parameter(1.0, least=0)
+    coef0: float = parameter(1.0, least=0, usual=(0.5, 2.0, 0.0, 1.0, 1.7))
 
     @staticmethod
     def formula(x: R, z: R, degree: int, gamma: R, coef0: R) -> R:

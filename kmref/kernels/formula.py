@@ -1,148 +1,124 @@
 """A formula and its parameters, as a frozen value that can be evaluated in any arithmetic."""
 
-import dataclasses
 import functools
-import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import MISSING, dataclass
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from kmref.arithmetic import F64, R
-from kmref.runtime import validation
+from kmref.arithmetic import F64, FormulaError, R
+from kmref.arithmetic.trace import Rule, Trace
+from kmref.kernels import algebra, cancellation
+from kmref.kernels.parameters import Declared, checked, declarations, per_column
+from kmref.kernels.tracing import is_own, traced
+from kmref.runtime.caching import cached_property
 
-Lengthscale: TypeAlias = float | tuple[float, ...]
-Function = TypeVar("Function", bound=Callable[..., Any])
+T = TypeVar("T")
+F = TypeVar("F", bound="Formula")
 
-_RADIAL: set[Callable[..., Any]] = set()
-
-
-def radial(formula: Function) -> Function:
-    """Mark a formula that passes x and z only to sqdist, dist, l1dist or its inner kernels."""
-    _RADIAL.add(formula)
-    return formula
-
-
-@dataclass(frozen=True)
-class _Range:
-    least: float = 1e-300
-    most: float = 1e300
-    fixed: bool = False
-    per_column: bool = False
+_HOW_TO_DECLARE = (
+    "write @dataclass(frozen=True) above the class, with no __init__, "
+    "and each parameter as an annotated field, as in lengthscale: float = 1.0"
+)
 
 
-def parameter(
-    default: object = MISSING,
-    *,
-    least: float = 1e-300,
-    most: float = 1e300,
-    fixed: bool = False,
-    per_column: bool = False,
-) -> Any:
-    """Declare a kernel's field. A `fixed` one is left out of gradients and fitting.
-
-    An undeclared field is one positive number, or a whole number if it is annotated `int`.
-    A field named `lengthscale` may hold one number per column.
-    """
-    return dataclasses.field(
-        default=default, metadata={"range": _Range(least, most, fixed, per_column)}
-    )
-
-
-@functools.cache
-def _declared(kind: Any) -> dict[str, tuple[object, _Range]]:
-    """The annotation and the range of each field."""
-    return {
-        field.name: (
-            field.type,
-            field.metadata.get("range", _Range(per_column=field.name == "lengthscale")),
-        )
-        for field in dataclasses.fields(kind)
-    }
-
-
-def _checked(name: str, annotation: object, allowed: _Range, value: Any) -> object:
-    if annotation in (str, "str"):
-        return value
-    if getattr(annotation, "__name__", annotation) in ("Kernel", "kmref.Kernel"):
-        if not isinstance(value, Formula):
-            raise TypeError(f"{name} must be a kernel, not {value!r:.60}")
-        return value
-    if annotation in (int, "int"):
-        value = validation.whole_number(value, name, least=math.ceil(allowed.least))
-        values = [value]
-    elif type(value) is float and math.isfinite(value):
-        values = [value]
-    elif allowed.per_column and (array := validation.real_array(value, name)).ndim:
-        if array.ndim != 1 or not array.size:
-            raise ValueError(f"{name} must be one number or one per column, not {value!r}")
-        value = values = tuple(array.tolist())  # type: ignore[assignment]
-    else:
-        array = validation.real_array(value, name)
-        if array.ndim:
-            raise TypeError(f"{name} must be one number, not an array of shape {array.shape}")
-        value = float(array)
-        values = [value]
-    for item in values:
-        if not allowed.least <= item <= allowed.most:
-            sign = "positive, " if allowed.least > 0 else ""
-            limits = f"from {allowed.least:g} to {allowed.most:g}"
-            raise ValueError(f"{name} must be {sign}{limits}, not {item!r}")
-    return value
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False, eq=False)
 class Formula:
     """The fields of a subclass are passed to its `formula(x, z, ...)` by name."""
 
     formula: ClassVar[Callable[..., Any]]
 
+    def __init__(self, *arguments: object, **named: object) -> None:
+        if arguments or named:
+            raise FormulaError(f"{type(self).__name__} has no fields: {_HOW_TO_DECLARE}")
+
+    def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls):  # written by hand: a dataclass adds its own later
+            cls.__init__ = _keeping_only_fields(cls.__init__)  # type: ignore[method-assign]
+
     def __post_init__(self) -> None:
-        for name, declared in self._fields.items():
-            object.__setattr__(self, name, _checked(name, *declared, getattr(self, name)))
+        for name, declared in self.declarations.items():
+            value = getattr(self, name)
+            if declared.kind in ("real", "whole"):
+                object.__setattr__(self, name, checked(name, declared, value))
+            elif declared.kind == "kernel" and not isinstance(value, Formula):
+                raise TypeError(f"{name} must be a kernel, not {value!r:.60}")
 
     def __reduce__(self) -> tuple[object, ...]:
-        return functools.partial(type(self), **self.arguments), ()
+        return made, (type(self), self.arguments)
+
+    def __eq__(self, other: object) -> bool:
+        same = isinstance(other, Formula) and type(other) is type(self)
+        return same and self.arguments == getattr(other, "arguments", None)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.arguments.values()))
 
     @property
-    def _fields(self) -> dict[str, tuple[object, _Range]]:
+    def declarations(self) -> dict[str, Declared]:
         kind: type = type(self)
-        return _declared(kind)
+        return declarations(kind)
 
     @property
     def arguments(self) -> dict[str, Any]:
         """The fields by name."""
-        return {name: getattr(self, name) for name in self._fields}
+        return {name: getattr(self, name) for name in self.declarations}
 
-    def parts(self) -> Iterator["Formula"]:
+    def parts(self) -> Iterator[Self]:
         """This formula, then every formula inside it."""
         yield self
         for value in self.arguments.values():
             if isinstance(value, Formula):
-                yield from value.parts()
+                yield from value.parts()  # type: ignore[misc]
+
+    @cached_property
+    def trace(self) -> Trace:
+        return traced(self, self.arguments)
+
+    def _given(self, lift: Callable[[F64, bool], T], inner: Callable[[Any], object]) -> list[Any]:
+        given: list[Any] = []
+        for name, declared in self.declarations.items():
+            value = getattr(self, name)
+            if declared.kind == "real":
+                number: Any = np.array(value) if isinstance(value, tuple) else np.float64(value)
+                value = lift(number, not declared.fixed)
+            given.append(inner(value) if declared.kind == "kernel" else value)
+        return given + self.trace.constants(lambda constant: lift(constant, False))
 
     def bind(self, lift: Callable[[F64, bool], R]) -> Callable[[R, R], R]:
         """The formula as a function of two points, in the arithmetic that `lift` converts to.
 
-        `lift(value, free)` sees the free parameters in the order of `parameters`.
+        `lift(value, free)` sees the free parameters in the order of `parameters`. The fixed ones
+        and the formula's constants are not `free`.
         """
-        arguments = {}
-        for name, (_, allowed) in self._fields.items():
-            value = getattr(self, name)
-            if isinstance(value, (float, tuple)):
-                number: Any = np.float64(value) if isinstance(value, float) else np.array(value)
-                value = lift(number, not allowed.fixed)
-            elif isinstance(value, Formula):
-                value = value.bind(lift)
-            arguments[name] = value
-        return functools.partial(self.formula, **arguments)
+        return functools.partial(self.trace.run, self._given(lift, lambda part: part.bind(lift)))
 
-    @functools.cached_property
+    def analyse(
+        self, x: T, z: T, rule: Rule, lift: Callable[[F64], T], inner: Callable[[Any, T, T], T]
+    ) -> T:
+        """Run the steps on facts about values. `inner(kernel, x, z)` stands for an inner kernel."""
+        given = self._given(lambda value, _: lift(value), lambda k: functools.partial(inner, k))
+        found: T = self.trace.run(given, x, z, rule)
+        return found
+
+    @cached_property
     def in_float64(self) -> Callable[[F64, F64], F64]:
-        return self.bind(lambda value, free: value)
+        """The fast value. It is NaN where float64 cannot deliver it, and balls must."""
+        given = self._given(lambda value, _: value, lambda part: part.in_float64)
+        plain = functools.partial(self.trace.run, given)
+        return cancellation.guarded(plain, self.bind) if self.may_cancel else plain
 
-    @functools.cached_property
+    @cached_property
+    def may_cancel(self) -> bool:
+        """Whether its own steps are watched. kmref's formulas are written so as to keep digits."""
+        if is_own(getattr(type(self), "formula", None)):
+            return False
+        facts = cancellation.POINT_X, cancellation.POINT_Z
+        found = self.analyse(*facts, cancellation.rule, cancellation.given, cancellation.of_kernel)
+        return found.digits is cancellation.Digits.LOST
+
+    @cached_property
     def column_counts(self) -> frozenset[int]:
         """The lengths of the per-column parameters."""
         counts: set[int] = set()
@@ -153,9 +129,15 @@ class Formula:
                 counts |= value.column_counts
         return frozenset(counts)
 
-    @functools.cached_property
-    def is_radial(self) -> bool:
-        return all(type(part).formula in _RADIAL for part in self.parts())
+    @cached_property
+    def is_stationary(self) -> bool:
+        """Whether the formula shows that it is unchanged when both points move together."""
+        return all(part.trace.ignores("translation") for part in self.parts())
+
+    @cached_property
+    def is_known_psd(self) -> bool:
+        """Whether a theorem says that it is positive semidefinite, so a certificate may use it."""
+        return algebra.features(self, 1) is not None
 
     def require_columns(self, dims: int) -> None:
         """Raise unless points with `dims` columns suit the per-column parameters."""
@@ -167,19 +149,26 @@ class Formula:
         """Why the formula has no value at some row of X, if it can tell."""
         return None
 
+    def real_fields(self) -> Iterator[tuple[str, float, Declared]]:
+        """Each real number that it holds, under a name such as `left.kernel.lengthscale[2]`."""
+        for name, declared in self.declarations.items():
+            value = getattr(self, name)
+            if declared.kind == "kernel":
+                yield from ((f"{name}.{key}", *rest) for key, *rest in value.real_fields())
+            elif isinstance(value, tuple):
+                yield from ((f"{name}[{k}]", item, declared) for k, item in enumerate(value))
+            elif declared.kind == "real":
+                yield name, value, declared
+
     @property
     def parameters(self) -> dict[str, float]:
         """The free parameters, under names such as `left.kernel.lengthscale[2]`."""
-        found: dict[str, float] = {}
-        for name, (_, allowed) in self._fields.items():
-            value = getattr(self, name)
-            if isinstance(value, Formula):
-                found |= {f"{name}.{key}": item for key, item in value.parameters.items()}
-            elif isinstance(value, float) and not allowed.fixed:
-                found[name] = value
-            elif isinstance(value, tuple) and not allowed.fixed:
-                found |= {f"{name}[{k}]": item for k, item in enumerate(value)}
-        return found
+        return {name: value for name, value, declared in self.real_fields() if declared.free}
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and the most that each of `parameters` may be."""
+        return {name: (each.least, each.most) for name, _, each in self.real_fields() if each.free}
 
     def with_parameters(self, changes: Mapping[str, float]) -> Self:
         """A copy with some of `parameters` changed."""
@@ -194,7 +183,37 @@ class Formula:
                 }
                 arguments[name] = value.with_parameters(inner)
             elif isinstance(value, tuple):
-                arguments[name] = tuple(changes.get(f"{name}[{k}]", v) for k, v in enumerate(value))
+                items = [changes.get(f"{name}[{k}]", item) for k, item in enumerate(value)]
+                arguments[name] = per_column(items, like=value)
             else:
                 arguments[name] = changes.get(name, value)
-        return type(self)(**arguments)
+        return made(type(self), arguments)
+
+
+def made(kind: type[F], arguments: Mapping[str, object]) -> F:
+    """The formula with these fields, whatever arguments its class's `__init__` takes."""
+    formula = object.__new__(kind)
+    for name, value in arguments.items():
+        object.__setattr__(formula, name, value)
+    formula.__post_init__()
+    return formula
+
+
+def _keeping_only_fields(init: Callable[..., None]) -> Callable[..., None]:
+    """What is kept outside the fields would be missed by ==, pickle and the gradient."""
+
+    @functools.wraps(init)
+    def checked_init(self: Formula, *arguments: object, **named: object) -> None:
+        init(self, *arguments, **named)
+        kind = type(self)
+        if kind.__init__ is checked_init:
+            twin = made(kind, self.arguments)
+            cached = {n for n in vars(self) if isinstance(getattr(kind, n, None), cached_property)}
+            if stray := vars(self).keys() - vars(twin).keys() - cached:
+                raise FormulaError(
+                    f"{kind.__name__} keeps {min(stray)} outside its fields: {_HOW_TO_DECLARE}"
+                )
+            for name, value in twin.arguments.items():
+                object.__setattr__(self, name, value)
+
+    return checked_init

@@ -3,21 +3,19 @@
 These functions take validated points. Parameters are numbered as in `kernel.parameters`.
 """
 
-import functools
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from flint import arb, ctx
 
-from kmref.arithmetic import F64, Ball, Dual, exp
-from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic import F64, Ball, Dual
+from kmref.arithmetic.ball import at_rising_precision, working_precision
 from kmref.kernels import balls, tiles
 from kmref.kernels.formula import Formula
-from kmref.kernels.kernel import Normalized
-from kmref.runtime.errors import PrecisionError
 from kmref.runtime.validation import all_finite
 
-_BITS = 2560
-_STEP = 2.0**-1000
 _REPAIR_BATCH = 256
+_NEGLIGIBLE = 2.0**-40  # of the kernel's value: a smaller derivative may be 0, and has no digits
 
 
 def dual_block(kernel: Formula, X: F64, Z: F64) -> Dual:
@@ -37,40 +35,38 @@ def dual_block(kernel: Formula, X: F64, Z: F64) -> Dual:
 @np.errstate(all="ignore")
 def gradient_block(kernel: Formula, X: F64, Z: F64) -> F64:
     """∂k(X, Z)/∂log θ for one tile, with the parameters on the first axis."""
-    result = np.zeros((_count(kernel), len(X), len(Z)))
+    result = np.zeros((len(kernel.parameters), len(X), len(Z)))
     dual = dual_block(kernel, X, Z)
     for index, derivative in dual.derivatives():
         result[index] += derivative
-    if _can_fail_unseen(kernel):
-        careful = kernel.in_float64(X[:, None], Z[None])
-        agree = np.abs(dual.value - careful) <= 1e-12 * np.abs(careful) + 1e-290
-        result += np.where(agree, 0.0, np.nan)
+    if _may_cancel(kernel):  # a derivative has the terms of the value, and cancels with them
+        result += 0 * kernel.in_float64(X[:, None], Z[None])
     if not all_finite(result):
-        tiles.block(kernel, X, Z)  # raises if the kernel itself has no value
+        K = tiles.block(kernel, X, Z)  # raises if the kernel itself has no value
         rows, columns = np.nonzero(~np.isfinite(result).all(axis=0))
         for batch in tiles.spans(len(rows), _REPAIR_BATCH):
             i, j = rows[batch], columns[batch]
-            result[:, i, j] = _by_differences(kernel, X[i], Z[j])
+            result[:, i, j] = _in_balls(kernel, X[i], Z[j], K[i, j])
     return result
 
 
 @np.errstate(all="ignore")
 def weighted_gradient(kernel: Formula, X: F64, Z: F64, W: F64) -> F64:
     """Σᵢⱼ W[i, j] ∂k(xᵢ, zⱼ)/∂log θ for one tile, without an array for each parameter."""
-    result = np.zeros(_count(kernel))
+    result = np.zeros(len(kernel.parameters))
     for source, slope in dual_block(kernel, X, Z).slopes.items():
         weighted = W * slope
         for index, derivative in source():
             whole = np.shape(derivative) == W.shape
             result[index] += np.vdot(weighted, derivative) if whole else _sum(weighted, derivative)
-    if all_finite(result) and not _can_fail_unseen(kernel):
+    if all_finite(result) and not _may_cancel(kernel):
         return result
     return np.tensordot(gradient_block(kernel, X, Z), W)
 
 
 def gradient_product(kernel: Formula, X: F64, v: F64) -> F64:
     """∂k(X, X)/∂log θ @ v, with one row for each parameter."""
-    result = np.zeros((_count(kernel), *v.shape))
+    result = np.zeros((len(kernel.parameters), *v.shape))
     for rows, columns in tiles.layout(len(X), len(X), 1, symmetric=True):
         G = gradient_block(kernel, X[rows], X[columns])
         result[:, rows] += G @ v[columns]
@@ -84,43 +80,53 @@ def _sum(weighted: F64, derivative: F64) -> F64:
     return total
 
 
-@functools.lru_cache(maxsize=8)
-def _count(kernel: Formula) -> int:
-    return len(kernel.parameters)
+def _may_cancel(kernel: Formula) -> bool:
+    return any(part.may_cancel for part in kernel.parts())
 
 
-@functools.lru_cache(maxsize=8)
-def _can_fail_unseen(kernel: Formula) -> bool:
-    """Whether a norm or a distance can leave the range, which only the float64 formula notices."""
-    return any(
-        isinstance(part, Normalized) or part.arguments.get("nu", 1) < 0.5 for part in kernel.parts()
+def ball_gradient(kernel: Formula, x: Ball, z: Ball) -> Iterator[Ball]:
+    """∂k(x, z)/∂log θ for each parameter in turn, to the working precision.
+
+    It knows no rule of differentiation. Each ball holds the difference quotients on both sides
+    of θ, taken at twice the precision, and so holds the derivative unless that turns in between.
+    """
+    bits = ctx.prec
+    step, shape = Ball(arb(2) ** -bits), np.broadcast_shapes(x.entries.shape, z.entries.shape)[:2]
+    with working_precision(2 * bits):
+        middle = balls.in_balls(kernel)(x, z)
+    for index in range(len(kernel.parameters)):
+        with working_precision(2 * bits):
+            up, down = ((_moved(kernel, index, h)(x, z) - middle) / h for h in (step, -step))
+            slope = up.map(arb.union, down)
+        yield Ball(np.broadcast_to(slope.entries, shape))
+
+
+def _moved(kernel: Formula, index: int, step: Ball) -> Callable[[Ball, Ball], Ball]:
+    """The kernel with one of its parameters multiplied by 1 + step."""
+    count = 0
+
+    def lift(value: F64, free: bool) -> Ball:
+        nonlocal count
+        count += value.size * free
+        if not (free and count - value.size <= index < count):
+            return Ball.exact(value)
+        chosen = np.arange(count - value.size, count).reshape(value.shape) == index
+        return Ball.exact(value) * (1 + step * Ball.exact(chosen))
+
+    return kernel.bind(lift)
+
+
+def _in_balls(kernel: Formula, X: F64, Z: F64, values: F64) -> F64:
+    """The derivatives at the pairs (X[i], Z[i]), where float64 ran out of digits or of range."""
+    result = np.full((len(kernel.parameters), len(X)), np.nan)
+
+    def attempt() -> F64 | None:
+        todo = np.flatnonzero(np.isnan(result).any(axis=0))
+        slopes = ball_gradient(kernel, Ball.exact(X[todo, None]), Ball.exact(Z[todo, None]))
+        result[:, todo] = [D[:, 0].nearest(_NEGLIGIBLE * np.abs(values[todo])) for D in slopes]
+        balls.require_in_range(kernel, result)
+        return result if all_finite(result) else None
+
+    return at_rising_precision(
+        attempt, f"{kernel} has no finite derivative at some of these points"
     )
-
-
-def _by_differences(kernel: Formula, X: F64, Z: F64) -> F64:
-    """Central differences in balls, for the pairs of rows at which float64 ran out of range."""
-
-    def moved(index: int, step: float) -> Ball:
-        count = 0
-
-        def lift(value: F64, free: bool) -> Ball:
-            nonlocal count
-            if not free:
-                return Ball.exact(value)
-            count += value.size
-            chosen = np.arange(count - value.size, count).reshape(value.shape) == index
-            return Ball.exact(value) * exp(Ball.exact(step * chosen))
-
-        values = kernel.bind(lift)(Ball.exact(X[:, None]), Ball.exact(Z[:, None]))
-        return Ball(np.broadcast_to(values.entries, (len(X), 1))[:, 0])
-
-    with working_precision(_BITS):
-        slopes = [
-            ((moved(index, _STEP) - moved(index, -_STEP)) / Ball.exact(2 * _STEP)).midpoint()
-            for index in range(len(kernel.parameters))
-        ]
-    result = np.array(slopes)
-    balls.require_in_range(kernel, result)
-    if not all_finite(result):
-        raise PrecisionError(f"{kernel} has no finite derivative at some of these points")
-    return result

@@ -1,19 +1,27 @@
-"""What a kernel can do, and the ways to combine kernels that keep them positive semidefinite."""
+"""What a kernel can do and declare, and the ways to combine kernels that keep them kernels."""
 
+import functools
+import math
 import numbers
-from collections.abc import Callable
-from dataclasses import dataclass
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64, R, normalize, power
-from kmref.kernels import tiles
-from kmref.kernels.formula import Formula, parameter, radial
+from kmref.kernels import algebra, tiles
+from kmref.kernels.domain import EVERYWHERE, Domain
+from kmref.kernels.formula import Formula
+from kmref.kernels.parameters import Named, parameter
+from kmref.kernels.spectra import Sampler, Spectrum
 from kmref.runtime import validation
+from kmref.runtime.caching import cached_property
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False, eq=False)
 class Kernel(Formula):
     """A positive semidefinite function of two points. To define one, give its formula:
 
@@ -24,18 +32,37 @@ class Kernel(Formula):
         @staticmethod
         def formula(x: R, z: R, lengthscale: R) -> R:
             return 1 / (1 + sqdist(x, z, lengthscale))
+
+    What the formula cannot show is declared on the class line: `domain=Domain(least=0)`,
+    `definite=False`, or `families`, which names special values of its fields for the checker.
     """
 
     __array_ufunc__ = None  # so that a NumPy scalar times a kernel is a kernel
 
+    _domain: ClassVar[Domain] = EVERYWHERE
+    _definite: ClassVar[bool] = True
+    families: ClassVar[Mapping[str, Mapping[str, object]]] = {}
+
+    def __init_subclass__(
+        cls,
+        *,
+        domain: Domain | None = None,
+        definite: bool | None = None,
+        families: Mapping[str, Mapping[str, object]] | None = None,
+    ) -> None:
+        super().__init_subclass__()
+        cls._domain, cls.families = domain or cls._domain, families or {}
+        cls._definite = cls._definite if definite is None else definite
+        if "formula" in vars(cls) and "spectrum" not in vars(cls):  # it was another formula's
+            cls.spectrum = Kernel.spectrum  # type: ignore[method-assign]
+
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
         """The matrix K[i, j] = k(X[i], Z[j]). `k(X)` is `k(X, X)`, and exactly symmetric."""
-        left, right = validation.point_pair(X, Z)
-        return tiles.matrix(self, left, right)
+        return tiles.matrix(self, *self.point_pair(X, Z))
 
     def diag(self, X: ArrayLike) -> F64:
         """The vector k(X[i], X[i])."""
-        points = validation.points(X)
+        points = self.points(X)
         return tiles.pairs(self, points, points)
 
     def normalized(self) -> "Kernel":
@@ -60,6 +87,73 @@ class Kernel(Formula):
     def __pow__(self, exponent: int) -> "Kernel":
         return Power(self, exponent)
 
+    @cached_property
+    def domain(self) -> Domain:
+        """Where all of its parts are kernels."""
+        limited = [part._domain for part in self.parts() if part._domain is not EVERYWHERE]
+        return functools.reduce(operator.and_, limited, EVERYWHERE)
+
+    @property
+    def is_definite(self) -> bool:
+        """Whether it claims to be positive semidefinite. `is_known_psd` asks for a proof."""
+        return all(part._definite for part in self.parts())
+
+    def feature_dimension(self, dims: int) -> float:
+        """A bound on the rank of every Gram matrix of points with `dims` columns, or infinity."""
+        count = algebra.features(self, dims)
+        return math.inf if count is None else count
+
+    @property
+    def is_isotropic(self) -> bool:
+        """Whether the formula shows that it is unchanged when both points turn together."""
+        turns = all(part.trace.ignores("rotation") for part in self.parts())
+        return turns and not self.column_counts
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        """Frequencies from its spectral density. A kernel that states this has Fourier features."""
+        raise NotImplementedError
+
+    @property
+    def has_spectrum(self) -> bool:
+        return all(type(part).spectrum is not Kernel.spectrum for part in self.parts())
+
+    @cached_property
+    def column_names(self) -> tuple[object, ...] | None:
+        """The names that a pandas Series gave to its per-column parameters."""
+        values = (value for part in self.parts() for value in part.arguments.values())
+        found = list(dict.fromkeys(value.names for value in values if isinstance(value, Named)))
+        if len(found) > 1:
+            raise ValueError(f"the kernel names its columns both {found[0]} and {found[1]}")
+        return found[0] if found else None
+
+    def points(self, X: ArrayLike, name: str = "X") -> F64:
+        """X as a matrix of points that this kernel accepts."""
+        return self.accepted(validation.points(X, name), X, name)
+
+    def point_pair(self, X: ArrayLike, Z: ArrayLike | None) -> tuple[F64, F64]:
+        """Two such matrices with the same columns. Without `Z`, both are the same object."""
+        left, right = validation.point_pair(X, Z)
+        self.accepted(left, X, "X")
+        return left, right if right is left else self.accepted(right, Z, "Z")
+
+    def accepted(self, points: F64, given: object, name: str) -> F64:
+        """`points`, made from what the user had `given`, if their columns and range suit it."""
+        if self.column_counts:
+            self.require_columns(points.shape[1])
+            mine, theirs = self.column_names, validation.column_names(given)
+            if mine and theirs and mine != theirs and not _is_unnamed(theirs, mine):
+                raise ValueError(
+                    f"{name} has the columns {theirs}, but the kernel's parameters are for {mine}; "
+                    f"put them in the same order, as in lengthscales[{name}.columns]"
+                )
+        if self.domain is not EVERYWHERE and (reason := self.domain.excludes(points)):
+            raise ValueError(f"{name} {reason} for {self}")
+        return points
+
+
+def _is_unnamed(columns: tuple[object, ...], names: tuple[object, ...]) -> bool:
+    return columns == tuple(range(len(columns))) and set(columns).isdisjoint(names)
+
 
 def require_kernel(kernel: object, name: str = "kernel") -> Kernel:
     """`kernel` itself, if it is one."""
@@ -80,9 +174,11 @@ class Sum(Kernel):
     right: Kernel
 
     @staticmethod
-    @radial
     def formula(x: R, z: R, left: Callable[[R, R], R], right: Callable[[R, R], R]) -> R:
         return left(x, z) + right(x, z)
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.mixture(self.left.spectrum(draw), self.right.spectrum(draw))
 
     def __repr__(self) -> str:
         return f"{self.left!r} + {_operand(self.right, Sum)}"
@@ -96,9 +192,12 @@ class Product(Kernel):
     right: Kernel
 
     @staticmethod
-    @radial
     def formula(x: R, z: R, left: Callable[[R, R], R], right: Callable[[R, R], R]) -> R:
         return left(x, z) * right(x, z)
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        a, b = self.left.spectrum(draw), self.right.spectrum(draw)  # the densities convolve
+        return a.joined(b, a.frequencies + b.frequencies, a.variance * b.variance)
 
     def __repr__(self) -> str:
         return f"{_operand(self.left, Sum)} * {_operand(self.right, Sum, Product, Scaled)}"
@@ -112,9 +211,12 @@ class Scaled(Kernel):
     kernel: Kernel = parameter()  # noqa: RUF009
 
     @staticmethod
-    @radial
     def formula(x: R, z: R, scale: R, kernel: Callable[[R, R], R]) -> R:
         return scale * kernel(x, z)
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        inner = self.kernel.spectrum(draw)
+        return replace(inner, variance=self.scale * inner.variance)
 
     def __repr__(self) -> str:
         return f"{self.scale!r} * {_operand(self.kernel, Sum, Product, Scaled)}"
@@ -128,7 +230,6 @@ class Power(Kernel):
     exponent: int = parameter(least=0, most=10**6)
 
     @staticmethod
-    @radial
     def formula(x: R, z: R, kernel: Callable[[R, R], R], exponent: int) -> R:
         return power(kernel(x, z), exponent)
 

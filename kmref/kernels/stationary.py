@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import R, bessel_correlation, dist, exp, l1dist, pow1p, sqdist, sqrt, sqsine
-from kmref.kernels.formula import Lengthscale, parameter, radial
+from kmref.arithmetic.primitive import with_slope
 from kmref.kernels.kernel import Kernel
+from kmref.kernels.parameters import Lengthscale, parameter, per_column
+from kmref.kernels.spectra import Sampler, Spectrum
 from kmref.runtime import validation
 
 
@@ -19,9 +21,11 @@ class RBF(Kernel):
     lengthscale: Lengthscale = 1.0
 
     @staticmethod
-    @radial
     def formula(x: R, z: R, lengthscale: R) -> R:
         return exp(sqdist(x, z, lengthscale) / -2)
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.normal() / self.lengthscale
 
     @classmethod
     def from_gamma(cls, gamma: ArrayLike) -> Self:
@@ -29,13 +33,15 @@ class RBF(Kernel):
         values = validation.real_array(gamma, "gamma")
         if (values <= 0).any():
             raise ValueError(f"gamma must be positive, not {gamma!r}")
-        return cls(np.sqrt(0.5 / values).tolist())
+        lengths = np.sqrt(0.5 / values).tolist()
+        return cls(per_column(lengths, like=gamma) if values.ndim == 1 else lengths)
 
     @property
     def gamma(self) -> Any:
         """γ = 1/(2ℓ²): a float, or an array if there is one lengthscale per column."""
-        scale = np.array(self.lengthscale) if self.column_counts else self.lengthscale
-        return 0.5 / scale / scale  # type: ignore[operator]
+        scale = np.array(self.lengthscale)
+        gamma = 0.5 / scale / scale
+        return gamma if scale.ndim else float(gamma)
 
 
 @dataclass(frozen=True)
@@ -45,53 +51,71 @@ class Laplacian(Kernel):
     lengthscale: Lengthscale = 1.0
 
     @staticmethod
-    @radial
     def formula(x: R, z: R, lengthscale: R) -> R:
         return exp(-l1dist(x, z, lengthscale))
 
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.cauchy() / self.lengthscale
 
-def matern12(x: R, z: R, lengthscale: R) -> R:
-    return exp(-sqrt(sqdist(x, z, lengthscale)))
 
-
-def matern32(x: R, z: R, lengthscale: R) -> R:
-    s = sqrt(3 * sqdist(x, z, lengthscale))
+# Near 0 the product rule would cancel, so these two state their derivatives.
+@with_slope(lambda s: -s * exp(-s))
+def _matern32(s: R) -> R:
     return (1 + s) * exp(-s)
 
 
-def matern52(x: R, z: R, lengthscale: R) -> R:
-    s = sqrt(5 * sqdist(x, z, lengthscale))
+@with_slope(lambda s: -s * (1 + s) * exp(-s) / 3)
+def _matern52(s: R) -> R:
     return (1 + s + s**2 / 3) * exp(-s)
 
 
-_CLOSED_FORMS = {0.5: matern12, 1.5: matern32, 2.5: matern52}
-
-
 @dataclass(frozen=True)
-class Matern(Kernel):
+class Matern(
+    Kernel, families={"matern12": {"nu": 0.5}, "matern32": {"nu": 1.5}, "matern52": {"nu": 2.5}}
+):
     """2 (s/2)^ν K_ν(s) / Γ(ν) at s = √(2ν)·r, for ν from 0.01 to 1,000. Larger ν is smoother."""
 
-    nu: float = parameter(least=0.01, most=1000, fixed=True)
+    nu: float = parameter(
+        least=0.01,
+        most=1000,
+        fixed=True,
+        usual=(3.5, 0.8, 1.0, 2.0, 0.5, 1.5, 2.5, 2.4, 5.3),
+        extreme=(20, 200, 50, 1000, 0.05),
+    )
     lengthscale: Lengthscale = 1.0
 
-    @radial
     def formula(self, x: R, z: R, nu: R, lengthscale: R) -> R:
-        if self.nu in _CLOSED_FORMS:
-            return _CLOSED_FORMS[self.nu](x, z, lengthscale)
+        match self.nu:
+            case 0.5:
+                return exp(-sqrt(sqdist(x, z, lengthscale)))
+            case 1.5:
+                return _matern32(sqrt(3 * sqdist(x, z, lengthscale)))
+            case 2.5:
+                return _matern52(sqrt(5 * sqdist(x, z, lengthscale)))
         return bessel_correlation(sqrt(2 * nu) * dist(x, z, lengthscale), nu)
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.student(2 * self.nu) / self.lengthscale
 
 
 @dataclass(frozen=True)
 class RationalQuadratic(Kernel):
     """(1 + r²/2α)^−α, a mixture of Gaussian kernels that tends to the RBF as α grows."""
 
-    alpha: float = parameter(least=1e-100, most=1e100)
+    alpha: float = parameter(
+        least=1e-100,
+        most=1e100,
+        usual=(2.0, 0.7, 3.5, 0.3, 1.0),
+        extreme=(1e16, 1e5, 1e-3, 1e8, 2e3, 150, 3e6),
+    )
     lengthscale: Lengthscale = 1.0
 
     @staticmethod
-    @radial
     def formula(x: R, z: R, alpha: R, lengthscale: R) -> R:
         return pow1p(sqdist(x, z, lengthscale) / (2 * alpha), -alpha)
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.variance_gamma(self.alpha) / self.lengthscale
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def block(kernel: Formula, X: F64, Z: F64, whole: tuple[F64, F64] | None = None)
 def pairs(kernel: Formula, X: F64, Z: F64) -> F64:
     """The vector k(X[i], Z[i])."""
     kernel.require_columns(X.shape[1])
-    if Z is X and len(X) > 1 and kernel.is_radial:
+    if Z is X and len(X) > 1 and kernel.is_stationary:
         return np.full(len(X), pairs(kernel, X[:1], X[:1])[0])
     result = np.empty(len(X))
     for rows in spans(len(X), max(_SIDE**2 // X.shape[1], 1)):

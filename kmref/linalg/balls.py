@@ -24,11 +24,6 @@ _DIRECT = 40  # up to this many points, a solve in Arb is faster than refinement
 _UNKNOWN = arb("nan")
 
 
-def is_known_psd(kernel: Formula) -> bool:
-    """Whether a theorem says so. Anyone can write a formula, or subclass a built-in kernel."""
-    return all(type(part).__module__.startswith("kmref.kernels.") for part in kernel.parts())
-
-
 class BallGram(Gram[Ball]):
     """A `floor` is taken on trust as a lower bound on the eigenvalues of whatever is factored."""
 
@@ -60,9 +55,7 @@ class BallGram(Gram[Ball]):
         return result
 
     def factor(self, X: F64, shift: Ball) -> "BallFactor":
-        proved = (
-            min(ball.lower() for ball in shift.entries.flat) if is_known_psd(self.kernel) else 0
-        )
+        proved = min(ball.lower() for ball in shift.entries.flat) if self.kernel.is_known_psd else 0
         return BallFactor.of(self.entries(X, X), shift, max(arb(proved), arb(self.floor)))
 
     def _strips(self, X: F64, Z: F64) -> Iterator[tuple[slice, int, Ball]]:

@@ -10,10 +10,11 @@ from typing import Literal
 
 import numpy as np
 
-from kmref.approximations.spectra import Sampler, require_density
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
+from kmref.kernels.catalogue import built_in, example
 from kmref.kernels.kernel import require_kernel
+from kmref.kernels.spectra import Sampler
 from kmref.linalg.waves import waves
 from kmref.methods.feature_map import FeatureMap
 from kmref.runtime import validation
@@ -57,12 +58,12 @@ def random_fourier(
     dims = validation.whole_number(dims, "dims")
     features = validation.whole_number(features, "features")
     count, random = _frequency_count(form, features), validation.generator(rng)
-    require_density(require_kernel(kernel), orthogonal)
+    _require_spectrum(require_kernel(kernel), orthogonal)
     kernel.require_columns(dims)
     require_memory(8 * count * (4 * dims + 4), f"drawing {count:,} frequencies", "ask for fewer")
 
     with np.errstate(all="ignore"):
-        spectrum = Sampler(count, dims, random, orthogonal).spectrum(kernel)
+        spectrum = kernel.spectrum(Sampler(count, dims, random, orthogonal))
     phases = random.uniform(-np.pi, np.pi, count)
     amplitude = math.sqrt(spectrum.variance) * math.sqrt(2 / features)
 
@@ -70,7 +71,24 @@ def random_fourier(
         raise PrecisionError(f"the spectrum of {kernel} overflows float64; rescale the points")
     finest = np.asarray(spectrum.finest) if np.count_nonzero(spectrum.finest) else None
     frequencies = frozen(spectrum.frequencies)
-    return FourierMap(kernel, dims, features, None, frequencies, frozen(phases), amplitude, finest)
+    return FourierMap(
+        kernel, dims, features, kernel.column_names, frequencies, frozen(phases), amplitude, finest
+    )
+
+
+def _require_spectrum(kernel: Kernel, orthogonal: bool) -> None:
+    if not kernel.has_spectrum:
+        known = ", ".join(kind.__name__ for kind in built_in() if example(kind).has_spectrum)
+        raise ValueError(
+            f"kernel: {kernel} has no spectral density that kmref can sample. Fourier features "
+            f"need {known}, or their multiples, sums and products; kmref.nystrom takes any kernel"
+        )
+    for part in kernel.parts() if orthogonal else ():
+        if not part.trace.ignores("rotation"):
+            raise ValueError(
+                f"orthogonal: the spectrum of {part} changes under rotation, so orthogonal "
+                "frequencies would be biased; leave the option out"
+            )
 
 
 def _frequency_count(form: str, features: int) -> int:

@@ -15,7 +15,7 @@ from flint import ctx
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import PRECISIONS, at_rising_precision, working_precision
 from kmref.kernels import balls, tiles
-from kmref.linalg.balls import BallGram, is_known_psd
+from kmref.linalg.balls import BallGram
 from kmref.linalg.float64 import Float64Gram, IllConditioned, require_representable
 from kmref.linalg.fractions import FractionGram, NotRational
 from kmref.linalg.matrices import Gram
@@ -151,7 +151,7 @@ class Solution(Generic[Model]):
 
     def require_definite(self) -> None:
         """Where no theorem says that A is positive definite, its pivots must."""
-        if not is_known_psd(self.kernel):
+        if not self.kernel.is_known_psd:
             self.in_balls("the determinant", lambda model: model.A.log_determinant(), 1.0)
 
     def by_rows(self, what: str, output: Callable[[Model, slice], Ball], count: int) -> F64:

@@ -1,6 +1,5 @@
 """Random Fourier features Φ, for which ΦΦᵀ estimates K."""
 
-from kmref.approximations.spectra import has_density
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, Laplacian, Matern
 from kmref.laws import Difficulty, Operation, Subject
@@ -35,7 +34,7 @@ def _difficulty(subject: Subject, case: FourierCase) -> Difficulty:
 
 def _valid(case: FourierCase) -> bool:
     """The kernel must have a spectral density."""
-    return has_density(case.kernel)
+    return case.kernel.has_spectrum
 
 
 FOURIER = Operation(

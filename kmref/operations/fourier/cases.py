@@ -6,7 +6,6 @@ from typing import Annotated
 
 import numpy as np
 
-from kmref.approximations.spectra import has_density
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
 from kmref.cases.geometries import MANY_COLUMNS, ORDINARY
@@ -31,7 +30,7 @@ def _sample(dice: Dice, scope: Scope, regime: Regime[FourierCase]) -> tuple[Kern
         scope = replace(scope, kernels=_WITH_DENSITY)
     for _ in range(8):
         sample = scope.sample(dice, regime.geometry, *regime.shape or (6,), dims=regime.dims)
-        if sample and has_density(sample[0]):
+        if sample and sample[0].has_spectrum:
             return sample[0], sample[1][0]
     return None
 

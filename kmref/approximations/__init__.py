@@ -1,1 +1,0 @@
-"""Ways round the n × n matrix."""

@@ -1,0 +1,162 @@
+"""The arithmetic that a formula is called with. It computes nothing, and records each step.
+
+It admits only what has one meaning in every other arithmetic, and refuses the rest with a message
+that shows what to write.
+"""
+
+import itertools
+import numbers
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from kmref.arithmetic.advice import FormulaError, about_constant, about_power, instead_of
+from kmref.arithmetic.number import Selection, power, select
+
+Operand: TypeAlias = "Symbol | int | float"
+
+_serials = itertools.count()
+_REFLECTED = {np.add: "radd", np.subtract: "rsub", np.multiply: "rmul", np.divide: "rtruediv"}
+
+
+def _refused(what: str, key: str) -> Callable[..., NoReturn]:
+    def refuse(*arguments: object, **options: object) -> NoReturn:
+        raise instead_of(what, key)
+
+    return refuse
+
+
+class Symbol:
+    """`step(*inputs)`. With no step it is an argument of the formula, or else a constant.
+
+    It `varies` if it depends on the points, and is a `vector` if it has a number for each column.
+    """
+
+    __slots__ = ("inputs", "serial", "step", "varies", "vector")
+
+    def __init__(
+        self,
+        step: Callable[..., Any] | None = None,
+        *inputs: Any,
+        varies: bool = False,
+        vector: bool = False,
+    ) -> None:
+        self.step, self.inputs, self.varies, self.vector = step, inputs, varies, vector
+        self.serial = next(_serials)
+
+    def __add__(self, other: Operand) -> "Symbol":
+        return self if type(other) is int and not other else entrywise(operator.add, self, other)
+
+    def __sub__(self, other: Operand) -> "Symbol":
+        return entrywise(operator.sub, self, other)
+
+    def __mul__(self, other: Operand) -> "Symbol":
+        return entrywise(operator.mul, self, other)
+
+    def __truediv__(self, other: Operand) -> "Symbol":
+        return entrywise(operator.truediv, self, other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __rsub__(self, other: float) -> "Symbol":
+        return entrywise(operator.sub, other, self)
+
+    def __rtruediv__(self, other: float) -> "Symbol":
+        return entrywise(operator.truediv, other, self)
+
+    def __neg__(self) -> "Symbol":
+        return entrywise(operator.neg, self)
+
+    def __pos__(self) -> "Symbol":
+        return self
+
+    def __abs__(self) -> "Symbol":
+        return entrywise(operator.abs, self)
+
+    def __pow__(self, exponent: int) -> "Symbol":
+        if not isinstance(exponent, numbers.Real) or exponent % 1 != 0:
+            raise about_power(exponent)
+        if exponent < 0:
+            return 1 / self ** -int(exponent)
+        if exponent == 0:
+            return 0 * self + 1 if self.vector else symbol(1)
+        return Symbol(power, self, int(exponent), varies=self.varies, vector=self.vector)
+
+    def __getitem__(self, index: object) -> "Symbol":
+        """Coordinates, as in x[..., 0] or x[..., :2]. Any other index would pick points."""
+        match index:
+            case (rest, None) if rest is ... and not self.vector:
+                return self
+            case (rest, numbers.Integral() as k) if rest is ... and self.vector:
+                return self._selected(int(k), vector=False)
+            case (rest, slice() as some) if rest is ... and self.vector:
+                return self._selected((some.start, some.stop, some.step), vector=True)
+        raise instead_of(f"the index {index!r}", "index")
+
+    def _selected(self, selection: Selection, *, vector: bool) -> "Symbol":
+        return Symbol(select, self, selection, varies=self.varies, vector=vector)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method == "__call__" and ufunc in _REFLECTED and not isinstance(inputs[0], Symbol):
+            return getattr(self, f"__{_REFLECTED[ufunc]}__")(inputs[0])  # a NumPy number times this
+        raise instead_of(f"np.{ufunc.__name__}", ufunc.__name__ if method == "__call__" else "sum")
+
+    def __array_function__(self, function: Any, *arguments: object) -> NoReturn:
+        module = function.__module__.replace("numpy", "np")
+        raise instead_of(f"{module}.{function.__name__}", function.__name__)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # libraries probe for these
+            raise AttributeError(name)
+        raise instead_of(f".{name}", name)
+
+    __lt__ = __le__ = __gt__ = __ge__ = _refused("a comparison", "comparison")
+    __eq__ = __ne__ = _refused("a comparison", "comparison")
+    __bool__ = _refused("a branch on a value", "comparison")
+    __float__ = __int__ = __index__ = __complex__ = _refused("math, float() or int()", "number")
+    __array__ = _refused("a function of arrays", "array")
+    __len__ = _refused("len()", "shape")
+    __iter__ = _refused("a loop over a value", "sum")
+    __matmul__ = __rmatmul__ = _refused("@", "dot")
+    __setitem__ = _refused("an assignment to an index", "index")
+    __mod__ = __rmod__ = __floordiv__ = __rfloordiv__ = _refused("% or //", "mod")
+    __round__ = __floor__ = __ceil__ = __trunc__ = _refused("rounding", "mod")
+    __xor__ = __rxor__ = _refused("^", "square")
+    __rpow__ = _refused("a value as an exponent", "power")
+
+
+def symbol(value: object) -> Symbol:
+    """A value as it is, or a constant if the number written is exactly the number meant."""
+    if isinstance(value, Symbol):
+        return value
+    if isinstance(value, numbers.Integral) and abs(whole := int(value)) < 10**308:
+        rest = whole - int(float(whole))  # a long integer is a sum of doubles
+        return Symbol(None, float(whole)) + rest
+    # 0.5 is exact. 0.1 and np.sqrt(5) were rounded before a certificate could begin.
+    if isinstance(value, float) and np.isfinite(value) and Fraction(f"{value:.15g}") == value:
+        return Symbol(None, float(value))
+    raise about_constant(value)
+
+
+def entrywise(step: Callable[..., Any], *operands: object) -> Symbol:
+    """A step on numbers. Beside a vector, a single number stands for each of its columns."""
+    inputs = [symbol(operand) for operand in operands]
+    varies = vector = False
+    for each in inputs:
+        varies, vector = varies or each.varies, vector or each.vector
+    if vector:
+        inputs = [s._selected(None, vector=True) if s.varies > s.vector else s for s in inputs]
+    return Symbol(step, *inputs, varies=varies, vector=vector)
+
+
+def as_point(value: object, form: str) -> Symbol:
+    """An argument of `form` that must have coordinates. A per-column parameter has them too."""
+    if not (point := symbol(value)).vector:
+        raise FormulaError(
+            f"{form} takes points, and was given a single number; "
+            "write a * b, abs(a - b) or (a - b) ** 2 for numbers, and x[..., :1] for one column"
+        )
+    return point if point.varies else Symbol(select, point, "point", varies=True, vector=True)

@@ -1,0 +1,84 @@
+"""Prove from its steps that a formula is positive semidefinite, and count its features.
+
+x·z is a kernel with d features, and a constant c ≥ 0 is one with a single feature. A sum of kernels
+has the features of both, and a product every product of two. Powers and exp follow from those.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from kmref.arithmetic import F64, cosine, dot, exp, power, sqrt
+from kmref.arithmetic.geometry import normalized
+from kmref.arithmetic.trace import call
+from kmref.kernels.tracing import is_own
+
+if TYPE_CHECKING:
+    from kmref.kernels.formula import Formula
+
+
+class _Fact(NamedTuple):
+    """A value that reads these `points`. It has `features` only if it is proved to be a kernel."""
+
+    points: frozenset[str]
+    features: float | None = None
+
+
+_X, _Z = _Fact(frozenset("x")), _Fact(frozenset("z"))
+
+
+def features(kernel: "Formula", dims: int) -> float | None:
+    """A bound on the dimension of the feature space, or None if none is proved to exist."""
+
+    def given(value: F64) -> _Fact:
+        return _Fact(frozenset(), float(value > 0) if not value.ndim and value >= 0 else None)
+
+    def inner(part: "Formula", x: _Fact, z: _Fact) -> _Fact:
+        return _Fact(x.points | z.points, features(part, dims) if _are_points(x, z) else None)
+
+    def rule(step: Callable[..., Any], *inputs: Any) -> Any:
+        if step is call:
+            return call(*inputs)
+        points = frozenset().union(*(each.points for each in inputs if isinstance(each, _Fact)))
+        if step in (dot, cosine):
+            return _Fact(points, dims if _are_points(*inputs) else None)
+        count = _combined(step, *inputs)
+        return _Fact(points, count if points or count is None else min(count, 1))
+
+    found = kernel.analyse(_X, _Z, rule, given, inner).features
+    # A theorem, such as Bochner's, stands behind each of kmref's own definite kernels.
+    if found is None and is_own(type(kernel)) and not kernel.trace.uses(call):
+        return math.inf if getattr(kernel, "is_definite", False) else None
+    return found
+
+
+def _are_points(x: _Fact, z: _Fact) -> bool:
+    return x is _X and z is _Z
+
+
+def _combined(step: Callable[..., Any], a: _Fact, *rest: Any) -> float | None:
+    if a.features is None:
+        return None
+    if step is power:
+        return _monomials(a.features, rest[0])
+    if step is exp:
+        return math.inf
+    if step is sqrt:
+        return None if a.points else a.features
+    if step is normalized:
+        return a.features if rest[0].points <= _X.points and rest[1].points <= _Z.points else None
+    if step not in (operator.add, operator.mul, operator.truediv) or rest[0].features is None:
+        return None
+    b: float = rest[0].features
+    if step is operator.truediv:
+        return a.features if b and not rest[0].points else None
+    return a.features + b if step is operator.add else a.features and b and a.features * b
+
+
+def _monomials(variables: float, degree: int) -> float:
+    """How many have exactly this degree. A count that no data set could pass is left infinite."""
+    if not variables < 1e9 or min(variables, degree) > 30:
+        return math.inf
+    count = math.comb(int(variables) + degree - 1, degree)
+    return count if count < 1e9 else math.inf

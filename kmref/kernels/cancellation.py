@@ -1,0 +1,122 @@
+"""Find the entries at which a user's formula loses its digits in float64.
+
+First the steps are read, to see whether any could lose digits. Most cannot, and such a formula runs
+at full speed. The others also run as `Bounded` values, which say what each entry may have lost.
+"""
+
+import operator
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kmref import arithmetic as formula
+from kmref.arithmetic import F64, Bounded
+from kmref.arithmetic.geometry import normalized
+from kmref.arithmetic.number import select
+from kmref.arithmetic.rounding import Rounding
+from kmref.arithmetic.trace import call
+
+# What an entry may lose: this many roundings of √(k(x, x) k(z, z)), and this share of itself.
+# Both limit a worst case, which is typically ten times the error.
+_ROUNDINGS, _SHARE = 512, 2.0**-34
+_NEGLIGIBLE = 1e-300
+_MODEST = 1e30  # beyond it, a few powers of a parameter may overflow or vanish unseen
+
+
+class Digits(IntEnum):
+    EXACT = 0
+    KEPT = 1  # the error is a few roundings of the value
+    KERNEL = 2  # a sum or product of kernels: a few roundings of √(k(x, x) k(z, z))
+    LOST = 3
+
+
+class Fact(NamedTuple):
+    """`sign` is 1 for a value that is never negative, −1 if never positive, and 0 if unknown."""
+
+    digits: Digits
+    sign: int = 0
+
+
+POINT_X, POINT_Z = Fact(Digits.EXACT), Fact(Digits.EXACT)
+_LOST, _KERNEL = Fact(Digits.LOST), Fact(Digits.KERNEL)
+
+
+def given(value: F64) -> Fact:
+    items = np.ravel(value).tolist()
+    if not all(item == 0 or 1 / _MODEST < abs(item) < _MODEST for item in items):
+        return _LOST
+    return Fact(Digits.EXACT, 1 if min(items) >= 0 else -1 if max(items) <= 0 else 0)
+
+
+def of_kernel(kernel: object, x: Fact, z: Fact) -> Fact:
+    """An inner kernel looks after its own digits, but not those of points that were rounded."""
+    return _KERNEL if x.digits is z.digits is Digits.EXACT else _LOST
+
+
+def rule(step: Callable[..., Any], *inputs: Any) -> Fact:
+    """What is known of a step's result. A step that is not listed may lose anything."""
+    if step is call:
+        return inputs[0](*inputs[1:])  # type: ignore[no-any-return]
+    facts = [each for each in inputs if isinstance(each, Fact)]
+    a, b, worst = facts[0], facts[-1], max(each.digits for each in facts)
+    if worst is Digits.KERNEL:
+        return _of_kernels(step, facts)
+    if worst is Digits.LOST:
+        return _LOST
+    if step is select:
+        return a
+    if step in (operator.neg, operator.abs):
+        return Fact(a.digits, -a.sign if step is operator.neg else 1)
+    if step in (operator.add, operator.sub):
+        sign = a.sign if a.sign == (b.sign if step is operator.add else -b.sign) else 0
+        return Fact(Digits.KEPT, sign) if sign or worst is Digits.EXACT else _LOST
+    if step in (operator.mul, operator.truediv):
+        return Fact(Digits.KEPT, 1 if a is b else a.sign * b.sign)
+    if step is formula.power:
+        return Fact(Digits.KEPT, a.sign if inputs[1] % 2 else 1) if inputs[1] <= 64 else _LOST
+    if step in (formula.sqdist, formula.dist, formula.l1dist, formula.sqsine):
+        rounded = [each for each in facts[:2] + facts[3:] if each.digits is not Digits.EXACT]
+        return _LOST if rounded or facts[2].sign != 1 else Fact(Digits.KEPT, 1)
+    if step in (formula.dot, formula.cosine):
+        return Fact(Digits.KEPT, 1) if a is b else Fact(Digits.KERNEL)
+    falling = (
+        (step is formula.exp and a.sign == -1)
+        or (step is formula.pow1p and (a.sign, b.sign) == (1, -1))
+        or (step is formula.bessel_correlation and a.sign == 1)
+    )
+    rising = step in (formula.sqrt, formula.log1p, formula.total) and a.sign == 1
+    return Fact(Digits.KEPT, 1) if falling or rising or step is formula.columns else _LOST
+
+
+def _of_kernels(step: Callable[..., Any], facts: list[Fact]) -> Fact:
+    if step is normalized:
+        return _KERNEL
+    closed = step in (operator.add, operator.mul, formula.power, formula.exp) or (
+        step is operator.truediv and facts[1].digits is not Digits.KERNEL
+    )
+    positive = all(each.digits is Digits.KERNEL or each.sign == 1 for each in facts)
+    return _KERNEL if closed and positive else _LOST
+
+
+def guarded(
+    plain: Callable[[F64, F64], F64], bind: Callable[..., Any]
+) -> Callable[[F64, F64], F64]:
+    """`plain`, with NaN for each entry that may have lost digits. `bind` is the formula's."""
+    own = Rounding()
+    bounded = bind(lambda value, free: Bounded.given(value, own))
+
+    def error_and_size(x: F64, z: F64) -> tuple[F64, F64]:
+        found = bounded(Bounded.given(x, own), Bounded.given(z, own)).settled()
+        return found.error, np.fmax(np.abs(found.value) - found.error, 0)
+
+    def evaluate(x: F64, z: F64) -> F64:
+        values, (error, size) = plain(x, z), error_and_size(x, z)
+        scale = np.sqrt(error_and_size(x, x)[1]) * np.sqrt(error_and_size(z, z)[1])
+        allowed = (_ROUNDINGS + 4 * x.shape[-1]) * own.u * np.maximum(scale, size)
+        # Past the edge of a compact kernel the value is exactly 0, and has no digits to keep.
+        allowed = np.where(values == 0, allowed, np.minimum(allowed, _SHARE * size))
+        return np.where(error <= allowed + _NEGLIGIBLE, values, np.nan)
+
+    return evaluate

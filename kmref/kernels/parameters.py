@@ -1,0 +1,130 @@
+"""The fields of a kernel: how they are declared, and which values they accept."""
+
+import dataclasses
+import functools
+import math
+import typing
+from collections.abc import Sequence
+from dataclasses import MISSING, dataclass
+from typing import Any, Literal, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+from kmref.arithmetic import FormulaError
+from kmref.runtime import validation
+
+
+class _Array(Protocol):
+    def __array__(self) -> NDArray[Any]: ...
+
+
+# One number, or one for each column. A kernel keeps it as a float or a tuple.
+Lengthscale: TypeAlias = float | Sequence[float] | _Array
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What `parameter` was told about a field, and the `kind` that its annotation gives it."""
+
+    least: float = 1e-300
+    most: float = 1e300
+    fixed: bool = False
+    per_column: bool = False
+    usual: tuple[object, ...] = ()
+    extreme: tuple[float, ...] = ()
+    kind: Literal["real", "whole", "setting", "kernel"] = "real"
+    default: object = None
+
+    @property
+    def free(self) -> bool:
+        return self.kind == "real" and not self.fixed
+
+
+def parameter(
+    default: object = MISSING,
+    *,
+    least: float = 1e-300,
+    most: float = 1e300,
+    fixed: bool = False,
+    per_column: bool = False,
+    usual: Sequence[object] = (),
+    extreme: Sequence[float] = (),
+) -> Any:
+    """Declare a kernel's field. A `fixed` one is left out of gradients and fitting.
+
+    An undeclared field is one positive number, or a whole number if it is annotated `int`.
+    A field named `lengthscale` may hold one number per column.
+
+    The checker draws from the `usual` values, simplest first, and sometimes from the `extreme`
+    ones. Without them it draws within the range, at the scale that the formula gives the field.
+    """
+    declared = Declared(least, most, fixed, per_column, tuple(usual), tuple(extreme))
+    return dataclasses.field(default=default, metadata={"declared": declared})
+
+
+@functools.cache
+def declarations(kind: Any) -> dict[str, Declared]:
+    """Each field of a kernel class, in order."""
+    found = {}
+    for field in dataclasses.fields(kind):
+        declared = field.metadata.get("declared", Declared(per_column=field.name == "lengthscale"))
+        default = None if field.default is MISSING else field.default
+        found[field.name] = dataclasses.replace(declared, kind=_kind(field), default=default)
+        owner = next((base for base in kind.__mro__ if field.name in vars(base)), None)
+        if owner is not None and not _declares(owner, field.name):
+            raise FormulaError(
+                f"{owner.__name__}.{field.name} would be ignored: write @dataclass(frozen=True) "
+                f"above the class, and annotate the field, as in {field.name}: float = 1.0"
+            )
+    return found
+
+
+def _declares(owner: type, name: str) -> bool:
+    return "__dataclass_fields__" in vars(owner) and name in owner.__annotations__
+
+
+def _kind(field: dataclasses.Field[Any]) -> Literal["real", "whole", "setting", "kernel"]:
+    name = str(getattr(field.type, "__name__", field.type)).partition("[")[0].rpartition(".")[2]
+    if name == "Kernel" or hasattr(typing.get_origin(field.type) or field.type, "formula"):
+        return "kernel"
+    return "setting" if name in ("str", "bool", "Literal") else "whole" if name == "int" else "real"
+
+
+class Named(tuple[float, ...]):
+    """One number for each column, from a pandas Series that named the columns."""
+
+    names: tuple[object, ...]
+
+
+def per_column(values: Sequence[float], like: Any) -> tuple[float, ...]:
+    """`values`, with the column names that `like` has, if it has any."""
+    labelled = hasattr(type(like), "iloc") and list(like.index) != list(range(len(values)))
+    if not labelled and not isinstance(like, Named):
+        return tuple(values)
+    named = Named(values)
+    named.names = tuple(like.index) if labelled else like.names
+    return named
+
+
+def checked(name: str, declared: Declared, value: Any) -> object:
+    """A real or whole field's value as a float, a tuple of floats or an int, within its range."""
+    values: Sequence[float]
+    if declared.kind == "whole":
+        value = validation.whole_number(value, name, least=math.ceil(max(declared.least, -1e300)))
+        values = [value]
+    elif type(value) is float and math.isfinite(value):
+        values = [value]
+    elif not (array := validation.real_array(value, name)).ndim:
+        values = [value := float(array)]
+    elif not declared.per_column:
+        raise TypeError(f"{name} must be one number, not an array of shape {array.shape}")
+    elif array.ndim != 1 or not array.size:
+        raise ValueError(f"{name} must be one number or one per column, not {value!r}")
+    else:
+        value = values = per_column(array.tolist(), like=value)
+    for item in values:
+        if not declared.least <= item <= declared.most:
+            sign = "positive, " if declared.least > 0 else ""
+            limits = f"from {declared.least:g} to {declared.most:g}"
+            raise ValueError(f"{name} must be {sign}{limits}, not {item!r}")
+    return value
