@@ -1,7 +1,6 @@
 """Audits of arrays: verdicts, suspects, tiles and samples."""
 
 import json
-import tracemalloc
 
 import ml_dtypes
 import numpy as np
@@ -20,6 +19,7 @@ from kmref.auditing.screen import floor
 from kmref.cases.precision import DTYPES, Precision
 from kmref.cli import main
 from kmref.kernels.bounds import matrix_bound
+from tests.peak import with_peak
 
 KERNEL = RBF(1.3)
 
@@ -116,10 +116,7 @@ def test_one_bad_tile_in_a_mapped_file(tmp_path, order):
     K = np.array(KERNEL(X), dtype="f4", order=order)
     K[1500:1516, 250:266] *= 1.001
     np.save(tmp_path / "K.npy", K)
-    tracemalloc.start()
-    report = kmref.audit(tmp_path / "K.npy", KERNEL, X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    report, peak = with_peak(lambda: kmref.audit(tmp_path / "K.npy", KERNEL, X))
     assert (report.verdict, report.failed, report.suspect) == ("wrong", 256, None)
     assert "rows 1500–1515 and columns 250–265" in report.where
     errors = np.abs(K - KERNEL(X))

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import kmref
 from benchmarks.deep import textbook_ntk
 from kmref import NNGP, NTK, Network, PrecisionError
 from kmref.cases.encoding import decode_kernel, encode
+from tests.peak import with_peak
 
 EXAMPLE = json.loads((Path(__file__).parent / "data/worked_examples.json").read_text())["network"]
 A = np.arange(6.0).reshape(3, 2)
@@ -60,12 +60,8 @@ def test_the_checker_judges_an_ntk(activation, dtype):
 @pytest.mark.parametrize("linear", [False, True])
 def test_attention_stores_no_square_matrix(causal, linear):
     X = np.random.default_rng(0).normal(size=(4000, 2))
-    tracemalloc.start()
-    (kmref.linear_attention if linear else kmref.softmax_attention)(
-        X, X, X, PHI if linear else None, causal
-    )
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    attend = kmref.linear_attention if linear else kmref.softmax_attention
+    _, peak = with_peak(lambda: attend(X, X, X, PHI if linear else None, causal))
     assert peak < 8 * len(X) ** 2 / (40 if linear else 2)
 
 

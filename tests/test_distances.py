@@ -66,6 +66,16 @@ def test_one_triangle_gives_the_whole_matrix(kernel):
     np.testing.assert_allclose(kernel(X), kernel(X, X.copy()), rtol=1e-15, strict=True)
 
 
+@pytest.mark.parametrize("kernel", [RBF(0.7), Laplacian(0.7)], ids=repr)
+def test_a_thousand_terms_whose_rounding_errors_line_up(kernel):
+    """Each point repeats eight values, and the two kinds of step differ a hundredfold."""
+    rng, d = np.random.default_rng(0), 1000
+    signs = np.repeat(rng.choice([-1.0, 1.0], (260, 8)), d // 8, axis=1)
+    X = signs * rng.uniform(0.6, 0.9, (260, 1)) / (d**0.5 if kernel == RBF(0.7) else d)
+    true = kmref.exact.gram(kernel, X[:1], 1.01 * X[:100])
+    assert np.abs(kernel(X, 1.01 * X)[:1, :100] - true).max() <= 4e-15
+
+
 def test_a_subclass_with_another_formula_is_not_taken_to_be_radial():
     @dataclass(frozen=True)
     class Flat(RBF):

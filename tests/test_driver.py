@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import threading
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import kmref
 from kmref.arithmetic.ball import working_precision
 from kmref.runtime.threads import parallel, thread_limit
+from tests.peak import with_peak
 
 X = np.random.default_rng(1).normal(size=(700, 20))
 KERNEL = kmref.RBF(4) + 0.5 * kmref.Linear()
@@ -131,10 +131,7 @@ def test_safe_after_a_fork_in_the_middle_of_other_work():
 def test_peak_memory_is_the_result_plus_tiles():
     points = np.tile(X, (5, 1))
     with threadpool_limits(2):
-        tracemalloc.start()
-        K = kmref.Matern(2.5)(points)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        K, peak = with_peak(lambda: kmref.Matern(2.5)(points))
     assert peak < K.nbytes + 30e6
 
 

@@ -14,7 +14,7 @@ from kmref.runtime.compiled import Written, compiled, fma
 
 # Rounding errors line up in a long sum of equal terms. Sums over at most this many columns keep a
 # kernel within 4e-15 even then.
-_COLUMNS_PER_SUM = 512
+_COLUMNS_PER_SUM = 256
 _FEW_ROWS = 16
 
 
