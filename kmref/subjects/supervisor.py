@@ -102,7 +102,8 @@ def _breakdown(run: _Run, call: int, *, last: bool) -> Breakdown:
     if run.message["stage"] == "judging":
         advice = "this or an earlier call may have damaged memory, or left a thread running"
         return Breakdown(call, f"{run} after it returned;\n{advice}", hung=False, last=True)
-    return Breakdown(call, str(run), hung=False, last=last)
+    advice = ";\nif it ran out of memory, set --max-rows" if run.code == -9 else ""
+    return Breakdown(call, f"{run}{advice}", hung=False, last=last)
 
 
 def _run(argv: Sequence[str], timeout: float, *, quiet: bool) -> _Run:
