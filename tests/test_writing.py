@@ -104,12 +104,22 @@ def test_saving_to_stdout_adds_to_the_log_that_it_goes_to():
 def test_save_never_replaces_the_subject(words, victim):
     Path("mine.py").write_text(WRONG)
     Path("second").hardlink_to("mine.py")
-    Path("adapter.py").write_text("from mine import f")
+    Path("adapter.py").write_text(
+        "import os; os.chdir('..')\ndef f(k, X, Z): return __import__('mine').f(k, X, Z)"
+    )
     Path("child.py").write_text("""print('{"protocol":"kmref","version":1}')""")
     before = Path(victim).read_text()
     result = run(f"check --kernel linear {words}")
     assert (result.exit_code, Path(victim).read_text()) == (2, before)
     assert "would replace the input" in result.stderr
+
+
+def test_vectors_never_replace_their_operation(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    source = "from kmref.laws import operation_named\nmine = operation_named('diag')"
+    Path("own_operation.py").write_text(source)
+    result = run("vectors --operation own_operation.py:mine --out own_operation.py")
+    assert (result.exit_code, Path("own_operation.py").read_text()) == (2, source)
 
 
 @pytest.mark.parametrize("name", ["K.npz", "X.csv"])

@@ -16,6 +16,7 @@ from click.core import ParameterSource
 from kmref.cli.options import (
     TakesSubject,
     Target,
+    code_files,
     fact_options,
     json_option,
     operation_at,
@@ -79,11 +80,12 @@ def command(
     from kmref.cases.precision import Precision
     from kmref.checking.plan import make_plan
 
+    place = save and save.absolute()  # the subject may change the working folder
     target, kind = Target(address, program, timeout), operation_at(operation or "gram")
     with target.opened(kind, Precision(facts["dtype"], facts["internal_dtype"])) as function:
-        if save:
-            require_apart(save, "--save", target.files())
+        require_apart(place, "--save", code_files(program))
         report = make_plan(function, kernels, kind, name=target.name, **facts).run()
+    require_apart(place, "--save", code_files())  # and what it loaded only when it was called
     own = ["--operation", operation] if operation and operation != kind.name else []
     return _printout(report, target, save, as_json, own)
 

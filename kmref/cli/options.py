@@ -5,7 +5,7 @@ import math
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -69,6 +69,18 @@ def operation_at(address: str) -> "Operation[Any]":
         return load_operation(address)
 
 
+def code_files(program: Sequence[str] = ()) -> Iterator[str]:
+    """What a user's code may be made of: words of its command, and loaded modules and libraries."""
+    import psutil
+
+    for word in program:
+        yield from (word, shutil.which(word) or word, word.partition("=")[2])
+    # `getattr` would wake lazy modules.
+    spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+    yield from (file for space in spaces if isinstance(file := space.get("__file__"), str))
+    yield from (each.path for each in getattr(psutil.Process(), "memory_maps", list)())
+
+
 class TakesSubject(click.Command):
     """A command that judges an `address` or the `program` after `--`, and returns a Printout.
 
@@ -128,17 +140,6 @@ class Target:
     def words(self) -> list[str]:
         return [self.address] if self.address else ["--", *self.program]
 
-    def files(self) -> Iterator[str]:
-        """What the opened subject may be made of: words of its command, modules and libraries."""
-        import psutil
-
-        for word in self.program:
-            yield from (word, shutil.which(word) or word, word.partition("=")[2])
-        # `getattr` would wake lazy modules.
-        spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
-        yield from (file for space in spaces if isinstance(file := space.get("__file__"), str))
-        yield from (each.path for each in getattr(psutil.Process(), "memory_maps", list)())
-
     @contextlib.contextmanager
     def opened(
         self, operation: "Operation[Any]", precision: "Precision"
@@ -155,5 +156,6 @@ class Target:
         from kmref.subjects.process import TIMEOUT, ChildProcess
 
         limit = sys.float_info.max if self.timeout == math.inf else self.timeout or TIMEOUT
-        with ChildProcess(self.program, operation, precision, limit) as child:
+        quiet = contextlib.redirect_stdout(sys.stderr)  # a user's own operation may print
+        with quiet, ChildProcess(self.program, operation, precision, limit) as child:
             yield child

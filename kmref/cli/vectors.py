@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
-from kmref.cli.options import operation_at
+from kmref.cli.options import code_files, operation_at
 from kmref.cli.printing import say
+from kmref.runtime.files import require_apart
 
 
 @click.command("vectors")
@@ -55,6 +56,7 @@ def command(
     else:
         given = {name: value for name, value in options.items() if value not in (None, ())}
         vectors = draw_vectors(kernels, operation=operation_at(operation), **given)
+        require_apart(out, "--out", code_files())
         if (first := next(vectors, None)) is None:
             raise click.UsageError("no case fits this kernel, --dtype and --max-numbers")
         pieces = files.text(itertools.chain([first], vectors))

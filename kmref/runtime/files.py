@@ -61,9 +61,9 @@ def _is_own_output(path: Path) -> bool:
     return False
 
 
-def require_apart(output: Location, option: str, inputs: Iterable[Location]) -> None:
+def require_apart(output: Location | None, option: str, inputs: Iterable[Location]) -> None:
     """Raise ValueError if writing `output` would destroy one of `inputs`, under any name."""
-    if not os.path.isfile(output):
+    if output is None or not os.path.isfile(output):
         return
     for each in inputs:
         if os.path.isfile(each) and os.path.samefile(each, output):

@@ -80,9 +80,9 @@ def _awaited(result: Any) -> Any:
     """A GPU, or JAX anywhere, returns at once and works on. The wait belongs to the call."""
     import numpy as np
 
-    from kmref.runtime.foreign import on_host
+    from kmref.runtime.foreign import dense
 
     with suppress(Exception):  # the checker meets the same error, and reports it
         for value in result.values() if isinstance(result, Mapping) else [result]:
-            np.asarray(on_host(value))
+            np.asarray(dense(value))
     return result
