@@ -7,6 +7,7 @@ example shrinks to a few small round numbers.
 from kmref.strategies.geometry import GENTLE, REGIMES, regimes, values
 from kmref.strategies.problems import Classification, Regression, classifications, regressions
 from kmref.strategies.samples import (
+    families,
     kernel_expressions,
     kernels,
     kernels_with_points,
@@ -20,6 +21,7 @@ __all__ = [
     "Classification",
     "Regression",
     "classifications",
+    "families",
     "kernel_expressions",
     "kernels",
     "kernels_with_points",

@@ -36,6 +36,12 @@ def rolled(generate: Callable[[Dice], T | None]) -> st.SearchStrategy[T]:
     return strategy()
 
 
+def families(having: Callable[[Kernel], bool] = lambda kernel: True) -> tuple[str, ...]:
+    """The names of the built-in families, such as those `having=lambda k: k.is_stationary`."""
+    simplest = Draw(Dice(lambda low, high: low))
+    return tuple(name for name in FAMILIES if having(family(name)(simplest)))
+
+
 def kernels(*families: str, dims: int | None = None) -> st.SearchStrategy[Kernel]:
     """Kernels of the named families, or of all. With `dims`, one lengthscale per column."""
     makers = [family(name) for name in families or FAMILIES]

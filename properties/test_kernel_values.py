@@ -1,0 +1,69 @@
+"""A kernel's values are those of the book's formula, which `formulas.py` states again in mpmath."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mpmath import mp
+
+from kmref import Matern, exact
+from kmref.strategies import REGIMES, families, kernels_with_points
+from kmref.testing import assert_close, rounding_of
+from properties import formulas
+
+STATIONARY = families(lambda k: k.is_stationary)
+fewer = settings(max_examples=settings().max_examples // 2)
+
+
+@pytest.mark.parametrize("family", [*families(), "expression"])
+@fewer
+@given(data=st.data())
+def test_a_certified_value_is_the_formula_correctly_rounded(family, data):
+    k, X = data.draw(kernels_with_points([family], min_rows=2, max_rows=2, extremes=True))
+    with mp.workprec(3000):
+        for got, true in zip(exact.gram(k, X[:1], X)[0], formulas.gram(k, X[:1], X), strict=True):
+            assert abs(got - true) <= mp.mpf(math.ulp(got)) / 2 * (1 + 1e-12)
+
+
+@given(kernels_with_points(max_rows=4, extremes=True))
+def test_a_float64_value_is_within_its_own_rounding_bound(sample):
+    k, X = sample
+    assert_close(k(X), exact.gram(k, X), within=rounding_of(k, X))
+
+
+@given(kernels_with_points(extremes=True))
+def test_the_matrix_is_exactly_symmetric_and_diag_is_its_diagonal(sample):
+    k, X = sample
+    assert_close(k(X), k(X).T, within=0)
+    assert_close(k.diag(X), k(X).diagonal(), within=2 * rounding_of(k, X).diagonal())
+
+
+def assert_keeps_its_digits(K, k, X):
+    by_bessel = isinstance(k, Matern) and k.nu not in (0.5, 1.5, 2.5)
+    promised = (1e-13 if by_bessel else 4e-15) * K.max()
+    assert_close(K, exact.gram(k, X), within=np.minimum(promised, rounding_of(k, X)))
+
+
+@pytest.mark.parametrize("regime", REGIMES)
+@fewer
+@given(data=st.data())
+def test_a_stationary_kernel_keeps_its_digits_in_every_regime(regime, data):
+    """It is within 4e-15 of the truth, or 1e-13 for a Matérn kernel that needs a Bessel function."""
+    samples = kernels_with_points(STATIONARY, regime=regime, min_rows=2, max_rows=4, extremes=True)
+    k, X = data.draw(samples)
+    assert_keeps_its_digits(k(X), k, X)
+
+
+@pytest.mark.parametrize("dims", [20, 40, 300, 1000])
+@settings(max_examples=settings().max_examples // 5)
+@given(data=st.data())
+def test_a_large_matrix_keeps_them_too(dims, data):
+    """It is cut into tiles, and its distances may come from a matrix product."""
+    radial = families(lambda k: k.is_stationary and k.has_spectrum)
+    k, X = data.draw(kernels_with_points(radial, min_rows=330, max_rows=330, dims=dims))
+    X[-1] = X[0] + 1e-6 * (X[1] - X[0])
+    K, some = k(X), [0, 1, 165, 328, 329]
+    assert_close(K, K.T, within=0)
+    assert_keeps_its_digits(K[some][:, some], k, X[some])

@@ -1,0 +1,43 @@
+"""Kernel PCA finds the eigenvalues μ of the centred Gram matrix, and the scores √μ·u."""
+
+import numpy as np
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from kmref import Linear, exact, fit_pca
+from kmref.strategies import GENTLE, kernels_with_points, point_sets
+from kmref.testing import U, assert_close
+
+# In most of these, centring cancels nearly all of K.
+REGIMES = (*GENTLE, "wide_kernel", "offset", "timestamps", "near_duplicates", "outlier")
+components = st.integers(1, 3)
+
+
+@given(kernels_with_points(regime=REGIMES, min_rows=4, extremes=True), components)
+def test_the_eigenvalues_keep_ten_digits_however_much_centring_cancels(sample, count):
+    """That is, of the largest one. The certified tier proves an enclosure of each."""
+    k, X = sample
+    lower, upper = exact.pca_eigenvalues(k, X, count)
+    within = upper - lower + 2e-10 * upper[0]
+    assert_close(fit_pca(k, X, count).eigenvalues, lower, within=within)
+
+
+@given(point_sets((*REGIMES, "mixed_scales", "many_columns"), min_rows=6, max_rows=16), components)
+@example(np.random.default_rng(0).normal(size=(1033, 4)) * [1, 2, 3, 4] + 1e10, 3)
+def test_with_the_linear_kernel_it_is_plain_pca_at_any_offset(points, count):
+    """μ are the squared singular values of the centred points, and a score is a projection."""
+    fit = fit_pca(Linear(), points[2:], count)
+    scores = np.vstack([fit.transform(points[:2]), fit.scores])
+    moved = points - points[2]
+    moved -= moved[2:].mean(axis=0)
+    _, sigma, axes = np.linalg.svd(moved[2:], full_matrices=False)
+    mu, error = np.pad(sigma**2, (0, 4)), 64 * sum(points.shape) * U * sum(sigma**2)
+    assert_close(fit.eigenvalues, mu[:count], within=error)
+    for j in range(count):
+        # An axis is fixed but for its sign only where its eigenvalue stands apart (Davis–Kahan).
+        if (gap := abs(np.delete(mu, j) - mu[j]).min()) > 4 * error:
+            projections = moved @ axes[j]
+            sign = np.sign(scores[2:, j] @ projections[2:])
+            sizes = np.linalg.norm(moved, axis=1) + abs(moved[2:]).max()
+            within = error / gap * sigma[0] / sigma[j] * sizes
+            assert_close(sign * scores[:, j], projections, within=within)

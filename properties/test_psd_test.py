@@ -1,0 +1,45 @@
+"""`psd_test` tells rounding from real indefiniteness, and proves what it claims."""
+
+from fractions import Fraction
+
+import numpy as np
+from hypothesis import assume, example, given
+from hypothesis import strategies as st
+
+from kmref import RBF, exact, psd_test
+from kmref.strategies import GENTLE, kernels_with_points, point_sets, values
+
+rational = np.frompyfunc(Fraction, 1, 1)
+scales = st.sampled_from([1.0, 1e-9, 1e-170, 1e170, 1e-310])
+
+
+def form(K, w):
+    """wᵀKw, with no rounding."""
+    return rational(w) @ rational(K) @ rational(w)
+
+
+@given(kernels_with_points(dims=1, extremes=True) | kernels_with_points(dims=3, extremes=True))
+@example((RBF(), np.linspace(0, 9, 130)))
+def test_a_correctly_rounded_gram_matrix_is_accepted(sample):
+    """Rounding may have made it indefinite. Any witness to that has wᵀKw < 0."""
+    K = exact.gram(*sample)
+    result = psd_test(K)
+    assert result
+    assert result.witness is None or form(K, result.witness) < 0
+
+
+@given(point_sets(GENTLE, min_rows=2), scales)
+def test_minus_the_squared_distance_is_rejected_at_any_scale(X, scale):
+    K = -scale * np.square(X[:, None] - X).sum(axis=2)
+    assume(K.any())
+    result = psd_test(K)
+    assert not result and form(K, result.witness) < 0
+
+
+@given(values(4), st.sampled_from([1, 0, -1, 2]), scales)
+def test_the_sigmoid_kernel_is_rejected_at_any_scale(x, c, scale):
+    """For tanh(xz + c), the points 1 and 16 already break the Cauchy–Schwarz inequality."""
+    x = np.append(x, [1, 16])
+    K = scale * np.tanh(np.outer(x, x) + c)
+    result = psd_test(K)
+    assert not result and form(K, result.witness) < 0

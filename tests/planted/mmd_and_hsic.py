@@ -1,0 +1,10 @@
+from tests.planted import altered, off_by
+
+FAULTS = {
+    "test_the_mmd_is_the_distance_between_the_means_of_the_features": altered(
+        "kmref.mmd", lambda square: max(square, 0.0)
+    ),
+    "test_hsic_is_the_squared_cross_covariance_of_the_features": altered(
+        "kmref.hsic", off_by(1e-8)
+    ),
+}

@@ -1,0 +1,18 @@
+import numpy as np
+
+from tests.planted import Fault, altered
+
+
+def with_a_fixed_floor(psd_test, K):
+    return psd_test(K + 1e-8 * np.eye(len(K)))
+
+
+FAULTS = {
+    "test_a_correctly_rounded_gram_matrix_is_accepted": altered(
+        "kmref.psd_test", witness=lambda w: w if w is None else abs(w)
+    ),
+    "test_minus_the_squared_distance_is_rejected_at_any_scale": Fault(
+        "kmref.psd_test", with_a_fixed_floor
+    ),
+    "test_the_sigmoid_kernel_is_rejected_at_any_scale": Fault("kmref.psd_test", with_a_fixed_floor),
+}
