@@ -27,8 +27,8 @@ def _small_order(s: F64, nu: float) -> F64:
     s = np.minimum(s, 1000.0)
     decay = np.exp(-s / 2)
     value = 2 / math.gamma(nu) * (s / 2) ** nu * special.kve(nu, s) * decay * decay
-    # Near 0, K_ν overflows while M = 1 − s²/4(ν − 1) + ... is 1 to the last bit.
-    return np.where(s <= (1e-12 if nu > 1 else 0.0), 1.0, value)
+    # Near 0, K_ν overflows while M is 1 to the last bit: 1 − M goes as s^min(2ν, 2).
+    return np.where(s <= 1e-12 ** (1 / min(nu, 1)), 1.0, value)
 
 
 def _large_order(s: F64, nu: float) -> F64:
