@@ -14,9 +14,9 @@ counts = st.sampled_from([8, 1, 33])
 
 
 @st.composite
-def tokens(draw, causal=st.booleans()):
+def tokens(draw, causal=False):
     """Q, K, V and whether they are causal. In some, each key towers over all that follow it."""
-    causal, d = draw(causal), draw(st.sampled_from([1, 2, 3, 4, 16]))
+    causal, d = causal or draw(st.booleans()), draw(st.sampled_from([1, 2, 3, 4, 16]))
     m = draw(st.sampled_from([2, 3, 1, 5, 7, 67]))
     n = m if causal else draw(st.sampled_from([2, 1, 5, 35]))
     first, last = draw(st.sampled_from([(1, 1), (1, 1), (100, 100), (300, 1)]))
@@ -73,7 +73,7 @@ def test_linear_attention_is_quadratic_attention_on_the_same_features(tokens, s,
     assert_close(linear_attention(Q, K, V, phi, causal), W @ V, within=within)
 
 
-@given(tokens(causal=st.just(True)), counts, seeds, st.sampled_from([-32, 0]))
+@given(tokens(causal=True), counts, seeds, st.sampled_from([-32, 0]))
 def test_a_future_token_changes_no_bit_of_linear_attention(tokens, count, seed, factor):
     Q, K, V, _ = tokens
     phi, past = positive_features(dims=Q.shape[1], features=count, rng=seed), len(K) // 2

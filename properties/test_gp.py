@@ -12,9 +12,9 @@ from kmref.testing import U, assert_at_most, assert_close, assert_psd, rounding_
 
 
 @st.composite
-def observations(draw, problems=regressions(least_ridge=1e-11)):
+def observations(draw):
     """A regression problem in which each point has its own noise variance."""
-    k, X, y, Z, level = draw(problems)
+    k, X, y, Z, level = draw(regressions(least_ridge=1e-11))
     return k, X, y, Z, level * draw(st.sampled_from([1, 30])) ** np.linspace(0, 1, len(X))
 
 

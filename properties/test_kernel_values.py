@@ -50,7 +50,7 @@ def assert_keeps_its_digits(K, k, X):
 @fewer
 @given(data=st.data())
 def test_a_stationary_kernel_keeps_its_digits_in_every_regime(regime, data):
-    """It is within 4e-15 of the truth, or 1e-13 for a Matérn kernel that needs a Bessel function."""
+    """It is within 4e-15 of the truth, or 1e-13 where Matérn needs a Bessel function."""
     samples = kernels_with_points(STATIONARY, regime=regime, min_rows=2, max_rows=4, extremes=True)
     k, X = data.draw(samples)
     assert_keeps_its_digits(k(X), k, X)

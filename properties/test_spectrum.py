@@ -13,9 +13,9 @@ LARGE = RBF()(np.random.default_rng(0).normal(size=(130, 3))), 1e-3
 
 
 @st.composite
-def systems(draw, samples=kernels_with_points(regime=REGIMES, extremes=True)):
+def systems(draw):
     """A correctly rounded Gram matrix, and a ridge from 1e-8 to 10 times its largest entry."""
-    K = exact.gram(*draw(samples))
+    K = exact.gram(*draw(kernels_with_points(regime=REGIMES, extremes=True)))
     assume(1e-280 < K.max() < 1e280)
     return K, K.max() * 10.0 ** draw(st.integers(-8, 1))
 

@@ -72,7 +72,7 @@ def _rounded(factor: F64 | float) -> F64:
 
 
 def _duplicates(X: F64, far: float, rng: np.random.Generator) -> F64:
-    return X[np.arange(len(X)) % max(len(X) // 2, 1)]
+    return X[np.arange(len(X)) % ((len(X) + 1) // 2)]
 
 
 def _near_duplicates(X: F64, far: float, rng: np.random.Generator) -> F64:

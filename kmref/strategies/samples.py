@@ -13,6 +13,7 @@ from kmref.cases.families import FAMILIES, Draw, expression, family
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope, natural_length
 from kmref.kernels import RBF, Kernel
+from kmref.runtime import validation
 from kmref.strategies.geometry import RegimeNames, draw_geometry, pick, require_regimes
 
 T = TypeVar("T")
@@ -53,7 +54,9 @@ def kernel_expressions(depth: int = 2, *, dims: int | None = None) -> st.SearchS
     return rolled(lambda dice: expression(Draw(dice, columns=dims), depth))
 
 
-def _row_counts(min_rows: int, max_rows: int) -> tuple[int, int]:
+def _row_counts(min_rows: int, max_rows: int, dims: int | None) -> tuple[int, int]:
+    if dims is not None:
+        validation.whole_number(dims, "dims", least=1)
     if not 1 <= min_rows <= max_rows:
         raise ValueError(f"need 1 ≤ min_rows ≤ max_rows, not {min_rows} and {max_rows}")
     return min_rows, max_rows
@@ -86,8 +89,10 @@ def kernels_with_points(
     """
     require_regimes(regime)
     entries = (kernels,) if isinstance(kernels, str) else tuple(kernels)
+    if not entries:
+        raise ValueError("kernels must hold at least one family or kernel")
     makers = {entry: family(entry) for entry in entries if not isinstance(entry, Kernel)}
-    rows, precision = _row_counts(min_rows, max_rows), Precision(dtype)
+    rows, precision = _row_counts(min_rows, max_rows, dims), Precision(dtype)
     scope, largest = Scope(entries, precision, harsh=extremes), precision.huge / 16
 
     @st.composite
@@ -121,7 +126,7 @@ def point_sets(
 ) -> st.SearchStrategy[F64]:
     """Matrices of points from one regime, or from any mixture of a list of them, or of all."""
     require_regimes(regime)
-    rows, precision = _row_counts(min_rows, max_rows), Precision(dtype)
+    rows, precision = _row_counts(min_rows, max_rows, dims), Precision(dtype)
 
     @st.composite
     def strategy(draw: st.DrawFn) -> F64:
