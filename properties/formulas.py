@@ -18,6 +18,7 @@ def differences(k, x, z):
     return [(a - b) / length for a, b, length in zip(x, z, lengths(k, x), strict=True)]
 
 
+@mp.workdps(45)
 def matern(nu, r):
     """The mean of exp(−νr²/2G) over G ~ Gamma(ν), to 30 digits: the trapezoid rule in log G.
 
@@ -32,6 +33,30 @@ def matern(nu, r):
         while (term := mp.exp(nu * t - (G := mp.exp(t)) - c / G)) > total * 1e-35:
             total, t = total + term, t + direction * step
     return step * total / mp.gamma(nu)
+
+
+def expectations(activation, a, b, c):
+    """E[φ(u)φ(v)] and E[φ'(u)φ'(v)] for variances a and b and covariance c."""
+    if activation == "erf":
+        scale = (1 + 2 * a) * (1 + 2 * b)
+        return 2 / mp.pi * mp.asin(2 * c / mp.sqrt(scale)), 4 / mp.pi / mp.sqrt(scale - 4 * c * c)
+    if a * b == 0:
+        return 0, 0
+    rest = mp.acos(max(min(-c / mp.sqrt(a * b), 1), -1))
+    return mp.sqrt(a * b) * (mp.sin(rest) - rest * mp.cos(rest)) / (2 * mp.pi), rest / (2 * mp.pi)
+
+
+def infinite_width(k, x, z, w=None, bias=None):
+    """The value of an NNGP or NTK, and the sum of the sizes of its terms."""
+    w, bias = w or mpf(k.weight_variance), bias or mpf(k.bias_variance)
+    a, b, c = (w * mp.fdot(p, q) / len(x) + bias for p, q in ((x, x), (z, z), (x, z)))
+    theta, size = c, abs(c)
+    for _ in range(k.depth):
+        value, slope = expectations(k.activation, a, b, c)
+        a, b = (w * expectations(k.activation, v, v, v)[0] + bias for v in (a, b))
+        c = w * value + bias
+        theta, size = c + w * slope * theta, abs(c) + w * slope * size
+    return (theta, size) if isinstance(k, kmref.NTK) else (c, abs(c))
 
 
 def value(k, x, z):
@@ -60,6 +85,8 @@ def value(k, x, z):
             return mp.exp(
                 -2 * mp.fsum((mp.sinpi((a - b) / k.period) / s) ** 2 for a, b, s in terms)
             )
+        case kmref.NNGP() | kmref.NTK():
+            return infinite_width(k, x, z)[0]
         case kernels.Sum():
             return value(k.left, x, z) + value(k.right, x, z)
         case kernels.Product():

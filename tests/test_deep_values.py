@@ -12,37 +12,16 @@ import kmref
 from kmref import NNGP, NTK, strategies
 from kmref.kernels.bounds import matrix_bound
 from kmref.kernels.gradients import dual_block
+from properties.formulas import infinite_width
 
 U = 2.0**-53
 
 
-def expectations(activation, a, b, c):
-    """E[φ(u)φ(v)] and E[φ'(u)φ'(v)] for variances a and b and covariance c."""
-    if activation == "erf":
-        scale = (1 + 2 * a) * (1 + 2 * b)
-        return 2 / mp.pi * mp.asin(2 * c / mp.sqrt(scale)), 4 / mp.pi / mp.sqrt(scale - 4 * c * c)
-    if a * b == 0:
-        return 0, 0
-    rest = mp.acos(max(min(-c / mp.sqrt(a * b), 1), -1))
-    return mp.sqrt(a * b) * (mp.sin(rest) - rest * mp.cos(rest)) / (2 * mp.pi), rest / (2 * mp.pi)
-
-
-def textbook(k, x, z, w=None, bias=None):
-    """The value, and the sum of the sizes of its terms."""
-    w, bias = w or mp.mpf(k.weight_variance), bias or mp.mpf(k.bias_variance)
-    a, b, c = (w * mp.fdot(p, q) / len(x) + bias for p, q in ((x, x), (z, z), (x, z)))
-    theta, size = c, abs(c)
-    for _ in range(k.depth):
-        value, slope = expectations(k.activation, a, b, c)
-        a, b = (w * expectations(k.activation, v, v, v)[0] + bias for v in (a, b))
-        c = w * value + bias
-        theta, size = c + w * slope * theta, abs(c) + w * slope * size
-    return (theta, size) if isinstance(k, NTK) else (c, abs(c))
-
-
 def truth(k, X, Z, digits=150):
     with mp.workdps(digits):
-        both = np.array([[textbook(k, x, z) for z in Z.tolist()] for x in X.tolist()], dtype=float)
+        both = np.array(
+            [[infinite_width(k, x, z) for z in Z.tolist()] for x in X.tolist()], dtype=float
+        )
     return both[..., 0], both[..., 1]
 
 
@@ -121,7 +100,7 @@ def test_gradients(kind, activation, depth, bias):
         h, w, b = mp.mpf(10) ** -20, mp.mpf(1.3), mp.mpf(bias)
         for j, z in enumerate(Z.tolist()):
             at = [(w, b), (w * (1 + h), b), (w, b * (1 + h))]
-            here, *moved = (textbook(k, X[0].tolist(), z, *p)[0] for p in at)
+            here, *moved = (infinite_width(k, X[0].tolist(), z, *p)[0] for p in at)
             true = [float((value - here) / h) for value in moved]
             assert np.allclose(got[:, 0, j], true, rtol=1e-12, atol=1e-13)
 

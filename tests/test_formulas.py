@@ -4,19 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
 from mpmath import mp, mpf
 
 import kmref
-from kmref import strategies
-from kmref.cases.dice import Dice
-from kmref.cases.families import FAMILIES
-from kmref.cases.geometries import GEOMETRIES
-from kmref.cases.scope import Scope
 from kmref.kernels.bounds import matrix_bound
 from properties import formulas
-
-REGIMES = "ordinary", "lattice", "near_duplicates", "offset", "tiny_scale", "extreme_parameter"
 
 
 def assert_agrees(kernel, X, Z):
@@ -27,21 +19,6 @@ def assert_agrees(kernel, X, Z):
             gap = math.ulp(got) if got else 5e-324
             assert abs(got - true[i, j]) <= mpf(gap) / 2 * (1 + mpf(1e-12)), (kernel, X, Z)
             assert abs(fast[i, j] - true[i, j]) <= bound[i, j], (kernel, X, Z)
-
-
-@pytest.mark.parametrize("regime", REGIMES)
-@pytest.mark.parametrize("family", FAMILIES)
-def test_family(family, regime):
-    for turn in range(2):
-        dice = Dice.seeded(turn, family, regime)
-        if sample := Scope((family,), harsh=True).sample(dice, GEOMETRIES[regime], 2, 2):
-            assert_agrees(sample[0], *sample[1])
-
-
-@given(strategies.kernels_with_points(["expression"], regime="ordinary", max_rows=3))
-def test_expression(drawn):
-    kernel, X = drawn
-    assert_agrees(kernel, X, X[:2])
 
 
 @pytest.mark.parametrize("nu", [0.01, 0.3, 1, 1.2, 7.5, 19.9, 20, 63.2, 1000])

@@ -177,6 +177,16 @@ def test_psd_is_judged_on_the_scale_of_each_row(scale):
     assert breaks(assert_psd, scale * np.array([[1, 1], [-1, 1]]), within=scale / 10)
 
 
+def test_a_failing_example_shows_a_kernel_as_it_is_written():
+    @given(st.just(RBF), st.just(2 * RBF(1.5)))
+    def law(kind, kernel):
+        raise AssertionError
+
+    with pytest.raises(AssertionError) as caught:
+        law()
+    assert "kernel=2.0 * RBF(lengthscale=1.5)," in "".join(caught.value.__notes__)
+
+
 def test_in_range():
     assert in_range(kmref.ExpDot(), [[3.0]]) and not in_range(kmref.ExpDot(), [[30.0]])
     assert not in_range(kmref.CosineSimilarity(), [[0.0]])

@@ -91,7 +91,7 @@ def family_name(kind: type[Kernel]) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
 
 
-_NAMED = {
+BUILT_IN = {
     name: Family(kind, given)
     for kind in built_in()
     for name, given in {family_name(kind): {}, **kind.families}.items()
@@ -99,7 +99,7 @@ _NAMED = {
 # What is drawn when no family is named. A constant would test nothing, and a network is slow.
 FAMILIES = {
     name: each
-    for name, each in _NAMED.items()
+    for name, each in BUILT_IN.items()
     if each.kind.__name__ in kernels.__all__ and each.example.trace.varies
 }
 DEFINITE = tuple(name for name, each in FAMILIES.items() if each.example.is_definite)
@@ -121,7 +121,7 @@ def expression(draw: Draw, depth: int = 2) -> Kernel:
         case 4:
             return first ** draw.dice.integer(2, 3)
         case 5:
-            return first + _NAMED["constant"](draw)
+            return first + BUILT_IN["constant"](draw)
     return first.normalized()
 
 
@@ -134,7 +134,7 @@ def family(name: str | type[Kernel]) -> Callable[[Draw], Kernel]:
         return _of_class(name)
     if name == "expression":
         return expression
-    if name not in _NAMED:
-        known = ", ".join([*_NAMED, "expression"])
+    if name not in BUILT_IN:
+        known = ", ".join([*BUILT_IN, "expression"])
         raise ValueError(f"unknown kernel family {name!r}; choose from {known}")
-    return _NAMED[name]
+    return BUILT_IN[name]

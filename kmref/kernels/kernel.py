@@ -6,7 +6,7 @@ import numbers
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,6 +55,11 @@ class Kernel(Formula):
         cls._definite = cls._definite if definite is None else definite
         if "formula" in vars(cls) and "spectrum" not in vars(cls):  # it was another formula's
             cls.spectrum = Kernel.spectrum  # type: ignore[method-assign]
+
+    @property
+    def _repr_pretty_(self) -> Callable[[Any, bool], object]:
+        """Hypothesis would print class variables as fields, and call a method on a class too."""
+        return lambda printer, cycle: printer.text(repr(self))
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
         """The matrix K[i, j] = k(X[i], Z[j]). `k(X)` is `k(X, X)`, and exactly symmetric."""

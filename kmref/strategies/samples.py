@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
-from kmref.cases.families import FAMILIES, Draw, expression, family
+from kmref.cases.families import BUILT_IN, DEFINITE, Draw, expression, family
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope, natural_length
 from kmref.kernels import RBF, Kernel
@@ -19,7 +19,7 @@ from kmref.strategies.geometry import RegimeNames, draw_geometry, pick, require_
 T = TypeVar("T")
 KernelChoices: TypeAlias = Sequence[str | Kernel]
 
-ANY_KERNEL = (*FAMILIES, "expression")
+ANY_KERNEL = (*DEFINITE, "expression")
 
 
 def _dice(draw: st.DrawFn) -> Dice:
@@ -39,13 +39,12 @@ def rolled(generate: Callable[[Dice], T | None]) -> st.SearchStrategy[T]:
 
 def families(having: Callable[[Kernel], bool] = lambda kernel: True) -> tuple[str, ...]:
     """The names of the built-in families, such as those `having=lambda k: k.is_stationary`."""
-    simplest = Draw(Dice(lambda low, high: low))
-    return tuple(name for name in FAMILIES if having(family(name)(simplest)))
+    return tuple(name for name, each in BUILT_IN.items() if having(each.example))
 
 
 def kernels(*families: str, dims: int | None = None) -> st.SearchStrategy[Kernel]:
-    """Kernels of the named families, or of all. With `dims`, one lengthscale per column."""
-    makers = [family(name) for name in families or FAMILIES]
+    """Kernels of the named families, or any PSD ones. With `dims`, one lengthscale per column."""
+    makers = [family(name) for name in families or DEFINITE]
     return rolled(lambda dice: dice.pick(makers)(Draw(dice, columns=dims)))
 
 
