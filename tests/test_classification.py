@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 import kmref
 from kmref.arithmetic import sqdist
-from kmref.methods.svm_solver import solve
+from kmref.linalg import decomposition
 
 FITS = pytest.mark.parametrize("fit", [kmref.fit_svm, kmref.fit_perceptron])
 X, y = np.array([[0.0, 1], [1, 0], [2, 2], [3, 1]]), np.array([0, 0, 1, 1])
@@ -127,17 +127,30 @@ def test_margins_lost_in_rounding_are_refused(offset, C):
         kmref.fit_svm(kmref.Linear(), np.arange(6.0) / 7 + offset, [0, 1, 0, 1, 0, 1], C)
 
 
-def test_a_solver_that_makes_no_progress_raises(monkeypatch):
-    monkeypatch.setattr(solve, "approach", lambda *arguments: None)
-    monkeypatch.setattr(solve, "newton_step", lambda *arguments: None)
-    monkeypatch.setattr(solve, "smo", lambda dual, rows, *_: (dual.a[rows], 0))
+def test_a_hard_margin_between_points_at_0_is_refused():
+    with pytest.raises(kmref.PrecisionError, match="lower C"):
+        kmref.fit_svm(kmref.Linear(), [0, 0, -1, -3], [1, 0, 1, 0], C=1e60)
+
+
+def test_a_solver_that_only_creeps_raises(monkeypatch):
+    monkeypatch.setattr(decomposition, "_solved_for", lambda point, *_: point.a + (y - 0.5) * 1e-9)
     with pytest.raises(kmref.ConvergenceError, match="KKT"):
         kmref.fit_svm(kmref.RBF(), X, y)
 
 
-def test_negative_curvature_in_a_newton_step_is_refused(monkeypatch):
-    monkeypatch.setattr(solve, "approach", lambda *arguments: None)
+def test_a_solver_that_cannot_move_is_refused(monkeypatch):
+    monkeypatch.setattr(decomposition, "_solved_for", lambda point, *_: point.a)
+    with pytest.raises(kmref.PrecisionError, match="cannot resolve"):
+        kmref.fit_svm(kmref.RBF(), X, y)
 
+
+def test_too_many_free_support_vectors_are_refused(monkeypatch):
+    monkeypatch.setattr("kmref.runtime.memory.available_memory", lambda: 10**7)
+    with pytest.raises(kmref.TooLargeError, match="widen the kernel"):
+        kmref.fit_svm(kmref.RBF(0.01), np.arange(2000), np.arange(2000) % 3 == 0, C=10)
+
+
+def test_a_formula_with_negative_curvature_is_refused():
     @dataclass(frozen=True)
     class Plateau(kmref.Kernel):
         lengthscale: float = 1.0
@@ -151,6 +164,14 @@ def test_negative_curvature_in_a_newton_step_is_refused(monkeypatch):
         kmref.fit_svm(Plateau(), rng.normal(size=(200, 3)), rng.random(200) < 0.5, C=1e3)
 
 
+def test_a_users_kernel_of_low_rank_is_not_taken_for_indefinite():
+    class Mine(kmref.Linear):
+        pass
+
+    points = np.random.default_rng(0).normal(size=(300, 2)) * [1, 1e3]
+    assert kmref.fit_svm(Mine(), points, points[:, 0] > 0).relative_gap < 1e-6
+
+
 def test_a_perceptron_without_signs_is_refused():
     with pytest.raises(kmref.PrecisionError, match="underflows"):
         kmref.fit_perceptron(kmref.Linear(), X * 1e-170, y)
@@ -158,7 +179,7 @@ def test_a_perceptron_without_signs_is_refused():
 
 
 def test_many_rows_do_not_need_the_matrix(monkeypatch):
-    monkeypatch.setattr("kmref.methods.gram_rows._CACHE_BYTES", 2**23)
+    monkeypatch.setattr("kmref.linalg.rows._MOST_BYTES", 2**23)
     points = np.random.default_rng(0).normal(size=(30_000, 2))
     points[:, 0] += np.sign(points[:, 0]) / 2
     tracemalloc.start()

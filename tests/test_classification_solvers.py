@@ -5,11 +5,8 @@ import numpy as np
 import pytest
 
 import kmref
-from kmref.methods import gram_rows
-from kmref.methods.svm_solver import exchange, newton, solve
-from kmref.methods.svm_solver.dual import Dual
-from kmref.methods.svm_solver.factor import Factor
-from kmref.methods.svm_solver.smo import smo
+from kmref.linalg import decomposition, rows
+from kmref.linalg.smo import smo
 
 
 def noisy(n, d, seed=0):
@@ -31,11 +28,9 @@ def assert_optimal(fit, X, y, gap=1e-10):
 
 @pytest.fixture(params=["the whole matrix", "all rows kept", "30 rows kept"])
 def any_cache(request, monkeypatch):
-    if request.param != "the whole matrix":
-        monkeypatch.setattr(gram_rows, "_WHOLE", 400)
+    monkeypatch.setattr(rows, "_WHOLE", 600 if request.param == "the whole matrix" else 0)
     if request.param == "30 rows kept":
-        monkeypatch.setattr(gram_rows, "_FITS", 0)
-        monkeypatch.setattr(gram_rows, "_CACHE_BYTES", 8 * 600 * 30)
+        monkeypatch.setattr(rows, "_MOST_BYTES", 8 * 600 * 30)
 
 
 @pytest.mark.parametrize(
@@ -55,76 +50,49 @@ def test_working_sets_reach_the_optimum(kernel, d, C, any_cache):
 
 
 @pytest.mark.parametrize("kernel", [kmref.RBF(0.7), kmref.Linear()], ids=str)
-@pytest.mark.parametrize("without", ["leaps", "SMO"])
-def test_each_fallback_reaches_the_optimum_alone(kernel, without, monkeypatch):
-    if without == "leaps":
-        monkeypatch.setattr(newton, "_leap", lambda *arguments: None)
-    monkeypatch.setattr(solve, "approach", lambda *arguments: None)
-    X, y = noisy(120, 2)
+def test_newton_steps_reach_the_optimum_where_smo_only_frees_a_few_rows(kernel, monkeypatch):
+    monkeypatch.setattr(decomposition, "smo", lambda *given: smo(*given[:-2], 3, True) and False)
+    X, y = noisy(60, 2)
     assert_optimal(kmref.fit_svm(kernel, X, y, 30), X, y)
 
 
-@pytest.mark.parametrize(("n", "d", "C"), [(150, 6, 20), (700, 12, 5), (500, 40, 1e4)])
-def test_exchanges_reach_the_optimum_alone(n, d, C, any_cache, monkeypatch):
-    monkeypatch.setattr(solve, "newton_step", None)
-    X, y = noisy(n, d)
-    assert_optimal(kmref.fit_svm(kmref.RBF.from_gamma(2 / d), X, y, C), X, y)
-
-
-def after_smo(kernel, X, y, C, steps):
-    dual, rows = Dual(gram_rows.Rows(kernel, X), y, C), np.arange(len(y))
-    dual.move(rows, smo(dual, rows, 1e-9, steps)[0])
-    return dual
-
-
+@pytest.mark.parametrize("second_order", [True, False])
 @pytest.mark.parametrize("kernel", [kmref.RBF(), kmref.Linear() + kmref.RBF()], ids=str)
-def test_smo_reaches_the_optimum_alone(kernel):
+def test_smo_reaches_the_optimum_alone(kernel, second_order):
     X, y = noisy(40, 3)
-    best = kmref.fit_svm(kernel, X, y, 2).coef
-    assert after_smo(kernel, X, y, 2, 5000).a == pytest.approx(best, abs=1e-6)
+    K, g, a = kernel(X), -y, np.zeros(40)
+    box = np.minimum(2 * y, 0), np.maximum(2 * y, 0), np.zeros(40, int)
+    assert not smo(K, g, a, *box, 1e-9, 5, second_order)
+    assert smo(K, g, a, *box, 1e-9, 50_000, second_order)
+    assert a == pytest.approx(kmref.fit_svm(kernel, X, y, 2).coef, abs=1e-6)
+    assert g == pytest.approx(K @ a - y, abs=1e-12)
 
 
-@pytest.mark.parametrize("kernel", [kmref.RBF(0.6), kmref.RBF(1.5)], ids=str)
-def test_an_exchange_that_fails_leaves_no_trace(kernel):
-    dual = after_smo(kernel, *noisy(400, 2), 1e3, 200)
-    before = dual.a.tolist(), dual.residual.tolist()
-    assert len(dual.free()) >= 50
-    assert not exchange.exchange(dual)
-    assert (dual.a.tolist(), dual.residual.tolist(), dual.factor) == (*before, None)
-
-
-@pytest.mark.parametrize("free", [range(2, 9), range(2, 12), range(4, 9), [0, 3, 4, 7, 8, 10]])
-def test_a_factor_solves_for_other_rows_than_its_own(free):
-    X, _ = noisy(12, 3)
-    K, r, rows = kmref.RBF()(X), X[:, 0], np.arange(12)
-    factor = Factor(lambda i, j: K[np.ix_(i, j)], np.isin(rows, range(2, 9)))
-    step, bias = factor.solve(free := np.isin(rows, free), r, 0.3)
-    assert not step[~free].any()
-    assert step.sum() == pytest.approx(-0.3, abs=1e-13)
-    assert (K @ step + bias)[free] == pytest.approx(r[free], abs=1e-13)
+def test_smo_returns_to_python_between_bounded_runs(monkeypatch):
+    steps = []
+    monkeypatch.setattr(decomposition, "_LONGEST_CALL", 120 * 7)
+    monkeypatch.setattr(decomposition, "smo", lambda *given: steps.append(given[-2]) or smo(*given))
+    X, y = noisy(120, 2)
+    assert_optimal(kmref.fit_svm(kmref.RBF(), X, y, 3), X, y)
+    assert max(steps) == 7
 
 
 def test_every_way_to_the_rows_gives_the_same_numbers(any_cache):
-    X, _ = noisy(1300, 2)
-    K, rows = kmref.RBF()(X), gram_rows.Rows(kmref.RBF(), X)
-    i, j = np.array([9, 0, 400, 7, 1299]), np.array([3, 1200, 0])
-    for count in (10, 1300):
-        a = X[:, 0] * (np.arange(1300) < count)
-        rows.anticipate(count)
-        assert rows.combination(a) == pytest.approx(K @ a, abs=1e-12)
-        assert rows.block(i, j) == pytest.approx(K[np.ix_(i, j)], abs=1e-15)
+    X, _ = noisy(600, 2)
+    K, kept, some = kmref.RBF()(X), rows.Rows(kmref.RBF(), X), np.array([9, 0, 400, 7, 599, 400])
+    for count in (10, 600, 3):
+        a = X[:, 0] * (np.arange(600) < count)
+        assert kept @ a == pytest.approx(K @ a, abs=1e-13)
+        assert kept.block(some) == pytest.approx(K[np.ix_(some, some)], abs=1e-15)
 
 
-def test_a_stall_that_only_a_fresh_residual_shows_is_taken_for_rounding(monkeypatch):
-    refresh, rng = Dual.refresh, np.random.default_rng(0)
-
-    def rounding_badly(dual):
-        refresh(dual)
-        dual.residual += 5 * dual.noise() * rng.choice([-1, 1], len(dual.a))
-
-    monkeypatch.setattr(Dual, "refresh", rounding_badly)
-    X, y = noisy(450, 20)
-    assert_optimal(kmref.fit_svm(kmref.RBF(4.0), X, y, 1e4, tolerance=1e-15), X, y, 1e-8)
+def test_a_product_keeps_no_trace_of_the_ones_before():
+    X, y = noisy(50, 2)
+    kept = rows.Rows(kmref.RBF(), X)
+    first = kept @ y
+    for scale in 1e9, 1e-3, 1e12:
+        kept @ (scale * X[:, 0])
+    assert kept @ y == pytest.approx(first, rel=0, abs=1e-15)
 
 
 def test_two_points_by_hand():
@@ -140,6 +108,13 @@ def test_two_points_by_hand():
 def test_without_a_free_support_vector_the_bias_is_the_middle_of_its_range():
     fit = kmref.fit_svm(kmref.Linear(), [1.0, 2.0], [-1, 1], C=0.25)
     assert (fit.coef.tolist(), fit.bias, fit.duality_gap) == ([-0.25, 0.25], -0.375, 0)
+
+
+@pytest.mark.parametrize("C", [1e-20, 1e-200])
+def test_a_tiny_C_keeps_the_boundary_in_the_middle(C):
+    fit = kmref.fit_svm(kmref.Linear(), [1.0, 2.0], [-1, 1], C)
+    assert fit.bias == pytest.approx(-1.5 * C, rel=1e-15, abs=0)
+    assert fit.predict([1.4, 1.6]).tolist() == [-1, 1]
 
 
 def test_defaults():
@@ -213,5 +188,5 @@ def test_the_perceptron_converges_with_its_first_clean_epoch():
         ([[0, 0], [-2, -2], [1, 0], [-3, 2], [-1, 1], [-1, 2]], [1, -1, -1, -1, -1, 1]),
     ],
 )
-def test_where_a_newton_step_pins_every_row_that_could_move(X, y):
+def test_small_lattices_at_a_small_C(X, y):
     assert kmref.fit_svm(kmref.Polynomial(2), X, y, C=1e-6).relative_gap <= 1e-10

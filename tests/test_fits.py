@@ -136,7 +136,7 @@ def test_a_path_on_many_points():
 
 @pytest.mark.parametrize("memory", [10**6, 10**11])
 def test_a_perceptron_on_more_rows_than_are_sure_to_fit(memory, monkeypatch):
-    monkeypatch.setattr("kmref.methods.gram_rows.available_memory", lambda: memory)
+    monkeypatch.setattr("kmref.linalg.rows.available_memory", lambda: memory)
     x = np.linspace(1, 2, 2100) * np.tile([1, -1], 1050)
     assert kmref.fit_perceptron(Linear(), x, x > 0, epochs=2).mistakes.tolist() == [1, 0]
 

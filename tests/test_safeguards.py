@@ -9,9 +9,6 @@ from kmref import RBF, Linear
 from kmref.arithmetic.rounding import Rounding
 from kmref.kernels.bounds import matrix_bound, pair_bound
 from kmref.linalg.pivoting import PartialCholesky
-from kmref.methods.gram_rows import Rows
-from kmref.methods.svm_solver.dual import Dual
-from kmref.methods.svm_solver.solve import _doubt
 from properties import formulas
 from tests.test_classification_solvers import noisy
 
@@ -97,13 +94,6 @@ def test_draws_from_a_posterior_that_cancellation_left_indefinite():
     fit = kmref.fit_gp(RBF(), points, np.sin(points), noise_variance=1e-8)
     scores = (fit.sample(Z, 400, rng=0) - fit.mean(Z)) / np.sqrt(fit.variance(Z))
     np.testing.assert_allclose(scores.std(axis=0), 1, atol=0.2)
-
-
-def test_the_stopping_rule_measures_the_relative_gap():
-    """At a = (1/4, −1/4) and b = 0, the dual is 3/8 and the primal is 1/8 + 2·C/2."""
-    dual = Dual(Rows(Linear(), np.array([[1.0], [-1]])), np.array([1.0, -1]), 3.0)
-    dual.move(np.arange(2), np.array([0.25, -0.25]))
-    assert _doubt(dual, 0.0, np.zeros(2)) == (1 / 8 + 3 - 3 / 8) / (3 / 8)
 
 
 @pytest.mark.parametrize("scale", [2.0**-80, 2.0**80])

@@ -11,7 +11,6 @@ from kmref.gram import heuristics
 from kmref.linalg import lanczos
 from kmref.methods.expansion import Expansion
 from kmref.methods.norms import rkhs_norms
-from kmref.methods.svm_solver import solve
 from tests.test_classification_solvers import noisy
 
 
@@ -42,11 +41,9 @@ def test_the_largest_score_of_every_component_is_positive():
 
 
 @pytest.mark.parametrize("C", [0.3, 3, 30])
-@pytest.mark.parametrize("smo", [True, False])
-def test_the_svm_meets_any_tolerance_in_both_senses(C, smo, monkeypatch):
-    if not smo:
-        monkeypatch.setattr(solve, "approach", lambda *arguments: None)
-    X, y = noisy(60, 2)
+@pytest.mark.parametrize("n", [60, 450])
+def test_the_svm_meets_any_tolerance_in_both_senses(C, n):
+    X, y = noisy(n, 2)
     for tolerance in 2.0 ** -np.arange(1, 10):
         fit = kmref.fit_svm(kmref.RBF(), X, y, C, tolerance=tolerance)
         assert max(fit.relative_gap, fit.kkt_residuals.max()) <= tolerance

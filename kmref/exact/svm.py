@@ -5,13 +5,9 @@ import math
 import numpy as np
 
 from kmref.arithmetic import F64, Ball
-from kmref.arithmetic.ball import PRECISIONS, working_precision
-from kmref.kernels import balls, tiles
+from kmref.arithmetic.ball import at_rising_precision
+from kmref.linalg.balls import BallGram
 from kmref.methods.svm import SVMFit
-from kmref.runtime.errors import PrecisionError
-from kmref.runtime.progress import progress
-
-_COORDINATES_PER_TILE = 2**16
 
 
 def duality_gap(fit: SVMFit) -> float:
@@ -22,24 +18,28 @@ def duality_gap(fit: SVMFit) -> float:
     """
     if not isinstance(fit, SVMFit):
         raise TypeError(f"fit must come from kmref.fit_svm, not {fit!r:.60}")
-    for bits in PRECISIONS:
-        with working_precision(bits):
-            primal, dual = _objectives(fit)
-            gap = (primal - dual).entries.item()
-            # A gap of exactly 0 never gains relative accuracy.
-            sharp = gap.rel_accuracy_bits() > 53 or gap.rad() < primal.entries.item() / 2**110
-            if gap.is_finite() and sharp:
-                return math.nextafter(float(gap.upper()), math.inf)
-    raise PrecisionError(f"no precision encloses the values of {fit.kernel} on these points")
+
+    def attempt() -> float | None:
+        primal, dual = (objective.entries.item() for objective in _objectives(fit))
+        gap = primal - dual
+        # A gap of exactly 0 never gains relative accuracy.
+        sharp = gap.is_finite() and (gap.rel_accuracy_bits() > 53 or gap.rad() < primal / 2**110)
+        return math.nextafter(float(gap.upper()), math.inf) if sharp else None
+
+    failure = f"no precision encloses the values of {fit.kernel} on these points"
+    return at_rising_precision(attempt, failure)
 
 
 def _objectives(fit: SVMFit) -> tuple[Ball, Ball]:
-    y, a, feasible = Ball.exact(fit.y), Ball.exact(fit.coef), _feasible(fit.coef, fit.y, fit.C)
-    products = _products(fit, Ball(np.column_stack([a.entries, feasible.entries])))
-    shortfall = 1 - y * (products[:, 0] + Ball.exact(fit.bias))
+    """The primal at a = coef, and the dual at the feasible point c beside it."""
+    y, a, b, C = Ball.exact(fit.y), Ball.exact(fit.coef), Ball.exact(fit.bias), Ball.exact(fit.C)
+    c = _feasible(fit.coef, fit.y, fit.C)
+    both = Ball(np.column_stack([a.entries, c.entries]))[fit.support]
+    products = BallGram(fit.kernel).times(fit.X, fit.X[fit.support], both)
+    Ka, Kc = products[:, 0], products[:, 1]
+    shortfall = 1 - y * (Ka + b)
     hinge = (shortfall + abs(shortfall)) / 2
-    primal = (a * products[:, 0] / 2 + Ball.exact(fit.C) * hinge).total()
-    return primal, (feasible * (y - products[:, 1] / 2)).total()
+    return a @ Ka / 2 + C * hinge.total(), y @ c - c @ Kc / 2
 
 
 def _feasible(coef: F64, y: F64, C: float) -> Ball:
@@ -51,17 +51,3 @@ def _feasible(coef: F64, y: F64, C: float) -> Ball:
         ratio = Ball.exact(alpha * ~heavy).total() / Ball.exact(alpha * heavy).total()
         a.entries[heavy] = (a[heavy] * ratio).entries
     return a
-
-
-def _products(fit: SVMFit, columns: Ball) -> Ball:
-    """K @ columns, whose rows are 0 outside the support."""
-    X, support = fit.X, fit.support
-    side = max(min(math.isqrt(_COORDINATES_PER_TILE // X.shape[1]), 128), 1)
-    result = Ball.exact(np.zeros(columns.entries.shape))
-    with progress("certified duality gap", len(X)) as show:
-        for rows in tiles.spans(len(X), side):
-            for piece in tiles.spans(len(support), side):
-                K = balls.block(fit.kernel, X[rows], X[support[piece]])
-                result.entries[rows] += (K @ columns[support[piece]]).entries
-            show(rows.stop)
-    return result

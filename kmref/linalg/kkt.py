@@ -10,9 +10,21 @@ import numpy as np
 from kmref.runtime.arrays import F64, Mask
 
 
-def kkt_residuals(slope: F64, can_rise: Mask | F64, can_fall: Mask | F64) -> F64:
-    """How steeply each variable could still go downhill. A weight from 0 to 1 softens a bound."""
-    return np.maximum(np.maximum(-slope, 0) * can_rise, np.maximum(slope, 0) * can_fall)
+@np.errstate(all="ignore")
+def slope_limits(can_rise: Mask | F64, can_fall: Mask | F64, slack: float = 0.0) -> tuple[F64, F64]:
+    """The least and the most slope that each variable may have, give or take `slack`.
+
+    A weight between 0 and 1 stands for a variable near its bound, and widens the slack.
+    """
+    least = np.where(can_rise, -slack / can_rise, -np.inf)
+    most = np.where(can_fall, slack / can_fall, np.inf)
+    return least, most
+
+
+def kkt_residuals(slope: F64, can_rise: Mask, can_fall: Mask) -> F64:
+    """How far each slope is beyond its limits."""
+    least, most = slope_limits(can_rise, can_fall)
+    return np.abs(slope - np.minimum(np.maximum(slope, least), most))
 
 
 def duality_gap(slope: F64, room_above: F64, room_below: F64, noise: F64 | float = 0.0) -> float:

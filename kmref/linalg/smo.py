@@ -35,10 +35,10 @@ def smo(
     for k in range(len(a)):
         diagonal[k] = Q[k, k]
         _mark(no_rise, no_fall, k, groups[k], a[k] < high[k], a[k] > low[k])
-    group, i = 0, 0
+    group, level = 0, 0.0
     for _ in range(steps):
         for _ in range(2):  # stay with one group until it has no pair left
-            i = _lowest(g, g[i], no_rise[group])
+            i = _lowest(g, level, no_rise[group])
             j = _partner(i, g, no_fall[group], Q[i], diagonal, tolerance, second_order)
             if g[j] - no_fall[group, j] - g[i] - no_rise[group, i] > tolerance:
                 break
@@ -53,6 +53,7 @@ def smo(
             g[k] += t * (Q[i, k] - Q[j, k])
         for k in (i, j):
             _mark(no_rise, no_fall, k, group, a[k] < high[k], a[k] > low[k])
+        level = g[i]
     return False
 
 

@@ -1,15 +1,16 @@
 """A sparse kernel expansion whose sign chooses between two labels."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kmref.linalg.sums import SignedSum
 from kmref.methods.expansion import Expansion
 from kmref.methods.labels import Labels
 from kmref.runtime.arrays import F64, Index
+from kmref.runtime.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +20,11 @@ class Classifier(Expansion):
     bias: float
     labels: Labels = field(repr=False)
 
-    def __call__(self, Z: ArrayLike) -> F64:
-        return self._of_support(Z) + self.bias
-
     def decision(self, Z: ArrayLike) -> F64:
-        """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias"""
-        return self(Z)
+        """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias, with its true sign however the sum cancels."""
+        return self._f(self.points(Z))
+
+    __call__ = decision
 
     def predict(self, Z: ArrayLike) -> NDArray[Any]:
         """The second of `classes` where f is above 0, and otherwise the first."""
@@ -41,5 +41,6 @@ class Classifier(Expansion):
         return np.flatnonzero(self.coef)
 
     @cached_property
-    def _of_support(self) -> Expansion:
-        return Expansion(self.kernel, self.X[self.support], self.columns, self.coef[self.support])
+    def _f(self) -> SignedSum:
+        rows = self.support
+        return SignedSum(self.kernel, self.X[rows], self.coef[rows], self.bias)

@@ -1,33 +1,33 @@
 """The kernel perceptron: f(x) = Σᵢ countᵢ yᵢ k(xᵢ, x), where countᵢ is the mistakes on row i."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.kernels import Kernel, tiles
+from kmref.kernels import Kernel
+from kmref.linalg.sums import Scores
 from kmref.methods.classifier import Classifier
-from kmref.methods.gram_rows import Rows
 from kmref.methods.labels import two_classes
 from kmref.methods.training import training
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, Index, frozen
-from kmref.runtime.errors import PrecisionError
+from kmref.runtime.arrays import Index, frozen
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
 
 
-def _epoch(K: Rows, y: F64, counts: Index) -> int:
-    """Visit the rows in order, and add one to the count of each that has y·f(x) ≤ 0."""
-    scores, mistakes, i = K.combination(counts * y), 0, 0
-    while (wrong := y[i:] * scores[i:] <= 0).any():
-        i += int(wrong.argmax())
-        counts[i] += 1
-        scores += y[i] * K.row(i)
-        mistakes, i = mistakes + 1, i + 1
-    if not validation.all_finite(scores):
-        raise PrecisionError(f"a score overflows float64 with {K.kernel}; rescale X")
-    return mistakes
+def perceptron(f: Scores, y: list[float], epochs: int) -> Iterator[int]:
+    """Add yᵢk(xᵢ, ·) to f at each mistake. Yields each epoch's count, until one is clean."""
+    for _ in range(epochs):
+        mistakes = 0
+        for i, label in enumerate(y):
+            if label * f.at(i) <= 0:
+                f.add(i, label)
+                mistakes += 1
+        if not mistakes:
+            return
+        yield mistakes
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +52,12 @@ def fit_perceptron(kernel: Kernel, X: ArrayLike, y: ArrayLike, epochs: int = 10)
     labels, signs = two_classes(y, len(data.X))
     epochs = validation.whole_number(epochs, "epochs")
     require_memory(8 * min(epochs, 2**80), "one count for each epoch", "lower epochs")
-    K = Rows(kernel, data.X)
-    if K.diagonal.max() < 1e-290 and len(tiles.rows_of_zero_norm(kernel, data.X)) < len(signs):
-        raise PrecisionError(f"{kernel} underflows float64 on X, so no score has a sign; rescale X")
-    counts, mistakes = np.zeros(len(signs), np.intp), np.zeros(epochs, np.intp)
+    f, mistakes = Scores(kernel, data.X), np.zeros(epochs, np.intp)
     with progress("fitting the perceptron", epochs) as show, np.errstate(all="ignore"):
-        for epoch in range(epochs):
-            mistakes[epoch] = _epoch(K, signs, counts)
-            if not mistakes[epoch]:
-                break
+        for epoch, count in enumerate(perceptron(f, signs.tolist(), epochs)):
+            mistakes[epoch] = count
             show(epoch + 1)
+    counts = np.abs(f.coef).astype(np.intp)
     counts.flags.writeable = mistakes.flags.writeable = False
-    coef = frozen(counts * signs)
+    coef = frozen(f.coef)
     return PerceptronFit(kernel, data.X, data.columns, coef, 0.0, labels, counts, mistakes)

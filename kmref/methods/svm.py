@@ -2,22 +2,36 @@
 
 Primal: minimise ½‖w‖² + C Σᵢ max(0, 1 − yᵢf(xᵢ)), where f(x) = ⟨w, φ(x)⟩ + b.
 Dual:   maximise Σα − ½αᵀQα, where Qᵢⱼ = yᵢyⱼk(xᵢ, xⱼ), with 0 ≤ α ≤ C and y·α = 0.
-They meet at w = Σᵢ yᵢαᵢφ(xᵢ).
+They meet at w = Σᵢ yᵢαᵢφ(xᵢ), and b is the multiplier of the equality.
 """
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.kernels import Kernel
+from kmref.linalg import kkt
+from kmref.linalg.decomposition import minimise
+from kmref.linalg.programme import Point, Programme
+from kmref.linalg.rows import Rows
+from kmref.linalg.sums import InBalls
 from kmref.methods.classifier import Classifier
 from kmref.methods.labels import two_classes
-from kmref.methods.svm_solver.dual import gap
-from kmref.methods.svm_solver.solve import solve
 from kmref.methods.training import training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, frozen
+from kmref.runtime.caching import cached_property
+from kmref.runtime.errors import PrecisionError
+
+
+def svm(K: Rows, y: F64, C: float, tolerance: float) -> Point:
+    """The dual in a = yα: minimise ½aᵀKa − y·a, with each a between 0 and yC, and Σa = 0."""
+    n = len(y)
+    low, high = np.minimum(y * C, 0), np.maximum(y * C, 0)
+    dual = Programme(K, -y, low, high, np.zeros(n), rows=np.arange(n), groups=np.zeros(n, int))
+    return minimise(dual, tolerance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,31 +51,50 @@ class SVMFit(Classifier):
         return np.abs(self.coef)
 
     @property
+    def kkt_residuals(self) -> F64:
+        """How far each margin is below 1 though α < C, or above 1 though α > 0."""
+        return kkt.kkt_residuals(self.margins - 1, self.alpha < self.C, self.alpha > 0)
+
+    @cached_property
     def dual_objective(self) -> float:
-        """Σα − ½αᵀQα"""
-        Q_alpha = self.margins - self.y * self.bias
-        return float(self.alpha.sum() - self.alpha @ Q_alpha / 2)
+        """Σα − ½‖w‖²"""
+        margins, rows = self.margins.copy(), self.support
+        if self._objective_rounding and len(rows) <= _MOST_IN_BALLS:
+            X, exactly = self.X[rows], InBalls(self.kernel, budget=math.inf)
+            margins[rows] = self.y[rows] * exactly.sums(X, X, self.coef[rows], self.bias, 1.0)
+        return self._dual(margins)
 
     @property
     def primal_objective(self) -> float:
         """½‖w‖² + C Σᵢ max(0, 1 − yᵢf(xᵢ))"""
-        return self.dual_objective + gap(self.alpha, self.margins, self.C)
+        alpha = self.alpha
+        return self.dual_objective + kkt.duality_gap(self.margins - 1, self.C - alpha, alpha)
 
     @property
     def duality_gap(self) -> float:
         """Primal less dual, with what rounding could hide. `exact.duality_gap` proves a bound."""
-        return gap(self.alpha, self.margins, self.C, self.rounding)
+        alpha = self.alpha
+        gap = kkt.duality_gap(self.margins - 1, self.C - alpha, alpha, self.rounding)
+        return gap + (self._objective_rounding if len(self.support) > _MOST_IN_BALLS else 0)
 
     @property
     def relative_gap(self) -> float:
-        return self.duality_gap / self.dual_objective
+        """The duality gap over the dual objective."""
+        return self.duality_gap / self._dual(self.margins)
+
+    def _dual(self, margins: F64) -> float:
+        # ‖w‖² = Σᵢ αᵢyᵢ(f(xᵢ) − b), and only rounding keeps y·α from 0.
+        return float(self.alpha @ (1 - margins / 2) + self.bias * math.fsum(self.coef) / 2)
 
     @property
-    def kkt_residuals(self) -> F64:
-        """How far each margin is below 1 though α < C, or above 1 though α > 0."""
-        short = np.where(self.alpha < self.C, 1 - self.margins, 0)
-        past = np.where(self.alpha > 0, self.margins - 1, 0)
-        return np.maximum(short, past)
+    def _objective_rounding(self) -> float:
+        """What the margins' rounding could do to the dual, or 0 if that leaves it 11 digits."""
+        error = float(self.alpha @ self.rounding) / 2
+        return error if error > 1e-11 * self._dual(self.margins) else 0.0
+
+
+_MOST_IN_BALLS = 1500  # support vectors, whose kernel values take a few seconds
+_COARSEST = 1e-3  # rounding that moves a margin, or the relative gap, by more is refused
 
 
 def fit_svm(
@@ -79,9 +112,35 @@ def fit_svm(
         raise ValueError(f"C must be from 1e-300 to 1e300, not {C}")
     if tolerance >= 1:
         raise ValueError(f"tolerance is a relative gap and must be below 1, not {tolerance}")
-    coef, bias, K_coef, rounding = solve(kernel, data.X, signs, C, tolerance)
-    per_row = map(frozen, (signs, signs * (K_coef + bias), rounding))
-    return SVMFit(kernel, data.X, data.columns, frozen(coef), bias, labels, C, *per_row)
+    best, margins = _resolved(svm(Rows(kernel, data.X), signs, C, tolerance), C, tolerance)
+    coef, bias = frozen(best.a), float(best.multipliers[0])
+    per_row = map(frozen, (signs, margins, best.noise))
+    return SVMFit(kernel, data.X, data.columns, coef, bias, labels, C, *per_row)
+
+
+@np.errstate(all="ignore")
+def _resolved(best: Point, C: float, tolerance: float) -> tuple[Point, F64]:
+    """The solution and its margins, unless rounding swamps them or the gap."""
+    dual, alpha = best.programme, np.abs(best.a)
+    least = alpha @ best.noise / alpha.sum()
+    if best.relative_gap(32) > tolerance and best.relative_gap() > 16 * least and least < 1:
+        # A margin that rounding leaves short of 1 costs C, and one past 1 only α. So aim past.
+        # Where the tolerance has room, also cover kernels that lose some hundreds of ulps.
+        past = np.clip(tolerance / 8, 3 * best.resolution, 512 * best.resolution)
+        best = minimise(
+            replace(dual, p=dual.p * (1 + past * (alpha < C / 2)), start=best.a), 1e-300
+        )
+        alpha = np.abs(best.a)
+    margins, limit = -dual.p * (best.Qa + best.multipliers[0]), max(_COARSEST, tolerance)
+    gap = kkt.duality_gap(margins - 1, C - alpha, alpha, best.noise)
+    sharp = (best.noise <= limit * np.maximum(np.abs(margins - 1), 1)).all()
+    if not (sharp and gap <= limit * (alpha @ (1 - margins / 2)) < np.inf):
+        raise PrecisionError(
+            f"float64 cannot resolve this SVM: with C = {C:g} and kernel values up to "
+            f"{dual.K.norms.max() ** 2:.1e}, rounding swamps the margins; "
+            "lower C, or centre and rescale X"
+        )
+    return best, margins
 
 
 def svm_dual_matrix(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> F64:
