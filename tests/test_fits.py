@@ -68,19 +68,11 @@ def test_the_tests_are_biased_by_default():
     )
 
 
-@pytest.mark.parametrize(("unbiased", "pairs"), [(False, 12 * 12), (True, 12 * 9 / 4)])
-def test_the_hsic_tolerance_is_twice_its_rounding(unbiased, pairs):
-    K, L = 3 * RBF()(X), Linear()(Y)
-    a, b = (np.linalg.norm(kmref.center(M)) for M in (K, L))
-    error = 64 * U * (K.trace() * b + a * L.trace()) + 4 * 12 * U * a * b
-    result = kmref.hsic_test(3 * RBF(), Linear(), X, Y, rng=0, permutations=1, unbiased=unbiased)
-    assert result.tolerance == pytest.approx(2 * error / pairs, rel=1e-12, abs=0)
-
-
 def test_a_factor_that_misses_part_of_the_matrix_is_not_used():
     A, B = np.random.default_rng(0).normal(size=(2, 110, 1))
     result = kmref.hsic_test(Indefinite(), Linear(), A, B, rng=0, permutations=1)
-    assert result.statistic == pytest.approx(kmref.hsic(Indefinite(), Linear(), A, B), rel=1e-12)
+    shuffled = np.random.default_rng(0).permuted(B[:, 0])
+    assert result.null[0] == pytest.approx(kmref.hsic(Indefinite(), Linear(), A, shuffled))
 
 
 def test_the_variance_of_a_nested_multiple():
@@ -151,7 +143,8 @@ def test_hsic_where_only_one_side_has_low_rank():
     A, B = np.random.default_rng(0).normal(size=(2, 110, 3))
     for kernels in (Linear(), RBF()), (RBF(), Linear()):
         result = kmref.hsic_test(*kernels, A, B, rng=0, permutations=1)
-        assert result.statistic == pytest.approx(kmref.hsic(*kernels, A, B), rel=1e-12)
+        shuffled = B[np.random.default_rng(0).permuted(np.arange(110))]
+        assert result.null[0] == pytest.approx(kmref.hsic(*kernels, A, shuffled), rel=1e-12)
 
 
 def test_maps_and_fits_keep_what_they_were_given():

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from kmref.gram import matrices
 from kmref.kernels import tiles
+from kmref.linalg import M, total, with_diagonal
+from kmref.linalg.matrices import Matrix, computed
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
@@ -38,60 +40,80 @@ def center(K: ArrayLike, K_test: ArrayLike | None = None) -> F64:
         return _centered(train, rows)
 
 
-def _centered(K: F64, M: F64, *, again: bool = True) -> F64:
-    """M[i, j] − (mean of row i of M) − (mean of column j of K) + (mean of K)"""
-    rows, columns = _means(K, M)
+def centered(K: Matrix[M]) -> M:
+    """HKH for a symmetric K, in any arithmetic."""
+    dense = computed(K)
+    if isinstance(dense, np.ndarray):
+        return center(dense)
+    means = total(dense) / len(dense)
+    shift = means - total(means) / (2 * len(dense))
+    return dense - shift[:, None] - shift[None]
+
+
+def u_centered(K: Matrix[M]) -> M:
+    """K[i, j] − a[i] − a[j] off the diagonal and 0 on it, with the a that makes rows sum to 0.
+
+    This is Székely and Rizzo's U-centring. It is HKH for the one diagonal that centring takes to 0.
+    """
+    hollow = with_diagonal(K, 0)
+    sums = total(hollow) / (len(hollow) - 2)
+    return centered(with_diagonal(hollow, 2 * sums - total(sums) / (len(hollow) - 1)))
+
+
+def _centered(K: F64, B: F64, *, again: bool = True) -> F64:
+    """B[i, j] − (mean of row i of B) − (mean of column j of K) + (mean of K)"""
+    rows, columns = _means(K, B)
     half = columns.sum() / (2 * len(K))  # half each, so that a symmetric K stays symmetric
     a, b = rows - half, columns - half
     size = np.maximum(np.abs(a).max(initial=0), np.abs(b).max())
     if not size < 1e290:
-        return _with_headroom(K, M)
-    if again and np.abs(M.diagonal() - a[: len(K)] - b[: len(M)]).max(initial=0) < size / 4:
+        return _with_headroom(K, B)
+    if again and np.abs(B.diagonal() - a[: len(K)] - b[: len(B)]).max(initial=0) < size / 4:
         # Most of K cancels, and the rounding of the means would swamp what is left. Centring
         # ignores any a[i] + b[j], so take away one that needs no rounding, then centre the rest.
         grid = 4 * np.ldexp(1.0, np.frexp(np.abs(b).max())[1])
         a, b = (a + grid) - grid, (b + grid) - grid
-        rest = _minus(M, a, b)
-        return _centered(rest if M is K else _minus(K, b, b), rest, again=False)
-    return _minus(M, a, b, None if again else M)
+        rest = _minus(B, a, b)
+        return _centered(rest if B is K else _minus(K, b, b), rest, again=False)
+    return _minus(B, a, b, None if again else B)
 
 
-def _with_headroom(K: F64, M: F64) -> F64:
+def _with_headroom(K: F64, B: F64) -> F64:
     smaller = real_array(K, "K") / _HEADROOM
-    rows = smaller if M is K else real_array(M, "K_test") / _HEADROOM
+    rows = smaller if B is K else real_array(B, "K_test") / _HEADROOM
     if not all_finite(result := _HEADROOM * _centered(smaller, rows)):
         raise PrecisionError("the centred matrix overflows float64; rescale K")
     return result
 
 
-def _by_strips(M: F64, work: Callable[[slice], T]) -> list[T]:
-    if M.size < _WORTH_THREADS:
-        return [work(rows) for rows in matrices.strips(M) or [slice(0)]]
-    return parallel(np.errstate(all="ignore")(work), matrices.strips(M))
+def _by_strips(B: F64, work: Callable[[slice], T]) -> list[T]:
+    if B.size < _WORTH_THREADS:
+        return [work(rows) for rows in matrices.strips(B) or [slice(0)]]
+    return parallel(np.errstate(all="ignore")(work), matrices.strips(B))
 
 
-def _means(K: F64, M: F64) -> tuple[F64, F64]:
-    """The row means of M and the column means of K. For a symmetric M = K they are one array."""
+def _means(K: F64, B: F64) -> tuple[F64, F64]:
+    """The row means of B and the column means of K. For a symmetric B = K they are one array."""
     n = len(K)
-    rows = np.concatenate(_by_strips(M, lambda part: M[part].sum(axis=1))) / n
+    rows = np.concatenate(_by_strips(B, lambda part: B[part].sum(axis=1))) / n
     columns = np.sum(parallel(_column_sums, [K[part] for part in tiles.spans(n, 512)]), axis=0) / n
-    if M is K:
+    if B is K:
         same = np.all(np.abs(rows - columns) <= 8 * UNIT_ROUNDOFF * np.abs(rows))
         return rows, rows if same or matrices.is_symmetric(K) else columns
     return rows, columns
 
 
 @np.errstate(all="ignore")
-def _column_sums(M: F64) -> F64:
+def _column_sums(B: F64) -> F64:
     """Short sums of short sums, which round less than one long one."""
     sums: F64 = np.sum(
-        [np.ones(len(M[part])) @ M[part] for part in tiles.spans(len(M), 32)], axis=0
+        [np.ones(len(B[part])) @ B[part] for part in tiles.spans(len(B), 32)], axis=0
     )
     return sums
 
 
-def _minus(M: F64, a: F64, b: F64, out: F64 | None = None) -> F64:
-    """M[i, j] − (a[i] + b[j])"""
-    result = np.empty(M.shape) if out is None else out
-    _by_strips(M, lambda rows: np.subtract(M[rows], a[rows, None] + b, out=result[rows]))
+def _minus(B: F64, a: F64, b: F64, out: F64 | None = None) -> F64:
+    """B[i, j] − (a[i] + b[j])"""
+    result = np.empty(B.shape) if out is None else out
+    _by_strips(B, lambda rows: np.subtract(B[rows], a[rows, None] + b, out=result[rows]))
     return result

@@ -1,10 +1,12 @@
 """The checks on a matrix that a user hands over, and how much of it may be rounding."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.blas import dnrm2
 
 from kmref.kernels import tiles
 from kmref.runtime import validation
@@ -62,6 +64,11 @@ def strips(K: F64) -> list[slice]:
 def largest(K: F64) -> float:
     """max |K|, with no temporary matrix."""
     return float(max(K.max(), -K.min()))
+
+
+def norm(K: F64) -> float:
+    """The Frobenius norm, even where its square is out of range."""
+    return math.hypot(*(dnrm2(K[rows].ravel()) for rows in strips(K)))
 
 
 def is_symmetric(K: F64) -> bool:

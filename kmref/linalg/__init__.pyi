@@ -10,6 +10,8 @@ from .vocabulary import diagonal as diagonal
 from .vocabulary import dot as dot
 from .vocabulary import exp as exp
 from .vocabulary import log as log
+from .vocabulary import off_diagonal_total as off_diagonal_total
 from .vocabulary import pi as pi
 from .vocabulary import sqrt as sqrt
 from .vocabulary import total as total
+from .vocabulary import with_diagonal as with_diagonal

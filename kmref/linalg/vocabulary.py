@@ -14,6 +14,8 @@ from kmref.linalg.float64 import Cholesky
 from kmref.linalg.matrices import Factor, KernelMatrix, M, Matrix, Shifted, computed
 from kmref.linalg.nudged import NudgedFactor
 
+_STORED_ROWS = 256
+
 
 def cholesky(A: Shifted[M] | Matrix[M]) -> Factor[M]:
     """The factor of a symmetric positive definite matrix, such as `k(X) + ridge * I`."""
@@ -45,6 +47,27 @@ def diagonal(A: Matrix[M]) -> M:
     """The entries A[i, i]."""
     dense = computed(A)
     return dense[np.arange(len(dense)), np.arange(len(dense))]
+
+
+def with_diagonal(A: Matrix[M], entries: M | int) -> M:
+    """A with these entries on its diagonal. It overwrites an array."""
+    dense = computed(A)
+    new = 0 * diagonal(dense) ** 0 + entries if isinstance(entries, int) else entries
+    if isinstance(dense, Ball):
+        np.fill_diagonal(dense.entries, new.entries)
+    elif isinstance(dense, Nudged):
+        np.fill_diagonal(dense.value, new.value)
+    else:
+        np.fill_diagonal(dense, new)
+    return dense
+
+
+def off_diagonal_total(K: KernelMatrix[M]) -> M:
+    """The sum of k(X) without its diagonal. Subtracting the trace could leave no digit."""
+    if (n := len(K.X)) <= _STORED_ROWS:
+        return total(total(with_diagonal(K, 0)))
+    k, top, rest = K.k, K.X[: n // 2], K.X[n // 2 :]
+    return off_diagonal_total(k(top)) + off_diagonal_total(k(rest)) + 2 * total(total(k(top, rest)))
 
 
 def _entrywise(x: Matrix[M], fast: Callable[[F64], F64], ball: Callable[[arb], arb]) -> M:

@@ -1,39 +1,45 @@
 """The maximum mean discrepancy: the distance between two samples' means in feature space."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.gram import matrices
-from kmref.gram.centering import center
+from kmref.gram.entry_errors import EntryErrors
 from kmref.gram.shifted import for_centering
-from kmref.kernels import Kernel, balls, tiles
+from kmref.gram.shuffles import shuffled_labels
+from kmref.kernels import Kernel, Linear, balls
 from kmref.kernels.kernel import require_kernel
-from kmref.kernels.products import product
-from kmref.methods.permutation import PermutationTest, Shuffles, lifted, require_rows
+from kmref.linalg import Gram, M, off_diagonal_total, total
+from kmref.linalg.balls import BallGram
+from kmref.linalg.float64 import Float64Gram
+from kmref.methods.cancellation import cost_of_gram, with_digits
+from kmref.methods.pairing import Pairing, require_rows
+from kmref.methods.permutation import Permutations, PermutationTest
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
+from kmref.runtime.arrays import F64
 from kmref.runtime.memory import require_memory
 
 
+def squared_mmd(k: Gram[M], X: F64, Z: F64, unbiased: bool) -> M:
+    """mean k(x, x′) + mean k(z, z′) − 2 mean k(x, z)"""
+
+    def mean(A: F64, B: F64) -> M:
+        return total(total(k(A, B))) / (len(A) * len(B))
+
+    def mean_within(A: F64) -> M:
+        return off_diagonal_total(k(A)) / (len(A) * (len(A) - 1)) if unbiased else mean(A, A)
+
+    return mean_within(X) + mean_within(Z) - 2 * mean(X, Z)
+
+
 def mmd(kernel: Kernel, X: ArrayLike, Z: ArrayLike, *, unbiased: bool = False) -> float:
-    """MMD² = mean k(x, x′) + mean k(z, z′) − 2 mean k(x, z), without storing a matrix.
+    """MMD², without storing a matrix.
 
     The unbiased form leaves out the pairs of a point with itself, and can be negative.
     """
     x, z = _samples(kernel, X, Z, unbiased)
-    formula = for_centering(kernel, np.vstack([x, z]))
-
-    def mean(a: F64, b: F64) -> float:
-        total = product(formula, a, b, np.ones(len(b))).sum()
-        if unbiased and a is b:
-            return float(total - tiles.pairs(formula, a, a).sum()) / (len(a) * (len(a) - 1))
-        return float(total) / (len(a) * len(b))
-
-    value = mean(x, x) + mean(z, z) - 2 * mean(x, z)
-    if value < 0 and not unbiased:
-        size = max(np.abs(tiles.pairs(formula, a, a)).max() for a in (x, z))
-        return float(lifted(np.array(value), _rounding(len(x) + len(z), size)))
-    return value
+    return _value(kernel, x, z, unbiased)
 
 
 def mmd_test(
@@ -46,39 +52,47 @@ def mmd_test(
     unbiased: bool = False,
 ) -> PermutationTest:
     """Could X and Z come from one distribution? A small p-value says that they do not."""
-    shuffles = Shuffles.of(permutations, rng)
-    x, z = _samples(kernel, X, Z, unbiased)
-    x, z = (x, z) if len(x) <= len(z) else (z, x)  # sums over the smaller sample cancel less
-    n, m, pooled = len(x), len(z), np.vstack([x, z])
+    draws = Permutations.of(permutations, rng)
+    x, z = sorted(_samples(kernel, X, Z, unbiased), key=len)  # the shorter sums round less
+    n, m = len(x), len(z)
     require_memory(16 * (n + m) ** 2, f"a test on {n + m:,} points", "test a subsample")
-    K = tiles.matrix(for_centering(kernel, pooled), pooled, pooled)
-    tolerance = _rounding(n + m, matrices.largest(K.diagonal()))
-    K = center(K)
-
-    def statistics(orders: Index) -> F64:
-        # The rows of a centred K sum to 0, so its blocks for (x, x), (x, z) and (z, z) sum to
-        # s, −s and s. One matrix product gives s for many orders.
-        in_x = np.zeros(orders.shape)
-        np.put_along_axis(in_x, orders[:, :n], 1.0, axis=1)
-        s: F64 = np.vecdot(in_x @ K, in_x)
-        if not unbiased:
-            return lifted(s * (1 / n + 1 / m) ** 2, tolerance)
-        own = in_x @ K.diagonal()
-        within: F64 = (s - own) / (n * (n - 1)) + (s - (K.trace() - own)) / (m * (m - 1))
-        return within + 2 * s / (n * m)
-
-    return shuffles.test(statistics, n + m, tolerance)
+    # The rows of a centred K sum to 0, so its blocks for (x, x), (x, z), (z, z) sum to s, −s, s.
+    itself = bool(unbiased)
+    weight = 1 / (n * (n - itself)) + 2 / (n * m) + 1 / (m * (m - itself))
+    statistic, pairing = _value(kernel, x, z, unbiased), _labelled(kernel, x, z, unbiased)
+    return draws.test(statistic, shuffled_labels(kernel, pairing.Y, n, unbiased, weight), pairing)
 
 
-def _rounding(rows: int, size: float) -> float:
-    """The error of MMD²: four means, each of two nested sums of entries up to `size`."""
-    return float(8 * (rows + 64) * UNIT_ROUNDOFF * size)
+def _value(kernel: Kernel, x: F64, z: F64, unbiased: bool) -> float:
+    pairing, n, m = _labelled(kernel, x, z, unbiased), len(x), len(z)
+    formula = for_centering(kernel, pairing.Y)
+    entries = EntryErrors(kernel, formula, pairing.Y)
+
+    def errors() -> Iterator[float]:
+        yield 2 * (entries.on_diagonal[:n].mean() + entries.on_diagonal[n:].mean())
+        if unbiased:  # by Cauchy–Schwarz
+            yield (1 / (n - 1) + 1 / (m - 1)) * entries.norm(diagonal=False)
+
+    return with_digits(
+        "MMD²",
+        float(squared_mmd(Float64Gram(formula), x, z, unbiased)),
+        errors(),
+        is_zero=pairing.is_exactly_independent,
+        in_balls=lambda: squared_mmd(BallGram(kernel), x, z, unbiased),
+        cost=cost_of_gram(pairing.Y),
+    )
+
+
+def _labelled(kernel: Kernel, x: F64, z: F64, unbiased: bool) -> Pairing:
+    """Up to a factor, MMD² is the HSIC of the pooled points and the label of their sample."""
+    labels = np.repeat([[1.0], [0.0]], [len(x), len(z)], axis=0)
+    return Pairing(Linear(), kernel, labels, np.vstack([x, z]), bool(unbiased))
 
 
 def _samples(kernel: Kernel, X: ArrayLike, Z: ArrayLike, unbiased: bool) -> tuple[F64, F64]:
     require_kernel(kernel)
     x = validation.points(X)
-    z = validation.points_like(Z, x.shape[1], validation.column_names(X)).view()
+    z = validation.points_like(Z, x.shape[1], validation.column_names(X))
     for name, points in (("X", x), ("Z", z)):
         require_rows(points, 1 + bool(unbiased), name, "the unbiased MMD" if unbiased else "MMD")
     kernel.require_columns(x.shape[1])

@@ -1,13 +1,19 @@
 """A permutation test whose p-value is valid for any number of permutations."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
+from kmref.gram.shuffles import Shuffled
 from kmref.kernels import tiles
+from kmref.methods.cancellation import MOMENT, SECONDS
+from kmref.methods.pairing import Pairing
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, Index, frozen
+from kmref.runtime.arrays import F64, Index, Mask, frozen
+from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
 
@@ -18,45 +24,72 @@ _BATCH_ENTRIES = 2**20
 class PermutationTest:
     """p = (1 + the permutations that reach the `statistic`) / (1 + all permutations).
 
-    `null` has the statistic of each permutation. One within `tolerance` below is a tie, and counts.
+    `null` has the statistic of each permutation, to within `tolerance`. Those that close to
+    `statistic` are compared with it in ball arithmetic. `ties` of them were not told apart from it,
+    and count as reaching it.
     """
 
     statistic: float
     p_value: float
     null: F64 = field(repr=False)
     tolerance: float = field(repr=False)
+    ties: int = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Shuffles:
+class Permutations:
     """How many permutations to draw, and from what."""
 
     count: int
     rng: np.random.Generator
 
     @classmethod
-    def of(cls, permutations: object, rng: object) -> "Shuffles":
+    def of(cls, permutations: object, rng: object) -> Self:
         count = validation.whole_number(permutations, "permutations")
-        require_memory(16 * count, f"a test with {count:,} permutations", "use fewer")
+        require_memory(48 * count, f"a test with {count:,} permutations", "use fewer")
         return cls(count, validation.generator(rng))
 
-    def test(self, statistics: Callable[[Index], F64], n: int, tolerance: float) -> PermutationTest:
-        """`statistics` takes one ordering of range(n) in each row, and gives a number for each."""
-        observed, null = float(statistics(np.arange(n)[None])[0]), np.empty(self.count)
+    def test(self, statistic: float, shuffled: Shuffled, pairing: Pairing) -> PermutationTest:
+        n, again = len(pairing.X), copy.deepcopy(self)
+        gains = np.concatenate([shuffled.sums(orders) for _, orders in self.batches(n)])
+        gains -= shuffled.sums(np.arange(n)[None])
+
+        for error in shuffled.errors:
+            if not (close := np.abs(gains) < 2 * error).any():
+                break
+        signs, gains = np.where(close, np.nan, np.sign(gains)), gains * shuffled.unit
+        if close.any():
+            budget = SECONDS if _undecided_matter(signs) else 5 * MOMENT
+            signs[close], exact = pairing.compare(again.chosen(n, close), budget)
+            gains[close] = np.where(np.isnan(exact), gains[close], exact)
+        if _undecided_matter(signs):
+            raise PrecisionError(
+                f"{np.isnan(signs).sum()} of {self.count} permutations have the observed statistic "
+                "to within rounding, and ball arithmetic cannot soon tell which are larger. Suit "
+                "the kernel's scale to the points (see kmref.median_heuristic), or use a subsample"
+            )
+        above, ties = int((signs > 0).sum()), int(((signs == 0) | np.isnan(signs)).sum())
+        # A squared length that only rounding made negative is 0.
+        tolerance = 2 * error * shuffled.unit * shuffled.weight
+        null = statistic + gains * shuffled.weight
+        if not pairing.unbiased:
+            null[(null < 0) & (null >= -tolerance)] = 0
+        p_value = (1 + above + ties) / (1 + self.count)
+        return PermutationTest(statistic, p_value, frozen(null), tolerance, ties)
+
+    def batches(self, n: int) -> Iterator[tuple[slice, Index]]:
+        """Some of the permutations at a time, with one ordering of range(n) in each row."""
         with progress("permutation test", self.count) as done:
             for batch in tiles.spans(self.count, min(max(_BATCH_ENTRIES // n, 64), 1024)):
-                orders = np.tile(np.arange(n), (len(null[batch]), 1))
-                null[batch] = statistics(self.rng.permuted(orders, axis=1, out=orders))
+                orders = np.tile(np.arange(n), (batch.stop - batch.start, 1))
+                yield batch, self.rng.permuted(orders, axis=1, out=orders)
                 done(batch.stop)
-        reached = int(np.count_nonzero(null >= observed - tolerance))
-        return PermutationTest(observed, (1 + reached) / (1 + self.count), frozen(null), tolerance)
+
+    def chosen(self, n: int, which: Mask) -> Iterator[Index]:
+        for batch, orders in self.batches(n):
+            yield from orders[which[batch]]
 
 
-def lifted(squares: F64, rounding: float) -> F64:
-    """Squared lengths, with 0 for any that is negative by no more than its rounding."""
-    return np.where((squares < 0) & (squares >= -rounding), 0.0, squares)
-
-
-def require_rows(points: F64, least: int, name: str, statistic: str) -> None:
-    if len(points) < least:
-        raise ValueError(f"{statistic} needs at least {least} rows in {name}, not {len(points)}")
+def _undecided_matter(signs: F64) -> bool:
+    """Whether counting them as ties, which keeps the test valid, raises p by over a quarter."""
+    return bool(np.isnan(signs).sum() > 1 + (1 + (signs >= 0).sum()) / 4)
