@@ -4,7 +4,7 @@ python docs/redraw.py [PAGE ...]
 """
 
 import contextlib
-import itertools
+import importlib
 import sys
 import tempfile
 import types
@@ -46,22 +46,22 @@ def execute(page, folder):
         pyplot.close("all")
 
 
+def escaped(text):
+    return " ".join(text.split()).translate({ord(mark): "\\" + mark for mark in "|*_<"})
+
+
 def catalogue():
-    """The text of docs/laws.md."""
-    laws = sorted(all_laws(), key=lambda law: law.id.split("."))
-    public = len(laws)
-    lines = [
-        "# Laws",
-        "",
-        f"`pytest properties` runs these {len(laws)} laws on kmref, and `kmref laws` lists them.",
-        f"[`kmref check`](checking.md) also runs the {public} marked ✓ on other people's code.",
-        "`python docs/redraw.py` writes this page from the laws themselves.",
-    ]
-    for topic, group in itertools.groupby(laws, key=lambda law: law.id.split(".")[0]):
-        lines += ["", f"## {topic}", "", "| Law | Statement | `kmref check` |", "|---|---|---|"]
-        for law in group:
-            statement = law.statement.translate({ord(mark): "\\" + mark for mark in "|*_<"})
-            lines.append(f"| `{law.id}` | {statement} | ✓ |")
+    """The text of docs/laws.md: its introduction as it stands, and lists made from the laws."""
+    heading = "## Laws of the mathematics"
+    lines = [(DOCS / "laws.md").read_text("utf-8").partition(f"\n{heading}\n")[0], heading]
+    for topic, laws in importlib.import_module("properties").laws().items():
+        about = importlib.import_module(f"properties.test_{topic}").__doc__
+        title = f"### [{topic.replace('_', ' ')}](../properties/test_{topic}.py)"
+        lines += ["", title, "", " ".join(about.split("\n\n")[0].split()), ""]
+        for name, law in laws.items():
+            lines.append(f"- `{name}`" + (f". {escaped(law.__doc__)}" if law.__doc__ else ""))
+    lines += ["", "## Laws of the operations", "", "| Law | Statement |", "|---|---|"]
+    lines += [f"| `{law.id}` | {escaped(law.statement)} |" for law in all_laws()]
     return "\n".join([*lines, ""])
 
 
@@ -90,4 +90,5 @@ def main(pages):
 
 
 if __name__ == "__main__":
+    sys.path.insert(0, str(DOCS.parent))  # for properties/, which is not installed
     main()

@@ -8,12 +8,14 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 import kmref
+import properties
 from docs import redraw
 from kmref.laws import all_laws
 
 ROOT = redraw.DOCS.parent
 PAGES = [ROOT / "README.md", *sorted(redraw.DOCS.rglob("*.md"))]
 OPTIONAL = {"torch", "gpytorch", "tinygp", "jax", "distributed"}
+LAWS = {law.id for law in all_laws()}.union(*properties.laws().values())
 
 
 def each(pages):
@@ -51,11 +53,11 @@ def broken_links(page):
 
 def unknown_laws(page):
     """Code that is spelt like a law of a known topic, and is no law, file or kernel attribute."""
-    ids = {law.id for law in all_laws()}
-    topics = "|".join({name.split(".")[0] for name in ids})
+    topics = "|".join({law.id.split(".")[0] for law in all_laws()})
     spans = {token.content for token in inline(page, "code_inline")}
     spans -= {f"kernel.{name}" for name in dir(kmref.RBF)}
-    return {span for span in spans - ids if re.fullmatch(rf"({topics})\.(?!py$|md$)\w+", span)}
+    spelling = rf"({topics})\.(?!py$|md$)\w+|test(_\w+){{4,}}"
+    return {span for span in spans - LAWS if re.fullmatch(spelling, span)}
 
 
 def run(page, folder):
@@ -92,24 +94,19 @@ def test_links_and_laws_exist(page):
 @each(redraw.LESSONS)
 def test_a_lesson_names_its_laws_and_is_in_the_index(page):
     named = set(re.findall("`(.+?)`", page.read_text("utf-8").split("## Laws")[1]))
-    assert named and named <= {law.id for law in all_laws()}
+    assert named and named <= LAWS
     assert page in dict(targets(page.with_name("README.md"), "link_open"))
 
 
 def test_the_catalogue_is_current():
     found = (redraw.DOCS / "laws.md").read_text("utf-8")
-    assert found == redraw.catalogue(), "run `python docs/redraw.py`"
+    assert found == redraw.catalogue(), "run `python docs/redraw.py docs/laws.md`"
 
 
-def test_the_catalogue_shows_each_statement_as_it_is():
+def test_the_catalogue_shows_each_law_and_each_statement_as_it_is():
     tokens = redraw.MARKDOWN.parse(redraw.catalogue())
-    cells = [
-        "".join(child.content for child in tokens[i + 1].children)
-        for i, token in enumerate(tokens)
-        if token.type == "td_open"
-    ]
-    rows = set(zip(cells[::3], cells[1::3], cells[2::3], strict=True))
-    assert rows == {(law.id, law.statement, "✓") for law in all_laws()}
+    spans = {child.content for token in tokens for child in token.children or ()}
+    assert spans >= LAWS | {law.statement for law in all_laws()}
 
 
 def test_every_figure_is_shown_and_small():
