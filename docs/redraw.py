@@ -56,8 +56,8 @@ def catalogue():
     lines = [(DOCS / "laws.md").read_text("utf-8").partition(f"\n{heading}\n")[0], heading]
     for topic, laws in importlib.import_module("properties").laws().items():
         about = importlib.import_module(f"properties.test_{topic}").__doc__
-        title = f"### [{topic.replace('_', ' ')}](../properties/test_{topic}.py)"
-        lines += ["", title, "", " ".join(about.split("\n\n")[0].split()), ""]
+        link = f"[test_{topic}.py](../properties/test_{topic}.py)"
+        lines += ["", f"### {topic}", "", f"{link}: {escaped(about.splitlines()[0])}", ""]
         for name, law in laws.items():
             lines.append(f"- `{name}`" + (f". {escaped(law.__doc__)}" if law.__doc__ else ""))
     lines += ["", "## Laws of the operations", "", "| Law | Statement |", "|---|---|"]

@@ -1,4 +1,4 @@
-"""Mutation testing, with `pytest properties` as the only killer. See docs/mutation.md."""
+"""Mutation testing, with `pytest properties` as the killer. See docs/mutation.md."""
 
 import argparse
 import contextlib
@@ -18,7 +18,7 @@ from mutants import mutants_of
 from trials import ExitOnFailure, Trials, measure
 
 ROOT = Path(__file__).resolve().parents[2]
-LABELS = Path(__file__).resolve().with_name("survivors.tsv")
+LABELS = ROOT / ".mutation" / "harmless.txt"
 DEAD = ("killed", "timeout")
 
 
@@ -38,8 +38,16 @@ def write_log(path, key, value):
 
 def harmless():
     """The class of each survivor that has been read and changes no computed value."""
-    rows = [line.split("\t") for line in LABELS.read_text().splitlines()[1:]]
-    return {row[0]: row[1] for row in rows}
+    lines = LABELS.read_text().splitlines() if LABELS.exists() else []
+    return dict(line.split()[:2] for line in lines if line.strip())
+
+
+def compile_loops():
+    """Load numba and the commonest loops, or each child's first test would seem to hang."""
+    import kmref
+
+    X = [[0.0, 1.0], [2.0, 0.5], [1.0, 1.0]]
+    kmref.fit_svm(kmref.RBF() + kmref.Laplacian() + kmref.Periodic(3.0), X, [0, 1, 1])
 
 
 class Campaign:
@@ -62,7 +70,7 @@ class Campaign:
         from kmref.checking.plan import Plan
         from kmref.runtime.threads import thread_limit
 
-        for package in [*self.folders, "kmref/exact", "kmref/deep"]:
+        for package in [*self.folders, "kmref/exact"]:
             for module in pkgutil.walk_packages([package], package.replace("/", ".") + "."):
                 with contextlib.suppress(ModuleNotFoundError):  # an optional library
                     importlib.import_module(module.name)
@@ -70,6 +78,7 @@ class Campaign:
         Plan.failed = lambda *_: pytest.fail("a law is broken")
         given(strategies.floats(), strategies.integers())(lambda x, n: None)()
         thread_limit()
+        compile_loops()
 
     def reach(self, items):
         log = self.state / "reach.jsonl"
@@ -85,7 +94,7 @@ class Campaign:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session):
         if session.testsfailed:
-            raise SystemExit("properties/ could not be collected")
+            raise SystemExit("the tests could not be collected")
         self.prepare()
         session.config.pluginmanager.register(ExitOnFailure())
         trials = Trials(session.items, self.reach(session.items))
@@ -128,6 +137,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=600, help="processor time per mutant")
     parser.add_argument("--again", action="store_true", help="retry the unlabelled survivors")
     parser.add_argument("--report", action="store_true", help="print the score and run nothing")
+    parser.add_argument("--tests", nargs="+", default=["properties"], help="the killers")
     options = parser.parse_args()
 
     os.chdir(ROOT)
@@ -154,7 +164,7 @@ def main():
         campaign = Campaign(
             [(one, one.id in due) for one in every], folders, state, options.seconds
         )
-        pytest.main(["properties", "-qq", "-p", "no:cacheprovider"], [campaign])
+        pytest.main([*options.tests, "-qq", "-p", "no:cacheprovider"], [campaign])
     report(chosen, read_log(state / "outcomes.jsonl"))
 
 

@@ -70,11 +70,24 @@ def sites(node, scope=(), in_function=False):
         yield from sites(child, scope, in_function)
 
 
+def compiled_functions(path):
+    """The loops of a file and what they call. numba would ignore a change made in place."""
+    tree = ast.parse(path.read_text())
+    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    found = [k for k, f in functions.items() if "compiled" in map(ast.unparse, f.decorator_list)]
+    for name in found:
+        called = {node.id for node in ast.walk(functions[name]) if isinstance(node, ast.Name)}
+        found += called & functions.keys() - set(found)
+    return found
+
+
 def mutants_of(path):
     wrapper = MetadataWrapper(cst.parse_module(path.read_text()))
     positions, code = wrapper.resolve(PositionProvider), wrapper.module.code_for_node
-    seen = Counter()
+    seen, compiled = Counter(), compiled_functions(path)
     for node, function in sites(wrapper.module):
+        if function in compiled:
+            continue
         for node_type, kind, operator in OPERATORS:
             for changed in operator(node) if isinstance(node, node_type) else ():
                 start, end = positions[node].start, positions[node].end

@@ -19,6 +19,12 @@ from mutants import live_functions, switch_on
 MEMORY = 6 << 30
 
 
+def forget_traces():
+    from kmref.kernels import tracing  # not before the source tree is on the path
+
+    tracing.forget_traces()
+
+
 def in_child(work):
     """Call `work(tell)` in a fork. Returns the last thing that it told, and its exit code."""
     reader, writer = os.pipe()
@@ -52,6 +58,7 @@ def measure(item, folders):
     def work(tell):
         tracer = coverage.Coverage(data_file=None, include=[f"{one}/*" for one in folders])
         tracer.set_option("run:disable_warnings", ["no-data-collected"])
+        forget_traces()  # or a formula that has been traced would never run again
         tracer.start()
         start = time.process_time()
         runtestprotocol(item, log=False)
@@ -115,6 +122,7 @@ class Trials:
             if not mutant.function:  # a constant that raises would stop the import
                 tell(["import", "timeout"])
             switch_on(mutant, self.functions)
+            forget_traces()
             for test in tests:
                 patience, left = 1 + 4 * self.reach[test]["seconds"], seconds - time.process_time()
                 tell([test, "timeout" if patience < left else "unfinished"])
