@@ -2,7 +2,7 @@
 
 NumPy takes most of these one number at a time. Each function here reduces its argument to a short
 interval, sums a Taylor series, and chooses between values without a jump, so that the compiler
-takes several numbers at once. Every rounding is written out, so none depends on the compiler.
+takes several numbers at once.
 """
 
 import math
@@ -12,10 +12,10 @@ import numpy as np
 
 from kmref.arithmetic.compensated import two_product, two_sum
 from kmref.runtime.arrays import F64
-from kmref.runtime.compiled import Written, compiled, fma
+from kmref.runtime.compiled import Written, compiled, fma, muladd
 
 # Each constant is the sum of its parts, the largest first.
-_LOG_2 = 0.6931471805599453, 2.3190468138462996e-17
+_LOG_2 = 0.6931471803691238, 1.9082149292705877e-10  # the first has 32 bits: multiples are exact
 _HALF_PI = 1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33
 
 # The series, from the highest power down, without the leading terms that are written out below.
@@ -34,12 +34,12 @@ def _series(coefficients: tuple[float, ...], x: float) -> float:
     square = x * x
     total = _cubic(coefficients, 0, x)
     for k in range(4, len(coefficients), 4):
-        total = fma(total, square * square, _cubic(coefficients, k, x))
+        total = muladd(total, square * square, _cubic(coefficients, k, x))
     return total
 
 
 def _cubic(c: tuple[float, ...], k: int, x: float) -> float:
-    return fma(fma(c[k], x, c[k + 1]), x * x, fma(c[k + 2], x, c[k + 3]))
+    return muladd(muladd(c[k], x, c[k + 1]), x * x, muladd(c[k + 2], x, c[k + 3]))
 
 
 def _bits(x: float) -> np.int64:
@@ -54,11 +54,11 @@ def _exp(x: float) -> float:
     """eˣ = 2ᵏeʳ, for x = k log 2 + r."""
     x = -746.0 if x < -746.0 else x  # these give 0 and infinity, and let NaN through
     x = 710.0 if x > 710.0 else x
-    rounded = fma(x, 1 / _LOG_2[0], _ROUNDER)
+    rounded = muladd(x, 1 / _LOG_2[0], _ROUNDER)
     k, whole = rounded - _ROUNDER, _bits(rounded)
-    head, tail = fma(k, -_LOG_2[0], x), k * -_LOG_2[1]  # the head is exact
+    head, tail = muladd(k, -_LOG_2[0], x), k * -_LOG_2[1]  # the head is exact
     r = head + tail
-    y = 1 + (head + fma(r * r, _series(_EXP, r), tail))
+    y = 1 + (head + muladd(r * r, _series(_EXP, r), tail))
     half = whole >> 1  # 2ᵏ may be out of range where the result is not, so it comes in two halves
     return y * _two_to(half) * _two_to(whole - half)
 
@@ -70,23 +70,23 @@ def _log1p(x: float) -> float:
     f = np.int64(_bits(rounded) - (k << 52)).view(np.float64) - 1
     s, doublings = f / (2 + f), float(np.int32(k))
     # What 1 + x rounded away comes back here. Since 2s = f − sf, only small terms are rounded.
-    small = fma(doublings, _LOG_2[1], (x - (rounded - 1)) / rounded)
+    small = muladd(doublings, _LOG_2[1], (x - (rounded - 1)) / rounded)
     half_square = f * f / 2
-    small = fma(s, fma(2 * s * s, _series(_ATANH, s * s), half_square), small)
-    y = fma(doublings, _LOG_2[0], f - (half_square - small))
+    small = muladd(s, muladd(2 * s * s, _series(_ATANH, s * s), half_square), small)
+    y = muladd(doublings, _LOG_2[0], f - (half_square - small))
     return y if -1 < x < math.inf else -math.inf if x == -1 else math.nan
 
 
 def cos_and_sin(x: float) -> tuple[float, float]:
     """Both, for |x| ≤ 2³⁰, from x = kπ/2 + r. It is for use inside a compiled loop."""
-    rounded = fma(x, 1 / _HALF_PI[0], _ROUNDER)
+    rounded = muladd(x, 1 / _HALF_PI[0], _ROUNDER)
     k, quarter = rounded - _ROUNDER, _bits(rounded)
     middle, error = two_product(k, -_HALF_PI[1])
     r, tail = two_sum(fma(k, -_HALF_PI[0], x), middle)  # the fma is exact
-    tail += fma(k, -_HALF_PI[2], error)
+    tail += muladd(k, -_HALF_PI[2], error)
     square = r * r
-    sine = r + fma(r * square, _series(_SIN, square), tail)
-    cosine = 1 + fma(square, fma(square, _series(_COS, square), -0.5), -r * tail)
+    sine = r + muladd(r * square, _series(_SIN, square), tail)
+    cosine = 1 + muladd(square, muladd(square, _series(_COS, square), -0.5), -r * tail)
     cosine, sine = (-sine, cosine) if quarter & 1 else (cosine, sine)
     return (-cosine, -sine) if quarter & 2 else (cosine, sine)
 
@@ -99,8 +99,8 @@ def _atan2(y: float, x: float) -> float:
     bottom = x if flat else height if steep else height + x
     turn = 0.0 if flat else 1.0 if steep else 0.5
     t = 0.0 if top == 0 else top / bottom
-    rest = t + fma(t * t * t, _series(_ATAN, t * t), turn * _HALF_PI[1])
-    angle = math.copysign(fma(turn, _HALF_PI[0], rest), y)
+    rest = t + muladd(t * t * t, _series(_ATAN, t * t), turn * _HALF_PI[1])
+    angle = math.copysign(muladd(turn, _HALF_PI[0], rest), y)
     return angle if x >= 0 and height + x < math.inf else math.nan
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kmref.runtime.arrays import F64
-from kmref.runtime.compiled import Written, compiled, fma
+from kmref.runtime.compiled import Written, compiled, muladd
 
 # Rounding errors line up in a long sum of equal terms. Sums over at most this many columns keep a
 # kernel within 4e-15 even then.
@@ -59,15 +59,15 @@ def _sizes(X: F64, Z: F64, lengthscale: F64, out: Written[F64]) -> None:
 
 
 def _add_square(total: float, step: float, mantissa: float) -> float:
-    return fma(step, step, total)
+    return muladd(step, step, total)
 
 
 def _add_weighted_square(total: float, step: float, mantissa: float) -> float:
-    return fma(step * (1 / (mantissa * mantissa)), step, total)
+    return muladd(step * (1 / (mantissa * mantissa)), step, total)
 
 
 def _add_size(total: float, step: float, mantissa: float) -> float:
-    return fma(abs(step), 1 / mantissa, total)
+    return muladd(abs(step), 1 / mantissa, total)
 
 
 def _sweep(
@@ -99,4 +99,4 @@ def _sweep(
             for j in range(len(Z)):
                 total = add(add(0.0, x0 - z[0, j], m0), x1 - z[1, j], m1)
                 total = add(add(total, x2 - z[2, j], m2), x3 - z[3, j], m3)
-                out[i, j] = fma(factor, total, out[i, j] if start else 0.0)
+                out[i, j] = muladd(factor, total, out[i, j] if start else 0.0)

@@ -8,7 +8,7 @@ again by subtracting. Where those entries are many, as in clusters, the product 
 import numpy as np
 
 from kmref.runtime.arrays import F64
-from kmref.runtime.compiled import Written, compiled, fma
+from kmref.runtime.compiled import Written, compiled, muladd
 
 _COLUMNS_PER_SUM = 128  # fewer than for a direct sum, as the subtraction magnifies their error
 _SAMPLE = 24  # rows
@@ -60,7 +60,7 @@ def _expand(a: F64, b: F64, X: F64, Z: F64, inverse: F64, products: Written[F64]
         cancelled = 0
         for j in range(len(b)):
             norms = a[i] + b[j]
-            square = fma(-2, products[i, j], norms)
+            square = muladd(-2, products[i, j], norms)
             sound = (3 * square >= norms) & (norms > 1e-200) & (norms < 1e200)
             products[i, j] = square if sound else -1
             cancelled += not sound
@@ -80,6 +80,6 @@ def _subtracted(x: F64, z: F64, inverse: F64) -> float:
         part = 0.0
         for k in range(start, min(start + 16, len(x))):
             step = (x[k] - z[k]) * inverse[k]
-            part = fma(step, step, part)
+            part = muladd(step, step, part)
         total += part
     return total

@@ -1,7 +1,7 @@
 """`@compiled` turns a plain Python loop into machine code, with numba, when it is first called.
 
 A loop releases the GIL, and rounds exactly as it is written: no `fastmath` flag is on, so write
-`fma` where a product and a sum should round once. It may call other plain functions by name.
+`muladd` or `fma` to join a product and a sum. It may call other plain functions by name.
 """
 
 import dis
@@ -37,8 +37,13 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit numba's locks in
     )
 
 
+def muladd(a: float, b: float, c: float) -> float:
+    """a·b + c. A compiled loop rounds it once, in one instruction, if the processor can."""
+    return a * b + c
+
+
 def fma(a: float, b: float, c: float) -> float:
-    """a·b + c, rounded once. In a compiled loop it is one instruction."""
+    """a·b + c, always rounded once. That is slow on a processor without the instruction."""
     if not np.isfinite([a, b, a * b + c]).all():
         return a * b + c
     return float(Fraction(a) * Fraction(b) + Fraction(c))
@@ -130,11 +135,18 @@ def _called_by(function: Any) -> Iterator[FunctionType]:
 
 @functools.cache
 def _teach_numba(helper: FunctionType) -> None:
+    from llvmlite import ir
     from numba import extending, float64
 
-    if helper is fma:
-        three = float64, float64, float64
-        extending.type_callable(fma)(lambda context: lambda a, b, c: float64(*three))
-        extending.lower_builtin(fma, *three)(lambda context, llvm, _, values: llvm.fma(*values))
-    else:
+    if helper not in (fma, muladd):
         extending.register_jitable(forceinline=True, **_OPTIONS)(helper)
+        return
+    name, three = "llvm.fma" if helper is fma else "llvm.fmuladd", (float64, float64, float64)
+
+    def lowered(context: object, builder: Any, signature: object, values: Any) -> object:
+        double = values[0].type
+        kind = ir.FunctionType(double, [double] * 3)
+        return builder.call(builder.module.declare_intrinsic(name, [double], kind), values)
+
+    extending.type_callable(helper)(lambda context: lambda a, b, c: float64(*three))
+    extending.lower_builtin(helper, *three)(lowered)
