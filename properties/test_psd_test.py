@@ -1,5 +1,6 @@
 """`psd_test` tells rounding from real indefiniteness, and proves what it claims."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -43,3 +44,31 @@ def test_the_sigmoid_kernel_is_rejected_at_any_scale(x, c, scale):
     K = scale * np.tanh(np.outer(x, x) + c)
     result = psd_test(K)
     assert not result and form(K, result.witness) < 0
+
+
+@st.composite
+def nearly_singular(draw):
+    """A Gram matrix of low rank, dented a little either way, with rows of very different sizes."""
+    features, w = draw(values(5, draw(st.integers(1, 5)))), draw(values(5))
+    dent = draw(st.sampled_from([0, 1e-17, 1e-15, -1e-15, 1e-9, -1e-9, 1]))
+    sizes = 2.0 ** np.round(draw(st.sampled_from([0, 15, 245])) * draw(values(5)))
+    return (features @ features.T - dent * np.outer(w, w)) * np.outer(sizes, sizes)
+
+
+def is_definite(K):
+    """Whether every pivot of Gaussian elimination is positive, with no rounding."""
+    A = rational(K)
+    while len(A) and A[0, 0] > 0:
+        A = A[1:, 1:] - np.outer(A[1:, 0], A[0, 1:]) / A[0, 0]
+    return not len(A)
+
+
+@given(nearly_singular())
+def test_no_certificate_is_false(K):
+    """A matrix that is called definite is so, and a witness has the wᵀKw < 0 that is reported."""
+    result = psd_test(K)
+    assert result.verdict != "definite" or is_definite(K)
+    if result.witness is not None:
+        value = form(K, result.witness)
+        assert value < 0 and math.isclose(result.value, value, rel_tol=1e-12)
+        assert (result.verdict == "indefinite") == (-value > result.allowance)

@@ -10,7 +10,6 @@ import kmref
 from kmref import RBF, Linear, Matern
 from kmref.arithmetic import dot
 
-U = 2.0**-53
 X = np.random.default_rng(0).normal(size=(12, 2))
 Y = np.sign(X[:, 0])
 

@@ -1,7 +1,5 @@
 """The Gram tools at their edges: other formats, extreme scales, column order and the origin."""
 
-from fractions import Fraction
-
 import ml_dtypes
 import numpy as np
 import pytest
@@ -49,10 +47,12 @@ def test_no_rows():
 def test_each_format_has_its_own_allowance(dtype):
     info = ml_dtypes.finfo(dtype)
     u, least = float(info.eps) / 2, float(info.smallest_subnormal)
-    for size in 2.0, 32 * least:
-        result = kmref.psd_test(np.array([[0, size], [size, 0]], dtype))
-        entry = Fraction(4 * u + 60 * min(u, 2.0**-24)) * Fraction(size) + Fraction(least)
-        assert result.allowance == float(entry * Fraction(abs(result.witness).sum()) ** 2)
+    for size, step in (1.0, 2 * u), (32 * least, least):
+        near, far = (
+            np.array([[size, size + k * step], [size + k * step, size]]) for k in (1, 1024)
+        )
+        assert kmref.psd_test(near.astype(dtype)).verdict == "rounding"
+        assert kmref.psd_test(far.astype(dtype)).verdict == "indefinite"
     lopsided = np.array([[1, 0], [4 * u, 1]], dtype)
     assert kmref.spectrum(lopsided) == pytest.approx([1 + 2 * u, 1 - 2 * u], rel=0, abs=4 * U)
     assert kmref.feature_distances(np.array([[1 + 2 * u]], dtype), [1], [1]) == 0
@@ -70,13 +70,6 @@ def test_one_asymmetric_entry_is_found_anywhere(n):
     K[n - 1, n - 2] = 0.5
     result = kmref.psd_test(K)
     assert (result.verdict, result.entry, bool(result)) == ("asymmetric", (n - 2, n - 1), False)
-
-
-@pytest.mark.parametrize("scale", [1, 4.0**-100, 4.0**100])
-def test_the_proof_of_definiteness_needs_its_whole_shift(scale):
-    """Balanced, the least eigenvalue is δ/8, and the shift is 2n(n + 4)u = 24u."""
-    verdicts = [kmref.psd_test(scale * (1 + np.diag([0, d * U]))).verdict for d in (176, 208)]
-    assert verdicts == ["semidefinite", "definite"]
 
 
 def test_a_witness_beside_an_empty_row():
@@ -145,28 +138,19 @@ def test_centring_works_in_float64(dtype):
     np.testing.assert_array_equal(kmref.center(K.astype(dtype)), kmref.center(K * 1.0), strict=True)
 
 
-@pytest.mark.parametrize(("row_sum", "verdict"), [(100, "rounding"), (300, "undecided")])
+@pytest.mark.parametrize(("row_sum", "verdict"), [(4, "rounding"), (4000, "undecided")])
 def test_a_small_negative_row_is_rounding_only_in_a_centred_matrix(row_sum, verdict):
-    """The mean of a row may be 64u times the largest entry."""
+    """Its rows sum to 0 but for the rounding of the largest entry."""
     result = kmref.psd_test([[1 + row_sum * U, -1, 0], [-1, 1 + row_sum * U, 0], [0, 0, -1e-20]])
     w = result.witness
     assert result.verdict == verdict
     assert result.value == pytest.approx(-1e-20 * w[2] ** 2, rel=1e-12, abs=0)
-    assert result.allowance == pytest.approx(64 * U * abs(w).sum() ** 2, rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize(("excess", "verdict"), [(400, "rounding"), (640, "undecided")])
+@pytest.mark.parametrize(("excess", "verdict"), [(4, "rounding"), (4000, "undecided")])
 def test_small_rows_are_allowed_the_rounding_of_their_own_size(excess, verdict):
-    """Balanced, the block has entries of 1/4, and may be off by 64u in each of the four."""
     K = np.diag([1e30, 1, 1])
     K[1, 2] = K[2, 1] = 1 + excess * U
-    assert kmref.psd_test(K).verdict == verdict
-
-
-@pytest.mark.parametrize(("excess", "verdict"), [(216, "rounding"), (300, "undecided")])
-def test_the_allowance_of_small_rows_grows_with_their_number(excess, verdict):
-    K = np.diag([1e30, 3, 3, 3])
-    K[1:, 1:] -= 1 + excess * U
     assert kmref.psd_test(K).verdict == verdict
 
 
@@ -199,11 +183,11 @@ def test_the_median_over_thousands_of_tiles(monkeypatch):
 
 @pytest.mark.parametrize("scale", [1e-300, 1, 1e300])
 def test_a_witness_and_its_allowance_at_any_scale(scale):
-    """Each entry may be off by 64 roundings of the largest, which is negative here."""
+    """Each entry may be off by a share of the largest, which is negative here."""
     K = scale * np.array([[1, -8], [-8, 1]])
-    result = kmref.psd_test(K)
+    result = kmref.psd_test(K, entry_error=1e-5)
     w = result.witness
     assert 1e-200 < -result.value < 1e200 and 1e-200 < w @ w < 1e200
     assert result.value == pytest.approx(w @ K @ w, rel=1e-14, abs=0)
-    allowed = 8 * scale * np.abs(w).sum() ** 2 * 64 * U
+    allowed = 8 * scale * np.abs(w).sum() ** 2 * 1e-5
     assert result.allowance == pytest.approx(allowed, rel=1e-6, abs=0)

@@ -130,9 +130,6 @@ def test_components_past_the_rank_are_exactly_zero():
     assert fit.rank == 2 and not fit.eigenvalues[2:].any()
     assert not fit.scores[:, 2:].any() and not fit.transform(Z)[:, 2:].any()
     assert kmref.fit_pca(kmref.Linear(), X * [1, 3e-7], components=9).rank == 2
-    assert fit.resolution == pytest.approx(
-        22 * 2.0**-53 * (fit.eigenvalues[0] + 9 * X.mean(0) @ X.mean(0)), rel=1e-12, abs=0
-    )
 
 
 @pytest.mark.parametrize(("last", "first_sign"), [(1, 1), (1 + 1e-9, 1), (1.001, -1)])

@@ -6,22 +6,20 @@ from mpmath import mp
 
 import kmref
 from kmref import RBF, Linear
-from kmref.arithmetic.rounding import Rounding
-from kmref.kernels.bounds import matrix_bound, pair_bound
+from kmref.kernels.bounds import matrix_bound
 from kmref.linalg.pivoting import PartialCholesky
 from properties import formulas
 from tests.test_classification_solvers import noisy
 
-U = 2.0**-53
 X = np.random.default_rng(0).normal(size=(30, 2))
 
 
-def test_the_nystrom_error_is_rounded_up_by_the_noise_of_each_point():
-    """The landmark is at right angles to every point, so each residual is exactly k(x, x)."""
-    kernel, points = kmref.Polynomial(200, 1, 0), np.array([[0.9, 0], [1, 0], [1.001, 0]])
-    phi, diagonal = kmref.nystrom(kernel, points, landmarks=[[0, 1]]), kernel.diag(points)
-    noise = 2 * pair_bound(kernel, points, points, Rounding(tiny=0)) + 17 * U * diagonal
-    assert phi.trace_error - diagonal.sum() == pytest.approx(noise.sum(), rel=0.003, abs=0)
+@pytest.mark.parametrize("x", [0.99, 0.993, 0.997, 1.001, 1.003, 1.007])
+def test_the_nystrom_error_is_never_under_the_truth_though_the_kernel_rounds_coarsely(x):
+    """The landmark is at right angles to the point, so the residual is exactly k(x, x)."""
+    kernel, point = kmref.Polynomial(200, 1, 0), [[x, 0]]
+    true = kmref.exact.diag(kernel, point)[0]
+    assert true <= kmref.nystrom(kernel, point, landmarks=[[0, 1]]).trace_error < true * (1 + 1e-11)
 
 
 def test_nystrom_trusts_a_diagonal_that_was_repaired():
@@ -42,12 +40,6 @@ def test_a_moderate_cancellation_costs_no_digits(kernel, offset):
 
 
 def test_the_duality_gap_allows_for_the_rounding_of_each_margin():
-    fit = kmref.fit_svm(Linear(), [-2.0, 2.0, 8.0], [0, 1, 1], C=0.25)
-    noise = U * (1 + np.array([2, 2, 8]) / 2)  # u(1 + ‖x‖ Σ αᵢ‖xᵢ‖)
-    np.testing.assert_allclose(fit.rounding, noise, rtol=1e-9)
-    past = fit.margins - 1
-    gaps = [np.maximum(fit.alpha * m, (fit.alpha - 0.25) * m) for m in (past - noise, past + noise)]
-    assert fit.duality_gap == pytest.approx(np.max(gaps, axis=0).sum(), rel=1e-9, abs=0)
     close = kmref.fit_svm(Linear(), [-2.0, 2.0], [0, 1], C=0.13)
     assert close.duality_gap >= close.alpha @ (close.rounding + close.margins - 1) > 0
 

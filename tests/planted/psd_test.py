@@ -7,7 +7,17 @@ def with_a_fixed_floor(psd_test, K):
     return psd_test(K + 1e-8 * np.eye(len(K)))
 
 
+def trusting_cholesky(psd_test, K):
+    """A factorisation that succeeds in float64 is no proof."""
+    try:
+        np.linalg.cholesky(K)
+    except np.linalg.LinAlgError:
+        return psd_test(K)
+    return psd_test(np.eye(len(K)))
+
+
 FAULTS = {
+    "test_no_certificate_is_false": Fault("kmref.psd_test", trusting_cholesky),
     "test_a_correctly_rounded_gram_matrix_is_accepted": altered(
         "kmref.psd_test", witness=lambda w: w if w is None else abs(w)
     ),
