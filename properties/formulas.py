@@ -1,5 +1,7 @@
 """Each kernel's formula again, in mpmath and from the book. It shares no code with kmref."""
 
+import math
+
 from mpmath import mp, mpf
 
 import kmref
@@ -104,3 +106,9 @@ def gram(k, X, Z):
     """k(X, Z) as an mpmath matrix, for arrays of points."""
     X, Z = ([[mpf(float(v)) for v in row] for row in points] for points in (X, Z))
     return mp.matrix([[value(k, x, z) for z in Z] for x in X])
+
+
+def assert_correctly_rounded(doubles, truths):
+    """To half a unit in the last place. Matérn's 30 digits may leave a near tie open."""
+    for got, true in zip(doubles, truths, strict=True):
+        assert abs(got - true) <= mpf(math.ulp(got)) / 2 * (1 + 1e-12)

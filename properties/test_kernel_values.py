@@ -1,7 +1,5 @@
 """A kernel's values are those of the book's formula, which `formulas.py` states again in mpmath."""
 
-import math
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -23,8 +21,7 @@ fewer = settings(max_examples=settings().max_examples // 2)
 def test_a_certified_value_is_the_formula_correctly_rounded(family, data):
     k, X = data.draw(kernels_with_points([family], min_rows=2, max_rows=2, extremes=True))
     with mp.workprec(3000):
-        for got, true in zip(exact.gram(k, X[:1], X)[0], formulas.gram(k, X[:1], X), strict=True):
-            assert abs(got - true) <= mp.mpf(math.ulp(got)) / 2 * (1 + 1e-12)
+        formulas.assert_correctly_rounded(exact.gram(k, X[:1], X)[0], formulas.gram(k, X[:1], X))
 
 
 @given(kernels_with_points(max_rows=4, extremes=True))

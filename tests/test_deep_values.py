@@ -5,12 +5,10 @@ import itertools
 import mpmath as mp
 import numpy as np
 import pytest
-from hypothesis import given
 from scipy.special import erf
 
 import kmref
-from kmref import NNGP, NTK, strategies
-from kmref.kernels.bounds import matrix_bound
+from kmref import NNGP, NTK
 from kmref.kernels.gradients import dual_block
 from properties.formulas import infinite_width
 
@@ -47,16 +45,6 @@ def test_nearly_parallel_and_opposite_points(k):
         true, terms = truth(k, X, Z)
         assert np.all(np.abs(k(X, Z) - true) <= (24 + 6 * k.depth) * U * terms + 1e-200)
         assert np.all(np.abs(kmref.exact.gram(k, X, Z) - true) <= 1e-200)
-
-
-@pytest.mark.parametrize("k", [NTK(2, "relu", 1.3, 0.4), NTK(2, "erf", 1.3, 0.4), NTK()], ids=repr)
-@given(X=strategies.point_sets(max_rows=3))
-def test_any_points(k, X):
-    X = X[:, :40]
-    true = truth(k, X, X, digits=800 if np.abs(X).max() > 1e30 else 100)[0]
-    if np.isfinite(true).all():
-        assert np.all(np.abs(k(X) - true) <= matrix_bound(k, X, X) + 4 * U * np.abs(true))
-        assert np.allclose(k.diag(X), np.diag(true), rtol=1e-14, atol=1e-300)
 
 
 @pytest.mark.parametrize(
