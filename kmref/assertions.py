@@ -16,7 +16,7 @@ U = UNIT_ROUNDOFF  # 2⁻⁵³, the largest relative error of one rounding in fl
 
 def in_range(kernel: Kernel, X: ArrayLike) -> bool:
     """Whether the kernel is defined at these points, and none of its parts overflows there."""
-    return OWN_SCOPE.is_fair(kernel, validation.points(X))
+    return OWN_SCOPE.fits(kernel, validation.points(X))
 
 
 def rounding_of(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:

@@ -48,7 +48,7 @@ def instead_of(what: str, key: str) -> FormulaError:
 
 
 def about_power(exponent: object) -> FormulaError:
-    if isinstance(exponent, numbers.Real) and 2 * exponent % 1 == 0:
+    if isinstance(exponent, numbers.Real) and 2 * float(exponent) % 1 == 0:
         advice = f"sqrt(t) ** {2 * float(exponent):.0f} for t ** {exponent}"
     else:
         advice = "pow1p(t - 1, a) for t ** a, or annotate a whole exponent's field as int"

@@ -12,6 +12,7 @@ from kmref.arithmetic.advice import FormulaError
 from kmref.arithmetic.ball import Ball
 from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.dual import Dual
+from kmref.arithmetic.number import Number
 from kmref.arithmetic.rounding import Rounding
 from kmref.arithmetic.symbol import Symbol, as_point, entrywise, symbol
 from kmref.runtime.arrays import F64
@@ -80,6 +81,8 @@ class Primitive:
         kinds = set(map(type, arguments))
         if Symbol in kinds or kinds == {int}:  # sqrt(3) is a step too, and so is not yet rounded
             return self._recorded(arguments)
+        if int in kinds or float in kinds:
+            arguments = _lifted(arguments)
         return self.versions.get(type(arguments[0]), self.float64)(*arguments)
 
     def __repr__(self) -> str:
@@ -115,6 +118,12 @@ class Primitive:
         if name in ("period", "order") and value.vector:
             raise FormulaError(f"the {name} in {self} is one number, not one for each column")
         return value
+
+
+def _lifted(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """With each plain number in the arithmetic of the other arguments."""
+    lift: Any = next((each._like for each in arguments if isinstance(each, Number)), np.float64)
+    return tuple(lift(each) if type(each) in (int, float) else each for each in arguments)
 
 
 total: Unary = Primitive(

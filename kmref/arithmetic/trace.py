@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from kmref.arithmetic.advice import FormulaError
+from kmref.arithmetic.number import select
 from kmref.arithmetic.primitive import Primitive
 from kmref.arithmetic.symbol import Symbol, as_point, symbol
 from kmref.runtime.arrays import F64
@@ -79,6 +80,12 @@ class Trace:
         ]
         self.literals = [value for _, value in literals]
         self.result, self.varies = place(result), result.varies
+        picked = [
+            self.literals[inputs[1] - len(arguments)]
+            for function, inputs in steps
+            if function is select and inputs[0] < 2
+        ]
+        self.fewest_columns = max([1, *(max(k + 1, -k) for k in picked if isinstance(k, int))])
 
     def constants(self, lift: Callable[[F64], object]) -> list[object]:
         """The literals, with each constant in the arithmetic that `lift` converts to."""

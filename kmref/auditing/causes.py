@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kmref.arithmetic import F64
+from kmref.arithmetic import F64, dist, sqdist
 from kmref.arithmetic.rounding import Tier
 from kmref.auditing.grading import Grade, SavedMatrix
 from kmref.auditing.survey import Survey
@@ -15,7 +15,7 @@ from kmref.cases.precision import Precision
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.evidence import Evidence, general_suspects
 from kmref.files.digits import half_units
-from kmref.kernels import RBF, Matern, RationalQuadratic, tiles
+from kmref.kernels import tiles
 from kmref.laws import Subject
 from kmref.laws.subject import Fault
 from kmref.operations.gram import GRAM, laws
@@ -186,8 +186,7 @@ def suspect(survey: Survey, verdict: Verdict, index: tuple[int, int]) -> str | N
     # Another formula can hide inside the wide allowance of code that cancels.
     if found := slip(saved, index) or _narrower(saved, index):
         return found
-    x, z, parts = saved.X[index[0]], saved.Z[index[1]], list(saved.kernel.parts())
-    euclidean = any(isinstance(part, RBF | Matern | RationalQuadratic) for part in parts)
-    if euclidean and x @ x + z @ z > 8 * (x - z) @ (x - z):
+    x, z = saved.X[index[0]], saved.Z[index[1]]
+    if saved.kernel.uses(sqdist, dist) and x @ x + z @ z > 8 * (x - z) @ (x - z):
         return "|x|² + |z|² − 2x·z cancels; subtract the points first"
     return None

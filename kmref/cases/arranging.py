@@ -15,6 +15,6 @@ def in_order(points: F64) -> F64:
 def spread(kernel: Kernel, points: F64, factor: float, scope: Scope) -> F64:
     """The points times `factor`, unless that is unfair or makes k(x, x) grow."""
     moved = points * factor + 0.0
-    if factor == 1 or not scope.is_fair(kernel, moved):
+    if factor == 1 or not scope.fits(kernel, moved):
         return points
     return moved if kernel.diag(moved).max() <= 2 * kernel.diag(points).max() else points

@@ -15,6 +15,7 @@ import numpy as np
 from kmref.cases.case import INTEGER_LAYOUTS, LAYOUTS, C, Case
 from kmref.kernels import Kernel
 from kmref.kernels.catalogue import kernel_kinds
+from kmref.kernels.formula import made
 from kmref.kernels.parameters import declarations
 
 T = TypeVar("T")
@@ -91,8 +92,9 @@ def _kernel(value: Any, kinds: dict[str, type[Kernel]], depth: int) -> Kernel:
         for key, item in value.items()
         if key != "kind"
     }
+    complete = fields.keys() == declarations(kinds[name]).keys()  # its __init__ may take others
     try:
-        return kinds[name](**fields)
+        return made(kinds[name], fields) if complete else kinds[name](**fields)
     except (TypeError, OverflowError) as error:
         raise ValueError(f"not a valid {name}: {error}") from None
 

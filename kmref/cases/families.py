@@ -4,15 +4,20 @@ import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from kmref import kernels
 from kmref.cases.dice import Dice
 from kmref.kernels import Kernel
 from kmref.kernels.catalogue import built_in, example
+from kmref.kernels.domain import EVERYWHERE, Domain
 from kmref.kernels.formula import made
 from kmref.kernels.parameters import Declared
 from kmref.kernels.units import by_length
 from kmref.runtime.caching import cached_property
+
+# A family's name, a class whose parameters are drawn, or a kernel that is used as it is.
+KernelChoice: TypeAlias = str | type[Kernel] | Kernel
 
 # Never 1, where a length, its square and its inverse all agree.
 _SIZES = 1.3, 0.7, 2.0, 0.4, 3.1, 0.55, 1.7, 0.3
@@ -125,7 +130,7 @@ def expression(draw: Draw, depth: int = 2) -> Kernel:
     return first.normalized()
 
 
-_of_class = functools.lru_cache(maxsize=64)(Family)
+_of_class: Callable[[type[Kernel]], Family] = functools.lru_cache(maxsize=64)(Family)
 
 
 def family(name: str | type[Kernel]) -> Callable[[Draw], Kernel]:
@@ -138,3 +143,11 @@ def family(name: str | type[Kernel]) -> Callable[[Draw], Kernel]:
         known = ", ".join([*BUILT_IN, "expression"])
         raise ValueError(f"unknown kernel family {name!r}; choose from {known}")
     return BUILT_IN[name]
+
+
+def domain_of(choice: KernelChoice) -> Domain:
+    """That of an expression is known only once it is drawn."""
+    if isinstance(choice, Kernel):
+        return choice.domain
+    drawn = family(choice)
+    return drawn.example.domain if isinstance(drawn, Family) else EVERYWHERE

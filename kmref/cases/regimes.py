@@ -11,6 +11,7 @@ from kmref.cases.case import Case
 from kmref.cases.dice import Dice
 from kmref.cases.geometries import GEOMETRIES, ORDINARY, Geometry
 from kmref.cases.scope import Scope
+from kmref.kernels.scales import depends_on
 
 C_co = TypeVar("C_co", bound=Case, covariant=True)
 D = TypeVar("D", bound=Case)
@@ -44,7 +45,7 @@ class Regime(Generic[C_co]):
 
     def case(self, dice: Dice, scope: Scope) -> C_co | None:
         """A case that the scope cut down is still worth trying, but not under this name."""
-        if (case := self.draw(dice, scope, self)) is None:
+        if (case := self.draw(dice, scope, self)) is None or not is_in_domain(case):
             return None
         return replace(case, regime=self.name if self._describes(case, scope) else "")
 
@@ -83,7 +84,21 @@ def _kernels_allow(geometry: Geometry, case: Case, scope: Scope) -> bool:
 def fits(case: Case, scope: Scope) -> bool:
     """Whether each kernel's values on the points are within the subject's format."""
     sets = list(case.point_sets.values())
-    return not sets or all(scope.is_fair(k, np.vstack(sets)) for k in case.kernels.values())
+    return not sets or all(scope.fits(k, np.vstack(sets)) for k in case.kernels.values())
+
+
+def is_in_domain(case: Case) -> bool:
+    """Whether each kernel is a kernel on the points."""
+    sets = case.point_sets.values()
+    return not any(k.domain.excludes(points) for k in case.kernels.values() for points in sets)
+
+
+def shows_its_kernels(case: Case, scope: Scope) -> bool:
+    """Whether some entry of each kernel depends on the points. If not, any formula would pass."""
+    sets, u, tiny = list(case.point_sets.values()), scope.precision.u, scope.precision.tiny
+    if len({points.shape[1] for points in sets}) != 1:
+        return True
+    return all(depends_on(kernel, np.vstack(sets), u, tiny) for kernel in case.kernels.values())
 
 
 def by_geometry(

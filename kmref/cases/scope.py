@@ -1,33 +1,33 @@
 """What may be drawn for a subject: its kernels, its precision and its declared limits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from kmref import kernels
-from kmref.arithmetic import F64
+from kmref.arithmetic import F64, cosine
 from kmref.cases.dice import Dice
-from kmref.cases.families import FAMILIES, Draw, family
+from kmref.cases.families import DEFINITE, Draw, KernelChoice, domain_of, family
 from kmref.cases.geometries import EXTREME_PARAMETER, ORDINARY, Geometry
 from kmref.cases.precision import Precision
-from kmref.kernels import Kernel
+from kmref.kernels import Kernel, Normalized
+from kmref.kernels.scales import natural_lengths, roles
 
 _EPOCH = 1.7e9
 _ATTEMPTS = 6
-_BOUNDED = kernels.RBF, kernels.Laplacian, kernels.Matern, kernels.RationalQuadratic
 
 
 @dataclass(frozen=True)
 class Scope:
-    """`harsh` adds what is asked of kmref alone: offsets of 1e10 and scales of 1e±170."""
+    """`extremes` adds what is asked of kmref alone: offsets of 1e10 and scales of 1e±170."""
 
-    kernels: tuple[str | Kernel, ...] = (*FAMILIES, "expression")
+    kernels: tuple[KernelChoice, ...] = (*DEFINITE, "expression")
     precision: Precision = Precision()  # noqa: RUF009 (it is frozen)
     per_column: bool = False
     dims: tuple[int, ...] | None = None
     max_rows: int | None = None
     integers: bool = False
-    harsh: bool = False
+    extremes: bool = False
     positive: bool = False
 
     @property
@@ -50,89 +50,87 @@ class Scope:
     def sample(
         self, dice: Dice, kind: Geometry, *counts: int, dims: int | None = None
     ) -> tuple[Kernel, list[F64]] | None:
-        """A kernel, and one set of points for each count. None if the subject has no fair case.
+        """A kernel, and one set of points for each count. None if no such case fits the subject.
 
         The points are values of the subject's dtype. `dims` is a wish, which the scope overrides.
         """
         sizes = [self.rows(count) for count in counts]
         for _ in range(_ATTEMPTS):
             entry = dice.pick(self.kernels)
-            fixed = () if isinstance(entry, str) else tuple(entry.column_counts)
-            options = fixed or self.dims or ((dims,) if dims else kind.dims)
+            options = self._widths(entry, (dims,) if dims else kind.dims)
             d = dice.rotate(options) if min(options) > 32 else dice.pick(options)  # try every width
             scale = self._scale(dice, kind)
             kernel = self._kernel(dice, entry, d, scale, kind)
-            unit = natural_length(kernel, scale)
-            points = kind.points(dice, sum(sizes), d, self._reach) * unit
-            points = self.precision.round(points + (_EPOCH if kind.scale == "seconds" else 0))
-            if self.is_fair(kernel, points):
+            lengths = natural_lengths(kernel) or (scale,)
+            unit = dice.pick(lengths) if len(lengths) > 1 else lengths[0]
+            points = kind.points(dice, sum(sizes), d, self._largest_offset) * unit
+            points = points + (_EPOCH if kind.scale == "seconds" else 0)
+            points = self.precision.round(kernel.domain.folded(points))
+            if self.fits(kernel, points):
                 return kernel, np.split(points, np.cumsum(sizes)[:-1])
         return None
 
+    def _widths(self, entry: KernelChoice, wished: Sequence[int]) -> Sequence[int]:
+        if isinstance(entry, Kernel) and entry.column_counts:
+            return tuple(entry.column_counts)
+        return self.dims or [domain_of(entry).nearest_columns(d) for d in wished]
+
     def _kernel(
-        self, dice: Dice, entry: str | Kernel, d: int, scale: float, kind: Geometry
+        self, dice: Dice, entry: KernelChoice, d: int, scale: float, kind: Geometry
     ) -> Kernel:
-        if not isinstance(entry, str):
+        if isinstance(entry, Kernel):
             return entry
-        per_column = self.per_column or (self.harsh and dice.pick((False, True)))
+        per_column = self.per_column or (self.extremes and dice.pick((False, True)))
         largest = self.precision.huge / 16
         spread = min(1e6, largest**0.25) if kind.mixed_units else 1.0
         columns = d if per_column else None
         return family(entry)(Draw(dice, scale, columns, kind.extreme, largest, spread))
 
     @property
-    def _reach(self) -> float:
+    def _largest_offset(self) -> float:
         """The offset at which the expansion of a squared distance has no digit left."""
-        return 1e10 if self.harsh else min(2 / self.precision.u**0.5, self.precision.huge**0.5 / 16)
+        return (
+            1e10 if self.extremes else min(2 / self.precision.u**0.5, self.precision.huge**0.5 / 16)
+        )
 
     def _scale(self, dice: Dice, kind: Geometry) -> float:
         if kind.scale in ("usual", "seconds"):
             return 1.0 if kind.scale == "usual" else dice.pick((60.0, 3600.0, 10.0))
         huge = self.precision.huge
         powers = (17, 9, 40) if huge > 1e300 else (7, 4, 14) if huge > 1e30 else (0.6,)
-        power = dice.pick((170, *powers) if self.harsh else powers)
+        power = dice.pick((170, *powers) if self.extremes else powers)
         return float(10.0 ** (-power if kind.scale == "tiny" else power))
 
-    def is_fair(self, kernel: Kernel, points: F64) -> bool:
-        """Whether the squares of inputs, distances and parameters, and the values, fit."""
+    @np.errstate(all="ignore")
+    def fits(self, kernel: Kernel, points: F64) -> bool:
+        """Whether the points are in the kernel's domain, and the subject's format holds the case.
+
+        It must hold the values, and the squares of inputs, distances and lengthscales.
+        """
         huge, least = self.precision.huge / 16, self.precision.tiny / self.precision.u
-        with np.errstate(all="ignore"):
-            for part in kernel.parts():
-                if isinstance(part, _BOUNDED):
-                    continue
-                diagonal = part.in_float64(points[:, None], points[:, None])
-                if not np.all(np.abs(diagonal) < huge):
-                    return False
-                if isinstance(part, kernels.Normalized):
-                    inner = part.kernel.in_float64(points[:, None], points[:, None])
-                    if not np.all((inner > least**0.5) & (inner < huge**0.5)):
-                        return False
-            if self.harsh:
-                return True
-            squares = np.vecdot(points, points)
-            lengths = _lengths(kernel) or [1.0]
-            if squares.max() > huge * min(1.0, min(lengths)) * min(1.0, min(lengths)) / 2:
+        if kernel.domain.excludes(points):
+            return False
+        for part in kernel.parts():
+            if not np.all(np.abs(_diagonal(part, points)) < huge):
                 return False
-        needs_direction = any(isinstance(p, kernels.CosineSimilarity) for p in kernel.parts())
+            if isinstance(part, Normalized):
+                inner = _diagonal(part.kernel, points)
+                if not np.all((inner > least**0.5) & (inner < huge**0.5)):
+                    return False
+        if self.extremes:
+            return True
+        squares, values = np.vecdot(points, points), kernel.parameters
+        lengths = [abs(values[name]) for name, role in roles(kernel).items() if role != "gamma"]
+        if squares.max() > huge * min([1.0, *lengths]) ** 2 / 2:
+            return False
         in_range = all(huge**-0.5 < length < huge**0.5 for length in lengths)
-        return in_range and not (needs_direction and squares.min() < least)
+        return in_range and not (squares.min() < least and kernel.uses(cosine))
 
 
-OWN_SCOPE = Scope(harsh=True)
+OWN_SCOPE = Scope(extremes=True)
 
 
-def _lengths(kernel: Kernel) -> list[float]:
-    return [v for name, v in kernel.parameters.items() if "lengthscale" in name or "period" in name]
-
-
-def natural_length(kernel: Kernel, otherwise: float = 1.0) -> F64:
-    """The distance, or one per column, over which the kernel changes markedly."""
-    for part in kernel.parts():
-        fields = part.arguments
-        if "period" in fields:
-            return np.asarray(fields["period"] * np.minimum(fields.get("lengthscale", 1), 1) / 4)
-        if "lengthscale" in fields:
-            return np.asarray(fields["lengthscale"])
-        if "gamma" in fields:
-            return np.asarray(fields["gamma"] ** -0.5)
-    return np.asarray(otherwise)
+def _diagonal(kernel: Kernel, points: F64) -> F64:
+    """k(x, x) by the plain steps of the formula, with nothing mended in balls."""
+    x = np.zeros((1, 1, points.shape[1])) if kernel.is_stationary else points[:, None]
+    return kernel.bind(lambda value, free: value)(x, x)

@@ -9,6 +9,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.case import C
+from kmref.cases.regimes import is_in_domain
 from kmref.laws import Comparison, Difficulty, Law, Subject
 from kmref.laws.comparison import THRESHOLD
 from kmref.laws.subject import Fault
@@ -83,6 +84,8 @@ class Outcome:
 
 
 def judge(law: Law[C], subject: Subject, case: C) -> Outcome:
+    if not is_in_domain(case):
+        return Outcome()
     try:
         with np.errstate(all="ignore"):
             return _compared(law, case, list(law.measure(subject, case)))

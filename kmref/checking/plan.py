@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, TypeAlias, Unpack
 
 from kmref.cases.case import C
-from kmref.cases.families import family
+from kmref.cases.families import KernelChoice, family
 from kmref.cases.parsing import parse_kernel
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
@@ -28,7 +28,7 @@ from kmref.laws.subject import UsageError
 from kmref.runtime import validation
 from kmref.runtime.progress import progress
 
-Kernels: TypeAlias = str | Kernel | Sequence[str | Kernel] | None
+Kernels: TypeAlias = KernelChoice | Sequence[KernelChoice] | None
 
 _ENOUGH = 5  # judged cases of an output, before it can be called right
 
@@ -116,15 +116,17 @@ def _address(function: Callable[..., Any]) -> str:
     return "FILE.py:NAME"
 
 
-def kernel_entries(kernels: Kernels) -> list[str | Kernel]:
-    """Family names and kernels. Text may join names by commas, or spell a kernel: "RBF(1.3)"."""
+def kernel_entries(kernels: Kernels) -> list[KernelChoice]:
+    """Names, classes and kernels. Text may join names by commas, or spell a kernel: "RBF(1.3)"."""
     given = [] if kernels is None else kernels if isinstance(kernels, list | tuple) else [kernels]
-    entries: list[str | Kernel] = []
+    entries: list[KernelChoice] = []
     for entry in given:
-        if isinstance(entry, Kernel):
+        if isinstance(entry, Kernel) or (isinstance(entry, type) and issubclass(entry, Kernel)):
             entries.append(entry)
         elif not isinstance(entry, str):
-            raise TypeError(f"kernels must be family names or kmref kernels, not {entry!r:.60}")
+            raise TypeError(
+                f"kernels must be family names or kmref kernels or classes, not {entry!r:.60}"
+            )
         elif "(" in entry:
             entries.append(parse_kernel(entry))
         else:
@@ -134,7 +136,7 @@ def kernel_entries(kernels: Kernels) -> list[str | Kernel]:
     return entries
 
 
-def _entries(operation: Operation[Any], kernels: Kernels) -> list[tuple[str | Kernel, ...]]:
+def _entries(operation: Operation[Any], kernels: Kernels) -> list[tuple[KernelChoice, ...]]:
     if not operation.takes_kernel:
         if kernels:
             raise ValueError(f"the operation {operation.name} takes no kernels")

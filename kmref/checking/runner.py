@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kmref.cases.case import C
+from kmref.cases.regimes import shows_its_kernels
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Verdict, gravity, judge
 from kmref.laws import Law, Subject
@@ -43,6 +44,8 @@ def run_law(law: Law[C], subject: Subject, scope: Scope, cases: Iterable[C]) -> 
     tally = Tally(law, scope)
     for case in cases:
         outcome = judge(law, subject, case)
+        if outcome.resolutions and not shows_its_kernels(case, scope):
+            outcome = replace(outcome, resolutions={})
         tally.cases += 1
         tally.refused += outcome.refused
         tally.sizes |= Counter(case.sizes)

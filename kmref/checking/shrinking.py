@@ -12,6 +12,7 @@ from kmref.cases.regimes import fits
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, judge
 from kmref.kernels import Kernel
+from kmref.kernels.formula import made
 from kmref.laws import Subject
 from kmref.runtime.arrays import F64, Index
 
@@ -101,7 +102,9 @@ class _Shrinker(Generic[C]):
         for key, kernel in self.best.case.kernels.items() if self.scope.draws_kernels else ():
             for name, value in list(kernel.parameters.items())[:8]:
                 if value != 1:
-                    simpler = self.best.case.kernels[key].with_parameters({name: 1.0})
+                    least, most = kernel.ranges[name]
+                    simplest = min(max(1.0, least), most)
+                    simpler = self.best.case.kernels[key].with_parameters({name: simplest})
                     self.attempt(self.best.case.changed(**{key: simpler}))
         if self.best.case.layout not in INTEGER_LAYOUTS:
             small = [name for name, array in self.best.case.arrays.items() if array.size <= 64]
@@ -156,4 +159,4 @@ def _on_columns(kernel: Kernel, keep: Index) -> Kernel:
             arguments[name] = _on_columns(value, keep)
         elif isinstance(value, tuple):
             arguments[name] = tuple(value[k] for k in keep)
-    return type(kernel)(**arguments)
+    return made(type(kernel), arguments)

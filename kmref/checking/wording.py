@@ -45,7 +45,7 @@ def table(head: str, rows: Iterable[tuple[str, str]]) -> str:
 
 
 def kernels_label(kernels: Sequence[object]) -> str:
-    return ", ".join(textwrap.shorten(str(kernel), 120) for kernel in kernels)
+    return ", ".join(textwrap.shorten(getattr(k, "__name__", str(k)), 120) for k in kernels)
 
 
 def _shortest(value: Any, precision: Precision) -> Any:

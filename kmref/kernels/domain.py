@@ -8,29 +8,47 @@ import numpy as np
 from kmref.arithmetic import F64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Domain:
-    """Every coordinate is from `least` to `most`, and there are at most `columns` of them."""
+    """Every coordinate is from `least` to `most`, and their number is within the other two."""
 
     least: float = -math.inf
     most: float = math.inf
-    columns: float = math.inf
+    fewest_columns: int = 1
+    most_columns: float = math.inf
 
     def __and__(self, other: "Domain") -> "Domain":
-        least, most = max(self.least, other.least), min(self.most, other.most)
-        return Domain(least, most, min(self.columns, other.columns))
+        return Domain(
+            least=max(self.least, other.least),
+            most=min(self.most, other.most),
+            fewest_columns=max(self.fewest_columns, other.fewest_columns),
+            most_columns=min(self.most_columns, other.most_columns),
+        )
 
     def excludes(self, points: F64) -> str | None:
         """Why some of the points lie outside, if they do."""
-        if (d := points.shape[1]) > self.columns:
-            return f"has {d} columns, but at most {self.columns} are allowed"
+        if self is EVERYWHERE:
+            return None
+        if (d := points.shape[1]) != (nearest := self.nearest_columns(d)):
+            return f"has {d} columns, but needs at {'most' if nearest < d else 'least'} {nearest}"
         if len(outside := np.argwhere((points < self.least) | (points > self.most))):
             i, k = outside[0].tolist()
-            limits = f"from {self.least:g} " + (
-                f"to {self.most:g}" if self.most < math.inf else "up"
-            )
-            return f"has {points[i, k]} in row {i}, but coordinates must be {limits}"
+            limit = f"least {self.least:g}" if points[i, k] < self.least else f"most {self.most:g}"
+            return f"has {points[i, k]} in row {i}, but coordinates must be at {limit}"
         return None
+
+    def nearest_columns(self, dims: int) -> int:
+        return int(min(max(dims, self.fewest_columns), self.most_columns))
+
+    def folded(self, points: F64) -> F64:
+        """The points, reflected in the ends of the range until they lie inside it."""
+        if self.least == -math.inf:
+            return points if self.most == math.inf else self.most - np.abs(points)
+        if self.most == math.inf:
+            return self.least + np.abs(points)
+        width = self.most - self.least
+        along = np.abs(points) % (2 * width)
+        return self.least + np.minimum(along, 2 * width - along)
 
 
 EVERYWHERE = Domain()

@@ -57,8 +57,7 @@ class Formula:
 
     @property
     def declarations(self) -> dict[str, Declared]:
-        kind: type = type(self)
-        return declarations(kind)
+        return declarations(type(self))
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -129,6 +128,10 @@ class Formula:
                 counts |= value.column_counts
         return frozenset(counts)
 
+    def uses(self, *primitives: object) -> bool:
+        """Whether any of its parts has one of these steps."""
+        return any(part.trace.uses(*primitives) for part in self.parts())
+
     @cached_property
     def is_stationary(self) -> bool:
         """Whether the formula shows that it is unchanged when both points move together."""
@@ -154,7 +157,7 @@ class Formula:
         for name, declared in self.declarations.items():
             value = getattr(self, name)
             if declared.kind == "kernel":
-                yield from ((f"{name}.{key}", *rest) for key, *rest in value.real_fields())
+                yield from ((f"{name}.{k}", item, each) for k, item, each in value.real_fields())
             elif isinstance(value, tuple):
                 yield from ((f"{name}[{k}]", item, declared) for k, item in enumerate(value))
             elif declared.kind == "real":

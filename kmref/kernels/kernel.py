@@ -1,9 +1,7 @@
 """What a kernel can do and declare, and the ways to combine kernels that keep them kernels."""
 
-import functools
 import math
 import numbers
-import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -95,8 +93,11 @@ class Kernel(Formula):
     @cached_property
     def domain(self) -> Domain:
         """Where all of its parts are kernels."""
-        limited = [part._domain for part in self.parts() if part._domain is not EVERYWHERE]
-        return functools.reduce(operator.and_, limited, EVERYWHERE)
+        domain = EVERYWHERE
+        for part in self.parts():
+            if part._domain is not EVERYWHERE or part.trace.fewest_columns > 1:
+                domain &= part._domain & Domain(fewest_columns=part.trace.fewest_columns)
+        return domain
 
     @property
     def is_definite(self) -> bool:
@@ -151,7 +152,7 @@ class Kernel(Formula):
                     f"{name} has the columns {theirs}, but the kernel's parameters are for {mine}; "
                     f"put them in the same order, as in lengthscales[{name}.columns]"
                 )
-        if self.domain is not EVERYWHERE and (reason := self.domain.excludes(points)):
+        if reason := self.domain.excludes(points):
             raise ValueError(f"{name} {reason} for {self}")
         return points
 

@@ -62,9 +62,13 @@ def parameter(
     return dataclasses.field(default=default, metadata={"declared": declared})
 
 
-@functools.cache
-def declarations(kind: Any) -> dict[str, Declared]:
+def declarations(kind: type) -> dict[str, Declared]:
     """Each field of a kernel class, in order."""
+    return _declarations(kind)
+
+
+@functools.cache
+def _declarations(kind: Any) -> dict[str, Declared]:
     found = {}
     for field in dataclasses.fields(kind):
         declared = field.metadata.get("declared", Declared(per_column=field.name == "lengthscale"))

@@ -9,15 +9,24 @@ from hypothesis import strategies as st
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
-from kmref.cases.families import BUILT_IN, DEFINITE, Draw, expression, family
+from kmref.cases.families import (
+    BUILT_IN,
+    DEFINITE,
+    Draw,
+    KernelChoice,
+    domain_of,
+    expression,
+    family,
+)
 from kmref.cases.precision import Precision
-from kmref.cases.scope import Scope, natural_length
+from kmref.cases.scope import Scope
 from kmref.kernels import RBF, Kernel
+from kmref.kernels.scales import natural_length
 from kmref.runtime import validation
 from kmref.strategies.geometry import RegimeNames, draw_geometry, pick, require_regimes
 
 T = TypeVar("T")
-KernelChoices: TypeAlias = Sequence[str | Kernel]
+KernelChoices: TypeAlias = Sequence[KernelChoice]
 
 ANY_KERNEL = (*DEFINITE, "expression")
 
@@ -42,7 +51,7 @@ def families(having: Callable[[Kernel], bool] = lambda kernel: True) -> tuple[st
     return tuple(name for name, each in BUILT_IN.items() if having(each.example))
 
 
-def kernels(*families: str, dims: int | None = None) -> st.SearchStrategy[Kernel]:
+def kernels(*families: str | type[Kernel], dims: int | None = None) -> st.SearchStrategy[Kernel]:
     """Kernels of the named families, or any PSD ones. With `dims`, one lengthscale per column."""
     makers = [family(name) for name in families or DEFINITE]
     return rolled(lambda dice: dice.pick(makers)(Draw(dice, columns=dims)))
@@ -87,17 +96,19 @@ def kernels_with_points(
     read-only arrays in any memory order.
     """
     require_regimes(regime)
-    entries = (kernels,) if isinstance(kernels, str) else tuple(kernels)
+    entries = (kernels,) if isinstance(kernels, str | type) else tuple(kernels)
     if not entries:
         raise ValueError("kernels must hold at least one family or kernel")
     makers = {entry: family(entry) for entry in entries if not isinstance(entry, Kernel)}
     rows, precision = _row_counts(min_rows, max_rows, dims), Precision(dtype)
-    scope, largest = Scope(entries, precision, harsh=extremes), precision.huge / 16
+    scope, largest = Scope(entries, precision, extremes=extremes), precision.huge / 16
 
     @st.composite
     def strategy(draw: st.DrawFn) -> tuple[Kernel, F64]:
         entry = pick(draw, entries)
         d = min(entry.column_counts, default=dims) if isinstance(entry, Kernel) else dims
+        if d is None and (most := domain_of(entry).most_columns) < np.inf:
+            d = draw(st.integers(domain_of(entry).fewest_columns, int(most)))
         geometry = draw_geometry(draw, regime, rows, d, precision, extremes)
         if not isinstance(entry, Kernel):
             mixed_units = "mixed_units" in geometry.regimes
@@ -107,8 +118,9 @@ def kernels_with_points(
             entry = makers[entry](
                 Draw(_dice(draw), geometry.scale, columns, extreme, largest, spread)
             )
-        X = precision.round(geometry.points(natural_length(entry, geometry.scale)))
-        assume(np.isfinite(X).all() and scope.is_fair(entry, X))
+        X = geometry.points(natural_length(entry, geometry.scale))
+        X = precision.round(entry.domain.folded(X))
+        assume(np.isfinite(X).all() and scope.fits(entry, X))
         X = X.astype(precision.carrier)
         return entry, _stored(draw, X) if extremes else X
 
@@ -131,7 +143,7 @@ def point_sets(
     def strategy(draw: st.DrawFn) -> F64:
         geometry = draw_geometry(draw, regime, rows, dims, precision, extremes=False)
         X = precision.round(geometry.points(geometry.scale))
-        assume(Scope(precision=precision).is_fair(RBF(), X))
+        assume(Scope(precision=precision).fits(RBF(), X))
         return X.astype(precision.carrier)
 
     return strategy()

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kmref.arithmetic import dist, sqdist
 from kmref.cases.case import C
-from kmref.cases.scope import natural_length
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.evidence import Evidence
-from kmref.kernels import RBF, Matern, RationalQuadratic
+from kmref.kernels.scales import natural_length
 
 
 def cancellation(evidence: Evidence[C]) -> Iterator[str]:
@@ -17,9 +17,7 @@ def cancellation(evidence: Evidence[C]) -> Iterator[str]:
     case, sets = failure.case, failure.case.point_sets
     for kernel in case.kernels.values():
         far = any((np.abs(points) > natural_length(kernel)).any() for points in sets.values())
-        if far and any(
-            isinstance(part, RBF | Matern | RationalQuadratic) for part in kernel.parts()
-        ):
+        if far and kernel.uses(sqdist, dist):
             origin = list(sets.values())[-1][0]
             moved = {
                 name: subject.precision.round(points - origin) for name, points in sets.items()

@@ -1,56 +1,67 @@
 """Suspects for any operation that takes a kernel: the subject reads the kernel in another way."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterator
-from types import UnionType
-from typing import Any
 
+from kmref.arithmetic import cosine, dot, l1dist, sqdist
 from kmref.cases.case import C
+from kmref.cases.families import FAMILIES, Family
 from kmref.checking.suspects.evidence import Evidence
-from kmref.kernels import (
-    RBF,
-    CosineSimilarity,
-    ExpDot,
-    Kernel,
-    Laplacian,
-    Linear,
-    Matern,
-    Polynomial,
-)
+from kmref.kernels import Kernel
+from kmref.kernels.formula import made
+from kmref.kernels.scales import roles
 
-Misreading = Callable[[Any], Kernel]
+# It raises ValueError for a kernel that cannot be misread in that way.
+Misreading = Callable[[Kernel], Kernel]
 
 
-def each(field: str, change: Callable[[float], float]) -> Misreading:
-    """The kernel with every parameter of that name changed."""
+def each(role: str, change: Callable[[float], float]) -> Misreading:
+    """The kernel with every parameter changed that has this role in the formula, or this name."""
 
     def misread(kernel: Kernel) -> Kernel:
-        chosen = {k: v for k, v in kernel.parameters.items() if field in k.rpartition(".")[2]}
+        values, found = kernel.parameters, roles(kernel)
+        chosen = [k for k in values if role in found.get(k, k.rpartition(".")[2])]
         if not chosen:
-            raise ValueError(f"no {field}")
-        return kernel.with_parameters({name: change(value) for name, value in chosen.items()})
+            raise ValueError(f"no {role}")
+        return kernel.with_parameters({name: change(values[name]) for name in chosen})
 
     return misread
-
-
-def _only(kind: type | UnionType, misread: Misreading) -> Misreading:
-    def checked(kernel: Kernel) -> Kernel:
-        if not isinstance(kernel, kind):
-            raise ValueError("another kind of kernel")
-        return misread(kernel)
-
-    return checked
 
 
 def _scaled(factor: float) -> Misreading:
     return each("lengthscale", lambda length: length * factor)
 
 
-def _order(nu: float) -> Misreading:
-    return _only(Matern, lambda kernel: dataclasses.replace(kernel, nu=nu))
+def _without_order(kernel: Kernel) -> Kernel:
+    if "nu" not in kernel.arguments:
+        raise ValueError("no order")
+    return _scaled(math.sqrt(2 * kernel.arguments["nu"]))(kernel)
 
 
+def _normalized(kernel: Kernel) -> Kernel:
+    if kernel.is_stationary:
+        raise ValueError("normalising would only rescale it")
+    return kernel.normalized()
+
+
+def _taken_for(other: Family) -> Misreading:
+    """The kernel of another family that has the same free parameters."""
+
+    def misread(kernel: Kernel) -> Kernel:
+        fields = {k: v for k, v in kernel.arguments.items() if kernel.declarations[k].free}
+        if (fields := fields | dict(other.given)).keys() != other.example.arguments.keys():
+            raise ValueError("it has other parameters")
+        return made(other.kind, fields)
+
+    return misread
+
+
+# What it means if the kernel has the first primitive, and was taken for one that has the second.
+_SWAPS = {
+    (l1dist, sqdist): ": the Euclidean (L2) distance where L1 belongs",
+    (sqdist, l1dist): ": the L1 distance where the Euclidean (L2) belongs",
+    (cosine, dot): ": the rows are not normalised",
+}
 _MISREADINGS: dict[str, Misreading] = {
     "the lengthscale is rescaled by 1/√2, as in exp(−r²) for exp(−r²/2)": _scaled(math.sqrt(0.5)),
     "the lengthscale is rescaled by √2: a factor of 2 too many in a denominator": _scaled(2**0.5),
@@ -60,18 +71,10 @@ _MISREADINGS: dict[str, Misreading] = {
     "the lengthscale is squared once too often": each("lengthscale", lambda length: length**2),
     "the lengthscale multiplies where it should divide": each("lengthscale", lambda x: 1 / x),
     "the lengthscale is ignored": each("lengthscale", lambda length: 1.0),
-    "γ and the lengthscale are confused: ℓ is used as γ": _only(
-        RBF, lambda kernel: RBF.from_gamma(kernel.lengthscale)
+    "γ and the lengthscale are confused: ℓ is used as γ": each(
+        "lengthscale", lambda length: math.sqrt(0.5 / length)
     ),
-    "the lengthscale is rescaled by √(2ν): that factor of the distance is missing": _only(
-        Matern, lambda kernel: _scaled(math.sqrt(2 * kernel.nu))(kernel)
-    ),
-    "the Euclidean (L2) distance where L1 belongs": _only(
-        Laplacian, lambda kernel: Matern(0.5, kernel.lengthscale)
-    ),
-    "the Matérn kernel of ν = 1/2": _order(0.5),
-    "the Matérn kernel of ν = 3/2": _order(1.5),
-    "the Matérn kernel of ν = 5/2": _order(2.5),
+    "the lengthscale is rescaled by √(2ν): that factor of the distance is missing": _without_order,
     "the period is halved: 2π where π belongs": each("period", lambda period: period / 2),
     "π is missing from the angle": each("period", lambda period: period * math.pi),
     "the period is ignored": each("period", lambda period: 1.0),
@@ -79,8 +82,7 @@ _MISREADINGS: dict[str, Misreading] = {
     "the offset c is squared": each("coef0", lambda offset: offset**2),
     "the offset c is ignored and taken as 1": each("coef0", lambda offset: 1.0),
     "the offset c is left out": each("coef0", lambda offset: 0.0),
-    "the rows are not normalised": _only(CosineSimilarity, lambda kernel: Linear()),
-    "the kernel is normalised unasked": _only(Linear | Polynomial | ExpDot, Kernel.normalized),
+    "the kernel is normalised unasked": _normalized,
 }
 
 
@@ -89,7 +91,17 @@ def read_as(misread: Misreading) -> Callable[[C], C]:
 
 
 def kernel_suspects(evidence: Evidence[C]) -> Iterator[str]:
-    if evidence.failure.verdict == "wrong":
-        for text, misread in _MISREADINGS.items():
-            if evidence.explained_by(read_as(misread)):
-                yield text
+    if evidence.failure.verdict != "wrong":
+        return
+    for text, misread in _MISREADINGS.items():
+        if evidence.explained_by(read_as(misread)):
+            yield text
+    kernels = evidence.failure.case.kernels.values()
+    for name, other in FAMILIES.items():
+        if evidence.explained_by(read_as(_taken_for(other))):
+            swaps = (
+                text
+                for (true, used), text in _SWAPS.items()
+                if other.example.uses(used) and any(kernel.uses(true) for kernel in kernels)
+            )
+            yield f"it computes the {name} kernel{next(swaps, '')}"

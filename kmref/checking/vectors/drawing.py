@@ -10,7 +10,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.case import C, Case
-from kmref.cases.families import FAMILIES
+from kmref.cases.families import FAMILIES, family_name
 from kmref.cases.precision import Precision
 from kmref.cases.regimes import Regime, fits
 from kmref.cases.scope import Scope
@@ -119,7 +119,8 @@ def _vector(exact: Subject, scope: Scope, case: C, regime: Regime[C], draw: str)
     )
     if not any(dtype in expected.allowed for expected in outputs.values()):
         return None
-    family = f"{entry}:per_column" if scope.per_column and isinstance(entry, str) else str(entry)
+    family = family_name(entry) if isinstance(entry, type) else str(entry)
+    family += ":per_column" if scope.per_column and scope.kernels and scope.draws_kernels else ""
     targets = regime.targets or f"a fault that shows only with {regime.name.replace('_', ' ')}"
     name = f"{operation}/{family}/{dtype}/{regime.name}/{draw}"
     return Vector(name, operation, family, targets, case, outputs)

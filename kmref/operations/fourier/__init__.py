@@ -1,7 +1,10 @@
 """Random Fourier features Φ, for which ΦΦᵀ estimates K."""
 
+import numpy as np
+
 from kmref.arithmetic import F64
-from kmref.kernels import Kernel, Laplacian, Matern
+from kmref.kernels import Kernel
+from kmref.kernels.spectra import Sampler
 from kmref.laws import Difficulty, Operation, Subject
 from kmref.methods.fourier import random_fourier
 from kmref.operations.fourier import laws
@@ -11,7 +14,7 @@ from kmref.operations.fourier.suspects import suspects
 
 def _own(kernel: Kernel, X: F64, features: int, seed: int) -> F64:
     """Each form in turn, since all must be unbiased."""
-    radial = not any(isinstance(part, Laplacian) for part in kernel.parts())
+    radial = all(part.trace.ignores("rotation") for part in kernel.parts())
     return random_fourier(
         kernel,
         dims=X.shape[1],
@@ -24,10 +27,10 @@ def _own(kernel: Kernel, X: F64, features: int, seed: int) -> F64:
 
 def _difficulty(subject: Subject, case: FourierCase) -> Difficulty:
     """A rough kernel has heavy tails, and an honest draw from them can overflow."""
-    parts, precision = case.kernel.parts(), subject.precision
-    orders = [getattr(p, "nu", 0.5) for p in parts if isinstance(p, Matern | Laplacian)]
-    rough = orders and (min(orders) < 0.1 or precision.u > 2.0**-53)
-    shapes = [value for name, value in case.kernel.parameters.items() if "alpha" in name]
+    kernel, precision = case.kernel, subject.precision
+    tail = kernel.spectrum(Sampler(1, case.X.shape[1], np.random.default_rng(0))).tail
+    rough = tail < np.inf and precision.u > 2.0**-53
+    shapes = [value for _, value, declared in kernel.real_fields() if declared.extreme]
     extreme = any(not 0.1 < value < precision.huge**0.5 for value in shapes)
     return Difficulty.DELICATE if rough or extreme else Difficulty.ORDINARY
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
+from kmref.cases.families import FAMILIES
 from kmref.cases.geometries import MANY_COLUMNS, ORDINARY
 from kmref.cases.regimes import by_geometry, fits
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.laws import Case, Count, Points, Regime, Seed
 
-_WITH_DENSITY = "rbf", "laplacian", "matern", "rational_quadratic"
+_WITH_DENSITY = tuple(name for name, each in FAMILIES.items() if each.example.has_spectrum)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class FourierCase(Case):
 
 
 def _sample(dice: Dice, scope: Scope, regime: Regime[FourierCase]) -> tuple[Kernel, F64] | None:
-    if scope.harsh:
+    if scope.extremes:
         scope = replace(scope, kernels=_WITH_DENSITY)
     for _ in range(8):
         sample = scope.sample(dice, regime.geometry, *regime.shape or (6,), dims=regime.dims)

@@ -9,6 +9,7 @@ from kmref.arithmetic import F64
 from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
 from kmref.kernels import RBF
+from kmref.kernels.scales import natural_length
 from kmref.laws.subject import Fault
 from kmref.operations.fourier.cases import FourierCase
 from kmref.operations.fourier.laws import estimate, truth
@@ -32,7 +33,7 @@ def suspects(evidence: Evidence[FourierCase]) -> Iterator[str]:
         if evidence.failure.law is evidence.law and not evidence.explained_by():
             yield from kernel_suspects(evidence)
         yield from _bandwidth(means)
-    except Fault:
+    except (Fault, ValueError):  # the kernel may have no lengthscale to change
         return
 
 
@@ -58,7 +59,7 @@ def _shapes(means: list[tuple[FourierCase, F64]]) -> Iterator[str]:
         return truth(case) + case.kernel(case.X, -case.X)
 
     def gaussian(case: FourierCase) -> F64:
-        return RBF(case.kernel.arguments.get("lengthscale", 1.0))(case.X)
+        return RBF(natural_length(case.kernel))(case.X)
 
     factor = float(np.mean([np.trace(mean) / np.trace(truth(c)) for c, mean in means]))
     if _fits(means, lambda case: factor * truth(case)):

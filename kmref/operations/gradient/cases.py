@@ -6,8 +6,9 @@ from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
 from kmref.cases.geometries import CONSTANT_ROWS, GENTLE, MANY_COLUMNS, OFFSET, SPIKES
 from kmref.cases.regimes import by_geometry
-from kmref.cases.scope import Scope, natural_length
+from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
+from kmref.kernels.scales import natural_length
 from kmref.laws import Regime
 from kmref.operations.gram.cases import FORMS, GramCase, in_form, without_z
 
@@ -19,7 +20,7 @@ def _on_the_scale_of_a_part(dice: Dice, scope: Scope, kernel: Kernel, points: F6
     """In a sum of a slow and a fast kernel, no one spacing shows the derivatives of both."""
     part = dice.pick([part for part in kernel.parts() if isinstance(part, Kernel)])
     moved = scope.precision.round(points * (natural_length(part) / natural_length(kernel)))
-    return moved if scope.is_fair(kernel, moved) else points
+    return moved if scope.fits(kernel, moved) else points
 
 
 def _in_any_form(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:

@@ -18,8 +18,9 @@ from kmref.cases.geometries import (
     WIDE_KERNEL,
 )
 from kmref.cases.regimes import ANOTHER_ALGORITHM, LAST_TILE, SQUEEZED, TRANSPOSED, by_geometry
-from kmref.cases.scope import Scope, natural_length
+from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
+from kmref.kernels.scales import natural_length, roles
 from kmref.laws import Case, Points, Regime
 
 FORMS = "cross", "alone", "cross", "copy", "shared"
@@ -71,7 +72,7 @@ def _integers(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | 
     kernel = scope.kernel(dice, d, scale=dice.pick((1.0, top)))
     points = dice.rng().integers(1, top, (7, d)).astype(np.float64)
     case = GramCase(kernel, points[:4], points[4:], layout=layout)
-    return case if scope.is_fair(kernel, points) else None
+    return case if scope.fits(kernel, points) else None
 
 
 def _nearly_equal(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
@@ -81,18 +82,18 @@ def _nearly_equal(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCas
     kernel, (X,) = sample
     gap = max(dice.pick((5e-6, 1e-9, 5e-4)), 32 * scope.precision.u)
     Z = scope.precision.round(X * (1 + gap * dice.rng().choice((-1, 1), X.shape)))
-    return GramCase(kernel, X, Z) if scope.is_fair(kernel, Z) else None
+    return GramCase(kernel, X, Z) if scope.fits(kernel, Z) else None
 
 
 @np.errstate(over="ignore")
 def _near_overflow(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
     """For a kernel that grows with its points, the largest points that still fit."""
     sample = scope.sample(dice, regime.geometry, 7)
-    if sample is None or any("lengthscale" in name for name in sample[0].parameters):
+    if sample is None or "lengthscale" in roles(sample[0]).values():
         return None
     kernel, (points,) = sample
     for step in 2.0**2.0 ** np.arange(8, -5, -1):
-        if scope.is_fair(kernel, larger := scope.precision.round(points * step)):
+        if scope.fits(kernel, larger := scope.precision.round(points * step)):
             points = larger
     top = points[[np.argmax(np.vecdot(points, points))]]
     return GramCase(kernel, points, np.vstack([top, -top, points[:2]]))
@@ -106,7 +107,7 @@ def _series(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | No
     steps = (np.arange(len(noise)) - len(noise) // 2)[:, None] * natural_length(kernel)
     for spacing in (0.5, 0.1, 0.01):
         points = scope.precision.round(spacing * steps + noise / 10)
-        if scope.is_fair(kernel, points):
+        if scope.fits(kernel, points):
             return GramCase(kernel, points, points[::2].copy(), layout=scope.layout(dice))
     return None
 
@@ -128,7 +129,7 @@ def _stalling(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | 
     heads = np.copysign(rng.uniform(0.7, 1.2, (len(points), 1)), rng.normal(size=(len(points), 1)))
     points = scope.precision.round(heads * shape * natural_length(kernel, otherwise=32))
     case = GramCase(kernel, points, points.copy())
-    return case if scope.is_fair(kernel, points) else None
+    return case if scope.fits(kernel, points) else None
 
 
 # Libraries change algorithm at powers of two and at round numbers.

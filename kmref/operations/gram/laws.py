@@ -32,6 +32,8 @@ def symmetry(subject: Subject, case: GramCase) -> Iterator[Comparison]:
 
 @law("gram.cauchy_schwarz", "K[i, j]² ≤ K[i, i] K[j, j]", ONE_SET)
 def cauchy_schwarz(subject: Subject, case: GramCase) -> Iterator[Comparison]:
+    if not case.kernel.is_definite:
+        return
     K, true = _alone(subject, case)
     norms = np.sqrt(np.abs(np.diag(K)))
     limit = np.outer(norms, norms)
@@ -46,8 +48,9 @@ def cauchy_schwarz(subject: Subject, case: GramCase) -> Iterator[Comparison]:
 
 @law("gram.psd", "wᵀKw ≥ 0 for every w", ONE_SET)
 def psd(subject: Subject, case: GramCase) -> Iterator[Comparison]:
-    K, true = _alone(subject, case)
-    yield positivity("K", K, true.bound, lambda: true.unstable_bound)
+    if case.kernel.is_definite:
+        K, true = _alone(subject, case)
+        yield positivity("K", K, true.bound, lambda: true.unstable_bound)
 
 
 def _block(subject: Subject, case: GramCase, rows: slice, columns: slice) -> Comparison:

@@ -7,17 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmref.arithmetic import F64
-from kmref.cases.scope import natural_length
+from kmref.arithmetic import F64, dist, pow1p, sqdist, sqsine
 from kmref.checking.judging import judge
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
-from kmref.kernels import RBF, Laplacian, Matern, Periodic, RationalQuadratic
+from kmref.kernels import Kernel
+from kmref.kernels.domain import EVERYWHERE
+from kmref.kernels.formula import made
+from kmref.kernels.scales import natural_length, roles
 from kmref.laws.comparison import THRESHOLD
 from kmref.operations.gram.cases import STALLING_SUM, GramCase
 from kmref.operations.shared.reference import Reference
 
-_EUCLIDEAN = RBF, Matern, RationalQuadratic
 _PLACES: dict[str, Callable[[F64, F64], bool] | None] = {
     "the diagonal": lambda X, Z: True,
     "the diagonal of k(X, X)": lambda X, Z: np.array_equal(X, Z),
@@ -67,23 +68,34 @@ def _fits(evidence: Evidence[GramCase], model: Callable[[GramCase], F64]) -> boo
 
 def _instabilities(evidence: Evidence[GramCase]) -> Iterator[str]:
     failure = evidence.failure
-    case, parts = failure.case, list(failure.case.kernel.parts())
+    case, kernel = failure.case, failure.case.kernel
     if failure.fault is not None or failure.law is not evidence.law:
         return
-    mixtures = [part for part in parts if isinstance(part, RationalQuadratic)]
-    if any(part.alpha > 16 for part in mixtures) and np.abs(np.vstack(case.sets)).max() > 0:
-        tamer = each("alpha", lambda alpha: min(alpha, 2.0))
-        if judge(failure.law, evidence.subject, read_as(tamer)(case)).failure is None:
+    shapes = {k: v for k, v in kernel.parameters.items() if k not in roles(kernel) and v > 16}
+    if shapes and kernel.uses(pow1p) and np.abs(np.vstack(case.sets)).max() > 0:
+        tamer = kernel.with_parameters({k: max(2.0, kernel.ranges[k][0]) for k in shapes})
+        if judge(failure.law, evidence.subject, replace(case, kernel=tamer)).failure is None:
             yield "1 + x is rounded before the power −α magnifies its error; use log1p"
-    if any(isinstance(part, (*_EUCLIDEAN, Laplacian, Periodic)) for part in parts):
+    if any(part.is_stationary and part.trace.varies for part in kernel.parts()):
         # The same pair on its own, with one point at the origin, leaves nothing to cancel.
         (X, Z), (i, j) = case.sets, failure.index
         moved = evidence.subject.precision.round(Z[j : j + 1] - X[i])
         pair = replace(case, X=np.zeros_like(moved), Z=moved)
         if judge(failure.law, evidence.subject, pair).verdict == "right":
-            squares = any(isinstance(part, _EUCLIDEAN) for part in parts)
+            squares = kernel.uses(sqdist, dist)
             cause = "|x|² + |z|² − 2x·z cancels" if squares else "large terms cancel"
             yield f"{cause}; subtract the points first"
+
+
+def _per_column(kernel: Kernel) -> list[str]:
+    return [name for name, value in kernel.arguments.items() if isinstance(value, tuple)]
+
+
+def _has_one_distance(kernel: Kernel) -> bool:
+    """Whether its values on a line, with a lengthscale of 1 for each column, tell all of it."""
+    alone = kernel.is_stationary and kernel.trace.varies and len(list(kernel.parts())) == 1
+    scaled = not kernel.column_counts or (len(_per_column(kernel)) == 1 and not kernel.uses(sqsine))
+    return alone and scaled and kernel.domain is EVERYWHERE
 
 
 def _wrong_distances(evidence: Evidence[GramCase]) -> Iterator[str]:
@@ -92,15 +104,12 @@ def _wrong_distances(evidence: Evidence[GramCase]) -> Iterator[str]:
             (X, Z), kernel = case.sets, case.kernel
             scale = natural_length(kernel) if kernel.column_counts else 1.0
             r = distance((X[:, None] - Z) / scale)
-            line = type(kernel)(**kernel.arguments | ({"lengthscale": 1} if np.ndim(scale) else {}))
+            line = made(type(kernel), kernel.arguments | dict.fromkeys(_per_column(kernel), 1))
             return np.reshape(line([0.0], r.ravel()), r.shape)
 
         return model
 
-    kernels = [case.kernel for case, _ in evidence.answers]
-    if not all(isinstance(kernel, (*_EUCLIDEAN, Laplacian, Periodic)) for kernel in kernels):
-        return
-    if any(isinstance(kernel, Periodic) and kernel.column_counts for kernel in kernels):
+    if not all(_has_one_distance(case.kernel) for case, _ in evidence.answers):
         return
     distances: dict[str, Callable[[F64], F64]] = {
         "the L1 distance where the Euclidean (L2) belongs": lambda D: np.abs(D).sum(-1),

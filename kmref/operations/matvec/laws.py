@@ -4,14 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding
 from kmref.laws import Comparison, Subject, law
 from kmref.operations.matvec.cases import LARGE, SMALL, MatvecCase
 from kmref.operations.shared.reference import Reference
-
-_DOT_PRODUCTS = kernels.Linear, kernels.Polynomial, kernels.CosineSimilarity
 
 
 @law("matvec.value", "product[i] = Σⱼ k(x_i, z_j) v_j", SMALL, large=LARGE, rounds=4)
@@ -24,7 +21,7 @@ def value(subject: Subject, case: MatvecCase) -> Iterator[Comparison]:
         return
     K = Reference(subject, kernel, X, Z)
     # Code with explicit features adds over the points first, so its terms do not cancel in k.
-    by_features = all(isinstance(part, _DOT_PRODUCTS) for part in kernel.parts())
+    by_features = kernel.feature_dimension(1) < np.inf
     terms = np.abs(kernel(np.abs(X), np.abs(Z)) if by_features else K.values) @ np.abs(v)
     norms = np.sqrt(kernel.diag(X)) * (np.sqrt(kernel.diag(Z)) @ np.abs(v))
     logarithms = np.abs(np.log(np.abs(v))).max()  # what a sum by logsumexp loses

@@ -60,7 +60,7 @@ def _draw(
         return None
     kernel, (X, S) = sample[0], arrange(dice, scope.precision, *sample[1])
     case = NystromCase(kernel, X, S, layout=scope.layout(dice))
-    return case if scope.is_fair(kernel, S) else None
+    return case if scope.fits(kernel, S) else None
 
 
 def _first_rows(dice: Dice, scope: Scope, case: NystromCase) -> NystromCase:

@@ -13,8 +13,9 @@ from kmref.cases.arranging import in_order
 from kmref.cases.dice import Dice
 from kmref.cases.geometries import GENTLE
 from kmref.cases.regimes import by_geometry
-from kmref.cases.scope import Scope, natural_length
+from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
+from kmref.kernels.scales import natural_length
 from kmref.laws import Case, Count, Points, Regime
 
 
@@ -49,7 +50,7 @@ def _draw(
     X = scope.precision.round(arrange(kernel, X))
     points = np.vstack([X, Z])
     largest = min(scope.precision.huge / 4, 1e290 / len(X)) / len(X)  # so that the trace fits
-    if not scope.is_fair(kernel, points) or kernel.diag(points).max() > largest:
+    if not scope.fits(kernel, points) or kernel.diag(points).max() > largest:
         return None
     return PCACase(kernel, X, Z, min(components or few, len(X) - 1), layout=scope.layout(dice))
 

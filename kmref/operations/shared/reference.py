@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from kmref import exact
-from kmref.arithmetic import F64
+from kmref.arithmetic import F64, cosine
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.precision import Precision
-from kmref.kernels import CosineSimilarity, Kernel
+from kmref.kernels import Kernel
 from kmref.kernels.bounds import OWN_ROUNDING, matrix_bound, pair_bound
 from kmref.laws import Comparison, Difficulty, Subject
 
@@ -60,7 +60,7 @@ def entry_difficulty(kernel: Kernel, X: F64, Z: F64, precision: Precision) -> Di
     squares = np.concatenate([np.vecdot(X, X), np.vecdot(Z, Z)])
     squares = squares[squares > 0]
     extreme = np.any((squares < precision.tiny**0.5) | (squares > precision.huge**0.5))
-    by_norms = any(isinstance(part, CosineSimilarity) for part in kernel.parts())
+    by_norms = kernel.uses(cosine)
     points = np.vstack([X, Z])
     bound = pair_bound(kernel, points, points, precision.rounding(Tier.UNSTABLE))
     delicate = (extreme and by_norms) or np.any(

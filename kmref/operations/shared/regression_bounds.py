@@ -12,22 +12,15 @@ from typing import Self
 
 import numpy as np
 
-from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import solver_error
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, pair_bound
-from kmref.kernels.kernel import Normalized, Power, Product, Scaled, Sum
 from kmref.laws import Comparison, Difficulty, Subject
 from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference, entry_difficulty
 from kmref.operations.shared.regression_cases import RegressionCase
 from kmref.operations.shared.regression_truth import Solution
 
-# A kernel made of these alone has explicit features, so its system can be solved in the primal.
-_FINITE = (
-    *(kernels.Linear, kernels.Polynomial, kernels.CosineSimilarity, kernels.Constant),
-    *(Sum, Product, Scaled, Power, Normalized),
-)
 _REFUSABLE = 1e12  # a condition number, a little short of where kmref's own fits refuse
 
 
@@ -81,7 +74,8 @@ class Allowance:
 
     @cached_property
     def _primal(self) -> bool:
-        return self.inverting and all(isinstance(p, _FINITE) for p in self.true.kernel.parts())
+        """Whether the kernel has explicit features, so the system may be solved in the primal."""
+        return self.inverting and self.true.kernel.feature_dimension(1) < np.inf
 
     @property
     def least(self) -> np.float64:

@@ -49,7 +49,7 @@ class _Setting:
         if n > 100:
             hardness = 15.0 if self.slow else 6.0 if n < 1000 else 2.0
         C = float(f"{hardness / max(top, hardness / 500):.1e}")
-        if C < 1e-3 and scope.draws_kernels and not scope.harsh:
+        if C < 1e-3 and scope.draws_kernels and not scope.extremes:
             return None  # sound solvers take a smaller α for 0
         C = float(precision.round(np.array(self.C or (1.5 if C == 1 else C))))
         terms = min(n, 4 * neighbours(case.kernel, case.X)) if self.slow else n
