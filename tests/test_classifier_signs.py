@@ -108,3 +108,29 @@ def test_an_outlier_with_a_tiny_coefficient(seed):
     for C in 1e-3, 1.0:
         fit = kmref.fit_svm(kmref.Polynomial(2), X, np.arange(6) % 2, C)
         assert kmref.exact.duality_gap(fit) <= 1e-10 * fit.dual_objective
+
+
+@pytest.mark.parametrize("lengthscale", [1e7, 1e10, 1e40])
+def test_an_svm_with_a_very_wide_kernel_keeps_its_boundary_in_the_middle(lengthscale):
+    """Every α is at C, and f is a line through the middle of the two outer points."""
+    fit = kmref.fit_svm(kmref.RBF(lengthscale), [1.0, 2, 6, 9], [0, 0, 1, 1])
+    expected = 12 * np.array([-0.1, 0.1]) / lengthscale**2
+    assert fit.decision([4.9, 5.1]) == pytest.approx(expected, rel=1e-3, abs=0)
+
+
+def test_copies_that_cancel_need_no_balls(monkeypatch):
+    monkeypatch.setattr(sums, "at_rising_precision", None)
+    X = rng.normal(size=(20, 2))
+    fit = kmref.fit_svm(kmref.RBF(), np.vstack([X, X]), np.arange(40) < 20, C=1e9)
+    assert not fit.decision(X + 1).any()
+    assert fit.dual_objective == 4e10
+
+
+def test_a_point_whose_own_kernel_value_overflows():
+    fit = kmref.fit_perceptron(kmref.ExpDot(), [-1.0, 1], [0, 1])
+    assert fit.decision([30.0]) == pytest.approx(2 * np.sinh(30), rel=1e-14)
+
+
+def test_the_gap_allows_for_the_error_of_a_bessel_function():
+    fit = kmref.fit_svm(kmref.Matern(0.8, 1.3), [0, 0, -3.01847671e-05], [1, 1, 0], C=1e6)
+    assert kmref.exact.duality_gap(fit) <= fit.duality_gap

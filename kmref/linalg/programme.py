@@ -14,15 +14,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 
-from kmref.kernels.bounds import pair_bound
 from kmref.linalg.kkt import duality_gap, kkt_residuals
 from kmref.linalg.rows import Rows
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index, Mask
 from kmref.runtime.caching import cached_property
 
 _UNDERFLOW = 2.0**-1022
-_MOST_GROWTH = 1e6  # that of the highest power; beyond it, the bound has given up
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,29 +37,25 @@ class Programme:
     groups: Index
 
     @cached_property
-    def norms(self) -> F64:
-        """Numbers such that Qᵢⱼ is off by about one rounding of normᵢ·normⱼ.
-
-        They are the lengths in feature space, times what the formula makes of the rounding of a
-        dot product: (x·z)⁹ multiplies it by 9, and exp(x·z) by x·z.
-        """
-        kernel, X, lengths = self.K.kernel, self.K.X, self.K.norms
-        if kernel.is_stationary:
-            return lengths[self.rows]
-        growth = pair_bound(kernel, X, X) / (UNIT_ROUNDOFF * (X.shape[1] + 8) * lengths**2)
-        norms: F64 = lengths * np.sqrt(np.fmin(np.fmax(growth, 1), _MOST_GROWTH))
-        if norms.any():  # a point at 0 adds nothing to Qa, but others make up its rounding in a sum
-            norms[norms == 0] = norms[norms > 0].min()
-        return norms[self.rows]
-
-    @cached_property
     def members(self) -> list[Mask]:
         """Which variables are in each group."""
         return [self.groups == group for group in range(self.groups.max() + 1)]
 
+    @cached_property
+    def norms(self) -> F64:
+        """The length of each variable's point in feature space, so that |Qᵢⱼ| ≤ normᵢ·normⱼ.
+
+        A point at 0 counts as the shortest, since others must make up its rounding in the sums.
+        """
+        lengths = self.K.norms[self.rows]
+        return np.maximum(lengths, lengths[lengths > 0].min(initial=lengths.max()))
+
     def noise(self, a: F64) -> F64:
-        """One rounding of the terms of each entry of the gradient."""
-        terms: F64 = np.abs(self.p) + self.norms * (self.norms @ np.abs(a))
+        """The error of each entry of the gradient: one rounding of each of its terms, all the same
+        way, and what the kernel's formula loses besides, which differs from term to term.
+        """
+        norms, losses = self.norms, self.K.losses[self.rows]
+        terms: F64 = np.abs(self.p) + norms * (norms @ np.abs(a)) + losses * dnrm2(losses * a)
         return UNIT_ROUNDOFF * terms + _UNDERFLOW
 
     def tidied(self, a: F64) -> F64:
@@ -82,7 +77,8 @@ class Programme:
 class Point:
     """A feasible `a`, with the multiplier of each group's sum and the KKT residuals that follow.
 
-    `noise` is one rounding of the terms of each slope, times `roundings`.
+    `noise` is the programme's, times `roundings`. `resolution` adds that of the multiplier. `unit`
+    is the size of the gradient, which the KKT residuals are judged against.
     """
 
     def __init__(self, programme: Programme, a: F64, roundings: float) -> None:

@@ -1,16 +1,22 @@
 """The rows of a Gram matrix, computed when they are first needed and kept while there is room."""
 
+import functools
+
 import numpy as np
 
 from kmref.arithmetic.compensated import two_product, two_sum
 from kmref.kernels import Kernel, tiles
-from kmref.runtime.arrays import F64, Index
+from kmref.kernels.bounds import pair_bound
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
+from kmref.runtime.caching import cached_property
 from kmref.runtime.compiled import Written, compiled
 from kmref.runtime.memory import available_memory, require_memory
 
 _WHOLE = 400  # up to this many points, the whole matrix costs less than a few calls for rows
 _SURE_BYTES = 2**25  # not worth asking the system for
 _MOST_BYTES = 2 * 10**9
+_GUARDED_GROWTH = 50  # a user's formula that may cancel is held to about this
+_MOST_GROWTH = 1e6  # that of the highest power; beyond it, the bound has given up
 _BATCH = 2**21  # entries computed at once, or 32 rows if that is more
 
 
@@ -23,7 +29,7 @@ class Rows:
     def __init__(self, kernel: Kernel, X: F64) -> None:
         self.kernel, self.X, n = kernel, X, len(X)
         if n <= _WHOLE:
-            self.store, self.slot, self.filled = tiles.matrix(kernel, X, X), np.arange(n), n
+            self.store, self.slot, self.filled = _square(kernel, X), np.arange(n), n
         else:
             room = _SURE_BYTES if 8 * n * n <= _SURE_BYTES else available_memory() // 4
             # The system lends a page only when it is first written.
@@ -33,6 +39,16 @@ class Rows:
         self.norms: F64 = np.sqrt(np.abs(diagonal))
         self._a, self._total, self._lost = np.zeros((3, n))
         self._scratch = np.empty(0)
+
+    @cached_property
+    def losses(self) -> F64:
+        """Kᵢⱼ may be off by lossᵢ·lossⱼ roundings more than one of a dot product would be.
+
+        (x·z)⁹ multiplies that error by 9 and exp(x·z) by x·z; a Bessel function has its own.
+        """
+        if self.kernel.is_stationary:
+            return self.norms * _stationary_excess(self.kernel, self.X.shape[1])
+        return self.norms * _excess(self.kernel, self.X)
 
     def __matmul__(self, a: F64) -> F64:
         """Ka, as if each sum were rounded once. It needs the rows where `a` has changed."""
@@ -55,7 +71,7 @@ class Rows:
             require_memory(24 * size, job, "fit a sample of the rows, or widen the kernel")
             self._scratch = np.empty(max(2 * size, min(len(self.X), 1000) ** 2))
         K, points = self._scratch[:size].reshape(len(rows), -1), self.X[rows[slots < 0]]
-        corner = tiles.matrix(self.kernel, points, points) if len(points) else np.empty((0, 0))
+        corner = _square(self.kernel, points) if len(points) else np.empty((0, 0))
         _gather(self.store, slots, rows, corner, K)
         return K
 
@@ -65,6 +81,24 @@ class Rows:
         start, self.filled = self.filled, self.filled + len(rows)
         self.store[start : self.filled] = tiles.matrix(self.kernel, self.X[rows], self.X)
         self.slot[rows] = np.arange(start, self.filled)
+
+
+@np.errstate(all="ignore")
+def _excess(kernel: Kernel, X: F64) -> F64:
+    """√(g − 1), where the formula's error bound for k(x, x) is g times that of a dot product."""
+    growth = pair_bound(kernel, X, X) / tiles.pairs(kernel, X, X) / UNIT_ROUNDOFF / (X.shape[1] + 8)
+    least = _GUARDED_GROWTH if any(part.may_cancel for part in kernel.parts()) else 1
+    return np.sqrt(np.fmin(np.fmax(growth, least), _MOST_GROWTH) - 1)
+
+
+@functools.lru_cache(maxsize=64)
+def _stationary_excess(kernel: Kernel, dims: int) -> float:
+    return float(_excess(kernel, np.zeros((1, dims)))[0])
+
+
+def _square(kernel: Kernel, X: F64) -> F64:
+    """k(X, X). For a few points, both triangles cost less than the calls that would spare one."""
+    return (tiles.block if len(X) <= 200 else tiles.matrix)(kernel, X, X)
 
 
 @compiled

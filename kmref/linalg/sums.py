@@ -5,7 +5,7 @@ space. For the few that are not, the formula's own error bound decides; and fail
 """
 
 import math
-from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 from flint import ctx
@@ -24,32 +24,28 @@ from kmref.runtime.errors import PrecisionError
 _LOSS = 2**12 * UNIT_ROUNDOFF  # the most that a kernel value is taken to lose, as a share of ‖x‖‖z‖
 _TINY = 1e-145  # a length whose square is nearly lost to underflow
 _SHARE = 1e-3  # of itself that a value may be off by
+_STRIP = 2**20  # entries
 _TIE = 4096  # bits
 _BUDGET = 3e8  # work in balls, as `_spend` counts it: about twenty seconds
 
 
-class SignedSum:
-    """The function f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias, to three digits of each value at the least."""
-
-    def __init__(self, kernel: Kernel, X: F64, coef: F64, bias: float) -> None:
-        self.kernel, self.X, self.coef, self.bias = kernel, X, coef, bias
-        self.weight = np.abs(coef) @ (np.sqrt(np.abs(tiles.pairs(kernel, X, X))) + _TINY)
-
-    @np.errstate(all="ignore")
-    def __call__(self, Z: F64) -> F64:
-        kernel, X, coef = self.kernel, self.X, self.coef
-        values = product(kernel, Z, X, coef) + self.bias
-        sizes = self.weight * (np.sqrt(np.abs(tiles.pairs(kernel, Z, Z))) + _TINY) + _TINY**2
-        if (near := ~(_LOSS * sizes < _SHARE * np.abs(values))).any():
-            total, lost, errors = np.zeros((3, np.count_nonzero(near)))
-            for piece, K, bound in _bounded_strips(kernel, X, Z[near]):
-                rows = np.arange(len(K))
-                add_rows(K, rows, rows, coef[piece], np.zeros(len(K)), total, lost)
-                errors += np.abs(coef[piece]) @ bound + math.ulp(0) * len(K)
-            values[near] = total + self.bias + lost
-            near[near] = ~(errors < _SHARE * np.abs(values[near]))
-            values[near] = InBalls(kernel).sums(Z[near], X, coef, self.bias)
-        return values
+@np.errstate(all="ignore")
+def signed_sums(kernel: Kernel, Z: F64, X: F64, coef: F64, bias: float) -> F64:
+    """Σᵢ coefᵢ k(xᵢ, z) + bias at each z, to three digits of each value at the least."""
+    values, sizes = product(kernel, Z, X, coef) + bias, np.full(len(Z), np.inf)
+    with suppress(PrecisionError):  # k(z, z) may overflow where k(z, x) does not
+        of_X, of_Z = (np.sqrt(np.abs(tiles.pairs(kernel, P, P))) + _TINY for P in (X, Z))
+        sizes = of_Z * (of_X @ np.abs(coef)) + _TINY**2
+    if (near := ~(_LOSS * sizes < _SHARE * np.abs(values))).any():
+        points, (total, lost, errors) = Z[near], np.zeros((3, np.count_nonzero(near)))
+        for piece in tiles.spans(len(X), _STRIP // len(points) + 1):
+            K, rows = tiles.matrix(kernel, X[piece], points), np.arange(len(X[piece]))
+            add_rows(K, rows, rows, coef[piece], np.zeros(len(K)), total, lost)
+            errors += np.abs(coef[piece]) @ matrix_bound(kernel, X[piece], points)
+        values[near] = total + bias + lost
+        near[near] = ~(errors + len(X) * math.ulp(0) < _SHARE * np.abs(values[near]))
+        values[near] = InBalls(kernel).sums(Z[near], X, coef, bias)
+    return values
 
 
 class Scores:
@@ -86,10 +82,11 @@ class Scores:
     def _bound_the_errors(self) -> None:
         K, added = self.K, np.abs(self.coef - self._bounded)
         rows = added.nonzero()[0]
-        for piece, values, bound in _bounded_strips(K.kernel, K.X[rows], K.X):
+        for piece in tiles.spans(len(rows), _STRIP // len(K.X) + 1):
+            strip = K.kernel, K.X[rows[piece]], K.X
             # Whole numbers give many scores of exactly 0, which no bound could tell from rounding.
-            if (values % 1).any() or not self._keeps_whole_numbers:
-                self._errors += added[rows[piece]] @ bound
+            if not self._keeps_whole_numbers or (tiles.matrix(*strip) % 1).any():
+                self._errors += added[rows[piece]] @ matrix_bound(*strip)
         self._bounded, self._loss = self.coef.copy(), 0.0
 
     @cached_property
@@ -102,12 +99,6 @@ class Scores:
         with working_precision(PRECISIONS[0]):
             errors = balls.block(*row) - Ball.exact(tiles.block(*row))
         return all(error.is_zero() for error in errors.entries.flat)
-
-
-def _bounded_strips(kernel: Kernel, X: F64, Z: F64) -> Iterator[tuple[slice, F64, F64]]:
-    """Some rows of k(X, Z) at a time, with a bound on the error of each entry."""
-    for piece in tiles.spans(len(X), 2**20 // len(Z) + 1):
-        yield piece, tiles.matrix(kernel, X[piece], Z), matrix_bound(kernel, X[piece], Z)
 
 
 class InBalls:
@@ -123,6 +114,7 @@ class InBalls:
         """
         values, todo = np.full(len(Z), bias), np.ones(len(Z), bool)
         todo[tiles.rows_of_zero_norm(self.kernel, Z)] = False
+        X, coef = _without_cancelled_copies(X, coef)
 
         def attempt() -> F64 | None:
             rows = todo.nonzero()[0]
@@ -148,3 +140,13 @@ class InBalls:
                 f"with {self.kernel}, too many scores cancel or underflow in float64 to find their "
                 "signs; centre and rescale X, or choose a kernel that suits its distances"
             )
+
+
+def _without_cancelled_copies(X: F64, coef: F64) -> tuple[F64, F64]:
+    """Drop each point whose copies have coefficients that add up to 0, as balls cannot see that."""
+    copies: dict[bytes, list[float]] = {}
+    for x, weight in zip(X, coef.tolist(), strict=True):
+        copies.setdefault(x.tobytes(), []).append(weight)
+    cancelled = {point for point, weights in copies.items() if not math.fsum(weights)}
+    kept = [x.tobytes() not in cancelled for x in X]
+    return (X[kept], coef[kept]) if cancelled else (X, coef)

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmref.linalg.sums import SignedSum
+from kmref.linalg.sums import signed_sums
 from kmref.methods.expansion import Expansion
 from kmref.methods.labels import Labels
 from kmref.runtime.arrays import F64, Index
-from kmref.runtime.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +21,8 @@ class Classifier(Expansion):
 
     def decision(self, Z: ArrayLike) -> F64:
         """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias, with its true sign however the sum cancels."""
-        return self._f(self.points(Z))
+        rows = self.support
+        return signed_sums(self.kernel, self.points(Z), self.X[rows], self.coef[rows], self.bias)
 
     __call__ = decision
 
@@ -39,8 +39,3 @@ class Classifier(Expansion):
     def support(self) -> Index:
         """The rows whose coefficient is not 0."""
         return np.flatnonzero(self.coef)
-
-    @cached_property
-    def _f(self) -> SignedSum:
-        rows = self.support
-        return SignedSum(self.kernel, self.X[rows], self.coef[rows], self.bias)

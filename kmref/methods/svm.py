@@ -21,7 +21,7 @@ from kmref.methods.classifier import Classifier
 from kmref.methods.labels import two_classes
 from kmref.methods.training import training
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, frozen
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
 from kmref.runtime.caching import cached_property
 from kmref.runtime.errors import PrecisionError
 
@@ -80,7 +80,7 @@ class SVMFit(Classifier):
     @property
     def relative_gap(self) -> float:
         """The duality gap over the dual objective."""
-        return self.duality_gap / self._dual(self.margins)
+        return float(np.divide(self.duality_gap, self._dual(self.margins)))
 
     def _dual(self, margins: F64) -> float:
         # ‖w‖² = Σᵢ αᵢyᵢ(f(xᵢ) − b), and only rounding keeps y·α from 0.
@@ -112,35 +112,40 @@ def fit_svm(
         raise ValueError(f"C must be from 1e-300 to 1e300, not {C}")
     if tolerance >= 1:
         raise ValueError(f"tolerance is a relative gap and must be below 1, not {tolerance}")
-    best, margins = _resolved(svm(Rows(kernel, data.X), signs, C, tolerance), C, tolerance)
-    coef, bias = frozen(best.a), float(best.multipliers[0])
-    per_row = map(frozen, (signs, margins, best.noise))
-    return SVMFit(kernel, data.X, data.columns, coef, bias, labels, C, *per_row)
+    with np.errstate(all="ignore"):
+        best = _past_rounding(svm(Rows(kernel, data.X), signs, C, tolerance), C, tolerance)
+        bias, margins = _bias_and_margins(best, signs, C)
+        per_row = map(frozen, (signs, margins, best.noise))
+        fit = SVMFit(kernel, data.X, data.columns, frozen(best.a), bias, labels, C, *per_row)
+        blur = (fit.rounding / np.maximum(np.abs(margins - 1), 1)).max()
+        if not (blur <= (limit := max(_COARSEST, tolerance)) and 0 <= fit.relative_gap <= limit):
+            raise PrecisionError(
+                f"float64 cannot resolve this SVM: with C = {C:g} and kernel values up to "
+                f"{kernel.diag(data.X).max():.1e}, rounding swamps the margins; "
+                "lower C, or centre and rescale X"
+            )
+    return fit
 
 
-@np.errstate(all="ignore")
-def _resolved(best: Point, C: float, tolerance: float) -> tuple[Point, F64]:
-    """The solution and its margins, unless rounding swamps them or the gap."""
+def _past_rounding(best: Point, C: float, tolerance: float) -> Point:
+    """A margin that rounding leaves short of 1 costs C, and one past 1 only α. So aim past."""
     dual, alpha = best.programme, np.abs(best.a)
     least = alpha @ best.noise / alpha.sum()
-    if best.relative_gap(32) > tolerance and best.relative_gap() > 16 * least and least < 1:
-        # A margin that rounding leaves short of 1 costs C, and one past 1 only α. So aim past.
-        # Where the tolerance has room, also cover kernels that lose some hundreds of ulps.
-        past = np.clip(tolerance / 8, 3 * best.resolution, 512 * best.resolution)
-        best = minimise(
-            replace(dual, p=dual.p * (1 + past * (alpha < C / 2)), start=best.a), 1e-300
-        )
-        alpha = np.abs(best.a)
-    margins, limit = -dual.p * (best.Qa + best.multipliers[0]), max(_COARSEST, tolerance)
-    gap = kkt.duality_gap(margins - 1, C - alpha, alpha, best.noise)
-    sharp = (best.noise <= limit * np.maximum(np.abs(margins - 1), 1)).all()
-    if not (sharp and gap <= limit * (alpha @ (1 - margins / 2)) < np.inf):
-        raise PrecisionError(
-            f"float64 cannot resolve this SVM: with C = {C:g} and kernel values up to "
-            f"{dual.K.norms.max() ** 2:.1e}, rounding swamps the margins; "
-            "lower C, or centre and rescale X"
-        )
-    return best, margins
+    if not (best.relative_gap(32) > tolerance and best.relative_gap() > 40 * least and least < 1):
+        return best
+    # Where the tolerance has room, also cover kernels that lose some hundreds of ulps.
+    past = np.clip(tolerance / 8, 3 * best.resolution, 512 * best.resolution) * (alpha < C / 2)
+    return minimise(replace(dual, p=dual.p * (1 + past), start=best.a), 1e-300)
+
+
+def _bias_and_margins(best: Point, y: F64, C: float) -> tuple[float, F64]:
+    """With every α at C, f may be as small as its rounding, and yet its sign makes the labels."""
+    K, f, bias = best.programme.K, best.Qa, best.multipliers[0]
+    rounding = UNIT_ROUNDOFF * C * K.norms.sum() * (K.norms + K.losses).max()
+    if (best.a == C * y).all() and np.ptp(f) < 1e4 * rounding < 1e4 * _COARSEST:
+        f = InBalls(K.kernel).sums(K.X, K.X, best.a, 0.0)
+        bias = -(f[y > 0].max() + f[y < 0].min()) / 2
+    return float(bias), y * (f + bias)
 
 
 def svm_dual_matrix(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> F64:
