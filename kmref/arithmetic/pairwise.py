@@ -16,6 +16,7 @@ from kmref.runtime.compiled import Written, compiled, muladd
 # kernel within 4e-15 even then.
 _COLUMNS_PER_SUM = 256
 _FEW_ROWS = 16
+_PANEL = 520  # points of Z at a time: four of their columns fit the fastest cache
 
 
 def squares(X: F64, Z: F64, lengthscale: F64) -> F64:
@@ -83,20 +84,24 @@ def _sweep(
     With ℓ = mantissa·2ᵉ, the points are divided by 2ᵉ. That is exact, and keeps squares in range.
     """
     d = X.shape[1]
-    x, z, scale, mantissa = np.empty(4), np.empty((4, len(Z))), np.empty(4), np.empty(4)
-    for start in range(0, d, 4):
-        for c in range(4):
-            length = lengthscale[(start + c) % len(lengthscale)]
-            mantissa[c] = math.frexp(length)[0]
-            scale[c] = mantissa[c] / length
-            for j in range(len(Z)):
-                z[c, j] = Z[j, start + c] * scale[c] if start + c < d else 0.0
-        m0, m1, m2, m3 = mantissa[0], mantissa[1], mantissa[2], mantissa[3]
-        for i in range(len(X)):
+    x, z, scale, mantissa = np.empty(4), np.empty((4, _PANEL)), np.empty(4), np.empty(4)
+    for left in range(0, len(Z), _PANEL):
+        width = min(_PANEL, len(Z) - left)
+        for start in range(0, d, 4):
             for c in range(4):
-                x[c] = X[i, start + c] * scale[c] if start + c < d else 0.0
-            x0, x1, x2, x3 = x[0], x[1], x[2], x[3]  # by name, they stay in registers
-            for j in range(len(Z)):
-                total = add(add(0.0, x0 - z[0, j], m0), x1 - z[1, j], m1)
-                total = add(add(total, x2 - z[2, j], m2), x3 - z[3, j], m3)
-                out[i, j] = muladd(factor, total, out[i, j] if start else 0.0)
+                length = lengthscale[(start + c) % len(lengthscale)]
+                mantissa[c] = math.frexp(length)[0]
+                scale[c] = mantissa[c] / length
+            m0, m1, m2, m3 = mantissa[0], mantissa[1], mantissa[2], mantissa[3]
+            for j in range(width):
+                for c in range(4):
+                    z[c, j] = Z[left + j, start + c] * scale[c] if start + c < d else 0.0
+            for i in range(len(X)):
+                for c in range(4):
+                    x[c] = X[i, start + c] * scale[c] if start + c < d else 0.0
+                x0, x1, x2, x3 = x[0], x[1], x[2], x[3]  # by name, they stay in registers
+                row = out[i, left:]
+                for j in range(width):
+                    total = add(add(0.0, x0 - z[0, j], m0), x1 - z[1, j], m1)
+                    total = add(add(total, x2 - z[2, j], m2), x3 - z[3, j], m3)
+                    row[j] = muladd(factor, total, row[j] if start else 0.0)

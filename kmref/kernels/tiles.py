@@ -45,9 +45,11 @@ def layout(n: int, m: int, dims: int, *, symmetric: bool = False) -> list[Tile]:
         pieces = spans(n, side)
         gaps = reversed(range(len(pieces)))
         return [tile for gap in gaps for tile in zip(pieces, pieces[gap:], strict=False)]
-    longest = max(side, 2**20 // dims)  # a thin matrix gets long tiles
-    height, width = (min(max(side, side**2 // max(other, 1)), longest) for other in (m, n))
-    down, across = spans(n, height), spans(m, width)
+    # Flat tiles write to memory in long runs. Square ones prepare each point less often.
+    longest = max(side, 2**20 // dims)
+    width = min(side**2 // max(min(n, side, 64 + 2 * dims), 1), longest)
+    across = spans(m, width)
+    down = spans(n, min(side**2 // across[0].stop, longest)) if m else []
     if len(down) * len(across) in (3, 5, 7, 9) and n > 64:  # one thread would finish alone
         down = spans(n, -(-n // (len(down) + 1)))
     return [(rows, columns) for columns in across for rows in down]
