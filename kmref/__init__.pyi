@@ -52,6 +52,7 @@ from .methods.gp import GPFit as GPFit
 from .methods.gp import fit_gp as fit_gp
 from .methods.gp_gradient import kernel_gradient as kernel_gradient
 from .methods.gp_gradient import likelihood_gradient as likelihood_gradient
+from .methods.gp_tuning import TunedGPFit as TunedGPFit
 from .methods.gp_tuning import tune_gp as tune_gp
 from .methods.hsic import hsic as hsic
 from .methods.hsic import hsic_test as hsic_test

@@ -135,10 +135,9 @@ def test_one_very_noisy_point_is_merely_ignored():
 def test_tuning_on_clean_data_says_where_it_stops():
     x = np.linspace(0, 3, 25)
     problem = 1.0 * RBF(), x, np.sin(x)
-    with pytest.raises(kmref.ConvergenceError, match=r"still rising.*`bounds`"):
-        kmref.tune_gp(*problem, noise_variance=0.1)
+    assert kmref.tune_gp(*problem, noise_variance=0.1).at_edge
     fit = kmref.tune_gp(*problem, noise_variance=0.1, bounds={"noise_variance": (1e-8, 1)})
-    assert fit.noise_variance == pytest.approx(1e-8, rel=1e-9)
+    assert fit.noise_variance == pytest.approx(1e-8, rel=1e-9) and not fit.at_edge
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,19 @@
 """Gradients against differences in mpmath, and tuning against known maxima."""
 
-import itertools
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from mpmath import mp, mpf
+from scipy.special import ndtr
+from sklearn import datasets
 
 import kmref
 from kmref import RBF, Constant, Matern, Periodic, Polynomial
+from kmref.arithmetic import R, exp, sqdist
 from kmref.kernels.gradients import gradient_product
 from kmref.kernels.products import product
-from kmref.methods.gp import condition_on
+from kmref.methods.tuning.landscape import Landscape
 from properties import formulas
 from tests.test_regression_values import data, doubles
 
@@ -74,7 +77,9 @@ def test_tuning_finds_the_closed_form_maximum():
     shape = np.linspace(1, 3, 12)
     noise = kmref.tune_gp(Constant(0), far, y, noise_variance=shape).noise_variance
     np.testing.assert_allclose(noise, shape * np.mean(y * y / shape), rtol=1e-4)
-    fit = kmref.tune_gp(5 * RBF(), far, y, noise_variance=0.01, fixed="noise_variance")
+    fit = kmref.tune_gp(
+        5 * RBF(), far, y, noise_variance=0.01, fixed=["noise_variance", "kernel.lengthscale"]
+    )
     assert fit.kernel.scale == pytest.approx(np.mean(y * y) - 0.01, rel=1e-4)
     assert fit.noise_variance == 0.01
 
@@ -100,46 +105,139 @@ def test_a_parameter_that_is_0_or_fixed_stays():
         kmref.tune_gp(RBF(0.3), X, y, noise_variance=1, max_evaluations=2)
 
 
-@pytest.mark.parametrize("unit", [1.0, 1e-12])
-@pytest.mark.parametrize(
-    ("start", "bounds", "stops"),
-    [
-        (1.02, (0, 9), True),
-        (1.2, (0, 9), False),
-        (4, (4, 9), True),
-        (4, (3, 4), False),
-        (0.9, (0, 0.9), True),
-        (0.9, (0.9, 9), False),
-    ],
-)
-def test_a_search_that_is_refused_stops_only_at_a_maximum(start, bounds, stops, unit, monkeypatch):
-    """The best noise is 1 here, with a standard error of 0.2."""
-
-    def refuse(*arguments):
-        raise kmref.PrecisionError("no step")
-
-    monkeypatch.setattr("kmref.methods.gp_tuning.condition_on", refuse)
-    problem, limits = (Constant(0), np.arange(50), np.full(50, unit**0.5)), unit * np.array(bounds)
-    options = {"noise_variance": unit * start, "bounds": {"noise_variance": limits}}
-    if stops:
-        assert kmref.tune_gp(*problem, **options).noise_variance == unit * start
-    else:
-        with pytest.raises(kmref.ConvergenceError, match=r"still rising.*no step"):
-            kmref.tune_gp(*problem, **options)
-
-
-@pytest.mark.parametrize("refused", [None, 1])
 @pytest.mark.parametrize("unit", [1e-12, 1e12])
-def test_the_search_passes_a_refusal_and_finds_a_maximum_between_bounds(unit, refused, monkeypatch):
-    calls = itertools.count()
+@pytest.mark.parametrize(
+    ("bounds", "best"), [((1 / 9, 9), 1), ((4, 9), 4), ((0, 4), 1), ((3, 4), 3)]
+)
+def test_the_maximum_between_bounds_or_on_one(unit, bounds, best):
+    problem, limits = (Constant(0), np.arange(50), np.full(50, unit**0.5)), unit * np.array(bounds)
+    fit = kmref.tune_gp(*problem, noise_variance=4 * unit, bounds={"noise_variance": limits})
+    assert fit.noise_variance / unit == pytest.approx(best, rel=1e-3)
+    assert not fit.at_edge and not fit.flat
 
-    def refuse_once(*arguments):
-        if next(calls) == refused:
-            raise kmref.PrecisionError("no step")
-        return condition_on(*arguments)
 
-    monkeypatch.setattr("kmref.methods.gp_tuning.condition_on", refuse_once)
-    problem = Constant(0), np.arange(50), np.full(50, unit**0.5)
-    bounds = {"noise_variance": (unit / 9, unit * 9)}
-    fit = kmref.tune_gp(*problem, noise_variance=4 * unit, bounds=bounds)
-    assert fit.noise_variance / unit == pytest.approx(1, rel=1e-3)
+LINE = np.linspace(0, 6, 40)
+SINE = np.sin(LINE) + 0.1 * np.random.default_rng(0).normal(size=40)
+
+
+@dataclass(frozen=True)
+class Bell(kmref.Kernel):
+    """An RBF whose fields have other names and other units."""
+
+    sigma: float = 1.0
+    sharpness: float = 1.0
+
+    @staticmethod
+    def formula(x: R, z: R, sigma: R, sharpness: R) -> R:
+        return sigma**2 * exp(-sharpness * sqdist(x, z, 1))
+
+
+@pytest.mark.parametrize("kernel", [1.0 * RBF(), Bell()], ids=str)
+@pytest.mark.parametrize(("a", "b"), [(100, 1), (1e-7, 1e6), (1e12, 1e-9)])
+def test_a_plain_start_finds_the_maximum_in_any_units(kernel, a, b):
+    fit = kmref.tune_gp(kernel, a * LINE, b * SINE, noise_variance=0.1)
+    assert fit.log_marginal_likelihood + 40 * np.log(b) == pytest.approx(31.496, abs=1e-3)
+    assert not fit.at_edge and not fit.flat
+
+
+def test_a_dot_product_kernel_in_any_units():
+    plain, scaled = (
+        kmref.tune_gp(Polynomial(3), a * LINE, b * SINE, noise_variance=0.1)
+        for a, b in ((1, 1), (1e5, 1e-6))
+    )
+    np.testing.assert_allclose(scaled.mean(1e5 * LINE) * 1e6, plain.mean(LINE), atol=1e-3)
+
+
+def test_a_period_is_found_from_a_plain_start():
+    rng = np.random.default_rng(0)
+    t = rng.uniform(0, 50, 60)
+    y = np.sin(2 * t) + 0.5 * np.cos(4 * t) + 0.2 * rng.normal(size=60)
+    fit = kmref.tune_gp(1.0 * Periodic(1.0), 300 * t, y, noise_variance=0.1)
+    assert fit.kernel.kernel.period == pytest.approx(300 * np.pi, rel=0.01)
+
+
+def test_raw_diabetes_gives_the_fit_of_standardised_diabetes():
+    X, y = (part[:210] for part in datasets.load_diabetes(return_X_y=True, scaled=False))
+    standard = (X - X.mean(axis=0)) / X.std(axis=0)
+    raw, tidy = (
+        kmref.tune_gp(1.0 * RBF([1.0] * 10), A, b, noise_variance=0.1)
+        for A, b in ((X, y), (standard, y / 100))
+    )
+    np.testing.assert_allclose(raw.mean(X), 100 * tidy.mean(standard), atol=0.5)
+    assert np.mean((raw.mean(X) - y) ** 2) < 0.55 * y.var()
+
+
+@pytest.mark.parametrize("load", [datasets.load_breast_cancer, datasets.load_digits])
+def test_raw_data_are_not_explained_as_noise(load):
+    X, y = load(return_X_y=True)
+    fit = kmref.tune_gp(1.0 * RBF(), X[:300:2], y[:300:2], noise_variance=0.1)
+    assert np.mean((fit.mean(X[1:300:2]) - y[1:300:2]) ** 2) < 0.4 * y.var()
+
+
+def test_a_plateau_is_named():
+    X = np.column_stack([LINE, np.ones(40)])
+    fit = kmref.tune_gp(1.0 * RBF((1.0, 1.0)), X, SINE, noise_variance=0.1)
+    assert fit.flat == ("kernel.lengthscale[1]",) and not fit.at_edge
+    held = {"kernel.lengthscale": (1e-5, 1e-3)}
+    stuck = kmref.tune_gp(1.0 * RBF(1e-4), LINE, SINE, noise_variance=0.1, bounds=held)
+    assert "kernel.lengthscale" in stuck.flat
+
+
+def test_a_climb_that_ends_on_a_plateau_steps_off_it(monkeypatch):
+    monkeypatch.setattr("kmref.methods.tuning.starts.Scales.ladder", lambda self: [])
+    fit = kmref.tune_gp(1.0 * RBF(1e9), LINE, SINE, noise_variance=0.1)
+    assert fit.log_marginal_likelihood == pytest.approx(31.496, abs=1e-3)
+
+
+def test_without_noise_the_fit_is_the_best_on_the_edge_of_float64():
+    x, options = np.linspace(0, 6, 20), {"noise_variance": 1e-8, "fixed": ["noise_variance"]}
+    fit = kmref.tune_gp(1.0 * RBF(), x, x**2, **options)
+    assert fit.at_edge and fit.noise_variance == 1e-8 and 5e12 < fit.condition < 1e13
+    np.testing.assert_allclose(fit.mean(x[1:] - 0.1), (x[1:] - 0.1) ** 2, atol=1e-3)
+    for length in 4, 5, 6, 8, 10:  # the same scale keeps about the same condition number
+        other = kmref.fit_gp(fit.kernel.scale * RBF(length), x, x**2, noise_variance=1e-8)
+        assert other.log_marginal_likelihood < fit.log_marginal_likelihood
+    wide = kmref.tune_gp(1.0 * RBF(), 1e4 * x, x**2, **options)
+    assert wide.log_marginal_likelihood == pytest.approx(fit.log_marginal_likelihood, abs=0.05)
+
+
+def test_a_start_that_float64_refuses_is_left_behind():
+    assert kmref.tune_gp(1e9 * RBF(50.0), LINE, np.sin(LINE), noise_variance=0).at_edge
+    fit = kmref.tune_gp(1e9 * RBF(50.0), LINE, SINE, noise_variance=1e-30)
+    assert fit.log_marginal_likelihood == pytest.approx(31.496, abs=1e-3)
+    twice = np.repeat(LINE[::4], 2)
+    fit = kmref.tune_gp(
+        RBF() * 1e9, twice, 1e4 * twice, noise_variance=1e-9, fixed="noise_variance"
+    )
+    assert fit.at_edge
+    with pytest.raises(kmref.PrecisionError, match=r"any scale.*singular.*larger noise_variance"):
+        kmref.tune_gp(1.0 * RBF(), [0, 0, 1], [1, 2, 3], noise_variance=0)
+
+
+def test_a_good_start_is_climbed_alone(monkeypatch):
+    calls, real = [], Landscape.with_slopes
+    monkeypatch.setattr(Landscape, "with_slopes", lambda *given: calls.append(1) or real(*given))
+    year, ppm = (part[:210] for part in kmref.datasets.co2())
+    kernel = 100 * RBF(30.0) + 6 * Periodic(1.0, 1.3)
+    fit = kmref.tune_gp(kernel, year, ppm - ppm.mean(), noise_variance=0.1)
+    assert fit.kernel.right.kernel.period == pytest.approx(1, abs=0.01) and len(calls) < 50
+
+
+def test_a_bayesian_optimisation_goes_on_as_its_points_crowd_together():
+    def branin(u):
+        a, b = 15 * u[:, 0] - 5, 15 * u[:, 1]
+        valley = b - 5.1 / (4 * np.pi**2) * a * a + 5 / np.pi * a - 6
+        return valley**2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(a) + 10
+
+    rng = np.random.default_rng(0)
+    X, options = rng.random((40, 2)), {"noise_variance": 1e-10, "fixed": "noise_variance"}
+    for _ in range(3):
+        fit, Z = (
+            kmref.tune_gp(1.0 * RBF((1.0, 1.0)), X, branin(X), **options),
+            rng.random((2000, 2)),
+        )
+        spread = np.sqrt(fit.variance(Z))
+        u = (branin(X).min() - fit.mean(Z)) / spread
+        improvement = spread * (u * ndtr(u) + np.exp(-u * u / 2) / np.sqrt(2 * np.pi))
+        X = np.vstack([X, Z[improvement.argmax()]])
+    assert fit.at_edge and branin(X).min() < 0.45

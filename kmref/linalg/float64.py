@@ -79,7 +79,7 @@ class Cholesky(Factor[F64]):
         if (found := cls.attempt(K, shift)) is None:
             raise IllConditioned("is singular to working precision, or not positive definite")
         if found.condition_bound > CONDITION_LIMIT / _COARSEST:
-            limit = CONDITION_LIMIT / np.clip(coarse() / 4, 1, _COARSEST)
+            limit = condition_limit(coarse())
             if found.condition > limit:
                 size = f"about {found.condition:.0e}, past {limit:.0e}"
                 raise IllConditioned(f"has a condition number of {size}")
@@ -133,6 +133,11 @@ class Cholesky(Factor[F64]):
         """What the shift alone guarantees where that is enough, and otherwise `condition`."""
         n = len(self.diagonal)
         return n / self.floor if n < self.floor * CONDITION_LIMIT else self.condition
+
+
+def condition_limit(coarse: float) -> float:
+    """The greatest condition number that is solved, for a kernel of this `coarseness`."""
+    return float(CONDITION_LIMIT / np.clip(coarse / 4, 1, _COARSEST))
 
 
 @np.errstate(all="ignore")

@@ -55,9 +55,10 @@ class Permutations:
         gains -= shuffled.sums(np.arange(n)[None])
 
         for error in shuffled.errors:
-            if not (close := np.abs(gains) < 2 * error).any():
+            close = np.abs(gains) < 2 * error
+            if not _undecided_matter(signs := np.where(close, np.nan, np.sign(gains))):
                 break
-        signs, gains = np.where(close, np.nan, np.sign(gains)), gains * shuffled.unit
+        gains *= shuffled.unit
         if close.any():
             budget = SECONDS if _undecided_matter(signs) else 5 * MOMENT
             signs[close], exact = pairing.compare(again.chosen(n, close), budget)
