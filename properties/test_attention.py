@@ -1,11 +1,18 @@
 """Attention averages the values V with the weights softmax(s QKᵀ): a kernel smoother."""
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 
-from kmref import ExpDot, attention_weights, linear_attention, positive_features, softmax_attention
+from kmref import (
+    ExpDot,
+    PrecisionError,
+    attention_weights,
+    linear_attention,
+    positive_features,
+    softmax_attention,
+)
 from kmref.strategies import values
 from kmref.testing import U, assert_at_most, assert_close, assert_psd, rounding_of
 
@@ -59,6 +66,15 @@ def test_self_attention_is_a_kernel_over_its_row_sums(X, s):
     assert_psd(DW, within=error)
 
 
+def unless_too_long(Q, K, *rest):
+    """Linear attention may refuse tokens so long that their features would keep few digits."""
+    try:
+        return linear_attention(Q, K, *rest)
+    except PrecisionError:
+        assert np.linalg.norm(np.vstack([Q, K]), axis=1).max() > 1000
+        reject()
+
+
 @given(tokens(), scales, counts, seeds)
 def test_linear_attention_is_quadratic_attention_on_the_same_features(tokens, s, count, seed):
     """φ(Q)(φ(K)ᵀV) = (φ(Q)φ(K)ᵀ)V, for φ(x) ∝ exp(√s ω·x − s‖x‖²/2)."""
@@ -70,7 +86,7 @@ def test_linear_attention_is_quadratic_attention_on_the_same_features(tokens, s,
     exponent = (abs(Q) @ abs(omega)).max() + (abs(K) @ abs(omega) + halves).max()
     relative = 4 * ((Q.shape[1] + 8) * exponent + len(K) + count) * U
     within = relative * W @ abs(V) + 1e-250  # far smaller weights may underflow
-    assert_close(linear_attention(Q, K, V, phi, causal), W @ V, within=within)
+    assert_close(unless_too_long(Q, K, V, phi, causal), W @ V, within=within)
 
 
 @given(tokens(causal=True), counts, seeds, st.sampled_from([-32, 0]))
@@ -78,8 +94,8 @@ def test_a_future_token_changes_no_bit_of_linear_attention(tokens, count, seed, 
     Q, K, V, _ = tokens
     phi, past = positive_features(dims=Q.shape[1], features=count, rng=seed), len(K) // 2
     change = np.where(np.arange(len(K)) < past, 1, factor)[:, None]
-    before = linear_attention(Q, K, V, phi, causal=True)
-    after = linear_attention(change * Q, change * K, change * V, phi, causal=True)
+    before = unless_too_long(Q, K, V, phi, True)
+    after = unless_too_long(change * Q, change * K, change * V, phi, True)
     assert_close(after[:past], before[:past], within=0)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from flint import arb
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kmref import (
@@ -19,6 +19,7 @@ from kmref.strategies import values
 from kmref.testing import U, assert_close
 
 TINY = 2.0**-1022
+NEAR_TIE = np.array([[1e5 + 0.1]]), np.array([[1e5], [1e5 + 1e-5]]), np.eye(2), False
 
 
 @st.composite
@@ -51,16 +52,18 @@ def features(phi, X):
 
 
 @given(tokens(), st.sampled_from([1.0, 0.3, 1e-9]))
-def test_each_attention_weight_keeps_nine_digits(given, s):
-    Q, K, _, causal = given
+@example(NEAR_TIE, 0.3)
+def test_each_attention_weight_keeps_nine_digits(tokens, s):
+    Q, K, _, causal = tokens
     with working_precision(1600):
         true = softmax(Q, K, s, causal).midpoint()
     assert_close(attention_weights(Q, K, s, causal), true, within=1e-9 * true + TINY)
 
 
 @given(tokens(), st.sampled_from([1.0, 0.3, 1e-9]))
-def test_attention_keeps_nine_digits_of_the_average_size_of_the_values(given, s):
-    Q, K, V, causal = given
+@example(NEAR_TIE, 0.3)
+def test_attention_keeps_nine_digits_of_the_average_size_of_the_values(tokens, s):
+    Q, K, V, causal = tokens
     with working_precision(1600):
         W = softmax(Q, K, s, causal)
         true, size = (W @ Ball.exact(V)).midpoint(), W.midpoint() @ abs(V)
@@ -68,8 +71,8 @@ def test_attention_keeps_nine_digits_of_the_average_size_of_the_values(given, s)
 
 
 @given(tokens(sizes=(0, 3, 30, 1e8)), st.integers(0, 9))
-def test_each_positive_feature_keeps_twelve_digits(given, seed):
-    X = given[0]
+def test_each_positive_feature_keeps_twelve_digits(tokens, seed):
+    X = tokens[0]
     phi = positive_features(dims=X.shape[1], features=4, rng=seed)
     with working_precision(256):
         true = features(phi, X).midpoint()
@@ -77,9 +80,9 @@ def test_each_positive_feature_keeps_twelve_digits(given, seed):
 
 
 @given(tokens(sizes=(0, 30, 1e3, 1e4, 1e6, 1e8)), st.integers(0, 9))
-def test_linear_attention_keeps_six_digits_or_refuses(given, seed):
+def test_linear_attention_keeps_six_digits_or_refuses(tokens, seed):
     """Of the largest value. Only tokens of a length over 1,000 may be refused."""
-    Q, K, V, causal = given
+    Q, K, V, causal = tokens
     phi = positive_features(dims=Q.shape[1], features=4, rng=seed)
     with working_precision(256):
         W = normalized((features(phi, Q)[:, None] * features(phi, K)[None]).total(), causal)

@@ -1,7 +1,7 @@
 """The digits that each output of the SVM and the perceptron keeps, against the certified tier."""
 
 import numpy as np
-from hypothesis import given, reject
+from hypothesis import example, given, reject
 from hypothesis import strategies as st
 
 import kmref
@@ -74,6 +74,7 @@ def test_the_dual_objective_keeps_ten_digits_and_the_gap_bounds_the_rest(problem
 
 
 @given(problems, st.sampled_from(["fit_svm", "fit_perceptron"]))
+@example((RBF(1e5), np.array([[0.0], [1.0]]), np.array([-1.0, 1.0]), 1.0), "fit_perceptron")
 def test_each_decision_keeps_three_digits_of_itself_and_each_label_is_right(problem, method):
     k, X, y, C = problem
     fit = unless_refused(getattr(kmref, method), k, X, y, C if method == "fit_svm" else 3)

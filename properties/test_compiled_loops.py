@@ -121,15 +121,15 @@ def assert_distance(distance, power, X, lengthscale):
 @given(points_and_lengthscale())
 @example((EDGES[:, None], np.asarray(1e300)))
 @example((EDGES[:, None], np.asarray(1e-300)))
-def test_a_squared_distance_has_a_small_relative_error(given):
-    assert_distance(sqdist, 2, *given)
+def test_a_squared_distance_has_a_small_relative_error(sample):
+    assert_distance(sqdist, 2, *sample)
 
 
 @given(points_and_lengthscale())
 @example((EDGES[:, None], np.asarray(1e300)))
 @example((EDGES[:, None], np.asarray(1e-300)))
-def test_an_l1_distance_has_a_small_relative_error(given):
-    assert_distance(l1dist, 1, *given)
+def test_an_l1_distance_has_a_small_relative_error(sample):
+    assert_distance(l1dist, 1, *sample)
 
 
 @given(
@@ -168,6 +168,6 @@ def test_the_sine_between_two_points_keeps_its_digits_as_they_line_up(pair, gap)
     sizes = abs(np.array([x, z]))
     if not np.isnan(got):
         assert np.isfinite(sizes).all()
-        assert_close(got, true if x.any() and z.any() else 0, within=32 * U * got + TINY)
+        assert_close(got, true if x.any() and z.any() else 0, within=32 * U * abs(got) + TINY)
     else:
         assert not (1e-30 < sizes.min() <= sizes.max() < 1e30)

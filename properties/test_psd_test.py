@@ -64,6 +64,7 @@ def is_definite(K):
 
 
 @given(nearly_singular())
+@example(np.full((2, 2), 2.0))  # singular, though Cholesky's method succeeds in float64
 def test_no_certificate_is_false(K):
     """A matrix that is called definite is so, and a witness has the wᵀKw < 0 that is reported."""
     result = psd_test(K)

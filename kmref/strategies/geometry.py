@@ -104,13 +104,13 @@ _MOVES: dict[str, Move] = {
     "far_clusters": lambda X, far, rng: X + far * (-1) ** _rows(X),
     "outlier": lambda X, far, rng: X + far * (_rows(X) == rng.integers(len(X))),
 }
-_MANY = (33, 67, 130, 259, 1000)
+_MANY = (33, 67, 130) * 3 + (259, 1000)
 _WIDTHS = {
     "line": (1,),
     "many_columns": _MANY,
     "spikes": _MANY,
     "timestamps": (1,),
-    "constant_rows": (2, 4, 64, 300),
+    "constant_rows": (2, 4, 64, 4, 64, 300),
     "mixed_scales": (2, 3, 6),
     "mixed_units": (2, 3, 6),
 }

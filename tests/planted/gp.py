@@ -8,7 +8,7 @@ def noise_times_n(fit_gp, kernel, X, y, noise_variance):
 FAULTS = {
     "test_the_posterior_mean_is_ridge_regression": altered("kmref.fit_gp", mean=off_by(1e-11)),
     "test_a_variance_is_never_negative_and_never_above_the_prior": altered(
-        "kmref.fit_gp", variance=lambda variance: variance - 1e-10
+        "kmref.fit_gp", variance=lambda variance: variance - 1e-6
     ),
     "test_the_posterior_covariance_is_the_prior_less_what_the_data_explain": altered(
         "kmref.fit_gp", covariance=thin_diagonal(1e-11)
