@@ -86,20 +86,10 @@ def _working_set(point: Point, turn: int) -> tuple[Index, bool]:
 
 def _solved_for(point: Point, W: Index, goal: float) -> F64:
     """a, with the variables W moved until their KKT residuals are about `goal`."""
-    programme, a, aim, free = (
-        point.programme,
-        point.a.copy(),
-        point.residuals[W].max(),
-        point.free[W],
-    )
+    programme, a, free = point.programme, point.a.copy(), point.free[W]
     K, rows, groups = programme.K, programme.rows[W], programme.groups[W]
-    Q, g, values, low, high = (
-        K.block(rows),
-        point.slope[W],
-        a[W],
-        programme.low[W],
-        programme.high[W],
-    )
+    Q, g, values = K.block(rows), point.slope[W], a[W]
+    low, high, aim = programme.low[W], programme.high[W], point.residuals[W].max()
     reached, most = True, _LONGEST_CALL // len(W)
     while reached and aim > goal:
         # For two more digits SMO gets the time of a Newton step, and once past `_ROUGH` far less.

@@ -11,13 +11,14 @@ from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 from kmref.runtime.caching import cached_property
 from kmref.runtime.compiled import Written, compiled
 from kmref.runtime.memory import available_memory, require_memory
+from kmref.runtime.threads import parallel
 
 _WHOLE = 400  # up to this many points, the whole matrix costs less than a few calls for rows
 _SURE_BYTES = 2**25  # not worth asking the system for
 _MOST_BYTES = 2 * 10**9
 _GUARDED_GROWTH = 50  # a user's formula that may cancel is held to about this
 _MOST_GROWTH = 1e6  # that of the highest power; beyond it, the bound has given up
-_BATCH = 2**21  # entries computed at once, or 32 rows if that is more
+_ONE_TILE = 2**17  # entries, below which threads cost more than they save
 
 
 class Rows:
@@ -56,9 +57,8 @@ class Rows:
         missing = changed[self.slot[changed] < 0]
         sums = a, self._a, self._total, self._lost
         add_rows(self.store, self.slot, changed, *sums)
-        most = min(max(_BATCH // len(a), 32), len(self.store))
-        for first in range(0, len(missing), most):
-            self._compute(batch := missing[first : first + most])
+        for first in range(0, len(missing), len(self.store)):
+            self._compute(batch := missing[first : first + len(self.store)])
             add_rows(self.store, self.slot, batch, *sums)
         product: F64 = self._total + self._lost
         return product
@@ -78,9 +78,15 @@ class Rows:
     def _compute(self, rows: Index) -> None:
         if self.filled + len(rows) > len(self.store):
             self.slot[:], self.filled = -1, 0
-        start, self.filled = self.filled, self.filled + len(rows)
-        self.store[start : self.filled] = tiles.matrix(self.kernel, self.X[rows], self.X)
-        self.slot[rows] = np.arange(start, self.filled)
+        X, new = self.X, self.store[self.filled : self.filled + len(rows)]
+
+        def fill(tile: tiles.Tile) -> None:
+            new[tile] = tiles.block(self.kernel, X[rows[tile[0]]], X[tile[1]])
+
+        whole = slice(None), slice(None)
+        parallel(fill, [whole] if new.size < _ONE_TILE else tiles.layout(*new.shape, X.shape[1]))
+        self.slot[rows] = self.filled + np.arange(len(rows))
+        self.filled += len(rows)
 
 
 @np.errstate(all="ignore")

@@ -135,7 +135,8 @@ def _past_rounding(best: Point, C: float, tolerance: float) -> Point:
         return best
     # Where the tolerance has room, also cover kernels that lose some hundreds of ulps.
     past = np.clip(tolerance / 8, 3 * best.resolution, 512 * best.resolution) * (alpha < C / 2)
-    return minimise(replace(dual, p=dual.p * (1 + past), start=best.a), 1e-300)
+    start = dual.tidied(best.a * (1 + past.min()))  # for a hard margin, that is the answer
+    return minimise(replace(dual, p=dual.p * (1 + past), start=start), 1e-300)
 
 
 def _bias_and_margins(best: Point, y: F64, C: float) -> tuple[float, F64]:
