@@ -48,7 +48,7 @@ class Programme:
         A point at 0 counts as the shortest, since others must make up its rounding in the sums.
         """
         lengths = self.K.norms[self.rows]
-        return np.maximum(lengths, lengths[lengths > 0].min(initial=lengths.max()))
+        return np.where(lengths > 0, lengths, lengths[lengths > 0].min(initial=lengths.max()))
 
     def noise(self, a: F64) -> F64:
         """The error of each entry of the gradient: one rounding of each of its terms, all the same

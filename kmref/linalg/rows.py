@@ -84,7 +84,7 @@ class Rows:
             new[tile] = tiles.block(self.kernel, X[rows[tile[0]]], X[tile[1]])
 
         whole = slice(None), slice(None)
-        parallel(fill, [whole] if new.size < _ONE_TILE else tiles.layout(*new.shape, X.shape[1]))
+        parallel(fill, [whole] if new.size < _ONE_TILE else tiles.layout(len(rows), *X.shape))
         self.slot[rows] = self.filled + np.arange(len(rows))
         self.filled += len(rows)
 
@@ -94,7 +94,8 @@ def _excess(kernel: Kernel, X: F64) -> F64:
     """√(g − 1), where the formula's error bound for k(x, x) is g times that of a dot product."""
     growth = pair_bound(kernel, X, X) / tiles.pairs(kernel, X, X) / UNIT_ROUNDOFF / (X.shape[1] + 8)
     least = _GUARDED_GROWTH if any(part.may_cancel for part in kernel.parts()) else 1
-    return np.sqrt(np.fmin(np.fmax(growth, least), _MOST_GROWTH) - 1)
+    excess: F64 = np.sqrt(np.fmin(np.fmax(growth, least), _MOST_GROWTH) - 1)
+    return excess
 
 
 @functools.lru_cache(maxsize=64)
