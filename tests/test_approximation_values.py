@@ -234,3 +234,15 @@ def test_conjugate_gradients_solve_each_column_at_its_own_scale():
 def test_matvec_takes_a_matrix_and_one_set_of_points():
     kernel, X, V = kmref.RBF(LENGTHS), cloud(600), cloud(600, 2, seed=1)
     np.testing.assert_allclose(kmref.matvec(kernel, X, None, V), kernel(X) @ V, atol=1e-12, rtol=0)
+
+
+def test_conjugate_gradients_do_not_solve_a_matrix_that_rounding_made():
+    """K rounds to all ones, for which the residual of a = y/λ is 0. The true a is 50 times less."""
+    with pytest.raises((kmref.PrecisionError, kmref.ConvergenceError), match="raise tol or ridge"):
+        kmref.fit_ridge_cg(kmref.RBF(), [0, 1e-9], [1, -1], ridge=1e-20, rng=0, rank=0)
+
+
+def test_a_residual_is_never_negative():
+    phi = kmref.nystrom(kmref.RBF(3.0), cloud(200), rank=200, rng=0)
+    assert phi.residual(phi.landmarks).min() > 0 and phi.residual(cloud(200)[:0]).shape == (0,)
+    assert phi.residual(cloud(200)).sum() == pytest.approx(phi.trace_error, rel=0.01, abs=0)

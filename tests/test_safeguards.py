@@ -8,6 +8,7 @@ import kmref
 from kmref import RBF, Linear
 from kmref.kernels.bounds import matrix_bound
 from kmref.linalg.pivoting import PartialCholesky
+from kmref.methods.nystrom import choose_landmarks
 from properties import formulas
 from tests.test_classification_solvers import noisy
 
@@ -47,7 +48,7 @@ def test_the_duality_gap_allows_for_the_rounding_of_each_margin():
 def test_a_residual_that_was_only_rounding_is_not_drawn_for_ever():
     cholesky = PartialCholesky(kmref.Constant(1), X[:3], 3, keep=True)
     cholesky.residual += 1e-9
-    cholesky.draw(np.random.default_rng(0))
+    choose_landmarks(cholesky, np.random.default_rng(0))
     assert cholesky.rank == 1
 
 

@@ -1,12 +1,6 @@
-"""K ≈ FFᵀ by Cholesky's method, stopped early, with the pivots given or drawn at random.
-
-Randomly pivoted Cholesky draws each pivot with a chance in proportion to its residual, which is
-k(x, x) − ‖φ(x)‖². Here a batch is drawn at once, and each is then kept with the chance
-(its residual now)/(its residual when drawn). That is the same distribution, in matrix products.
-"""
+"""K ≈ FFᵀ by Cholesky's method, stopped early, with the pivots offered a batch at a time."""
 
 import math
-from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +12,6 @@ from kmref.kernels.bounds import pair_bound
 from kmref.linalg.projection import coordinates, divide, kernel_strip, over_strips
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
 from kmref.runtime.memory import require_memory
-from kmref.runtime.progress import progress
 from kmref.runtime.threads import blas_for
 
 Size = TypeVar("Size", float, F64)
@@ -73,33 +66,38 @@ class PartialCholesky:
             self._eliminate(points, errors, known, np.zeros(len(points)))
         self._update(0)
 
-    def draw(self, rng: np.random.Generator, enough: Callable[[F64], bool] | None = None) -> None:
-        """Add random pivots until there are `most`, or none is left, or `enough(residual)`."""
-        with progress("choosing landmarks", self.most) as done:
-            while self.rank < self.most and not (enough and enough(self.residual)):
-                weights = np.where(self._open & (self.residual > 8 * self.noise), self.residual, 0)
-                if not weights.any():
-                    return
-                self._draw_batch(rng, np.cumsum(weights / weights.max()))
-                done(self.rank)
+    @property
+    def trace_error(self) -> float:
+        """tr(K − FFᵀ), but for rounding."""
+        with np.errstate(over="ignore"):
+            return float(np.abs(self.residual).sum())
 
-    def _draw_batch(self, rng: np.random.Generator, cumulative: F64) -> None:
-        start = self.rank
+    @property
+    def batch(self) -> int:
+        """How many rows to offer next."""
         most = _STREAMED_BATCH if self.Ft is None else _BATCH
-        count = min(4 * (self.most - start) + 8, most, max(len(self.X) // 5, _LEAST_BATCH))
-        drawn: Index = cumulative.searchsorted(rng.random(count) * cumulative[-1], side="right")
-        points = self.X[drawn]
+        return min(4 * (self.most - self.rank) + 8, most, max(len(self.X) // 5, _LEAST_BATCH))
+
+    def shares(self) -> F64 | None:
+        """Each row's share of the residual that is more than rounding, if any is left."""
+        weights = np.where(self._open & (self.residual > 8 * self.noise), self.residual, 0)
+        if not weights.any():
+            return None
+        weights /= weights.max()
+        return np.asarray(weights / weights.sum())
+
+    def pivot_on(self, rows: Index, *, if_residual_exceeds: F64) -> None:
+        """Take these rows of X in order, each if enough residual is left when its turn comes."""
+        start, points = self.rank, self.X[rows]
         if self.Ft is None:
             known = coordinates(self.kernel, self.landmarks, self.L, points)
         else:
-            known = self.Ft[:, drawn]
-        self._eliminate(
-            points, self._errors[drawn], known, rng.random(count) * self.residual[drawn]
-        )
+            known = self.Ft[:, rows]
+        self._eliminate(points, self._errors[rows], known, if_residual_exceeds)
         if self.rank > start:
             self._update(start)
         else:  # their residuals were rounding error, and must not be drawn for ever
-            self._open[drawn] = False
+            self._open[rows] = False
 
     def _eliminate(self, points: F64, errors: F64, known: F64, thresholds: F64) -> None:
         """Cholesky's method on a batch, with a pivot at each point whose residual is enough."""
@@ -145,6 +143,13 @@ class PartialCholesky:
 
         if self.rank > start:
             over_strips(update, len(self.X), self.rank - first)
+
+
+def rounded_up(residual: F64, kernel: Kernel, X: F64, rank: int) -> F64:
+    """k(x, x) − ‖φ(x)‖² cancels near a landmark, so add its rounding error."""
+    diagonal = tiles.pairs(kernel, X, X)
+    errors = _entry_errors(kernel, X, diagonal) if len(X) else diagonal
+    return np.abs(residual) + _noise(diagonal, errors, rank)
 
 
 def _noise(size: Size, entry_error: Size, rank: int) -> Size:

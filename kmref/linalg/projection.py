@@ -9,7 +9,9 @@ import numpy as np
 from scipy.linalg.blas import dtrsm
 
 from kmref.arithmetic import F64
-from kmref.kernels import Kernel, tiles
+from kmref.kernels import tiles
+from kmref.kernels.formula import Formula
+from kmref.linalg.matrices import KernelMatrix
 from kmref.runtime.threads import blas_for, parallel
 
 _STRIP = 2**18  # entries
@@ -28,7 +30,7 @@ def over_strips(work: Callable[[slice], None], points: int, rank: int) -> None:
     parallel(work, tiles.spans(points, -(-points // (2 * pairs))))
 
 
-def kernel_strip(kernel: Kernel, landmarks: F64, X: F64, rows: slice) -> F64:
+def kernel_strip(kernel: Formula, landmarks: F64, X: F64, rows: slice) -> F64:
     """k(landmarks, X[rows]) in C order. An error names its row in the whole of X."""
     return np.ascontiguousarray(tiles.block(kernel, landmarks, X[rows], (X, X)))
 
@@ -47,7 +49,7 @@ def divide(B: F64, L: F64) -> F64:
     return B
 
 
-def coordinates(kernel: Kernel, landmarks: F64, L: F64, X: F64) -> F64:
+def coordinates(kernel: Formula, landmarks: F64, L: F64, X: F64) -> F64:
     result = np.empty((len(landmarks), len(X)))
 
     def fill(rows: slice) -> None:
@@ -56,3 +58,15 @@ def coordinates(kernel: Kernel, landmarks: F64, L: F64, X: F64) -> F64:
     if result.size:
         over_strips(fill, len(X), len(landmarks))
     return result
+
+
+def solve_lower(L: F64, K: KernelMatrix[F64]) -> F64:
+    """L⁻¹K, for a lower triangular L."""
+    return coordinates(K.k.kernel, K.X, L, K.Z)
+
+
+def copied(Ft: F64) -> F64:
+    """Most of the time goes on touching fresh memory, which threads can share."""
+    copy, strips = np.empty_like(Ft), tiles.spans(len(Ft), 2**20 // Ft.shape[1] + 1)
+    parallel(lambda rows: np.copyto(copy[rows], Ft[rows]), strips)
+    return copy

@@ -22,7 +22,7 @@ _JOB = 2**18  # angles
 _WIDTH = 2048
 
 
-def waves(X: F64, omega: F64, phases: F64, amplitude: float, columns: int) -> F64:
+def cosines_and_sines(X: F64, omega: F64, phases: F64, amplitude: float, columns: int) -> F64:
     """amplitude · [cos(Xωᵀ + b), sin(Xωᵀ + b)], cut to its first `columns` columns."""
     result = np.empty((len(X), columns))
 

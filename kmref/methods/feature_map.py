@@ -1,4 +1,4 @@
-"""What the two approximations share: φ(x)·φ(z) ≈ k(x, z), with finitely many features."""
+"""What Nyström and Fourier features share: φ(x)·φ(z) ≈ k(x, z), with finitely many features."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field

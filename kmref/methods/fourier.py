@@ -15,12 +15,21 @@ from kmref.kernels import Kernel
 from kmref.kernels.catalogue import built_in, example
 from kmref.kernels.kernel import require_kernel
 from kmref.kernels.spectra import Sampler
-from kmref.linalg.waves import waves
+from kmref.linalg.waves import cosines_and_sines
 from kmref.methods.feature_map import FeatureMap
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
+
+
+def draw_map(kernel: Kernel, sampler: Sampler, D: int) -> "FourierMap":
+    """ω from the kernel's spectral density, b uniform, and the amplitude √(2k(0)/D)."""
+    spectrum = kernel.spectrum(sampler)
+    omega, b = spectrum.frequencies, sampler.rng.uniform(-np.pi, np.pi, sampler.count)
+    amplitude = math.sqrt(spectrum.variance) * math.sqrt(2 / D)
+    shape = kernel, sampler.dims, D, kernel.column_names
+    return FourierMap(*shape, frozen(omega), frozen(b), amplitude, spectrum.finest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +39,12 @@ class FourierMap(FeatureMap):
     frequencies: F64 = field(repr=False)
     phases: F64 = field(repr=False)
     amplitude: float
-    _finest: F64 | None = field(repr=False)
+    _finest: F64 | float = field(repr=False)
 
     def block(self, X: F64) -> F64:
-        if self._finest is not None and ((X != 0) & (np.abs(X) < self._finest)).any():
-            raise PrecisionError(
-                f"X has a coordinate so near 0 that {self.kernel} needs frequencies beyond "
-                "float64 to resolve it; round it to 0, or use kmref.nystrom"
-            )
-        return waves(X, self.frequencies, self.phases, self.amplitude, self.features)
+        """amplitude · [cos(Xωᵀ + b), sin(Xωᵀ + b)]"""
+        _require_resolved(X, self._finest, self.kernel)
+        return cosines_and_sines(X, self.frequencies, self.phases, self.amplitude, self.features)
 
 
 def random_fourier(
@@ -63,17 +69,18 @@ def random_fourier(
     require_memory(8 * count * (4 * dims + 4), f"drawing {count:,} frequencies", "ask for fewer")
 
     with np.errstate(all="ignore"):
-        spectrum = kernel.spectrum(Sampler(count, dims, random, orthogonal))
-    phases = random.uniform(-np.pi, np.pi, count)
-    amplitude = math.sqrt(spectrum.variance) * math.sqrt(2 / features)
-
-    if not (np.abs(spectrum.frequencies).max() < 1e304 and math.isfinite(amplitude)):
+        phi = draw_map(kernel, Sampler(count, dims, random, orthogonal), features)
+    if not (np.abs(phi.frequencies).max() < 1e304 and math.isfinite(phi.amplitude)):
         raise PrecisionError(f"the spectrum of {kernel} overflows float64; rescale the points")
-    finest = np.asarray(spectrum.finest) if np.count_nonzero(spectrum.finest) else None
-    frequencies = frozen(spectrum.frequencies)
-    return FourierMap(
-        kernel, dims, features, kernel.column_names, frequencies, frozen(phases), amplitude, finest
-    )
+    return phi
+
+
+def _require_resolved(X: F64, finest: F64 | float, kernel: Kernel) -> None:
+    if np.any(finest) and ((X != 0) & (np.abs(X) < finest)).any():
+        raise PrecisionError(
+            f"X has a coordinate so near 0 that {kernel} needs frequencies beyond "
+            "float64 to resolve it; round it to 0, or use kmref.nystrom"
+        )
 
 
 def _require_spectrum(kernel: Kernel, orthogonal: bool) -> None:

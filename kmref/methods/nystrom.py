@@ -1,8 +1,4 @@
-"""The Nyström approximation K̂ = k(X, S) k(S, S)⁻¹ k(S, X), for a set S of landmarks.
-
-With k(S, S) = LLᵀ, the features are φ(x) = L⁻¹k(S, x): the projection of x, in feature space,
-on to the span of the landmarks. A projection only shortens, so K − K̂ is positive semidefinite.
-"""
+"""The Nyström approximation K̂ = k(X, S) k(S, S)⁻¹ k(S, X) = ΦΦᵀ, for a set S of landmarks."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -11,16 +7,35 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
-from kmref.kernels import Kernel, tiles
-from kmref.linalg.pivoting import PartialCholesky
-from kmref.linalg.projection import coordinates
+from kmref.kernels import Kernel
+from kmref.linalg.float64 import Float64Gram
+from kmref.linalg.pivoting import PartialCholesky, rounded_up
+from kmref.linalg.projection import copied, solve_lower
 from kmref.methods.feature_map import FeatureMap
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
-from kmref.runtime.threads import parallel
+from kmref.runtime.progress import progress
 
 _KEPT = 2**25  # the most numbers of the training features to hold
+
+
+def features(k: Float64Gram, S: F64, L: F64, X: F64) -> F64:
+    """φ(x) = L⁻¹k(S, x), where k(S, S) = LLᵀ: the projection of x on to the span of S."""
+    return solve_lower(L, k(S, X)).T
+
+
+def choose_landmarks(F: PartialCholesky, rng: np.random.Generator, enough: float = 0) -> None:
+    """Randomly pivoted Cholesky: draw each landmark in proportion to k(x, x) − ‖φ(x)‖².
+
+    A batch is drawn at once, and each is kept with the chance (its residual at its turn)/(its
+    residual when drawn). That is the same distribution, in matrix products.
+    """
+    with progress("choosing landmarks", F.most) as done:
+        while F.rank < F.most and (shares := F.shares()) is not None and F.trace_error > enough:
+            drawn = rng.choice(len(shares), F.batch, p=shares)
+            F.pivot_on(drawn, if_residual_exceeds=rng.random(len(drawn)) * F.residual[drawn])
+            done(F.rank)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +57,16 @@ class NystromMap(FeatureMap):
 
     def block(self, X: F64) -> F64:
         if self._training and np.array_equal(X, self._training[0]):
-            return _copied(self._training[1]).T
-        return coordinates(self.kernel, self.landmarks, self.factor, X).T
+            return copied(self._training[1]).T
+        return features(Float64Gram(self.kernel), self.landmarks, self.factor, X)
 
     def residual(self, X: ArrayLike) -> F64:
-        """k(x, x) − ‖φ(x)‖², to rounding. |k(x, z) − φ(x)·φ(z)|² ≤ residual(x)·residual(z)."""
+        """k(x, x) − ‖φ(x)‖², rounded up. |k(x, z) − φ(x)·φ(z)|² ≤ residual(x)·residual(z)."""
         points = self.points(X)
-        result = tiles.pairs(self.kernel, points, points)
+        result = self.kernel.diag(points)
         for rows in self.row_blocks(len(points)):
             result[rows] -= np.square(self.block(points[rows])).sum(axis=1)
-        return result
+        return rounded_up(result, self.kernel, points, self.rank)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_training": None}
@@ -82,17 +97,8 @@ def nystrom(
     if landmarks == "uniform":
         return _on_landmarks(data, data.X[random.choice(len(data.X), most, replace=False)])
     cholesky = _start(data, most)
-    cholesky.draw(random)
+    choose_landmarks(cholesky, random)
     return _finished(data, cholesky)
-
-
-def _copied(Ft: F64) -> F64:
-    """Most of the time goes on touching fresh memory, which threads can share."""
-    copy = np.empty_like(Ft)
-    parallel(
-        lambda rows: np.copyto(copy[rows], Ft[rows]), tiles.spans(len(Ft), 2**20 // Ft.shape[1] + 1)
-    )
-    return copy
 
 
 def _start(data: Training, most: int) -> PartialCholesky:
