@@ -147,7 +147,7 @@ def test_a_seed_is_no_size():
 @pytest.mark.parametrize("name", sorted(operations()))
 def test_the_protocol_carries_every_operation(name):
     operation = operations()[name]
-    law, calls = operation.truth, []
+    law, calls = operation.laws[0], []
 
     def over_the_wire(*values):
         arguments = dict(zip(operation.arguments, values, strict=True))

@@ -7,20 +7,20 @@ from kmref.laws.operation import Operation
 from kmref.laws.statement import Law
 
 OperationName: TypeAlias = Literal[
-    "attention",
-    "center",
+    "gram",
     "diag",
-    "fourier",
+    "kernel",
+    "center",
+    "pca",
+    "ridge",
     "gp",
     "gradient",
-    "gram",
-    "kernel",
+    "svm",
+    "perceptron",
     "matvec",
     "nystrom",
-    "pca",
-    "perceptron",
-    "ridge",
-    "svm",
+    "fourier",
+    "attention",
 ]
 NAMES: tuple[str, ...] = get_args(OperationName)
 
