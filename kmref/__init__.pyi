@@ -84,6 +84,7 @@ from .methods.sampling import sample_prior as sample_prior
 from .methods.svm import SVMFit as SVMFit
 from .methods.svm import fit_svm as fit_svm
 from .methods.svm import svm_dual_matrix as svm_dual_matrix
+from .operations.defined import define_operation as define_operation
 from .runtime.errors import ConvergenceError as ConvergenceError
 from .runtime.errors import PrecisionError as PrecisionError
 from .runtime.errors import TooLargeError as TooLargeError

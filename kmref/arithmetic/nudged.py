@@ -3,7 +3,8 @@
 How far a definition's outputs then scatter shows what rounding explains, with no error analysis.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -12,20 +13,41 @@ from kmref.arithmetic.number import Deferred, Number
 from kmref.arithmetic.rounding import Rounding
 from kmref.runtime.arrays import F64
 
+LOST = 1 / 8  # a relative error this large no longer grows with its cause
+
 
 @dataclass(frozen=True)
 class Nudges:
-    """One run. Without `rng` every nudge is upwards, as when a format truncates."""
+    """One run. Without `rng` every nudge is upwards, as when a format truncates.
+
+    `tolerance` is the relative residual that a solver may leave. The run notes its `divisors`, and
+    holds them against the `plain_divisors` of a run without nudges.
+    """
 
     rounding: Rounding
     strength: float
     rng: np.random.Generator | None
+    tolerance: float = 0.0
+    plain_divisors: Sequence[F64] = ()
+    divisors: list[F64] = field(default_factory=list)
 
     def moved(self, value: F64, error: F64, *, symmetric: bool = False) -> "Nudged":
         steps = self.rng.standard_normal(np.shape(value)) if self.rng else np.ones(np.shape(value))
         if symmetric:
             steps = np.triu(steps) + np.triu(steps, 1).T
-        return Nudged(value + self.strength * steps * error, self)
+        overflows = np.abs(value) > 1 / self.rounding.tiny  # a quarter of the largest number
+        return Nudged(np.where(overflows, np.nan, value + self.strength * steps * error), self)
+
+    def divisor(self, value: F64) -> F64:
+        """NaN where it might round to 0. The quotient need not show that: think of εy/ε."""
+        self.divisors.append(value)
+        if not self.plain_divisors:
+            return value
+        plain = self.plain_divisors[len(self.divisors) - 1]
+        sure = (np.abs(value - plain) <= LOST * np.abs(plain)) & (
+            np.abs(plain) > self.rounding.tiny
+        )
+        return np.where(sure, value, np.nan)
 
     def rounded(self, value: F64, roundings: float = 1, inherited: F64 | float = 0) -> "Nudged":
         size = np.abs(value)
@@ -83,7 +105,7 @@ class Nudged(Number):
         return self.nudges.rounded(self.value * other.value)
 
     def _divide(self, other: "Nudged") -> "Nudged":
-        return self.nudges.rounded(self.value / other.value)
+        return self.nudges.rounded(self.value / self.nudges.divisor(other.value))
 
     def __neg__(self) -> Self:
         return type(self)(-self.value, self.nudges)

@@ -131,6 +131,12 @@ class Case:
 C = TypeVar("C", bound=Case)
 
 
+def require_record(inputs: object) -> None:
+    if not (isinstance(inputs, type) and issubclass(inputs, Case)):
+        raise TypeError(f"inputs must be a subclass of kmref.laws.Case, not {inputs!r:.60}")
+    inputs.declared()
+
+
 def _declared(record: type[Case]) -> dict[str, Input]:
     hints = get_type_hints(record, include_extras=True)
     if not inspect.get_annotations(record).keys() <= {each.name for each in fields(record)}:
@@ -143,5 +149,7 @@ def _declared(record: type[Case]) -> dict[str, Input]:
                 f"{record.__name__}.{name} must be a Kernel, a bool or an annotated input, "
                 'such as Annotated[F64, Points("n d")] or Annotated[float, Positive()]'
             )
+        if isinstance(kind, Array) and kind.default and kind.default not in kinds:
+            raise TypeError(f"the default of {name} must be an earlier input, not {kind.default!r}")
         kinds[name] = kind
     return kinds

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic, Self, cast
 
-from kmref.cases.case import C, Case
+from kmref.cases.case import C, require_record
 from kmref.cases.inputs import AnyKernel, Array, Seed
 from kmref.laws.sequences import sequence_law
 from kmref.laws.statement import Law
@@ -56,8 +56,12 @@ class Operation(Generic[C]):
     positive: bool = False
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.inputs, type) and issubclass(self.inputs, Case)):
-            raise TypeError(f"inputs must be a subclass of Case, not {self.inputs!r:.60}")
+        require_record(self.inputs)
+        axes = self.outputs.values() if isinstance(self.outputs, Mapping) else ()
+        if {*map(type, axes)} != {str}:
+            raise TypeError(
+                f'outputs must map names to axes, as {{"K": "n m"}}, not {self.outputs!r}'
+            )
         for law in self.further:
             if not isinstance(law, Law):
                 raise TypeError(f"{law!r:.60} is not a law; mark it with @kmref.laws.law(...)")

@@ -119,6 +119,10 @@ class Subject:
 
     def __call__(self, case: Case) -> dict[str, F64]:
         """The outputs for `case`. Raises Fault."""
+        return {name: require_finite(name, got) for name, got in self.answer(case).items()}
+
+    def answer(self, case: Case) -> dict[str, F64]:
+        """The same, but they may hold NaN or infinity."""
         passed = self._handed_over(case)
         saved = {k: v.copy() for k, v in passed.items() if isinstance(v, np.ndarray)}
         earlier = self.memory.results if self.memory else []
@@ -135,7 +139,7 @@ class Subject:
             self.memory.results.append(result)
             self.memory.answers.append(self._outputs(result))
         sizes = case.sizes
-        return {k: self._checked(k, v, sizes) for k, v in self._outputs(result).items()}
+        return {k: self._shaped(k, v, sizes) for k, v in self._outputs(result).items()}
 
     def _handed_over(self, case: Case) -> dict[str, Any]:
         """An argument that was left out is its default's own buffer, if it must be passed."""
@@ -203,20 +207,31 @@ class Subject:
         is_vector = axes != "*" and len(axes.split()) == 1
         return array.ravel() if is_vector and is_always_2d(value) and 1 in array.shape else array
 
-    def _checked(self, name: str, value: F64, sizes: dict[str, int]) -> F64:
+    def _shaped(self, name: str, value: F64, sizes: dict[str, int]) -> F64:
         axes = self.operation.outputs[name]
         if axes == "" and value.size == 1:
             value = value.reshape(())
-        elif axes != "*":
-            wanted = tuple(sizes.get(axis, axis) for axis in axes.split())
-            lengths = zip(wanted, value.shape, strict=False)
-            if value.ndim != len(wanted) or any(isinstance(a, int) and a != b for a, b in lengths):
-                raise Fault("shape", f"returned {name} of shape {value.shape}, not {wanted}")
-        if not np.isfinite(value).all():
-            index = tuple(np.argwhere(~np.isfinite(value))[0].tolist())
-            message = f"returned {name}{list(index) or ''} = {value[index]}"
-            raise Fault("not finite", message, (name, index))
+        if value.shape != (wanted := wanted_shape(axes, sizes, value.shape)):
+            raise Fault("shape", f"returned {name} of shape {value.shape}, not {wanted}")
         return value
+
+
+def require_finite(name: str, value: F64) -> F64:
+    if not np.isfinite(value).all():
+        index = tuple(np.argwhere(~np.isfinite(value))[0].tolist())
+        message = f"returned {name}{list(index) or ''} = {value[index]}"
+        raise Fault("not finite", message, (name, index))
+    return value
+
+
+def wanted_shape(
+    axes: str, sizes: Mapping[str, int], shape: tuple[int, ...]
+) -> tuple[int | str, ...]:
+    """The shape that these axes call for. A free axis may be as long as it is in `shape`."""
+    if axes == "*":
+        return shape
+    free = dict(zip(axes.split(), shape, strict=True)) if len(axes.split()) == len(shape) else {}
+    return tuple(sizes.get(axis, free.get(axis, axis)) for axis in axes.split())
 
 
 def _raised(error: BaseException) -> Fault:

@@ -12,7 +12,7 @@ import numpy as np
 
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import at_rising_precision
-from kmref.arithmetic.nudged import Nudges
+from kmref.arithmetic.nudged import LOST, Nudges
 from kmref.arithmetic.rounding import Rounding
 from kmref.kernels.formula import Formula
 from kmref.linalg.balls import BallGram
@@ -26,7 +26,6 @@ Definition = Callable[..., Any]
 _RANDOM_RUNS = 8
 _MARGIN = 4
 _MAGNIFIED = 16  # float64's nudges, so that they stand above the rounding of the run itself
-_LOST = 1 / 8  # of an output's scale: an error this large no longer grows with its cause
 
 
 def _run(
@@ -64,27 +63,29 @@ def true_values(definition: Definition, arguments: Sequence[object]) -> dict[str
 
 @np.errstate(all="ignore")
 def allowances(
-    definition: Definition, arguments: Sequence[object], rounding: Rounding
+    definition: Definition, arguments: Sequence[object], rounding: Rounding, tolerance: float = 0.0
 ) -> dict[str, F64]:
     """How far `rounding` could move each entry of each output. It is calibrated, not proved.
 
     It is four times the largest deviation in nine nudged runs, plus four roundings at the output's
-    scale. It is infinite where rounding may leave no digit.
+    scale. It is infinite where rounding may leave no digit, or may overflow. `tolerance` is
+    the relative residual that each solve may leave.
     """
     known: dict[object, tuple[F64, F64]] = {}
 
-    def run(strength: float, rng: np.random.Generator | None) -> dict[str, F64]:
-        nudges = Nudges(rounding, strength, rng)
+    def run(nudges: Nudges) -> dict[str, F64]:
         gram = partial(NudgedGram, nudges=nudges, known=known)
         found = _run(definition, arguments, gram, partial(nudged_input, nudges=nudges))
         return {name: output.value for name, output in found.items()}
 
     strength, rng = _MAGNIFIED if rounding.u == UNIT_ROUNDOFF else 1, np.random.default_rng(0)
-    runs = [run(strength, None), *(run(strength, rng) for _ in range(_RANDOM_RUNS))]
+    plains = run(still := Nudges(rounding, 0, None))
+    sources = (None, *[rng] * _RANDOM_RUNS)
+    runs = [run(Nudges(rounding, strength, each, tolerance, still.divisors)) for each in sources]
     result = {}
-    for name, plain in run(0, None).items():
+    for name, plain in plains.items():
         deviation = np.max([np.abs(outputs[name] - plain) for outputs in runs], axis=0)
         scale = np.abs(plain[np.isfinite(plain)]).max(initial=0)
         bound = _MARGIN * (deviation / strength + rounding.u * scale) + rounding.tiny
-        result[name] = np.where(deviation <= _LOST * scale, bound, np.inf)
+        result[name] = np.where(deviation <= LOST * scale, bound, np.inf)
     return result

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from importlib import resources
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from kmref.arithmetic import F64
 from kmref.cases.encoding import decode_array, decode_case, dumps, member
 from kmref.checking.vectors.vector import Expected, Vector
 from kmref.laws import Case, Operation, operation_named
+from kmref.laws.subject import wanted_shape
 from kmref.runtime.files import replacing
 from kmref.runtime.memory import require_memory
 
@@ -75,10 +75,8 @@ def _expected(output: Any) -> Expected:
 def _require_shape(name: str, true: F64, operation: Operation[Any], case: Case) -> None:
     if name not in operation.outputs:
         raise ValueError(f"{operation.name} has no output {name!r:.40}")
-    if (axes := operation.outputs[name]) != "*":
-        free = zip_longest(axes.split(), true.shape)
-        if true.shape != tuple(case.sizes.get(axis, axis and length) for axis, length in free):
-            raise ValueError(f"{name} has the shape {true.shape}, which its arguments do not give")
+    if true.shape != (wanted := wanted_shape(operation.outputs[name], case.sizes, true.shape)):
+        raise ValueError(f"{name} has the shape {true.shape}, not {wanted}")
 
 
 def _decoded(value: Any, own: Operation[Any] | None) -> Vector:

@@ -16,10 +16,7 @@ from kmref.cases.regimes import ANOTHER_ALGORITHM, LAST_TILE, SQUEEZED, TRANSPOS
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.laws import Case, Points, Regime, Targets
-
-TargetKind: TypeAlias = Literal[
-    "noisy", "smooth", "labels", "constant", "trend", "offset", "tiny", "huge"
-]
+from kmref.operations.shared.targets import TargetKind, shaped_targets
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class System:
     conditions: tuple[float, ...] = (10, 3, 100, 30, 1000)
     blur: float = 0.01
     powers: tuple[float, ...] = ()
-    targets: tuple[TargetKind, ...] = ("noisy", "smooth")
+    targets: tuple[TargetKind | Literal["smooth"], ...] = ("noisy", "smooth")
     spread: float = 1.0  # a power of two that moves the points apart, or together
     test_points: Literal["new", "some_old", "old"] = "some_old"
     ordered: bool = False
@@ -190,21 +187,13 @@ def large(name: str, tests: int) -> tuple[System, ...]:
     return _MANY_BLOCKS, many_tests, _PAST_1000, _IN_ORDER, _HARD
 
 
-def _targets(dice: Dice, kind: TargetKind, K: F64, u: float) -> F64:
+def _targets(dice: Dice, kind: TargetKind | Literal["smooth"], K: F64, u: float) -> F64:
     """Targets of size about 1 unless the kind says otherwise. Their mean is not 0."""
     noise = dice.rng().normal(size=K.shape[1:]) + 0.6
+    if kind != "smooth":
+        return shaped_targets(dice, kind, noise, u)
     smooth = noise[: len(K)] @ K
-    kinds: dict[TargetKind, Callable[[], F64]] = {
-        "noisy": lambda: noise,
-        "smooth": lambda: smooth / np.abs(smooth).max() if smooth.any() else noise,
-        "labels": lambda: np.where(noise > 0.6, 1.0, -1.0),
-        "constant": lambda: np.full_like(noise, 1.5),
-        "trend": lambda: np.linspace(0.25, 2, len(noise)) ** 2 + noise / 16,
-        "offset": lambda: noise + u**-0.25,
-        "tiny": lambda: noise * u ** (dice.rotate((1, 0.6)) if u < 1e-6 else 0.3),
-        "huge": lambda: noise * u ** (-0.6 if u < 1e-6 else -0.3),
-    }
-    return kinds[kind]()
+    return smooth / float(np.abs(smooth).max()) if smooth.any() else noise
 
 
 def _ridge(dice: Dice, system: System, norm: float, n: int, scope: Scope) -> float:
