@@ -34,9 +34,11 @@ def largest_shift(X: F64, Z: F64) -> F64:
     return shift
 
 
-def matrix_bound(kernel: Formula, X: F64, Z: F64, rounding: Rounding = OWN_ROUNDING) -> F64:
+def matrix_bound(
+    kernel: Formula, X: F64, Z: F64, rounding: Rounding = OWN_ROUNDING, shift: F64 | None = None
+) -> F64:
     """A bound on the error of each entry of k(X, Z). It is infinite where nothing can be said."""
-    shift = largest_shift(X, Z)
+    shift = largest_shift(X, Z) if shift is None else shift
     return tiles.assemble(
         lambda x, z: tile_bound(kernel, x[:, None], z[None], rounding, shift), X, Z
     )

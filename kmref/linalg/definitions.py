@@ -72,9 +72,10 @@ def allowances(
     the relative residual that each solve may leave.
     """
     known: dict[object, tuple[F64, F64]] = {}
+    data = [value for value in arguments if isinstance(value, np.ndarray) and value.ndim == 2]
 
     def run(nudges: Nudges) -> dict[str, F64]:
-        gram = partial(NudgedGram, nudges=nudges, known=known)
+        gram = partial(NudgedGram, nudges=nudges, known=known, data=data)
         found = _run(definition, arguments, gram, partial(nudged_input, nudges=nudges))
         return {name: output.value for name, output in found.items()}
 

@@ -109,7 +109,7 @@ def _altered_targets(evidence: Evidence[R], prediction: str) -> Iterator[str]:
         def undo(case: R, outputs: Outputs) -> Outputs:
             undone = dict(outputs)
             if restored and prediction in outputs:
-                true = Solution.of(subject, reading(case)).mean * scale(case)
+                true = Solution.of(subject, reading(case))["mean"] * scale(case)
                 centred = less(outputs[prediction], case.y.mean(), true, subject.precision.u)
                 undone[prediction] = centred / scale(case)
             for name in outputs.keys() & {"variance", "covariance"}:

@@ -1,12 +1,13 @@
-"""The solution of (K + λI)a = y, and all that ridge regression and a GP derive from it.
+"""The checker's truth for ridge regression and a GP: the methods' own text, on another solver.
 
-It comes from an eigendecomposition in float64, so it shares no solver with `kmref.fit_ridge`.
-That has an error of its own, which `regression_bounds` adds to every allowance.
+An eigendecomposition in float64 never refuses, and shares no code with `kmref.fit_ridge`'s factor.
+It has an error of its own, which `regression_bounds` adds to every allowance.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -14,8 +15,52 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import OWN_ROUNDING
 from kmref.laws import Subject
+from kmref.linalg import Factor, Gram
+from kmref.linalg.matrices import Matrix, computed
+from kmref.methods.gp import Posterior
+from kmref.methods.ridge import Ridge
 from kmref.operations.shared.reference import Reference
 from kmref.operations.shared.regression_cases import RegressionCase
+from kmref.runtime.caching import cached_property
+
+
+class _Eigenbasis(Factor[F64]):
+    def __init__(self, A: F64) -> None:
+        values, self.vectors = np.linalg.eigh(A)
+        # An eigenvalue this small makes every bound but the residual's infinite.
+        self.values: F64 = np.maximum(values, OWN_ROUNDING.u * np.abs(values).max())
+
+    def solve(self, B: Matrix[F64]) -> F64:
+        return np.asarray(self.vectors @ ((computed(B).T @ self.vectors) / self.values).T)
+
+    def inverse(self) -> F64:
+        return self.solve(np.eye(len(self.values)))
+
+    def log_determinant(self) -> F64:
+        return np.asarray(math.fsum(np.log(self.values)))
+
+
+class _Known(Gram[F64]):
+    """The matrices of one case, which its bounds need too."""
+
+    def __init__(self, true: "Solution") -> None:
+        super().__init__(true.kernel)
+        self.true = true
+
+    def array(self, values: F64 | float) -> F64:
+        return np.asarray(values)
+
+    def entries(self, X: F64, Z: F64) -> F64:
+        true = self.true
+        if X is Z:
+            return (true.train if X is true.X else true.test).values.copy()
+        return (true.cross.values if X is true.X else true.cross.values.T).copy()
+
+    def diagonal(self, X: F64) -> F64:
+        return self.true.kernel.diag(X)
+
+    def factor(self, X: F64, shift: F64) -> Factor[F64]:
+        return self.true.basis
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +75,23 @@ class Solution:
     ridge: float
 
     @classmethod
-    def of(cls, subject: Subject, case: RegressionCase) -> "Solution":
+    def of(cls, subject: Subject, case: RegressionCase) -> Self:
         return cls(subject, case.kernel, case.X, case.y, case.Z, case.shift)
+
+    def __getitem__(self, output: str) -> F64:
+        arguments, Z = (_Known(self), self.X, self.y, np.asarray(self.ridge)), self.Z
+        ridge, gp = Ridge(*arguments), Posterior(*arguments)
+        outputs: dict[str, Callable[[], F64]] = {
+            "coef": lambda: ridge.a,
+            "prediction": lambda: ridge.predict(Z),
+            "mean": lambda: gp.mean(Z),
+            "variance": lambda: gp.variance(Z),
+            "covariance": lambda: gp.covariance(Z, Z),
+            "log_marginal_likelihood": gp.log_marginal_likelihood,
+        }
+        return np.asarray(outputs[output]())
+
+    # The rest is what the bounds and the suspects are made of.
 
     @cached_property
     def train(self) -> Reference:
@@ -55,52 +115,23 @@ class Solution:
         return self.train.values + self.ridge * np.eye(len(self.X))
 
     @cached_property
-    def _decomposition(self) -> tuple[F64, F64]:
-        values, vectors = np.linalg.eigh(self.A)
-        # An eigenvalue this small makes every bound but the residual's infinite.
-        return np.maximum(values, OWN_ROUNDING.u * np.abs(values).max()), vectors
+    def basis(self) -> _Eigenbasis:
+        return _Eigenbasis(self.A)
 
     @property
     def eigenvalues(self) -> F64:
         """Of A, rising."""
-        return self._decomposition[0]
-
-    def solve(self, right: F64) -> F64:
-        values, vectors = self._decomposition
-        return vectors @ ((right.T @ vectors) / values).T
+        return self.basis.values
 
     @cached_property
     def coef(self) -> F64:
-        return self.solve(self.y)
+        return self["coef"]
 
     @cached_property
     def weights(self) -> F64:
         """Its column j is w = A⁻¹k*."""
-        return self.solve(self.cross.values)
-
-    @property
-    def mean(self) -> F64:
-        return self.coef @ self.cross.values
-
-    prediction = mean
-
-    @property
-    def variance(self) -> F64:
-        return np.asarray(self.prior - np.sum(self.cross.values * self.weights, axis=0))
-
-    @property
-    def covariance(self) -> F64:
-        return self.test.values - self.cross.values.T @ self.weights
+        return self.basis.solve(self.cross.values)
 
     @property
     def log_determinant(self) -> float:
-        return math.fsum(np.log(self.eigenvalues))
-
-    @property
-    def log_marginal_likelihood(self) -> F64:
-        constant = len(self.X) * math.log(2 * math.pi)
-        return np.asarray(-(self.y @ self.coef + self.log_determinant + constant) / 2)
-
-    def __getitem__(self, output: str) -> F64:
-        value: F64 = getattr(self, output)
-        return value
+        return float(self.basis.log_determinant())
