@@ -11,6 +11,7 @@ from kmref.auditing.conclusion import conclude
 from kmref.auditing.grading import Grade
 from kmref.auditing.report import AuditReport
 from kmref.auditing.survey import Survey, sampled_tiles
+from kmref.checking.judging import Verdict
 from kmref.files import sources
 from kmref.files.digits import Printing
 from kmref.files.reading import Labels, Reading
@@ -85,7 +86,7 @@ def audit(
     report = judge(readings := read(decimal))
     if not report and any(each and MAY_BE_FRACTIONS in each.notes for each in readings[1:]):
         with suppress(ValueError):  # the kernel or the other files may rule that reading out
-            return min(report, judge(read(",")), key=lambda each: each.verdict.severity)
+            return min(report, judge(read(",")), key=lambda each: Verdict(each.verdict).severity)
     return report
 
 

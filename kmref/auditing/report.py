@@ -9,7 +9,7 @@ from kmref.auditing.survey import ErrorMap
 from kmref.cases.encoding import encode
 from kmref.cases.precision import Precision
 from kmref.checking import wording
-from kmref.checking.judging import Verdict
+from kmref.checking.judging import VerdictWord
 from kmref.checking.report import Judgement
 from kmref.kernels import Kernel
 
@@ -26,7 +26,7 @@ class AuditReport(Judgement):
     `printed` names the printed precision at which the files were judged.
     """
 
-    verdict: Verdict
+    verdict: VerdictWord
     name: str
     kernel: Kernel
     precision: Precision
@@ -88,7 +88,7 @@ class AuditReport(Judgement):
         result = {
             "format": "kmref-audit",
             "version": 1,
-            "verdict": self.verdict.value,
+            "verdict": str(self.verdict),
             "subject": self.name,
             "kernel": repr(self.kernel),
             "dtype": self.precision.dtype,

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Generic
+from typing import Any, Generic, Literal, TypeAlias
 
 import numpy as np
 
@@ -35,6 +35,13 @@ class Verdict(StrEnum):
     @property
     def exit_code(self) -> int:
         return {"right": 0, "undecided": 3}.get(self.value, 1)
+
+
+# A Verdict, in a type with which mypy accepts `== "right"` and rejects `== "rihgt"`.
+VerdictWord: TypeAlias = Literal[
+    "right", "undecided", "unstable", "wrong",
+    Verdict.RIGHT, Verdict.UNDECIDED, Verdict.UNSTABLE, Verdict.WRONG,
+]  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)

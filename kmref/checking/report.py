@@ -9,7 +9,7 @@ from typing import Any
 
 from kmref.cases.encoding import encode, encode_case
 from kmref.checking import wording
-from kmref.checking.judging import Failure, Verdict
+from kmref.checking.judging import Failure, Verdict, VerdictWord
 from kmref.checking.runner import Tally
 from kmref.laws import Subject
 from kmref.laws.comparison import THRESHOLD
@@ -22,7 +22,7 @@ REPLAY_VERSION = 1
 class Judgement(ABC):
     """What every report can do."""
 
-    verdict: Verdict
+    verdict: VerdictWord
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]: ...
@@ -48,7 +48,7 @@ class Report(Judgement):
     `unjudged` names the outputs that came back but that too few cases could judge.
     """
 
-    verdict: Verdict
+    verdict: VerdictWord
     subject: Subject
     kernels: str
     seed: int
@@ -124,7 +124,7 @@ class Report(Judgement):
         result = {
             "format": REPLAY_FORMAT,
             "version": REPLAY_VERSION,
-            "verdict": self.verdict.value,
+            "verdict": str(self.verdict),
             "subject": subject.name,
             "operation": subject.operation.name,
             "kernels": self.kernels,

@@ -48,7 +48,9 @@ class Printout(NamedTuple):
         values = report.to_json() if as_json or save else {}
         case = (str(save), json.dumps(values) + "\n", values["replay"]) if save else None
         text = json.dumps(values) if as_json else str(report)
-        return cls(text, report.verdict.exit_code, as_json, case)
+        from kmref.checking.judging import Verdict
+
+        return cls(text, Verdict(report.verdict).exit_code, as_json, case)
 
     def show(self) -> None:
         """Save the case and print the report. A failure to save never hides the verdict."""

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
-from kmref.checking.judging import Verdict
+from kmref.checking.facts import DType
+from kmref.checking.judging import Verdict, VerdictWord
 from kmref.laws.subject import as_float64
 
 
@@ -47,16 +48,16 @@ class Vector:
     case: Case
     outputs: Mapping[str, Expected]
 
-    def verdict(self, got: Any, dtype: Any = "float64") -> Verdict:
+    def verdict(self, got: Any, dtype: DType = "float64") -> VerdictWord:
         """Judge one output, or a dict of them. It is undecided if none has an allowance."""
-        dtype = Precision(dtype).dtype
+        format_name = Precision(cast(str, dtype)).dtype
         if not isinstance(got, Mapping):
             if len(self.outputs) > 1:
                 raise TypeError(f"got must be a dict with any of {list(self.outputs)}")
             got = dict.fromkeys(self.outputs, got)
         verdicts = [
-            expected.verdict(as_float64(got[name], name), dtype)
+            expected.verdict(as_float64(got[name], name), format_name)
             for name, expected in self.outputs.items()
-            if name in got and dtype in expected.allowed
+            if name in got and format_name in expected.allowed
         ]
         return max(verdicts, key=lambda verdict: verdict.severity, default=Verdict.UNDECIDED)

@@ -162,6 +162,10 @@ def _special_values(plain: _Draw[C]) -> Iterator[Regime[C]]:
     for name, kind in kinds.items():
         if isinstance(kind, Positive):
             yield Regime(f"small_{name}", replace(plain, numbers={name: _small}))
+            # One point and itself leave a floor or a jitter nowhere to hide.
+            ones = {axis: 1 for each in kinds for axis in plain.inputs.axes(each)[:1]}
+            alone = replace(plain, numbers={name: _small}, lengths=ones, arrange=_repeated)
+            yield Regime(f"small_{name}_on_one_point", alone)
             yield Regime(f"large_{name}", replace(plain, numbers={name: _large}))
             if kind.zero:
                 yield Regime(f"zero_{name}", replace(plain, numbers={name: lambda dice, u: 0.0}))

@@ -118,12 +118,14 @@ class Table:
     @property
     def verdict(self) -> Verdict:
         """The worst."""
-        return max((report.verdict for _, report in self.results), key=lambda v: v.severity)
+        return max(
+            (Verdict(report.verdict) for _, report in self.results), key=lambda v: v.severity
+        )
 
     def __str__(self) -> str:
         versions = ", ".join(" ".join(pair) for pair in self.library.versions().items())
         cells = [
-            (report.verdict.value, row.adapter.name, row.adapter.operation, row.inputs)
+            (str(report.verdict), row.adapter.name, row.adapter.operation, row.inputs)
             for row, report in self.results
         ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -158,7 +160,7 @@ class Table:
             "library": self.library.name,
             "versions": self.library.versions(),
             "seed": self.seed,
-            "verdict": self.verdict.value,
+            "verdict": str(self.verdict),
             "rows": [
                 {
                     "name": row.adapter.name,
@@ -166,7 +168,7 @@ class Table:
                     "kernel": _label(row) or None,
                     "facts": row.adapter.facts,
                     "adapter": row.address,
-                    "verdict": report.verdict.value,
+                    "verdict": str(report.verdict),
                     "reason": reason(report) or None,
                     "report": report.to_json(),
                 }
