@@ -20,6 +20,7 @@ Outputs: TypeAlias = dict[str, F64]
 
 _PROBES = 4
 _SMALL = 300
+DECLARE = "if that is meant, declare it as the internal dtype"
 # Each format's name, and the typical error past which it is no likely cause.
 NARROWER = {
     "float32": ("float32", 1e-4),
@@ -74,6 +75,11 @@ class Evidence(Generic[C]):
             return False
         return Verdict.WRONG not in verdicts and Verdict.RIGHT in verdicts
 
+    def explained_by_format(self, name: str) -> bool:
+        """Whether that format is narrower than the declared one, and would allow every answer."""
+        theory = Precision(self.subject.precision.dtype, name)
+        return self.subject.precision.u < theory.u and self.explained_by(precision=theory)
+
 
 def changing(name: str, change: Callable[[C, Outputs], F64]) -> Callable[[C, Outputs], Outputs]:
     """Undo a fault in one output. It explains nothing if the outputs that it needs are missing."""
@@ -122,20 +128,13 @@ def general_suspects(evidence: Evidence[C]) -> Iterator[str]:
             # Many faults leave errors of half precision's size. Where the subject can be asked
             # again, `formats` has looked for better evidence.
             plausible &= narrower == "float32" or not evidence.probes
-            if plausible:
-                yield from narrower_format(evidence, narrower)
-
-
-def narrower_format(evidence: Evidence[C], name: str) -> Iterator[str]:
-    """That format inside, if it is narrower than declared and would explain every answer."""
-    theory = Precision(evidence.subject.precision.dtype, name)
-    if evidence.subject.precision.u < theory.u and evidence.explained_by(precision=theory):
-        yield inside(theory)
+            if plausible and evidence.explained_by_format(narrower):
+                yield inside(theory)
 
 
 def inside(theory: Precision) -> str:
     name, _ = NARROWER[theory.internal or theory.dtype]
-    return f"{name} inside; if that is meant, declare it as the internal dtype"
+    return f"{name} inside; {DECLARE}"
 
 
 def _typical_error(evidence: Evidence[C]) -> float:

@@ -52,6 +52,11 @@ def _repeated(kernel: Kernel, first: F64, later: list[F64]) -> list[F64]:
     return [first, *(np.resize(first, points.shape) for points in later)]
 
 
+def _at_the_origin(kernel: Kernel, first: F64, later: list[F64]) -> list[F64]:
+    """Even a distance that cancels is exact there, so it can explain nothing away."""
+    return [np.zeros_like(points) for points in (first, *later)]
+
+
 def _receding(kernel: Kernel, first: F64, later: list[F64]) -> list[F64]:
     """Each row is farther from the first set, so that kernel values pass any epsilon on the way."""
     ray = natural_length(kernel) / math.sqrt(first.shape[1])
@@ -166,6 +171,7 @@ def _special_values(plain: _Draw[C]) -> Iterator[Regime[C]]:
             ones = {axis: 1 for each in kinds for axis in plain.inputs.axes(each)[:1]}
             alone = replace(plain, numbers={name: _small}, lengths=ones, arrange=_repeated)
             yield Regime(f"small_{name}_on_one_point", alone)
+            yield Regime(f"small_{name}_at_the_origin", replace(alone, arrange=_at_the_origin))
             yield Regime(f"large_{name}", replace(plain, numbers={name: _large}))
             if kind.zero:
                 yield Regime(f"zero_{name}", replace(plain, numbers={name: lambda dice, u: 0.0}))

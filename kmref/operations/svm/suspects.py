@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from kmref.checking.suspects.evidence import Evidence, Outputs, changing, narrower_format
+from kmref.checking.suspects.evidence import DECLARE, Evidence, Outputs, changing
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.svm.cases import MANY_STEPS, SVMCase
 
@@ -70,8 +70,9 @@ def suspects(evidence: Evidence[SVMCase]) -> Iterator[str]:
         yield "y·α = 0 is not enforced, as if there were no bias or it were penalised"
     yield from kernel_suspects(evidence)
     # Where every α is at a bound, rounding K changes nothing, so float32 shows on too few cases
-    # for the general suspects. libsvm caches K in it.
-    yield from narrower_format(evidence, "float32")
+    # for the general suspects.
+    if evidence.explained_by_format("float32"):
+        yield f"the errors are no larger than with float32 inside, as in libsvm; {DECLARE}"
     # An error under 1e-5 is more likely float32's.
     power = next((p for p in (5, 4, 3) if evidence.explained_by(_with_tol(10.0**-p))), 5)
     if power < 5:
