@@ -49,6 +49,18 @@ def test_faulty_smoothers_are_wrong_on_the_fewest_rows(name, rows, dtype):
     assert (report.failure.case.X.shape, len(report.failure.case.Z)) == ((rows, 1), 1)
 
 
+def test_its_cases_keep_to_the_declared_facts():
+    seen = set()
+
+    def recording(kernel, X, y, Z):
+        seen.add((min(X.min(), Z.min()) >= 0, max(len(X), len(Z)) <= 9, X.shape[1], y.dtype.name))
+        return SMOOTHERS["direct"](kernel, X, y, Z)
+
+    facts = {"positive": True, "max_rows": 9, "dims": 4, "dtype": "float32"}
+    kmref.check(recording, "rbf", operation=SMOOTHING, **facts).require()
+    assert seen == {(True, True, 4, "float32")}
+
+
 def test_a_stored_case_needs_its_operation_to_be_handed_over(tmp_path):
     report = kmref.check(SMOOTHERS["with_epsilon"], "rbf", operation=SMOOTHING, max_rows=8)
     report.save(path := tmp_path / "case.json")

@@ -53,6 +53,7 @@ def define_operation(
         suspects=suspects,
         valid=valid,
         difficulty=difficulty,
+        positive=True,
     )
 
 

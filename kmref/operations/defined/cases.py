@@ -22,8 +22,9 @@ from kmref.cases.regimes import (
     by_geometry,
     fits,
 )
-from kmref.cases.scope import Scope, natural_length
+from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
+from kmref.kernels.scales import natural_length
 from kmref.operations.shared.targets import TargetKind, shaped_targets
 
 _TARGETS: tuple[TargetKind, ...] = ("labels", "offset", "constant", "tiny", "huge")
@@ -113,7 +114,8 @@ class _Draw(Generic[C]):
         if (sample := source.sample(dice, regime.geometry, *counts, dims=regime.dims)) is None:
             return None
         kernel, (first, *later) = sample
-        sets = map(scope.precision.round, self.arrange(kernel, first, later))
+        arranged = self.arrange(kernel, first, later)
+        sets = (scope.precision.round(abs(each) if scope.positive else each) for each in arranged)
         return kernel, dict(zip(names, sets, strict=False))
 
     def _other(
