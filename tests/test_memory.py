@@ -79,6 +79,9 @@ JOBS = {
     "predict": lambda: kmref.fit_ridge(K, FEW, WIDE, ridge=1).predict(MANY),
     "features": lambda: kmref.fit_feature_ridge(features(), FEW, WIDE, ridge=1).predict(MANY),
     "path": lambda: kmref.ridge_path(K, FEW, FEW, ridges=MANY + 1).predict(MANY),
+    "attention": lambda: kmref.linear_attention(
+        FEW, FEW, WIDE, kmref.positive_features(dims=1, features=4000, rng=0)
+    ),
     "converting": lambda: kmref.spectrum(np.broadcast_to(np.float32(1), (4000, 4000))),
     "drawing": lambda: kmref.plots.gram(np.broadcast_to(1.0, (4000, 4000))),
 }

@@ -80,6 +80,10 @@ def linear_attention(
         # Two more values: the 1s sum to the denominator, and the keys' errors average as V does.
         more = phi.rounding(keys, keys=True), np.ones(len(keys))
         values = np.column_stack([given.values(V), *more])
+        count, width = len(phi.directions), values.shape[1]
+        rows = min(len(keys) + len(queries), _CHUNK if causal else block_rows(count))
+        need = 16 * (count + len(queries)) * width + 32 * rows * count
+        require_memory(need, f"sums of {count:,} features", "use fewer features or columns of V")
         sums = (_causal_sums if causal else _full_sums)(queries, keys, values, phi)
         errors = sums[:, -2] / sums[:, -1] + phi.rounding(queries, keys=False)
         if not errors.max(initial=0) <= _MOST_ERROR:
