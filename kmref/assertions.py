@@ -21,7 +21,7 @@ def in_range(kernel: Kernel, X: ArrayLike) -> bool:
 
 def rounding_of(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
     """How far each entry of `kernel(X, Z)` may be from the truth, by the kernel's own formula."""
-    return matrix_bound(kernel, *validation.point_pair(X, Z))
+    return matrix_bound(kernel, *kernel.point_pair(X, Z))
 
 
 def rounding_of_solve(kernel: Kernel, X: ArrayLike, ridge: ArrayLike = 0.0) -> F64:

@@ -15,7 +15,7 @@ from kmref import RBF, Linear, Polynomial, strategies
 from kmref.arithmetic.rounding import Tier
 from kmref.auditing import survey
 from kmref.auditing.assertion import assert_gram_close
-from kmref.auditing.screen import floor
+from kmref.auditing.screen import truth_and_floor
 from kmref.cases.precision import DTYPES, Precision
 from kmref.cli import main
 from kmref.kernels.bounds import matrix_bound
@@ -39,7 +39,8 @@ def cases():
 def test_the_screen_never_exceeds_the_allowance(case):
     dtype, (kernel, X) = case
     X, rounding = X.astype(float), Precision(dtype).rounding(Tier.BACKWARD)
-    least = floor(kernel, X, X, np.abs(kernel(X)), rounding)
+    true, least = truth_and_floor(kernel, X, X, rounding)
+    assert np.array_equal(true, kernel(X, X.copy()))
     assert not (least > matrix_bound(kernel, X, X, rounding)).any()
 
 

@@ -93,13 +93,15 @@ def test_a_worker_that_dies_mid_job_changes_nothing(client, tmp_path):
     class Mortal(kmref.Kernel):
         """The linear kernel. The worker that evaluates its fifth block stops without a word."""
 
-        def formula(self, x, z):
+        formula = staticmethod(kmref.Linear.formula)
+
+        def in_float64(self, x, z):
             with calls.open("a") as log:
                 log.write(".")
             if len(calls.read_text()) >= 5 and not died.exists():
                 died.touch()
                 os._exit(1)
-            return kmref.Linear.formula(x, z)
+            return kmref.Linear().in_float64(x, z)
 
     before = set(client.run(os.getpid).values())
     remote = kmref.matvec(Mortal(), X, None, y, client=client)

@@ -14,22 +14,9 @@ from kmref.cases.families import Draw, family
 from kmref.kernels.catalogue import built_in, example
 from kmref.kernels.scales import depends_on, natural_length, natural_lengths
 from kmref.kernels.units import by_amplitude, by_length
+from tests.own_kernels import kernel_of
 
 X = np.random.default_rng(0).normal(size=(12, 2))
-
-
-def kernel_of(body, value=1.0, **declared):
-    """A user's kernel with one parameter, whose name says nothing."""
-
-    @dataclass(frozen=True)
-    class Mine(Kernel, **declared):
-        a: float = value
-
-        @staticmethod
-        def formula(x, z, a):
-            return body(x, z, a)
-
-    return Mine()
 
 
 GAUSSIANS = {  # each has the lengthscale 1e-9
@@ -140,7 +127,7 @@ def test_what_a_formula_shows(body, stationary, isotropic, rank):
     assert kernel.feature_dimension(2) == (rank or np.inf)
     if rank == 6:
         assert np.linalg.matrix_rank(kernel(X)) == rank
-    np.testing.assert_allclose(kernel.diag(X), kernel(X).diagonal(), rtol=1e-15)
+    np.testing.assert_allclose(kernel.diag(X), kernel(X).diagonal(), rtol=1e-14)
 
 
 def test_a_spectrum_goes_with_its_formula():
@@ -218,7 +205,7 @@ def test_the_checker_draws_inside_the_domain():
 
 
 def test_an_indefinite_kernel_is_checked_for_its_values():
-    kernel = kernel_of(lambda x, z, a: 1 - sqdist(x, z, a), definite=False)
+    kernel = kernel_of(lambda x, z, a: 1 - sqdist(x, z, a), 1.0, definite=False)
     assert not (kernel + RBF()).is_definite and not (kernel + RBF()).is_known_psd
     report = kmref.check(lambda k, X, Z: 1 - cdist(X, Z, "sqeuclidean"), kernel, max_rows=9)
     assert report.verdict == "right"

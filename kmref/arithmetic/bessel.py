@@ -86,7 +86,7 @@ def _slope_by_order(y: F64, s: F64, nu: F64) -> F64:
 
 
 bessel_correlation: Parametric = function(
-    Form("bessel_correlation(s, order)"),
+    Form("bessel_correlation(s, order)", roundings=8),
     _float64,
     _ball,
     (_slope, _slope_by_order),

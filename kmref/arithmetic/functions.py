@@ -8,16 +8,16 @@ from kmref.arithmetic.primitive import Form, Parametric, Unary, function
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.runtime.arrays import F64
 
-exp: Unary = function(Form("exp(t)"), elementary.exp, arb.exp, (lambda y, x: y,))
+exp: Unary = function(Form("exp(t)", roundings=4), elementary.exp, arb.exp, (lambda y, x: y,))
 sin: Unary = function(
-    Form("sin(t)"), elementary.sin, arb.sin, (lambda y, x: np.cos(x),), monotone=False
+    Form("sin(t)", roundings=4), elementary.sin, arb.sin, (lambda y, x: np.cos(x),), monotone=False
 )
 cos: Unary = function(
-    Form("cos(t)"), elementary.cos, arb.cos, (lambda y, x: -np.sin(x),), monotone=False
+    Form("cos(t)", roundings=4), elementary.cos, arb.cos, (lambda y, x: -np.sin(x),), monotone=False
 )
 
 sqrt: Unary = function(
-    Form("sqrt(t)", degrees=(0.5,)),
+    Form("sqrt(t)", degrees=(0.5,), roundings=1),
     elementary.sqrt,
     # A ball around a true 0 reaches below it, where Arb's square root is NaN.
     lambda x: x.sqrt() if x < 0 or not x.is_finite() else x.nonnegative_part().sqrt(),
@@ -37,7 +37,7 @@ def _lost_in_one_plus(rounding: Rounding) -> float:
 
 
 log1p: Unary = function(
-    Form("log1p(t)"),
+    Form("log1p(t)", roundings=4),
     elementary.log1p,
     arb.log1p,
     (lambda y, x: 1 / (1 + x),),
@@ -59,7 +59,7 @@ def _pow1p_roundoff(rounding: Rounding, y: F64, x: F64, a: F64) -> F64:
 
 # (1 + x)ᵃ. Forming 1 + x would lose a·u, which is everything at a = 1e16.
 pow1p: Parametric = function(
-    Form("pow1p(t, a)"),
+    Form("pow1p(t, a)", roundings=4),
     elementary.pow1p,
     lambda x, a: (1 + x) ** a,
     (lambda y, x, a: a * y / (1 + x), lambda y, x, a: y * np.log1p(x)),

@@ -20,11 +20,11 @@ from kmref.runtime.arrays import F64
 
 
 class Distance(Protocol):
-    def __call__(self, x: R, z: R, lengthscale: R | int, /) -> R: ...
+    def __call__(self, x: R, z: R, lengthscale: R | float, /) -> R: ...
 
 
 class PeriodicDistance(Protocol):
-    def __call__(self, x: R, z: R, lengthscale: R | int, period: R | int, /) -> R: ...
+    def __call__(self, x: R, z: R, lengthscale: R | float, period: R | float, /) -> R: ...
 
 
 _sin_pi: Unary = function(

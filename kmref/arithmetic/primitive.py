@@ -19,6 +19,8 @@ from kmref.runtime.arrays import F64
 
 R = TypeVar("R", F64, Ball, Dual, Bounded, Symbol)
 
+_FLOAT64 = {np.ndarray, np.float64}
+
 
 class Unary(Protocol):
     def __call__(self, t: R, /) -> R: ...
@@ -33,7 +35,7 @@ class Ternary(Protocol):
 
 
 class Parametric(Protocol):
-    def __call__(self, t: R, parameter: R | int, /) -> R: ...
+    def __call__(self, t: R, parameter: R | float, /) -> R: ...
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,15 @@ class Form:
     the points, and a tier is an option. The result's units are those of each argument to the
     power of its `degrees`; without them it has none, and nor have the arguments. The arguments
     that are `alike` share their units. `ignores` names the motions of two points, "translation"
-    and "rotation", that leave it unchanged if it has one lengthscale.
+    and "rotation", that leave it unchanged if it has one lengthscale. Its `Bounded` version allows
+    at least so many `roundings` of the result.
     """
 
     text: str
     degrees: tuple[float, ...] = ()
     alike: tuple[int, ...] = ()
     ignores: tuple[str, ...] = ()
+    roundings: int = 0
 
     @property
     def names(self) -> list[str]:
@@ -79,6 +83,8 @@ class Primitive:
         if options or len(arguments) != len(self.names):
             raise FormulaError(f"write {self.form.text}, with just those arguments and no keyword")
         kinds = set(map(type, arguments))
+        if kinds <= _FLOAT64:
+            return self.float64(*arguments)
         if Symbol in kinds or kinds == {int}:  # sqrt(3) is a step too, and so is not yet rounded
             return self._recorded(arguments)
         if int in kinds or float in kinds:
@@ -132,13 +138,13 @@ total: Unary = Primitive(
 
 
 def with_slope(slope: Callable[[F64], F64]) -> Callable[[Callable[[Any], Any]], Unary]:
-    """Give a function of one value its derivative, where that of its steps would cancel."""
+    """Give a multiple of exp or the like its derivative, where that of its steps would cancel."""
 
     def stated(f: Callable[[Any], Any]) -> Unary:
         def on_duals(t: Dual) -> Dual:
             return Dual.chain(f(t.value), (t, lambda: slope(t.value)))
 
-        return Primitive(Form(f"{f.__name__}(t)"), f, f, on_duals, f)
+        return Primitive(Form(f"{f.__name__}(t)", roundings=4), f, f, on_duals, f)
 
     return stated
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kmref.arithmetic import F64, Bounded
 from kmref.arithmetic.rounding import Tier
-from kmref.auditing.screen import floor
+from kmref.auditing.screen import truth_and_floor
 from kmref.cases.precision import Precision
 from kmref.files.digits import Format, Printing, half_units
 from kmref.kernels import Kernel, tiles
@@ -130,10 +130,10 @@ class SavedMatrix:
     def screened(self, tile: tiles.Tile) -> tuple[F64, F64, Mask]:
         """The true sizes, the errors, and the entries that need their full allowance."""
         X, Z = self.X[tile[0]], self.Z[tile[1]]
-        true = tiles.block(self.kernel, X, Z, (self.X, self.Z))
+        rounding = self.precision.rounding(Tier.BACKWARD)
+        true, limit = truth_and_floor(self.kernel, X, Z, rounding, (self.X, self.Z))
         error = np.subtract(self.K[tile], true, dtype=np.float64, casting="unsafe")
         error, size = np.abs(error, out=error), np.abs(true)
-        limit = floor(self.kernel, X, Z, size, self.precision.rounding(Tier.BACKWARD))
         limit *= self._factor
         limit += self.saving_allowance(tile, size)
         return size, error, ~(error < limit)

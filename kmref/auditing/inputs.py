@@ -74,7 +74,8 @@ def saved_matrix(
     kernel = parse_kernel(kernel) if isinstance(kernel, str) else require_kernel(kernel)
     X, x_printing = _points(left, point_format)
     Z, z_printing = (X, x_printing) if right is None else _points(right, point_format)
-    kernel.require_columns(X.shape[1])
+    kernel.accepted(X, left, "X")
+    kernel.accepted(Z, right or left, "Z")
     printing = Printing()
     if gram_format is not None:
         printing = digits.declared(gram_format, "gram_format")

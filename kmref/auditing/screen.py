@@ -1,84 +1,93 @@
-"""A floor under the allowance that costs about one evaluation of the kernel, not twenty.
+"""A floor under the allowance that costs about one more evaluation of the kernel, not twenty.
 
-An entry within its floor is within its allowance, so it needs no more work. Each line keeps some
-terms of the analysis in `kmref.arithmetic.spread` and drops the rest, which are not negative.
-With g the relative error of a sum:
-
-    exp(−c·s)           s moves by g·s, so k by g·k·|ln k|, and the exponential rounds by 4u·k
-    Matérn, ν ≥ 1/2     r moves by g·r/2, and ln k is concave in r, so k moves by g·k·|ln k|/2
-    (1 + t)^−α          the power rounds by (4 + 2|ln k|)·u·k
-    x·z                 it moves by g·Σ|xₖzₖ|, and a convex function of it by that times its slope
+An entry within its floor is within its allowance, so it needs no more work. The floor keeps two
+terms of the analysis in `Bounded`, and drops the rest, which are not negative. The formula's steps
+are taken a second time, with each distance or dot product moved by the least that rounding could
+move it. And the roundings of the last steps are counted, since each is a share of the value.
 """
+
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmref import kernels
-from kmref.arithmetic import F64
+from kmref.arithmetic import F64, cosine, dist, dot, l1dist, power, sqdist, sqsine, total
+from kmref.arithmetic.primitive import Primitive
 from kmref.arithmetic.rounding import Rounding
-from kmref.kernels import Kernel
+from kmref.arithmetic.trace import call
+from kmref.kernels import Kernel, tiles
+from kmref.runtime.validation import all_finite
 
 # The allowance is itself computed in float64, where a step of a few units is partly rounded away.
 _SHARE = 0.5
-_MOST_RATE = 2.0**-5
+# Of √(k(x, x) k(z, z)). An entry that needs more may be one that cannot be judged.
+_MOST = 2.0**-6
 
 
-def _decaying(size: F64, base: float, rate: float) -> F64:
-    """size·(base + rate·|ln size|), in place for speed."""
-    floor: F64 = np.log(np.maximum(size, 1e-300))
-    floor *= -rate
-    floor += base
-    floor *= size
-    return floor
+class _Twice(NamedTuple):
+    value: F64
+    moved: F64
+    roundings: float = 0
 
 
-def _own(kernel: Kernel, X: F64, Z: F64, size: F64, rounding: Rounding) -> F64:
-    """The floor before the result is rounded. `size` is |k(X, Z)|."""
-    u, g = rounding.u, rounding.summing(X.shape[1])
-
-    def part(inner: Kernel) -> tuple[F64, F64]:
-        values = np.abs(np.broadcast_to(inner.in_float64(X[:, None], Z[None]), size.shape))
-        values[np.isinf(values)] = np.nan  # a floor of NaN passes nothing
-        return values, _own(inner, X, Z, values, rounding)
-
-    def slack(rate: float = 1.0) -> F64:  # of the dot product
-        return (np.abs(X) * min(rate * g, _MOST_RATE)) @ np.abs(Z).T
-
-    # A user's subclass may have another formula.
-    match kernel if type(kernel).__module__.startswith(kernels.__name__) else None:
-        case kernels.RBF() | kernels.Laplacian() | kernels.Periodic():
-            return _decaying(size, 4 * u, g)
-        case kernels.Matern(nu=nu) if nu >= 0.5:
-            return _decaying(size, 4 * u, g / 2)
-        case kernels.RationalQuadratic():
-            return _decaying(size, 4 * u, 2 * u)
-        case kernels.Linear():
-            return slack()
-        case kernels.CosineSimilarity():
-            return 2 * g * size + 2 * u
-        case kernels.ExpDot(gamma=gamma):
-            return size * np.minimum(4 * u + gamma * slack(), _MOST_RATE)
-        case kernels.Polynomial(degree=q, gamma=gamma) if q > 0:
-            return gamma * slack(q) * size ** (1 - 1 / q)
-        case kernels.Scaled(scale=scale, kernel=inner) if 1e-100 < scale < 1e100:
-            return scale * _own(inner, X, Z, size / scale, rounding)
-        case kernels.Sum(left=left, right=right):
-            return part(left)[1] + part(right)[1]
-        case kernels.Product(left=left, right=right):
-            (a, a_floor), (b, b_floor) = part(left), part(right)
-            return a * b_floor + b * a_floor
-        case kernels.Power(kernel=inner, exponent=q) if 0 < q * u < _MOST_RATE / 8:
-            return q * size ** (1 - 1 / q) * part(inner)[1]
-        case kernels.Normalized(kernel=inner):
-            values, inner_floor = part(inner)
-            return size * (3 * u + np.where(values > 1e-290, inner_floor / values, 0))
-    return np.zeros_like(size)
+def _moved(step: Callable[..., Any], value: F64, inputs: list[Any], rounding: Rounding) -> F64:
+    """A sum over the coordinates, with its least error. Each way raises a typical kernel."""
+    d = inputs[0].shape[-1]
+    g = min(rounding.summing(d), 1.0)
+    if step is dot:
+        return value + dot(g * np.abs(inputs[0]), np.abs(inputs[1]))
+    if step is cosine:
+        return np.asarray(value + (2 * g * np.abs(value) + 2 * rounding.u))
+    return value * (1 - (d * rounding.u_sum if step is total else g / 2 if step is dist else g))
 
 
-def floor(kernel: Kernel, X: F64, Z: F64, size: F64, rounding: Rounding) -> F64:
-    """At most `matrix_bound(kernel, X, Z, rounding)`, given `size` = |k(X, Z)|."""
-    with np.errstate(all="ignore"):
-        result = _own(kernel, X, Z, size, rounding)
-        result *= _SHARE
-        result += rounding.u * size
-        result += rounding.tiny
-    return result
+def _roundings(step: Callable[..., Any], inputs: tuple[Any, ...]) -> float:
+    if isinstance(step, Primitive):
+        return step.form.roundings
+    counts: list[float] = [each.roundings for each in inputs if isinstance(each, _Twice)]
+    if step is power:
+        return float(inputs[1] * (counts[0] + 1) - 1)
+    if step in (operator.mul, operator.truediv):
+        return sum(counts) + 1
+    return min(counts) + (step in (operator.add, operator.sub))
+
+
+def _twice(kernel: Kernel, x: F64, z: F64, rounding: Rounding) -> _Twice:
+    def rule(step: Callable[..., Any], *inputs: Any) -> Any:
+        if step is call:
+            return call(*inputs)
+        values = [each.value if isinstance(each, _Twice) else each for each in inputs]
+        moved = [each.moved if isinstance(each, _Twice) else each for each in inputs]
+        value = step(*values)
+        if step in (dot, cosine, sqdist, dist, l1dist, sqsine, total):
+            return _Twice(value, _moved(step, value, values, rounding))
+        same = all(map(operator.is_, values, moved))
+        return _Twice(value, value if same else step(*moved), _roundings(step, inputs))
+
+    def inner(part: Kernel, a: _Twice, b: _Twice) -> _Twice:
+        return part.analyse(a, b, rule, lambda value: _Twice(value, value), inner)
+
+    return inner(kernel, _Twice(x, x), _Twice(z, z))
+
+
+@np.errstate(all="ignore")
+def truth_and_floor(
+    kernel: Kernel, X: F64, Z: F64, rounding: Rounding, whole: tuple[F64, F64] | None = None
+) -> tuple[F64, F64]:
+    """`tiles.block(kernel, X, Z, whole)`, and at most `matrix_bound(kernel, X, Z, rounding)`."""
+    found = _twice(kernel, X[:, None], Z[None], rounding)
+    true, floor = np.broadcast_to(found.value, (len(X), len(Z))), np.empty((len(X), len(Z)))
+    np.abs(np.subtract(found.moved, true, out=floor), out=floor)
+    if not all_finite(floor) or any(part.may_cancel for part in kernel.parts()):
+        plain, true = true, tiles.block(kernel, X, Z, whole)
+        floor[~(np.isfinite(floor) & (plain == true))] = np.nan  # which passes nothing
+    own = np.abs(true)
+    own *= min(found.roundings * rounding.u, _MOST) + rounding.u / _SHARE
+    floor += own
+    floor *= _SHARE
+    left, right = (np.sqrt(np.abs(kernel.in_float64(P[:, None], P[:, None]))) for P in (X, Z))
+    if not floor.max() <= _MOST * left.min() * right.min():
+        np.minimum(floor, _MOST * left * right.T, out=floor)
+    floor += rounding.tiny
+    return true, floor

@@ -130,7 +130,7 @@ def expression(draw: Draw, depth: int = 2) -> Kernel:
     return first.normalized()
 
 
-_of_class: Callable[[type[Kernel]], Family] = functools.lru_cache(maxsize=64)(Family)
+_of_class: Callable[..., Family] = functools.lru_cache(maxsize=64)(Family)
 
 
 def family(name: str | type[Kernel]) -> Callable[[Draw], Kernel]:

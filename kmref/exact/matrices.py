@@ -10,7 +10,6 @@ from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.exact.ties import break_tie
 from kmref.kernels import Kernel, balls, tiles
 from kmref.kernels.kernel import require_kernel
-from kmref.runtime import validation
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
 
@@ -20,8 +19,8 @@ _COORDINATES_PER_TILE = 2**17
 
 def gram(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
     """k(X, Z), with each entry the double nearest to its true value."""
-    left, right = validation.point_pair(X, Z)
-    _require_valid(kernel, left, right)
+    left, right = require_kernel(kernel).point_pair(X, Z)
+    balls.require_defined(kernel, left, right)
     n, m = len(left), len(right)
     require_memory(8 * n * m, f"a {n:,} × {m:,} matrix")
     K = np.empty((n, m))
@@ -41,15 +40,10 @@ def gram(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
 
 def diag(kernel: Kernel, X: ArrayLike) -> F64:
     """k(X[i], X[i]), with each entry the double nearest to its true value."""
-    points = validation.points(X)
-    _require_valid(kernel, points, points)
+    points = require_kernel(kernel).points(X)
+    balls.require_defined(kernel, points, points)
     parts = [_pairs(kernel, points[s], points[s]) for s in tiles.spans(len(points), _SIDE)]
     return np.concatenate([np.empty(0), *parts])
-
-
-def _require_valid(kernel: Kernel, X: F64, Z: F64) -> None:
-    require_kernel(kernel).require_columns(X.shape[1])
-    balls.require_defined(kernel, X, Z)
 
 
 def _pairs(kernel: Kernel, X: F64, Z: F64) -> F64:

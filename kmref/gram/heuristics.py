@@ -89,7 +89,7 @@ def _guesses(X: F64, unit: float, pairs: int) -> tuple[float, float]:
     first = rng.integers(len(X), size=count)
     second = (first + rng.integers(1, len(X), size=count)) % len(X)
     batches = tiles.spans(count, max(2**16 // X.shape[1], 1))
-    drawn = [sqdist(X[first[b], None], X[second[b], None], np.asarray(unit)) for b in batches]
+    drawn = [sqdist(X[first[b], None], X[second[b], None], unit) for b in batches]
     sample, margin = np.sort(np.concatenate(drawn).ravel()), int(_SIGMAS * count**0.5 / 2)
     return float(sample[count // 2 - margin]), float(sample[count // 2 + margin])
 
@@ -100,7 +100,7 @@ def _over_pairs(X: F64, unit: float, summary: Callable[[F64], T]) -> list[T]:
     @np.errstate(all="ignore")
     def work(where: tiles.Tile) -> T:
         rows, columns = where
-        squares = sqdist(X[rows, None], X[None, columns], np.asarray(unit))
+        squares = sqdist(X[rows, None], X[None, columns], unit)
         if np.isnan(squares.max()):
             raise PrecisionError("X spans more orders of magnitude than float64 can square")
         return summary(squares[~np.tri(len(squares), dtype=bool)] if rows == columns else squares)

@@ -4,6 +4,7 @@ First the steps are read, to see whether any could lose digits. Most cannot, and
 at full speed. The others also run as `Bounded` values, which say what each entry may have lost.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from enum import IntEnum
@@ -16,7 +17,7 @@ from kmref.arithmetic import F64, Bounded
 from kmref.arithmetic.geometry import normalized
 from kmref.arithmetic.number import select
 from kmref.arithmetic.rounding import Rounding
-from kmref.arithmetic.trace import call
+from kmref.arithmetic.trace import Trace, call
 
 # What an entry may lose: this many roundings of √(k(x, x) k(z, z)), and this share of itself.
 # Both limit a worst case, which is typically ten times the error.
@@ -39,28 +40,29 @@ class Fact(NamedTuple):
     sign: int = 0
 
 
-POINT_X, POINT_Z = Fact(Digits.EXACT), Fact(Digits.EXACT)
-_LOST, _KERNEL = Fact(Digits.LOST), Fact(Digits.KERNEL)
+_LOST = Fact(Digits.LOST)
 
 
 def given(value: F64) -> Fact:
-    items = np.ravel(value).tolist()
+    """What is known of a parameter or a constant."""
+    items = value.tolist() if value.ndim else [float(value)]
     if not all(item == 0 or 1 / _MODEST < abs(item) < _MODEST for item in items):
         return _LOST
     return Fact(Digits.EXACT, 1 if min(items) >= 0 else -1 if max(items) <= 0 else 0)
 
 
-def of_kernel(kernel: object, x: Fact, z: Fact) -> Fact:
-    """An inner kernel looks after its own digits, but not those of points that were rounded."""
-    return _KERNEL if x.digits is z.digits is Digits.EXACT else _LOST
+@functools.lru_cache(maxsize=64)
+def can_lose_digits(trace: Trace, arguments: tuple[object, ...]) -> bool:
+    """Whether some step could, given the facts about the formula's arguments and constants."""
+    return trace.run(arguments, Fact(Digits.EXACT), Fact(Digits.EXACT), _rule).digits is Digits.LOST
 
 
-def rule(step: Callable[..., Any], *inputs: Any) -> Fact:
+def _rule(step: Callable[..., Any], *inputs: Any) -> Fact:
     """What is known of a step's result. A step that is not listed may lose anything."""
-    if step is call:
-        return inputs[0](*inputs[1:])  # type: ignore[no-any-return]
     facts = [each for each in inputs if isinstance(each, Fact)]
     a, b, worst = facts[0], facts[-1], max(each.digits for each in facts)
+    if step is call:  # it looks after its own digits, but not those of points that were rounded
+        return Fact(Digits.KERNEL) if worst is Digits.EXACT else _LOST
     if worst is Digits.KERNEL:
         return _of_kernels(step, facts)
     if worst is Digits.LOST:
@@ -92,12 +94,12 @@ def rule(step: Callable[..., Any], *inputs: Any) -> Fact:
 
 def _of_kernels(step: Callable[..., Any], facts: list[Fact]) -> Fact:
     if step is normalized:
-        return _KERNEL
+        return Fact(Digits.KERNEL)
     closed = step in (operator.add, operator.mul, formula.power, formula.exp) or (
         step is operator.truediv and facts[1].digits is not Digits.KERNEL
     )
     positive = all(each.digits is Digits.KERNEL or each.sign == 1 for each in facts)
-    return _KERNEL if closed and positive else _LOST
+    return Fact(Digits.KERNEL) if closed and positive else _LOST
 
 
 def guarded(

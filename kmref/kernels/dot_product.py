@@ -6,14 +6,14 @@ import numpy as np
 
 from kmref.arithmetic import F64, R, cosine, dot, exp, power
 from kmref.kernels.kernel import Kernel
-from kmref.kernels.parameters import parameter
+from kmref.kernels.parameters import parameter, required
 
 
 @dataclass(frozen=True)
 class Constant(Kernel):
     """c, for c ≥ 0."""
 
-    value: float = parameter(least=0, most=np.inf)
+    value: float = required(least=0, most=np.inf)
 
     @staticmethod
     def formula(x: R, z: R, value: R) -> R:

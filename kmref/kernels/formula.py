@@ -2,15 +2,15 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
 from kmref.arithmetic import F64, FormulaError, R
 from kmref.arithmetic.trace import Rule, Trace
 from kmref.kernels import algebra, cancellation
-from kmref.kernels.parameters import Declared, checked, declarations, per_column
+from kmref.kernels.parameters import Declared, checked, declarations, per_column, required
 from kmref.kernels.tracing import is_own, traced
 from kmref.runtime.caching import cached_property
 
@@ -23,6 +23,7 @@ _HOW_TO_DECLARE = (
 )
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(field, required))
 @dataclass(frozen=True, init=False, eq=False)
 class Formula:
     """The fields of a subclass are passed to its `formula(x, z, ...)` by name."""
@@ -55,7 +56,7 @@ class Formula:
     def __hash__(self) -> int:
         return hash(tuple(self.arguments.values()))
 
-    @property
+    @cached_property
     def declarations(self) -> dict[str, Declared]:
         return declarations(type(self))
 
@@ -64,12 +65,13 @@ class Formula:
         """The fields by name."""
         return {name: getattr(self, name) for name in self.declarations}
 
-    def parts(self) -> Iterator[Self]:
+    def parts(self) -> list[Self]:
         """This formula, then every formula inside it."""
-        yield self
-        for value in self.arguments.values():
-            if isinstance(value, Formula):
-                yield from value.parts()  # type: ignore[misc]
+        found = [self]
+        for name, declared in self.declarations.items():
+            if declared.kind == "kernel":
+                found += getattr(self, name).parts()
+        return found
 
     @cached_property
     def trace(self) -> Trace:
@@ -113,20 +115,14 @@ class Formula:
         """Whether its own steps are watched. kmref's formulas are written so as to keep digits."""
         if is_own(getattr(type(self), "formula", None)):
             return False
-        facts = cancellation.POINT_X, cancellation.POINT_Z
-        found = self.analyse(*facts, cancellation.rule, cancellation.given, cancellation.of_kernel)
-        return found.digits is cancellation.Digits.LOST
+        facts = self._given(lambda value, _: cancellation.given(value), lambda part: None)
+        return cancellation.can_lose_digits(self.trace, tuple(facts))
 
     @cached_property
     def column_counts(self) -> frozenset[int]:
         """The lengths of the per-column parameters."""
-        counts: set[int] = set()
-        for value in self.arguments.values():
-            if isinstance(value, tuple):
-                counts.add(len(value))
-            elif isinstance(value, Formula):
-                counts |= value.column_counts
-        return frozenset(counts)
+        values = (getattr(part, name) for part in self.parts() for name in part.declarations)
+        return frozenset(len(value) for value in values if isinstance(value, tuple))
 
     def uses(self, *primitives: object) -> bool:
         """Whether any of its parts has one of these steps."""

@@ -13,7 +13,7 @@ from kmref.arithmetic import F64, R, normalize, power
 from kmref.kernels import algebra, tiles
 from kmref.kernels.domain import EVERYWHERE, Domain
 from kmref.kernels.formula import Formula
-from kmref.kernels.parameters import Named, parameter
+from kmref.kernels.parameters import Named, required
 from kmref.kernels.spectra import Sampler, Spectrum
 from kmref.runtime import validation
 from kmref.runtime.caching import cached_property
@@ -147,7 +147,7 @@ class Kernel(Formula):
         if self.column_counts:
             self.require_columns(points.shape[1])
             mine, theirs = self.column_names, validation.column_names(given)
-            if mine and theirs and mine != theirs and not _is_unnamed(theirs, mine):
+            if mine and theirs and not _agree(list(map(str, mine)), list(map(str, theirs))):
                 raise ValueError(
                     f"{name} has the columns {theirs}, but the kernel's parameters are for {mine}; "
                     f"put them in the same order, as in lengthscales[{name}.columns]"
@@ -157,8 +157,10 @@ class Kernel(Formula):
         return points
 
 
-def _is_unnamed(columns: tuple[object, ...], names: tuple[object, ...]) -> bool:
-    return columns == tuple(range(len(columns))) and set(columns).isdisjoint(names)
+def _agree(names: list[str], columns: list[str]) -> bool:
+    """Columns that are only numbered, as pandas does by default, go by position."""
+    numbered = columns == [str(k) for k in range(len(columns))]
+    return names == columns or (numbered and set(columns).isdisjoint(names))
 
 
 def require_kernel(kernel: object, name: str = "kernel") -> Kernel:
@@ -213,8 +215,8 @@ class Product(Kernel):
 class Scaled(Kernel):
     """c·k, for c ≥ 0."""
 
-    scale: float = parameter(least=0, most=np.inf)
-    kernel: Kernel = parameter()  # noqa: RUF009
+    scale: float = required(least=0, most=np.inf)
+    kernel: Kernel = required()  # noqa: RUF009
 
     @staticmethod
     def formula(x: R, z: R, scale: R, kernel: Callable[[R, R], R]) -> R:
@@ -233,7 +235,7 @@ class Power(Kernel):
     """k^q, for a whole q ≥ 0. A fractional power of a kernel need not be a kernel."""
 
     kernel: Kernel
-    exponent: int = parameter(least=0, most=10**6)
+    exponent: int = required(least=0, most=10**6)
 
     @staticmethod
     def formula(x: R, z: R, kernel: Callable[[R, R], R], exponent: int) -> R:

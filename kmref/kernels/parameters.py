@@ -62,6 +62,11 @@ def parameter(
     return dataclasses.field(default=default, metadata={"declared": declared})
 
 
+def required(**declared: Any) -> Any:
+    """A `parameter` with no default. A type checker can then report a call that leaves it out."""
+    return parameter(**declared)
+
+
 def declarations(kind: type) -> dict[str, Declared]:
     """Each field of a kernel class, in order."""
     return _declarations(kind)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic import R, bessel_correlation, dist, exp, l1dist, pow1p, sqdist, sqrt, sqsine
 from kmref.arithmetic.primitive import with_slope
 from kmref.kernels.kernel import Kernel
-from kmref.kernels.parameters import Lengthscale, parameter, per_column
+from kmref.kernels.parameters import Lengthscale, per_column, required
 from kmref.kernels.spectra import Sampler, Spectrum
 from kmref.runtime import validation
 
@@ -75,7 +75,7 @@ class Matern(
 ):
     """2 (s/2)^ν K_ν(s) / Γ(ν) at s = √(2ν)·r, for ν from 0.01 to 1,000. Larger ν is smoother."""
 
-    nu: float = parameter(
+    nu: float = required(
         least=0.01,
         most=1000,
         fixed=True,
@@ -102,7 +102,7 @@ class Matern(
 class RationalQuadratic(Kernel):
     """(1 + r²/2α)^−α, a mixture of Gaussian kernels that tends to the RBF as α grows."""
 
-    alpha: float = parameter(
+    alpha: float = required(
         least=1e-100,
         most=1e100,
         usual=(2.0, 0.7, 3.5, 0.3, 1.0),

@@ -2,13 +2,16 @@
 
 import inspect
 from collections.abc import Mapping
+from types import CodeType, FunctionType
 from typing import Any
 
+from kmref import arithmetic
 from kmref.arithmetic import FormulaError
 from kmref.arithmetic.symbol import Symbol
 from kmref.arithmetic.trace import Inner, Trace
 from kmref.kernels.parameters import declarations
 
+_PRIMITIVES = {name: getattr(arithmetic, name) for name in arithmetic.__all__} | {"abs": None}
 _MOST_KEPT = 512
 _kept: dict[tuple[object, ...], Trace] = {}
 
@@ -21,13 +24,13 @@ def is_own(definition: object) -> bool:
 def traced(kernel: Any, arguments: Mapping[str, Any]) -> Trace:
     """The steps of the kernel's own formula. An inner kernel is one step.
 
-    kmref's formulas read only their arguments, so a trace serves every value of the free
-    parameters. Another formula may read a global that changes, and is traced for each kernel.
+    The trace of a formula that reads only its arguments serves every value of the free parameters.
+    Any other may read a global that changes, and is traced anew for each kernel.
     """
     kind: Any = type(kernel)
-    if not is_own(formula := getattr(kind, "formula", None)):
+    if not (is_own(formula := getattr(kind, "formula", None)) or _is_closed(formula, kernel)):
         return _trace(kernel, arguments)
-    key: tuple[object, ...] = (kind, formula)
+    key: tuple[object, ...] = (kind, getattr(formula, "__code__", None), formula)
     for value, declared in zip(arguments.values(), declarations(kind).values(), strict=True):
         if declared.kind != "kernel":
             key += (isinstance(value, tuple) if declared.free else value,)
@@ -36,6 +39,16 @@ def traced(kernel: Any, arguments: Mapping[str, Any]) -> Trace:
             forget_traces()
         trace = _kept[key] = _trace(kernel, arguments)
     return trace
+
+
+def _is_closed(formula: Any, kernel: Any) -> bool:
+    """Whether it is a plain function in which every name but its arguments is a primitive."""
+    if type(formula) is not FunctionType or kernel.formula is not formula:
+        return False
+    code, known = formula.__code__, formula.__globals__
+    nested = any(isinstance(each, CodeType) for each in code.co_consts)
+    plain = all(known.get(name) is _PRIMITIVES.get(name, _PRIMITIVES) for name in code.co_names)
+    return plain and not (nested or formula.__closure__ or formula.__defaults__)
 
 
 def forget_traces() -> None:

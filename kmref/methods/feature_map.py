@@ -33,7 +33,8 @@ class FeatureMap(ABC):
 
     def points(self, X: ArrayLike, name: str = "X") -> F64:
         """Points that the map can take."""
-        return validation.points_like(X, self.dims, self.columns, name, "the feature map")
+        points = validation.points_like(X, self.dims, self.columns, name, "the feature map")
+        return self.kernel.accepted(points, X, name)
 
     def row_blocks(self, rows: int) -> list[slice]:
         """Runs of rows whose features take 32 MB at most."""

@@ -13,7 +13,6 @@ from kmref.linalg.derivatives import N, derivative_traces, minus_outer
 from kmref.methods.accuracy import TOLERANCE
 from kmref.methods.gp import GPFit, Posterior
 from kmref.methods.solution import Solution
-from kmref.runtime import validation
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import parallel
 
@@ -59,8 +58,7 @@ def _with_its_digits(solution: Solution[Posterior[Any]]) -> F64:
 
 def kernel_gradient(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
     """G[p, i, j] = ∂k(xᵢ, zⱼ)/∂log θₚ, with θ in the order of `kernel.parameters`."""
-    left, right = validation.point_pair(X, Z)
-    require_kernel(kernel).require_columns(left.shape[1])
+    left, right = require_kernel(kernel).point_pair(X, Z)
     shape = len(kernel.parameters), len(left), len(right)
     remedy = "kmref.likelihood_gradient never stores it"
     require_memory(8 * shape[0] * shape[1] * shape[2], f"an array of shape {shape}", remedy)

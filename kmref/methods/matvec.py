@@ -27,8 +27,7 @@ def matvec(
 
     With a `distributed.Client`, the blocks run on its workers.
     """
-    require_kernel(kernel)
-    left, right = validation.point_pair(X, Z)
+    left, right = require_kernel(kernel).point_pair(X, Z)
     weights = validation.real_array(v, "v")
     if weights.ndim not in (1, 2) or len(weights) != len(right):
         raise ValueError(
@@ -43,7 +42,6 @@ def multiplier(kernel: Kernel, X: F64, Z: F64, client: Any) -> Callable[[F64], F
     if client is None:
         return lambda v: product(kernel, X, Z, v)
     workers = Workers(client)
-    kernel.require_columns(X.shape[1])
     balls.require_defined(kernel, X, Z)  # a worker would count rows from the start of its block
     left = workers.send(X)
     shared = workers.send(kernel), left, left if Z is X else workers.send(Z)

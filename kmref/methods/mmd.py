@@ -95,6 +95,5 @@ def _samples(kernel: Kernel, X: ArrayLike, Z: ArrayLike, unbiased: bool) -> tupl
     z = validation.points_like(Z, x.shape[1], validation.column_names(X))
     for name, points in (("X", x), ("Z", z)):
         require_rows(points, 1 + bool(unbiased), name, "the unbiased MMD" if unbiased else "MMD")
-    kernel.require_columns(x.shape[1])
-    balls.require_defined(kernel, x, z)
+    balls.require_defined(kernel, kernel.accepted(x, X, "X"), kernel.accepted(z, Z, "Z"))
     return x, z

@@ -22,17 +22,15 @@ class Training:
     def points(self, Z: ArrayLike, name: str = "Z") -> F64:
         """New points, which must have the columns of the training points."""
         points = validation.points_like(Z, self.X.shape[1], self.columns, name, "the training X")
-        balls.require_defined_at(self.kernel, points, name)
+        balls.require_defined_at(self.kernel, self.kernel.accepted(points, Z, name), name)
         return points
 
 
 def training(kernel: Kernel, X: ArrayLike) -> Training:
     """Check the kernel and the points, and copy the points."""
-    require_kernel(kernel)
-    points = validation.points(X)
+    points = require_kernel(kernel).points(X)
     if not len(points):
         raise ValueError("X has no rows; a fit needs at least one point")
-    kernel.require_columns(points.shape[1])
     return Training(kernel, frozen(points), validation.column_names(X))
 
 

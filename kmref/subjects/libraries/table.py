@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from kmref.cases.families import family_name
 from kmref.checking import wording
 from kmref.checking.judging import Verdict
 from kmref.checking.plan import kernel_entries, make_plan
@@ -54,7 +55,7 @@ def rows_of(
     """The whole table, or the rows of one operation, or everything that takes these kernels."""
     if operation is not None:
         operation_named(operation)
-    kernels = kernel_entries(kernels)
+    kernels = [family_name(k) if isinstance(k, type) else k for k in kernel_entries(kernels)]
     adapters = [adapter for adapter in library.adapters() if operation in (None, adapter.operation)]
     if not adapters:
         raise ValueError(f"{library.name} does not share the operation {operation} with kmref")
