@@ -31,7 +31,8 @@ def rounding_of_solve(kernel: Kernel, X: ArrayLike, ridge: ArrayLike = 0.0) -> F
     E adds the kernel's rounding, and room for one product with A. `ridge` may be a vector.
     """
     roots = np.sqrt(kernel.diag(X) + _doubles(ridge))
-    return rounding_of(kernel, X) + 4 * (len(roots) + 4) * U * np.outer(roots, roots)
+    E: F64 = rounding_of(kernel, X) + 4 * (len(roots) + 4) * U * np.outer(roots, roots)
+    return E
 
 
 def _compare(got: ArrayLike, relation: str, wanted: ArrayLike, within: ArrayLike) -> None:

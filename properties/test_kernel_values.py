@@ -58,8 +58,8 @@ def test_a_stationary_kernel_keeps_its_digits_in_every_regime(regime, data):
 @given(data=st.data())
 def test_a_large_matrix_keeps_them_too(dims, data):
     """It is cut into tiles, and its distances may come from a matrix product."""
-    radial = families(lambda k: k.is_stationary and k.has_spectrum)
-    k, X = data.draw(kernels_with_points(radial, min_rows=330, max_rows=330, dims=dims))
+    kernels = families(lambda k: k.has_spectrum and k.domain.most_columns >= dims)
+    k, X = data.draw(kernels_with_points(kernels, min_rows=330, max_rows=330, dims=dims))
     X[-1] = X[0] + 1e-6 * (X[1] - X[0])
     K, some = k(X), [0, 1, 165, 328, 329]
     assert_close(K, K.T, within=0)

@@ -148,6 +148,8 @@ def test_both_labels_occur(problem):
         (lambda: strategies.point_sets(min_rows=9), "min_rows ≤ max_rows"),
         (lambda: strategies.point_sets(dims=0), "dims"),
         (lambda: strategies.kernels_with_points([]), "at least one"),
+        (lambda: strategies.regressions(least_ridge=0), "least_ridge"),
+        (lambda: strategies.values(3, 0), "columns"),
     ],
 )
 def test_a_bad_argument_is_named_at_once(call, message):

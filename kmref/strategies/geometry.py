@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from kmref.arithmetic import F64
 from kmref.cases.precision import Precision
+from kmref.runtime import validation
 
 T = TypeVar("T")
 RegimeNames: TypeAlias = str | Sequence[str] | None
@@ -59,9 +60,16 @@ def _roughened(draw: st.DrawFn, X: F64, rng: np.random.Generator) -> F64:
     return X * rng.uniform(7 / 8, 1, X.shape) if pick(draw, (False, True, True, True)) else X
 
 
-@st.composite
-def values(draw: st.DrawFn, rows: int, columns: int | None = None) -> F64:
+def values(rows: int, columns: int | None = None) -> st.SearchStrategy[F64]:
     """A vector, or a matrix of that many `columns`, with entries from −2 to 2."""
+    validation.whole_number(rows, "rows", least=0)
+    if columns is not None:
+        validation.whole_number(columns, "columns", least=1)
+    return _values(rows, columns)
+
+
+@st.composite
+def _values(draw: st.DrawFn, rows: int, columns: int | None) -> F64:
     array = _roughened(draw, _quarters(draw, rows, rows, columns or 1), draw(_generators))
     return array if columns else array[:, 0].copy()
 
@@ -83,7 +91,7 @@ def _spikes(X: F64, far: float, rng: np.random.Generator) -> F64:
     """Each point lies on one axis, and the first lies on the last."""
     n, d = X.shape
     axes = np.where(np.arange(n), rng.integers(d, size=n), d - 1)
-    return (axes[:, None] == np.arange(d)) * X[:, -1:] * _rounded(d**0.5)
+    return np.where(axes[:, None] == np.arange(d), X[:, -1:] * _rounded(d**0.5), 0.0)
 
 
 def _rows(X: F64) -> F64:
@@ -142,7 +150,7 @@ def require_regimes(regime: RegimeNames) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Geometry:
+class Arrangement:
     """Points in lengthscales, the regimes that shaped them, and the size of a lengthscale."""
 
     shape: F64
@@ -160,14 +168,14 @@ def _large(draw: st.DrawFn, sizes: Sequence[float], *, shrinks: bool) -> float:
     return pick(draw, (*mild, *(size for size in sizes for _ in range(12))))
 
 
-def draw_geometry(
+def draw_arrangement(
     draw: st.DrawFn,
     regime: RegimeNames,
     rows: tuple[int, int],
     dims: int | None,
     precision: Precision,
     extremes: bool,
-) -> Geometry:
+) -> Arrangement:
     """One named regime, or any mixture of those in a list, or any mixture at all."""
     if isinstance(regime, str):
         chosen = [regime]
@@ -196,4 +204,4 @@ def draw_geometry(
     for name, move in _MOVES.items():
         if name in chosen:
             X = move(X, far, rng)
-    return Geometry(X, frozenset(chosen), seconds if "timestamps" in chosen else scale)
+    return Arrangement(X, frozenset(chosen), seconds if "timestamps" in chosen else scale)

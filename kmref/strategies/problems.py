@@ -61,6 +61,8 @@ def regressions(
         dims=dims,
         extremes=True,
     )
+    if not 0 < least_ridge <= 1:
+        raise ValueError(f"least_ridge must be above 0 and at most 1, not {least_ridge!r}")
     powers = [0, 1, *range(-1, round(math.log10(least_ridge)) - 1, -1)]
 
     @st.composite

@@ -23,7 +23,7 @@ from kmref.cases.scope import Scope
 from kmref.kernels import RBF, Kernel
 from kmref.kernels.scales import natural_length
 from kmref.runtime import validation
-from kmref.strategies.geometry import RegimeNames, draw_geometry, pick, require_regimes
+from kmref.strategies.geometry import RegimeNames, draw_arrangement, pick, require_regimes
 
 T = TypeVar("T")
 KernelChoices: TypeAlias = Sequence[KernelChoice]
@@ -109,16 +109,14 @@ def kernels_with_points(
         d = min(entry.column_counts, default=dims) if isinstance(entry, Kernel) else dims
         if d is None and (most := domain_of(entry).most_columns) < np.inf:
             d = draw(st.integers(domain_of(entry).fewest_columns, int(most)))
-        geometry = draw_geometry(draw, regime, rows, d, precision, extremes)
+        drawn = draw_arrangement(draw, regime, rows, d, precision, extremes)
         if not isinstance(entry, Kernel):
-            mixed_units = "mixed_units" in geometry.regimes
+            mixed_units = "mixed_units" in drawn.regimes
             per_column = extremes and (draw(st.booleans()) or mixed_units)
-            columns = geometry.shape.shape[1] if per_column else None
-            extreme, spread = "extreme_parameter" in geometry.regimes, 1e6 if mixed_units else 1.0
-            entry = makers[entry](
-                Draw(_dice(draw), geometry.scale, columns, extreme, largest, spread)
-            )
-        X = geometry.points(natural_length(entry, geometry.scale))
+            columns = drawn.shape.shape[1] if per_column else None
+            extreme, spread = "extreme_parameter" in drawn.regimes, 1e6 if mixed_units else 1.0
+            entry = makers[entry](Draw(_dice(draw), drawn.scale, columns, extreme, largest, spread))
+        X = drawn.points(natural_length(entry, drawn.scale))
         X = precision.round(entry.domain.folded(X))
         assume(np.isfinite(X).all() and scope.fits(entry, X))
         X = X.astype(precision.carrier)
@@ -141,8 +139,8 @@ def point_sets(
 
     @st.composite
     def strategy(draw: st.DrawFn) -> F64:
-        geometry = draw_geometry(draw, regime, rows, dims, precision, extremes=False)
-        X = precision.round(geometry.points(geometry.scale))
+        drawn = draw_arrangement(draw, regime, rows, dims, precision, extremes=False)
+        X = precision.round(drawn.points(drawn.scale))
         assume(Scope(precision=precision).fits(RBF(), X))
         return X.astype(precision.carrier)
 
