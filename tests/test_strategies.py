@@ -72,7 +72,7 @@ HARD = {
     "tiny scale": lambda X: gaps(X).max() < 1e-8,
     "huge scale": lambda X: gaps(X).min() > 1e8,
     "many columns": lambda X: X.shape[1] > 32 and X.any(),
-    "full mantissas": lambda X: not np.array_equal(X.astype(np.float32), X),
+    "full mantissas": lambda X: (np.frexp(X)[0] % 2.0**-40).any(),
 }
 
 
@@ -91,7 +91,7 @@ def breaks(assertion, *arguments, **named):
 
 @pytest.mark.parametrize(
     "profile",
-    [lambda r: np.exp(-2 * np.sin(np.pi * r) ** 2), lambda r: np.exp(-(r**2.5))],
+    [lambda r: np.exp(-2 * np.sin(np.pi * r) ** 2), lambda r: np.exp(-(r**3))],
     ids=["periodic in the Euclidean distance", "a power above 2"],
 )
 def test_the_quick_profile_exposes_an_indefinite_kernel(profile, point_sets):
