@@ -9,6 +9,7 @@ from kmref import RBF, ExpDot, Linear, Matern, Periodic, Polynomial, RationalQua
 from kmref.arithmetic import Ball, cos, dist, dot, exp, l1dist, log1p, sqdist, sqrt, total
 from kmref.arithmetic.ball import working_precision
 from kmref.kernels import balls
+from kmref.kernels.bounds import matrix_bound
 from kmref.kernels.catalogue import built_in, example
 from kmref.kernels.gradients import ball_gradient
 from tests.own_kernels import kernel_of
@@ -56,6 +57,7 @@ def test_a_formula_that_cancels_keeps_its_digits(body, a, X):
         np.testing.assert_allclose(kernel(X), true, rtol=1e-13)
         np.testing.assert_allclose(kernel(X, X[:3]), true[:, :3], rtol=1e-13)
         np.testing.assert_allclose(kernel.diag(X), true.diagonal(), rtol=1e-13)
+        assert (np.abs(kernel(X) - true) <= matrix_bound(kernel, X, X)).all()
         G = certified_gradient(kernel, X)
         np.testing.assert_allclose(kmref.kernel_gradient(kernel, X), G, rtol=1e-11, atol=1e-60)
 
@@ -73,6 +75,8 @@ def test_a_gaussian_process_on_such_a_formula():
     true = k(new, new) - mpmath.fdot(cross, mpmath.lu_solve(A, cross))
     fit = kmref.fit_gp(kernel_of(integrated_ou, 1e5), TIMES, TIMES[:, 0], noise_variance=1)
     assert fit.variance([5.5]) == pytest.approx(float(true), rel=1e-11)
+    # The methods read their input's error from this bound, so it must know of the repair.
+    assert (matrix_bound(fit.kernel, TIMES, TIMES) < 1e-15 * fit.kernel(TIMES)).all()
     slope = mpmath.diff(lambda log_a: k(3, 7, mpmath.exp(log_a)), mpmath.log(1e5))
     assert kmref.kernel_gradient(fit.kernel, [3], [7]) == pytest.approx(float(slope), rel=1e-14)
 

@@ -19,10 +19,14 @@ def tile_bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) 
 
     points = Bounded.given(x, rounding, shift), Bounded.given(z, rounding, shift)
     result = kernel.bind(lift)(*points).settled()
+    error = result.error
+    if rounding.tier is Tier.FORWARD and any(part.may_cancel for part in kernel.parts()):
+        redone = np.isnan(kernel.in_float64(x, z))  # in balls, and then rounded once
+        error = error * np.where(redone, rounding.u, 1)
     # Other code may multiply one rounded factor for each column.
     factors = 0 if rounding.tier is Tier.FORWARD else x.shape[-1] - 1
     relative = rounding.u + factors * rounding.u_sum
-    error = result.error + relative * np.abs(result.value) + rounding.tiny
+    error = error + relative * np.abs(result.value) + rounding.tiny
     shape = np.broadcast_shapes(x.shape[:2], z.shape[:2])
     bound: F64 = np.where(np.isnan(error), np.full(shape, np.inf), error)
     return bound

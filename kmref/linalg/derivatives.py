@@ -3,13 +3,12 @@
 from typing import TypeVar
 
 import numpy as np
-from flint import ctx
 from scipy.linalg.blas import dger
 
-from kmref.arithmetic import F64, Ball, exp
+from kmref.arithmetic import F64, Ball
 from kmref.kernels import tiles
 from kmref.kernels.formula import Formula
-from kmref.kernels.gradients import weighted_gradient
+from kmref.kernels.gradients import ball_gradient, weighted_gradient
 from kmref.linalg.matrices import Gram
 from kmref.runtime.threads import parallel
 
@@ -56,20 +55,6 @@ def _counts(tile: tiles.Tile) -> F64:
 
 
 def _in_balls(kernel: Formula, X: F64, W: Ball, tile: tiles.Tile) -> Ball:
-    """By central differences, with a step whose square is below the rounding of the quotient."""
-    step, weights = 2.0 ** -min(ctx.prec // 3, 1000), W[tile] * Ball.exact(_counts(tile))
-    x, z = Ball.exact(X[tile[0], None]), Ball.exact(X[None, tile[1]])
-
-    def moved(index: int, step: float) -> Ball:
-        count = 0
-
-        def lift(value: F64, free: bool) -> Ball:
-            nonlocal count
-            count += value.size * free
-            chosen = np.arange(count - value.size, count).reshape(value.shape) == index
-            return Ball.exact(value) * exp(Ball.exact(step * (chosen & free)))
-
-        return (weights * kernel.bind(lift)(x, z)).total().total()
-
-    slopes = [moved(index, step) - moved(index, -step) for index in range(len(kernel.parameters))]
-    return Ball([slope.entries.item() / (2 * step) for slope in slopes])
+    weights = W[tile] * Ball.exact(_counts(tile))
+    slopes = ball_gradient(kernel, Ball.exact(X[tile[0], None]), Ball.exact(X[None, tile[1]]))
+    return Ball([(weights * slope).entries.sum() for slope in slopes])

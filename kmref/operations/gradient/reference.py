@@ -7,33 +7,18 @@ from functools import cached_property
 import numpy as np
 from flint import arb
 
-from kmref.arithmetic import F64, Ball, exp
+from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import working_precision
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import largest_shift
+from kmref.kernels.gradients import ball_gradient
 from kmref.laws import Subject
 from kmref.methods.gp_gradient import kernel_gradient
 from kmref.operations.shared.reference import Reference
 
-_STEP = 2.0**-80  # a central difference is off by its square, times the third derivative
-_PRECISIONS = (256, 640, 2048)
+_PRECISIONS = (128, 320, 1024)
 _NEGLIGIBLE = 2.0**-70
 _STEPS = 4  # the chain rule takes a few steps for each one in the formula
-
-
-def _nudged(kernel: Kernel, index: int, step: float, x: Ball, z: Ball) -> Ball:
-    """k(x, z) with parameter `index` multiplied by exp(step)."""
-    count = 0
-
-    def lift(value: F64, free: bool) -> Ball:
-        nonlocal count
-        if not free:
-            return Ball.exact(value)
-        numbers = count + np.arange(value.size).reshape(value.shape)
-        count += value.size
-        return Ball.exact(value) * exp(Ball.exact(np.where(numbers == index, step, 0.0)))
-
-    return kernel.bind(lift)(x, z)
 
 
 def central_differences(kernel: Kernel, X: F64, Z: F64) -> tuple[F64, F64]:
@@ -48,9 +33,7 @@ def central_differences(kernel: Kernel, X: F64, Z: F64) -> tuple[F64, F64]:
             break
         with working_precision(bits), np.errstate(all="ignore"):
             x, z = Ball.exact(X[rows[todo], None]), Ball.exact(Z[columns[todo], None])
-            for index in range(len(values)):
-                up, down = (_nudged(kernel, index, step, x, z) for step in (_STEP, -_STEP))
-                slope = (up - down) / Ball.exact(2 * _STEP)
+            for index, slope in enumerate(ball_gradient(kernel, x, z)):
                 values[index, todo] = slope.midpoint().ravel()
                 radii[index, todo] = slope.map(arb.rad).midpoint().ravel()
     known, shape = np.isfinite(values + radii), (len(values), len(X), len(Z))
