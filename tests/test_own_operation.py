@@ -183,7 +183,8 @@ def test_a_further_law_joins_those_of_a_built_in_operation(tmp_path):
     check = {item.id: item.values[0] for item in items}["gram.at_most_one-linear"]
     with pytest.raises(AssertionError, match=r"must be ≤ 1\.0"):
         check()
-    check.plan.run([check.law]).save(path := tmp_path / "case.json")
+    (report := check.plan.run([check.law])).save(path := tmp_path / "case.json")
+    assert report.suspect is None  # its values are true, so no misreading explains anything
     assert kmref.replay(path, own, operation=BOUNDED).verdict == "wrong"
     with pytest.raises(ValueError, match=r"gram has no law 'gram\.at_most_one'"):
         kmref.replay(path, own)
@@ -233,6 +234,12 @@ POINTS = Annotated[np.ndarray, Points("n d")]
 def test_a_faulty_declaration_names_its_cause(name, inputs, phrase):
     with pytest.raises((TypeError, ValueError), match=phrase):
         kmref.define_operation(name, inputs(), {"out": "n"}, total)
+
+
+def test_a_law_that_yields_no_comparison_is_no_verdict():
+    operation = BOUNDED.with_laws(law("gram.mine", "it is")(lambda subject, case: True))
+    with pytest.raises(TypeError, match=r"gram\.mine must yield Comparisons, not True"):
+        kmref.check(lambda k, X, Z: k(X, Z), "rbf", operation=operation, max_rows=8)
 
 
 def test_two_laws_cannot_share_an_id():

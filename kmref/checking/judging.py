@@ -95,7 +95,7 @@ def judge(law: Law[C], subject: Subject, case: C) -> Outcome:
         return Outcome()
     try:
         with np.errstate(all="ignore"):
-            return _compared(law, case, list(law.measure(subject, case)))
+            return _compared(law, case, law.comparisons(subject, case))
     except Fault as fault:
         return _faulted(law, subject, case, fault)
     except PrecisionError:  # the truth itself is beyond the certified tier

@@ -9,7 +9,7 @@ from kmref.cases.dice import Dice
 from kmref.cases.regimes import Regime
 from kmref.cases.scope import OWN_SCOPE, Scope
 from kmref.laws.comparison import Comparison
-from kmref.laws.subject import Subject
+from kmref.laws.subject import Subject, UsageError
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -36,6 +36,15 @@ class Law(Generic[C]):
 
     def __repr__(self) -> str:
         return f"<law {self.id}: {self.statement}>"
+
+    def comparisons(self, subject: Subject, case: C) -> list[Comparison]:
+        """All that the law finds on one case. Raises Fault."""
+        found: object = self.measure(subject, case)
+        items = list(found) if isinstance(found, Iterable) else [found]
+        for item in items:
+            if not isinstance(item, Comparison):
+                raise UsageError(f"the law {self.id} must yield Comparisons, not {item!r:.40}")
+        return items
 
     def plain_case(self, dice: Dice, scope: Scope) -> C | None:
         """A case on which nothing but a wrong formula should fail."""

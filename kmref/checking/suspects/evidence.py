@@ -15,6 +15,7 @@ from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Verdict, judge
 from kmref.laws import Law, Subject
 from kmref.laws.subject import Fault
+from kmref.runtime.caching import cached_property
 
 Outputs: TypeAlias = dict[str, F64]
 
@@ -55,14 +56,18 @@ class Evidence(Generic[C]):
 
     def explained_by(
         self,
-        reading: Callable[[C], C] = lambda case: case,
-        undo: Callable[[C, Outputs], Outputs] = lambda case, outputs: outputs,
+        reading: Callable[[C], C] | None = None,
+        undo: Callable[[C, Outputs], Outputs] | None = None,
         precision: Precision | None = None,
     ) -> bool:
         """Whether the answers are those to `reading(case)`, once `undo` has been applied to them.
 
         A theory that does not apply to some case raises ValueError there, and explains nothing.
+        Nor does any theory if another law failed and the answers are true as they stand.
         """
+        if (reading or undo or precision) and self._nothing_to_explain:
+            return False
+        reading, undo = reading or (lambda case: case), undo or (lambda case, outputs: outputs)
         subject = replace(self.subject, precision=precision or self.subject.precision)
         try:
             verdicts = [
@@ -74,6 +79,10 @@ class Evidence(Generic[C]):
         if self.failure.verdict is Verdict.UNSTABLE and Verdict.UNSTABLE in verdicts:
             return False
         return Verdict.WRONG not in verdicts and Verdict.RIGHT in verdicts
+
+    @cached_property
+    def _nothing_to_explain(self) -> bool:
+        return self.failure.law is not self.law and self.explained_by()
 
     def explained_by_format(self, name: str) -> bool:
         """Whether that format is narrower than the declared one, and would allow every answer."""
