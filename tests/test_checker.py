@@ -123,7 +123,9 @@ def test_wrong_usage_is_no_verdict(call, message):
         call()
 
 
-@pytest.mark.parametrize("faulty", [half_missing, expansion, cache_by_first_row])
+@pytest.mark.parametrize(
+    "faulty", [half_missing, expansion, cache_by_first_row, lambda k, X, Z: 2 * k(X, Z)]
+)
 def test_replay(faulty, tmp_path):
     report = kmref.check(faulty, "rbf", **QUICK)
     report.save(tmp_path / "case.json")

@@ -85,7 +85,7 @@ class Replay:
             tolerance = validation.number(self.saved["tolerance"], "tolerance", zero=True)
             label, seed = member(self.saved, "kernels", str), member(self.saved, "seed", int)
         subject = make_subject(fn, self.operation, self.precision, tolerance, name)
-        tally = run_law(self.law, subject, Scope((), self.precision), [case])
+        tally = run_law(self.law, subject, Scope((), self.precision), [case], replaying=True)
         failure = tally.failure
         return Report(tally.verdict, subject, label, seed, [tally], found=failure, failure=failure)
 

@@ -39,12 +39,18 @@ class Tally:
         return Verdict.RIGHT if self.judged else Verdict.UNDECIDED
 
 
-def run_law(law: Law[C], subject: Subject, scope: Scope, cases: Iterable[C]) -> Tally:
-    """Judge each case in turn. Instability does not end the run, since worse may follow."""
+def run_law(
+    law: Law[C], subject: Subject, scope: Scope, cases: Iterable[C], *, replaying: bool = False
+) -> Tally:
+    """Judge each case in turn. Instability does not end the run, since worse may follow.
+
+    A case in which no entry depends on the points says nothing of a formula. Shrunk cases are
+    often like that, and when `replaying` one, a pass does show that its fault is gone.
+    """
     tally = Tally(law, scope)
     for case in cases:
         outcome = judge(law, subject, case)
-        if outcome.resolutions and not shows_its_kernels(case, scope):
+        if outcome.resolutions and not replaying and not shows_its_kernels(case, scope):
             outcome = replace(outcome, resolutions={})
         tally.cases += 1
         tally.refused += outcome.refused

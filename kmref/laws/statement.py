@@ -40,10 +40,9 @@ class Law(Generic[C]):
     def comparisons(self, subject: Subject, case: C) -> list[Comparison]:
         """All that the law finds on one case. Raises Fault."""
         found: object = self.measure(subject, case)
-        items = list(found) if isinstance(found, Iterable) else [found]
-        for item in items:
-            if not isinstance(item, Comparison):
-                raise UsageError(f"the law {self.id} must yield Comparisons, not {item!r:.40}")
+        items: list[Any] = list(found) if isinstance(found, Iterable) else [found]
+        if others := [item for item in items if not isinstance(item, Comparison)]:
+            raise UsageError(f"the law {self.id} must yield Comparisons, not {others[0]!r:.40}")
         return items
 
     def plain_case(self, dice: Dice, scope: Scope) -> C | None:
