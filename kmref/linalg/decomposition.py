@@ -16,7 +16,7 @@ from kmref.runtime.errors import ConvergenceError
 from kmref.runtime.progress import progress
 
 _ALL_AT_ONCE = 400  # variables
-_ROUGH = 1e-3  # at this KKT residual, SMO has mostly found which variables lie at a bound
+_ROUGH = 1e-4  # at this KKT residual, SMO has mostly found which variables lie at a bound
 _LONGEST_CALL = 2**26  # steps times variables: Ctrl-C is seen within a fraction of a second
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -69,9 +69,9 @@ def _working_set(point: Point, turn: int) -> tuple[Index, bool]:
     """
     if len(point.a) <= _ALL_AT_ONCE:
         return np.arange(len(point.a)), True
-    chosen, free = point.free.copy(), np.count_nonzero(point.free)
+    chosen, free = point.free.copy(), int(np.count_nonzero(point.free))
     wrong = ((point.residuals > point.resolution) & ~point.free).nonzero()[0]
-    most = min(64 + int(np.count_nonzero(point.a)) // 8, 32 + len(wrong), 512)
+    most = min(64 + int(np.count_nonzero(point.a)) // 8, 32 + len(wrong) + free // 32, 512)
     urgency = -np.abs(point.slope)
     urgency[wrong] = point.residuals[wrong]
     if free < 100:  # the very worst are then neighbours, which one step cures, so spread the choice
@@ -81,7 +81,7 @@ def _working_set(point: Point, turn: int) -> tuple[Index, bool]:
         for at_bound in point.can_rise > point.can_fall, point.can_fall > point.can_rise:
             k = (at_bound & members).nonzero()[0]
             chosen[k[urgency[k].argpartition(-most)[-most:]] if len(k) > most else k] = True
-    return chosen.nonzero()[0], bool(len(wrong) <= 8 + free / 8)
+    return chosen.nonzero()[0], len(wrong) <= 8 + free / 8
 
 
 def _solved_for(point: Point, W: Index, goal: float) -> F64:
@@ -95,7 +95,7 @@ def _solved_for(point: Point, W: Index, goal: float) -> F64:
         # For two more digits SMO gets the time of a Newton step, and once past `_ROUGH` far less.
         aim, f = max(aim / 100, goal), int(np.count_nonzero(free))
         steps = (f**3 // 100 + 20 * f**2 + 400_000) // (2 * len(W) + 30)  # both in nanoseconds
-        steps = steps + 3 * len(W) if aim > _ROUGH * point.unit else steps // 16 + 1
+        steps = steps + 3 * len(W) if aim > _ROUGH * point.unit else steps // 32 + 1
         for done in range(0, steps, most):
             if reached := smo(Q, g, values, low, high, groups, aim, min(steps - done, most), True):
                 break
