@@ -14,8 +14,6 @@ from .checking.api import check_kernel as check_kernel
 from .checking.judging import Verdict as Verdict
 from .checking.replay import replay as replay
 from .checking.report import Report as Report
-from .deep.infinite_width import NNGP as NNGP
-from .deep.infinite_width import NTK as NTK
 from .gram.centering import center as center
 from .gram.feature_space import feature_distances as feature_distances
 from .gram.feature_space import normalize as normalize
@@ -40,6 +38,8 @@ from .kernels import Periodic as Periodic
 from .kernels import Polynomial as Polynomial
 from .kernels import RationalQuadratic as RationalQuadratic
 from .kernels import parameter as parameter
+from .kernels.infinite_width import NNGP as NNGP
+from .kernels.infinite_width import NTK as NTK
 from .methods.attention import attention_weights as attention_weights
 from .methods.attention import softmax_attention as softmax_attention
 from .methods.empirical_ntk import empirical_ntk as empirical_ntk

@@ -2,11 +2,14 @@
 
 from kmref.kernels.domain import Domain
 from kmref.kernels.dot_product import Constant, CosineSimilarity, ExpDot, Linear, Polynomial
+from kmref.kernels.infinite_width import NNGP, NTK
 from kmref.kernels.kernel import Kernel, Normalized, Power, Product, Scaled, Sum
 from kmref.kernels.parameters import parameter
 from kmref.kernels.stationary import RBF, Laplacian, Matern, Periodic, RationalQuadratic
 
 __all__ = [
+    "NNGP",
+    "NTK",
     "RBF",
     "Constant",
     "CosineSimilarity",

@@ -1,7 +1,6 @@
 """The kernel classes that exist. Defining one is all that it takes to be found."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from typing import TypeVar
 
 from kmref.kernels import Kernel, Linear
@@ -20,7 +19,6 @@ def _descendants(kind: type[Kernel]) -> Iterator[type[Kernel]]:
 
 def kernel_kinds() -> dict[str, type[Kernel]]:
     """Every kernel class that has been imported, by name. kmref's own names come first."""
-    import_module("kmref.deep")  # it defines kernels
     kinds = sorted(_descendants(Kernel), key=is_own)
     return {kind.__name__: kind for kind in kinds if hasattr(kind, "formula")}
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erf
 
-from kmref.deep.infinite_width import NTK
 from kmref.kernels import tiles
+from kmref.kernels.infinite_width import NTK
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64
 from kmref.runtime.errors import PrecisionError

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from kmref.arithmetic import R
-from kmref.deep.layers import erf_layers, relu_layers
-from kmref.kernels import Kernel, parameter
+from kmref.kernels.kernel import Kernel
+from kmref.kernels.layers import erf_layers, relu_layers
+from kmref.kernels.parameters import parameter
 
 ACTIVATIONS = ("relu", "erf")
 
