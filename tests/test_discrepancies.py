@@ -178,7 +178,7 @@ def test_the_unbiased_mmd_of_far_samples():
     assert kmref.mmd(kmref.RBF(), [0, 10], [30, 40], unbiased=True) == pytest.approx(
         2 * np.exp(-50), rel=1e-14, abs=0
     )
-    x, n = 10.0 * np.arange(1500), 1500  # too many for balls
+    x, n = 10.0 * np.arange(750), 750  # too many for balls
     got = kmref.mmd(kmref.RBF(), x, x + 1e6, unbiased=True)
     assert got == pytest.approx(4 / n * np.exp(-50), rel=1e-12, abs=0)
 
@@ -189,6 +189,13 @@ def test_a_diagonal_that_swamps_the_rest_hides_nothing(n, unbiased):
     X, k, options = cloud(0, n, 100), kmref.RBF(), {"permutations": 99, "unbiased": unbiased}
     assert kmref.hsic_test(k, k, X, X, rng=0, **options).p_value == 0.01
     assert kmref.mmd_test(k, X, 0.8 * cloud(1, n, 100) + 5, rng=0, **options).p_value == 0.01
+
+
+@pytest.mark.parametrize("kernel", [kmref.RBF(0.1), kmref.RBF(0.5) + kmref.Constant(1)], ids=str)
+def test_a_matrix_that_float64_loses_is_centred_in_balls(kernel):
+    X = cloud(0, 110, 60)
+    result = kmref.hsic_test(kernel, kernel, X, X, rng=0)
+    assert (result.p_value, result.ties) == (0.001, 0)
 
 
 def test_true_zeros_and_true_ties_cost_no_balls_at_any_size():
@@ -206,6 +213,6 @@ def test_what_balls_cannot_soon_settle_is_refused():
     with pytest.raises(kmref.PrecisionError, match=r"HSIC cancels.*subsample"):
         x = np.linspace(-1, 1, 1300)
         kmref.hsic(LINEAR, LINEAR, x, x**2)
-    with pytest.raises(kmref.PrecisionError, match=r"of 9 permutations.*median_heuristic"):
-        x = 1e3 * np.arange(1500)
-        kmref.mmd_test(RBF, x, x + 500, rng=0, permutations=9)
+    with pytest.raises(kmref.PrecisionError, match=r"of 99 permutations.*median_heuristic"):
+        x = 1e3 * np.arange(720)
+        kmref.mmd_test(RBF, x, x + 500, rng=0, permutations=99)

@@ -4,6 +4,7 @@ MMD and HSIC are such sums of centred matrices. A multiple of I in either adds t
 order, and for a narrow kernel it would swamp the rest, so it is taken out before any rounding.
 """
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,12 +14,19 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
+from kmref.arithmetic.ball import Ball, at_rising_precision
 from kmref.gram import matrices
-from kmref.gram.centering import center, u_centered
+from kmref.gram.centering import center, centered, u_centered
 from kmref.gram.entry_errors import EntryErrors, product_error
 from kmref.gram.shifted import for_centering
 from kmref.kernels import Kernel, tiles
+from kmref.linalg import M, diagonal, total, with_diagonal
+from kmref.linalg.balls import BallGram
+from kmref.linalg.cancellation import SECONDS, at_this_precision, cost_of_gram
+from kmref.linalg.float64 import Float64Gram
+from kmref.linalg.matrices import KernelMatrix
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
+from kmref.runtime.errors import PrecisionError
 from kmref.runtime.threads import parallel
 
 _FLOPS_PER_GATHER = 16  # what a matrix product does in the time that shuffling one entry takes
@@ -40,9 +48,14 @@ class Shuffled:
     weight: float
 
 
-def shuffled_labels(kernel: Kernel, X: F64, n: int, unbiased: bool, weight: float) -> Shuffled:
-    """For an A that is 1 on the first n rows and columns, and 0 elsewhere."""
-    side = _Side.of(_entries(kernel, X), unbiased)
+def shuffled_labels(
+    kernel: Kernel, X: F64, n: int, unbiased: bool, weight: float, careful: bool
+) -> Shuffled:
+    """For an A that is 1 on the first n rows and columns, and 0 elsewhere.
+
+    If `careful`, the centring is done in balls, where that takes only seconds.
+    """
+    side = _Side.of(_entries(kernel, X), unbiased, careful)
 
     def sums(orders: Index) -> F64:
         chosen = np.zeros(orders.shape)
@@ -53,19 +66,23 @@ def shuffled_labels(kernel: Kernel, X: F64, n: int, unbiased: bool, weight: floa
 
 
 def shuffled_rows(
-    x: tuple[Kernel, F64], y: tuple[Kernel, F64], unbiased: bool, weight: float
+    x: tuple[Kernel, F64], y: tuple[Kernel, F64], unbiased: bool, weight: float, careful: bool
 ) -> Shuffled:
     """For two kernels with their points, by whichever of three ways is the fastest."""
     left, right = _entries(*x), _entries(*y)
-    if (n := len(left.X)) >= _WORTH_FACTORING and (
-        found := _low_rank(left, right, unbiased, weight)
+    n = len(left.X)
+    if (
+        n >= _WORTH_FACTORING
+        and not careful
+        and (found := _low_rank(left, right, unbiased, weight))
     ):
         return found
-    A, B = _Side.of(left, unbiased), _Side.of(right, unbiased)
+    A, B = _Side.of(left, unbiased, careful), _Side.of(right, unbiased, careful)
     sums = partial(_all_at_once, A.matrix, B.matrix)
     if n >= _WORTH_FACTORING:
         sums = partial(_on_threads, partial(_by_strips, _folded(A.matrix), B.matrix))
-    errors = (product_error((A.norm, B.norm), both) for both in zip(A.errors(), B.errors()))  # noqa: B905
+    both = zip(A.errors(), B.errors(), strict=True)
+    errors = (product_error((A.norm, B.norm), pair) for pair in both)
     return Shuffled(sums, errors, A.unit * B.unit, weight)
 
 
@@ -80,41 +97,56 @@ class _Side:
     matrix: F64
     norm: float
     unit: float
-    entries: EntryErrors
-    diagonal_varies: bool
+    entries: EntryErrors | None  # or else it is correctly rounded
+    diagonal_varies: bool = True
 
     @classmethod
-    def of(cls, entries: EntryErrors, unbiased: bool) -> Self:
-        K = tiles.matrix(entries.formula, entries.X, entries.X)
-        A = u_centered(K) if unbiased else center(_without_identity(K))
+    def of(cls, entries: EntryErrors, unbiased: bool, careful: bool) -> Self:
+        if careful and not entries.is_constant:
+            with contextlib.suppress(PrecisionError):
+                return at_rising_precision(partial(cls._in_balls, entries, unbiased), "")
+        A = _varying(Float64Gram(entries.formula)(entries.X), unbiased)
         norm = matrices.norm(A)
         unit = math.ldexp(1, math.frexp(max(norm, 1e-290))[1])
         A /= unit
-        return cls(A, norm / unit, unit, entries, not unbiased and not entries.kernel.is_stationary)
+        varies = not unbiased and not entries.kernel.is_stationary
+        return cls(A, norm / unit, unit, None if entries.is_constant else entries, varies)
+
+    @classmethod
+    def _in_balls(cls, entries: EntryErrors, unbiased: bool) -> Self | None:
+        if at_this_precision(4 * cost_of_gram(entries.X)) > SECONDS:
+            raise PrecisionError
+        balls = _varying(BallGram(entries.kernel)(entries.X), unbiased)
+        unit = max(ball.abs_upper() for ball in balls.entries.flat)
+        if np.isnan(A := (balls / Ball(unit)).nearest(scale=1 / len(balls))).any():
+            return None
+        return cls(A, matrices.norm(A), float(unit), None)
 
     def errors(self) -> Iterator[float]:
-        """Of its entries, with the worst that two nested sums can add."""
-        if self.entries.is_constant:
-            yield 0.0
+        """Of its entries, roughly and then sharply, with the worst that two nested sums can add."""
+        summing = 2 * (len(self.matrix) + 2) * UNIT_ROUNDOFF * self.norm
+        if self.entries is None:
+            yield from (summing, summing)
             return
-        summing = 2 * len(self.matrix) * UNIT_ROUNDOFF * self.norm
         yield summing + min(self.entries.rough_norm / self.unit, 1e150)
         yield summing + min(self.entries.norm(diagonal=self.diagonal_varies) / self.unit, 1e150)
 
 
-def _without_identity(K: F64) -> F64:
-    """K less the multiple of I that leaves HKH a trace of 0, in the place of K."""
-    n, deviations = len(K), K.diagonal() - K[0, 0]
-    np.fill_diagonal(K, 0)
-    np.fill_diagonal(K, deviations - deviations.mean() + K.sum() / max(n * (n - 1), 1))
-    return K
+def _varying(lazy: KernelMatrix[M], unbiased: bool) -> M:
+    """The U-centred K; or else HKH, less the multiple of H that leaves it a trace of 0."""
+    if unbiased:
+        return u_centered(lazy)
+    K, n = lazy.computed(), len(lazy.X)
+    deviations = diagonal(K) - K[0, 0]
+    level = total(total(with_diagonal(K, 0))) / max(n * (n - 1), 1)
+    return centered(with_diagonal(K, deviations - total(deviations) / n + level))
 
 
 def _all_at_once(A: F64, B: F64, orders: Index) -> F64:
     n = len(A)
     pieces = [orders[part] for part in tiles.spans(len(orders), max(2**16 // n**2, 1))]
     shuffled = (B.take(p[:, :, None] * n + p[:, None]) for p in pieces)
-    return np.concatenate([M.reshape(len(M), -1) @ A.ravel() for M in shuffled])
+    return np.concatenate([each.reshape(len(each), -1) @ A.ravel() for each in shuffled])
 
 
 def _on_threads(one: Callable[[Index], float], orders: Index) -> F64:
@@ -128,11 +160,11 @@ def _folded(A: F64) -> list[tuple[slice, F64]]:
 
 
 def _by_strips(A: list[tuple[slice, F64]], B: F64, order: Index) -> float:
-    total = 0.0
+    found = 0.0
     for rows, strip in A:
         shuffled = B.take(order[rows], axis=0).take(order[rows.start :], axis=1)
-        total += np.vecdot(strip, shuffled).sum()
-    return total
+        found += np.vecdot(strip, shuffled).sum()
+    return found
 
 
 def _low_rank(

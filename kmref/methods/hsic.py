@@ -1,6 +1,7 @@
 """The Hilbert–Schmidt independence criterion: the size of a cross-covariance in feature space."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +15,8 @@ from kmref.kernels import Kernel, balls
 from kmref.kernels.kernel import require_kernel
 from kmref.linalg import Gram, M, dot, total
 from kmref.linalg.balls import BallGram
+from kmref.linalg.cancellation import cost_of_gram, with_digits
 from kmref.linalg.float64 import Float64Gram
-from kmref.methods.cancellation import cost_of_gram, with_digits
 from kmref.methods.pairing import Pairing, require_rows
 from kmref.methods.permutation import Permutations, PermutationTest
 from kmref.runtime import validation
@@ -62,7 +63,7 @@ def hsic_test(
     draws = Permutations.of(permutations, rng)
     pairing = _paired(kernel_x, kernel_y, X, Y, unbiased)
     statistic, weight = _value(pairing), 1 / _divisor(len(pairing.X), unbiased)
-    return draws.test(statistic, shuffled_rows(*pairing.sides, unbiased, weight), pairing)
+    return draws.test(statistic, partial(shuffled_rows, *pairing.sides, unbiased, weight), pairing)
 
 
 def _value(pairing: Pairing) -> float:

@@ -1,6 +1,7 @@
 """The maximum mean discrepancy: the distance between two samples' means in feature space."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +13,8 @@ from kmref.kernels import Kernel, Linear, balls
 from kmref.kernels.kernel import require_kernel
 from kmref.linalg import Gram, M, off_diagonal_total, total
 from kmref.linalg.balls import BallGram
+from kmref.linalg.cancellation import cost_of_gram, with_digits
 from kmref.linalg.float64 import Float64Gram
-from kmref.methods.cancellation import cost_of_gram, with_digits
 from kmref.methods.pairing import Pairing, require_rows
 from kmref.methods.permutation import Permutations, PermutationTest
 from kmref.runtime import validation
@@ -60,7 +61,9 @@ def mmd_test(
     itself = bool(unbiased)
     weight = 1 / (n * (n - itself)) + 2 / (n * m) + 1 / (m * (m - itself))
     statistic, pairing = _value(kernel, x, z, unbiased), _labelled(kernel, x, z, unbiased)
-    return draws.test(statistic, shuffled_labels(kernel, pairing.Y, n, unbiased, weight), pairing)
+    return draws.test(
+        statistic, partial(shuffled_labels, kernel, pairing.Y, n, unbiased, weight), pairing
+    )
 
 
 def _value(kernel: Kernel, x: F64, z: F64, unbiased: bool) -> float:

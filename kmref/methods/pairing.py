@@ -19,7 +19,7 @@ from kmref.gram.entry_errors import pair_counts
 from kmref.kernels import Kernel
 from kmref.linalg import diagonal, total
 from kmref.linalg.balls import BallGram
-from kmref.methods.cancellation import at_this_precision, cost_of_gram
+from kmref.linalg.cancellation import at_this_precision, cost_of_gram
 from kmref.runtime.arrays import Index
 from kmref.runtime.caching import cached_property
 from kmref.runtime.errors import PrecisionError
@@ -76,7 +76,7 @@ class Pairing:
         """What each order adds to Σᵢⱼ AᵢⱼBᵢⱼ: its sign, and its value. NaN means undecided."""
         observed, numbers = self.table(), []
         tables: dict[Table, int] = {observed: 0}
-        cost = sum(cost_of_gram(each.points) for each in self._distinct)
+        grams = cost = sum(cost_of_gram(each.points) for each in self._distinct)
         for table in map(self.table, orders):
             if table not in tables and (cost := cost + _cost_of_table(table)) <= budget:
                 tables[table] = len(tables)
@@ -85,10 +85,11 @@ class Pairing:
         signs[0] = gains[0] = 0
 
         def attempt() -> bool | None:
-            if not (todo := [table for table, k in tables.items() if np.isnan(signs[k])]):
-                return True
-            cost = sum(cost_of_gram(each.points) for each in self._distinct)
-            if at_this_precision(cost + sum(map(_cost_of_table, todo))) > budget:
+            todo = [table for table, k in tables.items() if np.isnan(signs[k])]
+            if (
+                not todo
+                or max(cost, at_this_precision(grams + sum(map(_cost_of_table, todo)))) > budget
+            ):
                 return True
             K, L = (
                 _Terms.of(kernel, distinct, self.unbiased)

@@ -1,7 +1,7 @@
 """A permutation test whose p-value is valid for any number of permutations."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from kmref.gram.shuffles import Shuffled
 from kmref.kernels import tiles
-from kmref.methods.cancellation import MOMENT, SECONDS
+from kmref.linalg.cancellation import MOMENT, SECONDS
 from kmref.methods.pairing import Pairing
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, Index, Mask, frozen
+from kmref.runtime.arrays import F64, Index, frozen
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
@@ -49,20 +49,14 @@ class Permutations:
         require_memory(48 * count, f"a test with {count:,} permutations", "use fewer")
         return cls(count, validation.generator(rng))
 
-    def test(self, statistic: float, shuffled: Shuffled, pairing: Pairing) -> PermutationTest:
-        n, again = len(pairing.X), copy.deepcopy(self)
-        gains = np.concatenate([shuffled.sums(orders) for _, orders in self.batches(n)])
-        gains -= shuffled.sums(np.arange(n)[None])
-
-        for error in shuffled.errors:
-            close = np.abs(gains) < 2 * error
-            if not _undecided_matter(signs := np.where(close, np.nan, np.sign(gains))):
-                break
-        gains *= shuffled.unit
-        if close.any():
-            budget = SECONDS if _undecided_matter(signs) else 5 * MOMENT
-            signs[close], exact = pairing.compare(again.chosen(n, close), budget)
-            gains[close] = np.where(np.isnan(exact), gains[close], exact)
+    def test(
+        self, statistic: float, shuffled: Callable[[bool], Shuffled], pairing: Pairing
+    ) -> PermutationTest:
+        """`shuffled(careful)` gives the statistics. Care is taken only if too many are open."""
+        start = copy.deepcopy(self)
+        signs, gains, tolerance = self._compared(shuffled(False), pairing, 5 * MOMENT)
+        if _undecided_matter(signs):
+            signs, gains, tolerance = start._compared(shuffled(True), pairing, SECONDS)
         if _undecided_matter(signs):
             raise PrecisionError(
                 f"{np.isnan(signs).sum()} of {self.count} permutations have the observed statistic "
@@ -70,25 +64,39 @@ class Permutations:
                 "the kernel's scale to the points (see kmref.median_heuristic), or use a subsample"
             )
         above, ties = int((signs > 0).sum()), int(((signs == 0) | np.isnan(signs)).sum())
-        # A squared length that only rounding made negative is 0.
-        tolerance = 2 * error * shuffled.unit * shuffled.weight
-        null = statistic + gains * shuffled.weight
-        if not pairing.unbiased:
+        null = statistic + gains
+        if not pairing.unbiased:  # a squared length that only rounding made negative is 0
             null[(null < 0) & (null >= -tolerance)] = 0
         p_value = (1 + above + ties) / (1 + self.count)
         return PermutationTest(statistic, p_value, frozen(null), tolerance, ties)
 
-    def batches(self, n: int) -> Iterator[tuple[slice, Index]]:
+    def _compared(
+        self, shuffled: Shuffled, pairing: Pairing, budget: float
+    ) -> tuple[F64, F64, float]:
+        """What each permutation adds to the statistic: its sign or NaN, its value and its error."""
+        n, again = len(pairing.X), copy.deepcopy(self)
+        gains = np.concatenate([shuffled.sums(orders) for _, orders in self._batches(n)])
+        gains -= shuffled.sums(np.arange(n)[None])
+        for error in shuffled.errors:
+            close = np.abs(gains) < 2 * error
+            if not _undecided_matter(signs := np.where(close, np.nan, np.sign(gains))):
+                break
+        gains *= shuffled.unit
+        if close.any():
+            chosen = (
+                order for batch, orders in again._batches(n) for order in orders[close[batch]]
+            )
+            signs[close], exact = pairing.compare(chosen, budget)
+            gains[close] = np.where(np.isnan(exact), gains[close], exact)
+        return signs, gains * shuffled.weight, 2 * error * shuffled.unit * shuffled.weight
+
+    def _batches(self, n: int) -> Iterator[tuple[slice, Index]]:
         """Some of the permutations at a time, with one ordering of range(n) in each row."""
         with progress("permutation test", self.count) as done:
             for batch in tiles.spans(self.count, min(max(_BATCH_ENTRIES // n, 64), 1024)):
                 orders = np.tile(np.arange(n), (batch.stop - batch.start, 1))
                 yield batch, self.rng.permuted(orders, axis=1, out=orders)
                 done(batch.stop)
-
-    def chosen(self, n: int, which: Mask) -> Iterator[Index]:
-        for batch, orders in self.batches(n):
-            yield from orders[which[batch]]
 
 
 def _undecided_matter(signs: F64) -> bool:

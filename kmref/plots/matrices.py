@@ -22,11 +22,13 @@ def gram(K: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
         raise ValueError(f"K must be a matrix with at least one entry, not shape {matrix.shape}")
     # matplotlib keeps a copy, and makes more while it draws.
     require_memory(3 * matrix.nbytes, "drawing K", "draw a part of it, such as K[::10, ::10]")
-    reach = float(np.abs(matrix).max()) or 1.0
-    colours, least = ("RdBu_r", -reach) if matrix.min() < 0 else ("viridis", 0.0)
+    largest = float(np.abs(matrix).max()) or 1.0
+    colours, least = ("RdBu_r", -largest) if matrix.min() < 0 else ("viridis", 0.0)
     ax = style.axes(ax)
     square = matrix.shape[0] == matrix.shape[1]
-    image = ax.imshow(matrix, colours, vmin=least, vmax=reach, aspect="equal" if square else "auto")
+    image = ax.imshow(
+        matrix, colours, vmin=least, vmax=largest, aspect="equal" if square else "auto"
+    )
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.05, 1)))
     ax.set(xlabel="column j", ylabel="row i")
     ax.locator_params(integer=True, nbins=5)
