@@ -13,7 +13,7 @@ def in_order(points: F64) -> F64:
 
 
 def spread(kernel: Kernel, points: F64, factor: float, scope: Scope) -> F64:
-    """The points times `factor`, unless that is unfair or makes k(x, x) grow."""
+    """The points times `factor`, unless they would not fit or k(x, x) would grow."""
     moved = points * factor + 0.0
     if factor == 1 or not scope.fits(kernel, moved):
         return points

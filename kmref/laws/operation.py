@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
 from typing import TYPE_CHECKING, Generic, Self, cast
 
 from kmref.cases.case import C, require_record
@@ -11,6 +10,7 @@ from kmref.cases.inputs import AnyKernel, Array, Seed
 from kmref.laws.sequences import sequence_law
 from kmref.laws.statement import Law
 from kmref.laws.subject import Subject
+from kmref.runtime.caching import cached_property
 
 if TYPE_CHECKING:
     from kmref.checking.suspects.evidence import Evidence
@@ -21,7 +21,7 @@ class Difficulty(Enum):
 
     ORDINARY = auto()  # a fault
     DELICATE = auto()  # instability: a sound algorithm copes, but one that cancels need not
-    SINGULAR = auto()  # a fair refusal
+    SINGULAR = auto()  # a refusal, and no fault
 
 
 @dataclass(frozen=True, eq=False, repr=False)

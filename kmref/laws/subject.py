@@ -4,7 +4,6 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.case import INTEGER_LAYOUTS, Case
 from kmref.cases.precision import Precision
 from kmref.laws.comparison import Comparison
+from kmref.runtime.caching import cached_property
 from kmref.runtime.foreign import dense, is_always_2d
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -14,6 +13,7 @@ from kmref.kernels import RBF, Linear
 from kmref.laws import Case, Comparison, Difficulty, Operation, Points, Regime, Subject, law
 from kmref.operations.shared.reference import positivity
 from kmref.runtime.arrays import UNIT_ROUNDOFF
+from kmref.runtime.caching import cached_property
 
 _NUDGES = 3
 

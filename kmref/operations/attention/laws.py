@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.laws import Comparison, Difficulty, Subject, law
 from kmref.operations.attention.cases import CAUSAL, LARGE, SMALL, AttentionCase, with_new_future
 from kmref.runtime.arrays import UNIT_ROUNDOFF
+from kmref.runtime.caching import cached_property
 
 _CHEAP_IN_BALLS = 300
 _EXTREME_LOGIT = 1e8  # a finite mask such as −1e9 is a right formula, up to about here

@@ -40,5 +40,6 @@ NEAR_THE_LIMITS = [
         systems.TRAINING_POINTS,
         systems.INTERPOLATION,
         systems.ILL_CONDITIONED,
+        systems.FAR_APART,
     )
 ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from flint import arb
@@ -15,6 +14,7 @@ from kmref.kernels.gradients import ball_gradient
 from kmref.laws import Subject
 from kmref.methods.gp_gradient import kernel_gradient
 from kmref.operations.shared.reference import Reference
+from kmref.runtime.caching import cached_property
 
 _PRECISIONS = (128, 320, 1024)
 _NEGLIGIBLE = 2.0**-70

@@ -4,8 +4,6 @@ With A = k(S, S), kᵢ = k(S, xᵢ) and wᵢ = A⁻¹kᵢ, an entry is kᵢᵀA�
 by δkᵢ·wⱼ + wᵢ·δkⱼ − wᵢᵀδA wⱼ, to first order, which is far less than the condition number says.
 """
 
-from functools import cached_property
-
 import numpy as np
 from scipy.linalg import eigh
 
@@ -16,6 +14,7 @@ from kmref.kernels.bounds import pair_bound
 from kmref.laws import Subject
 from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference
+from kmref.runtime.caching import cached_property
 
 
 class Projection:

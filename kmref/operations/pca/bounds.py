@@ -6,7 +6,6 @@ eigenvalues is needed.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from kmref.operations.center.bounds import centering_bound, spread_by_centering
 from kmref.operations.pca.cases import PCACase
 from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference
+from kmref.runtime.caching import cached_property
 
 
 def _norm(sizes: F64) -> float:

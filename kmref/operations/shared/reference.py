@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from kmref.cases.precision import Precision
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import OWN_ROUNDING, matrix_bound, pair_bound
 from kmref.laws import Comparison, Difficulty, Subject
+from kmref.runtime.caching import cached_property
 
 _CHEAP_IN_BALLS = 2000  # entries, counting ten columns as one more
 

@@ -7,7 +7,6 @@ The reference is one more such solver, so its γ and its B are added to the subj
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,6 +19,7 @@ from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference, entry_difficulty
 from kmref.operations.shared.regression_cases import RegressionCase
 from kmref.operations.shared.regression_truth import Solution
+from kmref.runtime.caching import cached_property
 
 _REFUSABLE = 1e12  # a condition number, a little short of where kmref's own fits refuse
 

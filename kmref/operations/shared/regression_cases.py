@@ -113,6 +113,7 @@ TRAINING_POINTS = System(
 # A tiny ridge on a well-conditioned K leaves a jitter or a floor nowhere to hide.
 INTERPOLATION = System("interpolation", _JITTER, rows=(2, 3), dims=5, powers=_EXACT, spread=2)
 ILL_CONDITIONED = System("ill_conditioned", _INEXACT, LINE, rows=(12, 30), powers=(0.3, 0.4, 0.5))
+FAR_APART = System("repeated_eigenvalues", "a solver that needs distinct eigenvalues", spread=64)
 SOME_DOZENS = System(
     "some_dozens", ANOTHER_ALGORITHM, rows=(33, 70), tests=(5, 9), conditions=(30, 1000)
 )
@@ -130,7 +131,7 @@ SMALL = (
     System("offset_targets", _CENTRED, targets=("offset", "constant")),
     System("tiny_targets", _CLAMPED, targets=("tiny",)),
     System("huge_targets", _CLAMPED, targets=("huge",)),
-    System("repeated_eigenvalues", "a solver that needs distinct eigenvalues", spread=64),
+    FAR_APART,
     INTERPOLATION,
     System("one_row_interpolation", _JITTER, rows=(1, 1), powers=(0.85, 1.1), test_points="old"),
     # Even a distance that cancels is exact here, so it can explain nothing away.

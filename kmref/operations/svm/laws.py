@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from kmref.linalg.kkt import slope_limits
 from kmref.methods.svm import fit_svm
 from kmref.operations.shared.reference import Reference
 from kmref.operations.svm.cases import LARGE, SMALL, SVMCase
+from kmref.runtime.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)
