@@ -74,10 +74,11 @@ def audit(
     def judge(readings: tuple[Reading, Reading, Reading | None]) -> AuditReport:
         formats = dtype, internal_dtype, gram_format, point_format
         saved = inputs.saved_matrix(readings, kernel, *formats)
+        n, m = saved.K.shape
         if sample is None:
-            chosen, share = tiles.layout(*saved.K.shape, saved.X.shape[1]), 1.0
+            chosen, share = tiles.layout(n, m, saved.X.shape[1]), 1.0
         else:
-            chosen, share = sampled_tiles(*saved.K.shape, sample, seed)
+            chosen, share = sampled_tiles(n, m, sample, seed)
         survey = _without_excuse(Survey(saved, chosen).run())
         told = zip(readings, files, strict=True)
         how = tuple(str(each) for each, file in told if each and (file or each.notes))

@@ -60,7 +60,7 @@ def _mat_shapes(path: Path) -> dict[str, tuple[int, ...]]:
         with path.open("rb") as stream:
             for _, variable in varmats_from_mat(stream):
                 with suppress(TypeError):
-                    listed += whosmat(variable)
+                    listed += whosmat(variable)  # type: ignore[arg-type]  # it takes streams too
     # MATLAB's own names begin with a letter. SciPy gives others to the data of objects.
     return {name: shape for name, shape, kind in listed if kind in _NUMERIC and name[0] != "_"}
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar
 
 from kmref import kernels
+from kmref.cases.families import family_name
 from kmref.kernels import Kernel
+from kmref.kernels.tracing import is_own
 from kmref.laws.subject import UsageError
 
 P = ParamSpec("P")
@@ -21,25 +23,15 @@ HALF_INTEGER_MATERNS = ("matern12", "matern32", "matern52")
 # The row for a library's sums, products, scalings and constants.
 COMBINATION = 2.0 * kernels.RBF(1.3) * kernels.Linear() + kernels.Constant(0.5)
 
-_FAMILY_OF = {
-    kernels.RBF: "rbf",
-    kernels.Linear: "linear",
-    kernels.Polynomial: "polynomial",
-    kernels.CosineSimilarity: "cosine_similarity",
-    kernels.Laplacian: "laplacian",
-    kernels.RationalQuadratic: "rational_quadratic",
-    kernels.Periodic: "periodic",
-}
 _ALGEBRA = kernels.Sum, kernels.Product, kernels.Scaled, kernels.Constant
 
 
-def family_of(kernel: object) -> str | None:
+def family_of(kernel: Kernel) -> str | None:
     """The narrowest family that holds a kernel."""
-    if isinstance(kernel, kernels.Matern):
-        return dict(zip((0.5, 1.5, 2.5), HALF_INTEGER_MATERNS, strict=True)).get(
-            kernel.nu, "matern"
-        )
-    return next((name for kind, name in _FAMILY_OF.items() if type(kernel) is kind), None)
+    if type(kernel) is kernels.Matern:
+        halves = dict(zip((0.5, 1.5, 2.5), HALF_INTEGER_MATERNS, strict=True))
+        return halves.get(kernel.nu, "matern")
+    return family_name(type(kernel)) if is_own(type(kernel)) else None
 
 
 def combined(k: Kernel, convert: Callable[[Kernel], Any], library: str) -> Any:
