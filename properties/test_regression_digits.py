@@ -20,7 +20,7 @@ from kmref.testing import assert_at_most, assert_close
 SURE = 1e-2  # an output is computed again in balls once its likely error nears a thousandth
 
 # Ridges so small that float64 is at its edge, or past it, for kernels of full and of low rank.
-problems = regressions(["rbf", "linear", "polynomial", "matern52"], dims=1, least_ridge=1e-17)
+problems = regressions(dims=1, least_ridge=1e-17)
 
 
 def size_of_f(true, X, y, Z):
