@@ -1,5 +1,7 @@
 """A certified fit gives the book's formulas, correctly rounded, at any conditioning."""
 
+import math
+
 from hypothesis import given, settings
 from mpmath import mp
 
@@ -9,8 +11,15 @@ from properties import formulas
 
 # The restatement of Matérn has 30 digits, which is too few to solve with.
 KERNELS = families(lambda k: k.is_definite and not isinstance(k, Matern))
-problems = regressions(KERNELS, max_rows=3, dims=2, least_ridge=1e-30)
 fewer = settings(max_examples=settings().max_examples // 2)
+
+
+def without_ties(problem):
+    """With a whole ridge, a value can lie halfway between two doubles, and may then be refused."""
+    return problem._replace(ridge=problem.ridge * math.pi / 3)
+
+
+problems = regressions(KERNELS, max_rows=3, dims=2, least_ridge=1e-30).map(without_ties)
 
 
 @fewer

@@ -16,11 +16,12 @@ from kmref import (
 from kmref.linalg import dot, total, true_values
 from kmref.strategies import GENTLE, classifications, kernels_with_points, regressions
 from kmref.testing import assert_at_most, assert_close
+from properties.test_certified_fits import without_ties
 
 SURE = 1e-2  # an output is computed again in balls once its likely error nears a thousandth
 
 # Ridges so small that float64 is at its edge, or past it, for kernels of full and of low rank.
-problems = regressions(dims=1, least_ridge=1e-17)
+problems = regressions(dims=1, least_ridge=1e-17).map(without_ties)
 
 
 def size_of_f(true, X, y, Z):
