@@ -46,6 +46,21 @@ CANCELLING = {
     "a far phase": (lambda x, z, a: cos(dist(x, z, a)), 0.3, TIMES * 1e12),
     "a far tail": (lambda x, z, a: 1 - sqdist(x, z, a) / (1 + sqdist(x, z, a)), 1e-6, TIMES),
     "a minimum": (lambda x, z, a: a * total(x + z - abs(x - z)), 1.0, 10 ** (3 * TIMES - 20)),
+    "a divisor that overflows": (
+        lambda x, z, a: (a + dot(x, z)) ** 20 / sqrt((a + dot(x, x)) ** 20 * (a + dot(z, z)) ** 20),
+        1e8,
+        TIMES * 1e4,
+    ),
+    "a product that vanishes": (
+        lambda x, z, a: a * sqrt(dot(x, x) * dot(z, z)),
+        2.0,
+        TIMES * 1e-90,
+    ),
+    "squares that vanish": (
+        lambda x, z, a: exp(-sqrt(sqdist(x, z, 1)) / a),
+        3e-170,
+        TIMES * 1e-170,
+    ),
     "subnormal squares": (lambda x, z, a: exp(-sqdist(x, z, 1) / a**2), 3e-161, TIMES * 1e-161),
 }
 
@@ -59,7 +74,9 @@ def test_a_formula_that_cancels_keeps_its_digits(body, a, X):
         np.testing.assert_allclose(kernel.diag(X), true.diagonal(), rtol=1e-13)
         assert (np.abs(kernel(X) - true) <= matrix_bound(kernel, X, X)).all()
         G = certified_gradient(kernel, X)
-        np.testing.assert_allclose(kmref.kernel_gradient(kernel, X), G, rtol=1e-11, atol=1e-60)
+        np.testing.assert_allclose(
+            kmref.kernel_gradient(kernel, X), G, rtol=1e-11, atol=1e-60 * true.max()
+        )
 
 
 @mpmath.workdps(60)

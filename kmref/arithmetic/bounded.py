@@ -62,14 +62,17 @@ class Bounded(Number):
 
     def _multiply(self, other: Self) -> Self:
         def step(a: Self, b: Self) -> tuple[F64, F64]:
-            return a.value * b.value, (abs(a.value) + a.error) * b.error + a.error * abs(b.value)
+            product = a.value * b.value
+            error = (abs(a.value) + a.error) * b.error + a.error * abs(b.value)
+            return product, _with_underflow(error, product, a.value, b.value)
 
         return self._step(other, step)
 
     def _divide(self, other: Self) -> Self:
         def step(a: Self, b: Self) -> tuple[F64, F64]:
             ratio = a.value / b.value
-            return ratio, (a.error + abs(ratio) * b.error) / np.maximum(abs(b.value) - b.error, 0)
+            error = (a.error + abs(ratio) * b.error) / np.maximum(abs(b.value) - b.error, 0)
+            return ratio, _with_underflow(error, ratio, a.value, b.value)
 
         return self._step(other, step)
 
@@ -96,3 +99,8 @@ class Bounded(Number):
 
 
 _ZERO: F64 = np.zeros(())
+
+
+def _with_underflow(error: F64, result: F64, a: F64, b: F64) -> F64:
+    """A product that vanished is not exactly 0, and a later root or division may show it."""
+    return error if result.all() else error + 2.0**-1074 * ((result == 0) & (a != 0) & (b != 0))

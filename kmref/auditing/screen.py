@@ -79,7 +79,7 @@ def truth_and_floor(
     found = _twice(kernel, X[:, None], Z[None], rounding)
     true, floor = np.broadcast_to(found.value, (len(X), len(Z))), np.empty((len(X), len(Z)))
     np.abs(np.subtract(found.moved, true, out=floor), out=floor)
-    if not all_finite(floor) or any(part.may_cancel for part in kernel.parts()):
+    if not all_finite(floor) or kernel.is_watched:
         plain, true = true, tiles.block(kernel, X, Z, whole)
         floor[~(np.isfinite(floor) & (plain == true))] = np.nan  # which passes nothing
     own = np.abs(true)

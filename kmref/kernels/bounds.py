@@ -20,7 +20,7 @@ def tile_bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) 
     points = Bounded.given(x, rounding, shift), Bounded.given(z, rounding, shift)
     result = kernel.bind(lift)(*points).settled()
     error = result.error
-    if rounding.tier is Tier.FORWARD and any(part.may_cancel for part in kernel.parts()):
+    if rounding.tier is Tier.FORWARD and kernel.is_watched:
         redone = np.isnan(kernel.in_float64(x, z))  # in balls, and then rounded once
         error = error * np.where(redone, rounding.u, 1)
     # Other code may multiply one rounded factor for each column.

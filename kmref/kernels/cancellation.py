@@ -1,14 +1,17 @@
 """Find the entries at which a user's formula loses its digits in float64.
 
 First the steps are read, to see whether any could lose digits. Most cannot, and such a formula runs
-at full speed. The others also run as `Bounded` values, which say what each entry may have lost.
+at full speed on points of modest size. Otherwise it also runs as `Bounded` values, which say what
+each entry may have lost.
 """
 
+import contextlib
 import functools
+import math
 import operator
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,7 +26,10 @@ from kmref.arithmetic.trace import Trace, call
 # Both limit a worst case, which is typically ten times the error.
 _ROUNDINGS, _SHARE = 512, 2.0**-34
 _NEGLIGIBLE = 1e-300
-_MODEST = 1e30  # beyond it, a few powers of a parameter may overflow or vanish unseen
+_MODEST = 100  # a binary exponent, beyond which a few powers of a number may vanish unseen
+_OWN = Rounding()
+
+Function: TypeAlias = Callable[[F64, F64], F64]
 
 
 class Digits(IntEnum):
@@ -46,7 +52,7 @@ _LOST = Fact(Digits.LOST)
 def given(value: F64) -> Fact:
     """What is known of a parameter or a constant."""
     items = value.tolist() if value.ndim else [float(value)]
-    if not all(item == 0 or 1 / _MODEST < abs(item) < _MODEST for item in items):
+    if any(abs(math.frexp(item)[1]) > _MODEST for item in items):
         return _LOST
     return Fact(Digits.EXACT, 1 if min(items) >= 0 else -1 if max(items) <= 0 else 0)
 
@@ -102,23 +108,34 @@ def _of_kernels(step: Callable[..., Any], facts: list[Fact]) -> Fact:
     return Fact(Digits.KERNEL) if closed and positive else _LOST
 
 
-def guarded(
-    plain: Callable[[F64, F64], F64], bind: Callable[..., Any]
-) -> Callable[[F64, F64], F64]:
+def watched(plain: Function, bind: Callable[..., Any], may_cancel: bool) -> Function:
     """`plain`, with NaN for each entry that may have lost digits. `bind` is the formula's."""
-    own = Rounding()
-    bounded = bind(lambda value, free: Bounded.given(value, own))
-
-    def error_and_size(x: F64, z: F64) -> tuple[F64, F64]:
-        found = bounded(Bounded.given(x, own), Bounded.given(z, own)).settled()
-        return found.error, np.fmax(np.abs(found.value) - found.error, 0)
 
     def evaluate(x: F64, z: F64) -> F64:
-        values, (error, size) = plain(x, z), error_and_size(x, z)
-        scale = np.sqrt(error_and_size(x, x)[1]) * np.sqrt(error_and_size(z, z)[1])
-        allowed = (_ROUNDINGS + 4 * x.shape[-1]) * own.u * np.maximum(scale, size)
-        # Past the edge of a compact kernel the value is exactly 0, and has no digits to keep.
-        allowed = np.where(values == 0, allowed, np.minimum(allowed, _SHARE * size))
-        return np.where(error <= allowed + _NEGLIGIBLE, values, np.nan)
+        if not may_cancel and _is_modest(x) and _is_modest(z):
+            # What overflows may still end as a finite number, such as the 0 of a/∞.
+            with contextlib.suppress(FloatingPointError), np.errstate(over="raise"):
+                return plain(x, z)
+        return _sifted(plain(x, z), bind(lambda value, free: Bounded.given(value, _OWN)), x, z)
 
     return evaluate
+
+
+def _is_modest(values: F64) -> bool:
+    return bool(np.abs(np.frexp(values)[1]).max(initial=0) <= _MODEST)
+
+
+def _sifted(values: F64, bounded: Callable[[Bounded, Bounded], Bounded], x: F64, z: F64) -> F64:
+    # The square of a smaller difference than this vanishes, as if the points had moved.
+    unseen = np.asarray(0.0 if _is_modest(x) and _is_modest(z) else 2.0**-537)
+
+    def error_and_size(a: F64, b: F64) -> tuple[F64, F64]:
+        found = bounded(*(Bounded(p, unseen + np.zeros_like(p), _OWN) for p in (a, b))).settled()
+        return found.error, np.fmax(np.abs(found.value) - found.error, 0)
+
+    error, size = error_and_size(x, z)
+    scale = np.sqrt(error_and_size(x, x)[1]) * np.sqrt(error_and_size(z, z)[1])
+    allowed = (_ROUNDINGS + 4 * x.shape[-1]) * _OWN.u * np.maximum(scale, size)
+    # Past the edge of a compact kernel the value is exactly 0, and has no digits to keep.
+    allowed = np.where(values == 0, allowed, np.minimum(allowed, _SHARE * size))
+    return np.where(error <= allowed + _NEGLIGIBLE, values, np.nan)

@@ -108,12 +108,19 @@ class Formula:
         """The fast value. It is NaN where float64 cannot deliver it, and balls must."""
         given = self._given(lambda value, _: value, lambda part: part.in_float64)
         plain = functools.partial(self.trace.run, given)
-        return cancellation.guarded(plain, self.bind) if self.may_cancel else plain
+        if is_own(type(self).formula):
+            return plain
+        return cancellation.watched(plain, self.bind, self.may_cancel)
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether some part is a user's formula. kmref's own are written so as to keep digits."""
+        return not all(is_own(type(part).formula) for part in self.parts())
 
     @cached_property
     def may_cancel(self) -> bool:
-        """Whether its own steps are watched. kmref's formulas are written so as to keep digits."""
-        if is_own(getattr(type(self), "formula", None)):
+        """Whether its own steps could lose digits on ordinary points."""
+        if is_own(type(self).formula):
             return False
         facts = self._given(lambda value, _: cancellation.given(value), lambda part: None)
         return cancellation.can_lose_digits(self.trace, tuple(facts))

@@ -39,7 +39,7 @@ def gradient_block(kernel: Formula, X: F64, Z: F64) -> F64:
     dual = dual_block(kernel, X, Z)
     for index, derivative in dual.derivatives():
         result[index] += derivative
-    if _may_cancel(kernel):  # a derivative has the terms of the value, and cancels with them
+    if kernel.is_watched:  # a derivative has the terms of the value, and cancels with them
         result += 0 * kernel.in_float64(X[:, None], Z[None])
     if not all_finite(result):
         K = tiles.block(kernel, X, Z)  # raises if the kernel itself has no value
@@ -59,7 +59,8 @@ def weighted_gradient(kernel: Formula, X: F64, Z: F64, W: F64) -> F64:
         for index, derivative in source():
             whole = np.shape(derivative) == W.shape
             result[index] += np.vdot(weighted, derivative) if whole else _sum(weighted, derivative)
-    if all_finite(result) and not _may_cancel(kernel):
+    lost = kernel.is_watched and np.isnan(kernel.in_float64(X[:, None], Z[None])).any()
+    if all_finite(result) and not lost:
         return result
     return np.tensordot(gradient_block(kernel, X, Z), W)
 
@@ -78,10 +79,6 @@ def gradient_product(kernel: Formula, X: F64, v: F64) -> F64:
 def _sum(weighted: F64, derivative: F64) -> F64:
     total: F64 = (weighted * derivative).sum() if derivative.ndim else weighted.sum() * derivative
     return total
-
-
-def _may_cancel(kernel: Formula) -> bool:
-    return any(part.may_cancel for part in kernel.parts())
 
 
 def ball_gradient(kernel: Formula, x: Ball, z: Ball) -> Iterator[Ball]:
