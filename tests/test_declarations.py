@@ -69,6 +69,12 @@ def test_entries_that_ignore_the_points_judge_nothing(monkeypatch):
     assert report.verdict == "undecided"
 
 
+def test_an_expression_holds_only_kernels_that_a_subject_can_be_expected_to_know():
+    drawn = [family("expression")(Draw(Dice.seeded(seed))) for seed in range(100)]
+    kinds = {type(part) for kernel in drawn for part in kernel.parts()}
+    assert {RBF, Periodic, Constant} <= kinds and not {kmref.NTK, kmref.NNGP} & kinds
+
+
 def test_a_constant_is_judged():
     def level(k, X, Z):
         return np.full((len(X), len(Z)), k.value)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from kmref import kernels
 from kmref.cases.dice import Dice
 from kmref.kernels import Kernel
 from kmref.kernels.catalogue import built_in, example
@@ -101,12 +100,7 @@ BUILT_IN = {
     for kind in built_in()
     for name, given in {family_name(kind): {}, **kind.families}.items()
 }
-# What is drawn when no family is named. A constant would test nothing, and a network is slow.
-FAMILIES = {
-    name: each
-    for name, each in BUILT_IN.items()
-    if each.kind.__name__ in kernels.__all__ and each.example.trace.varies
-}
+FAMILIES = {name: each for name, each in BUILT_IN.items() if each.kind.drawn_by_default}
 DEFINITE = tuple(name for name, each in FAMILIES.items() if each.example.is_definite)
 
 

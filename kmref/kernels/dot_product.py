@@ -13,6 +13,8 @@ from kmref.kernels.parameters import parameter, required
 class Constant(Kernel):
     """c, for c ≥ 0."""
 
+    drawn_by_default = False  # alone it would test nothing
+
     value: float = required(least=0, most=np.inf)
 
     @staticmethod

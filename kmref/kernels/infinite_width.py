@@ -18,6 +18,8 @@ def _layers(x: R, z: R, depth: int, activation: str, w: R, b: R) -> tuple[R, R]:
 
 @dataclass(frozen=True)
 class _Wide(Kernel):
+    drawn_by_default = False  # few libraries have them, and their truth is slow
+
     depth: int = parameter(1, least=1, most=10_000, usual=(1, 2, 3, 5))
     activation: str = parameter("relu", usual=ACTIVATIONS)
     weight_variance: float = parameter(2.0, least=1e-30, most=1e30, usual=(2.0, 0.7, 1.5))

@@ -40,6 +40,8 @@ class Kernel(Formula):
     _domain: ClassVar[Domain] = EVERYWHERE
     _definite: ClassVar[bool] = True
     families: ClassVar[Mapping[str, Mapping[str, object]]] = {}
+    # Whether the checker draws a built-in kernel when no family is named, and in expressions.
+    drawn_by_default: ClassVar[bool] = True
 
     def __init_subclass__(
         cls,
