@@ -36,7 +36,8 @@ def _moved(step: Callable[..., Any], value: F64, inputs: list[Any], rounding: Ro
     d = inputs[0].shape[-1]
     g = min(rounding.summing(d), 1.0)
     if step is dot:
-        return value + dot(g * np.abs(inputs[0]), np.abs(inputs[1]))
+        moved: F64 = value + dot(g * np.abs(inputs[0]), np.abs(inputs[1]))
+        return moved
     if step is cosine:
         return np.asarray(value + (2 * g * np.abs(value) + 2 * rounding.u))
     return value * (1 - (d * rounding.u_sum if step is total else g / 2 if step is dist else g))
