@@ -184,7 +184,7 @@ def test_a_plateau_is_named():
 
 
 def test_a_climb_that_ends_on_a_plateau_steps_off_it(monkeypatch):
-    monkeypatch.setattr("kmref.methods.tuning.starts.Scales.ladder", lambda self: [])
+    monkeypatch.setattr("kmref.methods.tuning.starts.ladder", lambda scales: [])
     fit = kmref.tune_gp(1.0 * RBF(1e9), LINE, SINE, noise_variance=0.1)
     assert fit.log_marginal_likelihood == pytest.approx(31.496, abs=1e-3)
 

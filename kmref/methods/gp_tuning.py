@@ -5,24 +5,25 @@ the search looks at many starts, climbs from the best few, and then steps off an
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from numpy.typing import ArrayLike
 
-from kmref.kernels import Kernel
+from kmref.kernels import Kernel, balls
 from kmref.methods.gp import GPFit, condition_on
 from kmref.methods.training import checked_noise, targets, training
+from kmref.methods.tuning import starts
 from kmref.methods.tuning.climb import Peak, climb
 from kmref.methods.tuning.landscape import Landscape, Point
-from kmref.methods.tuning.starts import Scales
+from kmref.methods.tuning.scales import Scales
 from kmref.runtime import validation
 from kmref.runtime.errors import ConvergenceError, PrecisionError
 from kmref.runtime.memory import require_memory
 
-_CANDIDATES, _CLIMBS = 16, 8
+_CLIMBS = 6
 _FEW_POINTS = 200  # up to here a climb costs so little that the best starts all get one
-_BETTER = 1e-3  # a gain in the log likelihood that is more than a climb's own slack
+_SAME, _BETTER = 1e-4, 1e-3  # differences in the log likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ def tune_gp(
     values, noise = targets(y, n), checked_noise(noise_variance, n)
     budget = validation.whole_number(max_evaluations, "max_evaluations")
     require_memory(2 * 8 * n * n, f"tuning on {n:,} points", "tune on a subsample")
+    balls.require_defined_at(kernel, data.X, "X")
     landscape = Landscape.of(kernel, data.X, values, noise, fixed, bounds or {})
 
     at_edge, flat = False, tuple[str, ...]()
@@ -70,36 +72,16 @@ def tune_gp(
 
 
 def _highest_peak(landscape: Landscape, budget: int) -> Peak:
-    scales, n = Scales(landscape), len(landscape.y)
-    given, seeded = scales.given(), scales.ladder()
-    if n > _FEW_POINTS and _height(given) > _height(seeded) + n / 10:
-        seeded = []  # the user knows more than the scales do
-    else:
-        seeded = sorted(
-            seeded + scales.scattered(24 if n <= _FEW_POINTS else 8),
-            key=lambda start: -start.height,
-        )
-    if not (given or seeded):
-        raise PrecisionError(
-            f"float64 cannot fit at the given values, or at any scale of the data "
-            f"({landscape.refusal}). Use a larger noise_variance, or let it be tuned"
-        )
-
+    scales = Scales(landscape)
     peaks: list[Peak] = []
-    for rank, start in enumerate(seeded[:_CANDIDATES]):
-        if len(peaks) == _CLIMBS or start.height < _height(seeded) - 10 - n / 4:
-            break
-        if (n <= _FEW_POINTS and rank < len(landscape.names)) or not _is_below(
-            peaks, start, landscape
-        ):
-            peaks.append(climb(landscape, start, budget, peaks))
-    for start in given:
-        if n <= _FEW_POINTS or not _is_below(peaks, start, landscape):
+    for start, always in _starts(scales):
+        # A start from which the straight way to a known peak rises all along is on that hill.
+        if always or not any(landscape.rises(start, peak.point) for peak in peaks):
             peaks.append(climb(landscape, start, budget, peaks))
 
-    top = max(peak.point.height for peak in peaks)
-    best = [peak for peak in peaks if peak.point.height >= top - _BETTER / 10][-1]
-    while best.finished and (higher := _off_plateau(landscape, scales, best)):
+    top = _height(peak.point for peak in peaks)
+    best = [peak for peak in peaks if peak.point.height >= top - _SAME][-1]
+    while best.finished and (higher := _off_plateau(scales, best)):
         best = climb(landscape, higher, budget)
     if not best.finished:
         raise ConvergenceError(
@@ -109,18 +91,33 @@ def _highest_peak(landscape: Landscape, budget: int) -> Peak:
     return best
 
 
-def _height(points: list[Point]) -> float:
+def _starts(scales: Scales) -> list[tuple[Point, bool]]:
+    """The best starts with the user's last, and whether each is climbed whatever hill it is on."""
+    landscape, n = scales.landscape, len(scales.landscape.y)
+    given, found, few = starts.given(scales), starts.ladder(scales), n <= _FEW_POINTS
+    if not few and _height(given) > _height(found) + n / 10:
+        return [(given[0], True)]  # the user knows more than the scales do
+    found += starts.scattered(scales, 24 if few else 8)
+    if not given and not found:
+        raise PrecisionError(
+            "float64 cannot fit at the given values, or at any scale of the data "
+            f"({landscape.refusal}). Use a larger noise_variance, let it be tuned, or rescale y"
+        )
+    least, sure = _height(found) - 10 - n / 4, min(len(landscape.names), _CLIMBS) * few
+    best = sorted((p for p in found if p.height >= least), key=lambda p: -p.height)[
+        : _CLIMBS + sure
+    ]
+    return [(start, rank < sure) for rank, start in enumerate(best)] + [(p, few) for p in given]
+
+
+def _height(points: Iterable[Point]) -> float:
     return max((point.height for point in points), default=-math.inf)
 
 
-def _is_below(peaks: list[Peak], start: Point, landscape: Landscape) -> bool:
-    """Whether the straight way from `start` to a known peak rises all along, with no valley."""
-    return any(landscape.rises(start, peak.point) for peak in peaks)
-
-
-def _off_plateau(landscape: Landscape, scales: Scales, peak: Peak) -> Point | None:
-    """A higher point, from moving each weakly felt parameter back towards the data's scale."""
-    best = landscape.highest(scales.revived(peak.point.sizes, peak.weak), peak.point) or peak.point
+def _off_plateau(scales: Scales, peak: Peak) -> Point | None:
+    """A higher point, from moving the weakly felt parameters back towards the data's scales."""
+    landscape, best = scales.landscape, peak.point
+    best = landscape.highest(starts.revived(scales, best.sizes, peak.weak), best) or best
     for name in peak.weak:
-        best = landscape.highest(scales.towards_usual(best.sizes, name), best) or best
+        best = landscape.highest(starts.towards_usual(scales, best.sizes, name), best) or best
     return best if best.height > peak.point.height + max(_BETTER, 2 * peak.point.error) else None
