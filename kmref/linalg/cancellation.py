@@ -17,7 +17,7 @@ _NEGLIGIBLE = 1e-300
 
 
 def cost_of_gram(X: F64) -> float:
-    return len(X) ** 2 / 2 * (1 + X.shape[1] / 100)
+    return float(len(X) ** 2 / 2 * (1 + X.shape[1] / 100))
 
 
 def at_this_precision(cost: float) -> float:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmref.arithmetic import Ball
 from kmref.gram import matrices
 from kmref.gram.centering import centered, u_centered
 from kmref.gram.entry_errors import EntryErrors, product_error
@@ -81,14 +82,16 @@ def _value(pairing: Pairing) -> float:
             sharp = left.norm(diagonal=False), right.norm(diagonal=False)
             yield product_error(norms, sharp) / _divisor(n, unbiased)
 
+    def in_balls() -> Ball:
+        K, L = (centered_gram(BallGram(k), X, unbiased) for k, X in pairing.sides)
+        return criterion(K, L, unbiased)
+
     return with_digits(
         "HSIC",
         float(criterion(A, B, unbiased)),
         errors((matrices.norm(A), matrices.norm(B))),
         is_zero=pairing.is_exactly_independent,
-        in_balls=lambda: criterion(
-            *(centered_gram(BallGram(k), X, unbiased) for k, X in pairing.sides), unbiased
-        ),
+        in_balls=in_balls,
         cost=3 * (cost_of_gram(pairing.X) + cost_of_gram(pairing.Y)),
     )
 

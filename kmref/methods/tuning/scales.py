@@ -55,7 +55,7 @@ class Scales:
         """`factors` multiply the lengths and pure numbers, and weigh the amplitudes' shares."""
         landscape, amplitudes = self.landscape, (self.by_amplitude != 0) & ~self.is_noise
         lengths = self._shortest + rungs * (self._longest - self._shortest)
-        sizes = np.exp(self.by_length * lengths) * np.where(amplitudes, 1, factors)
+        sizes: F64 = np.exp(self.by_length * lengths) * np.where(amplitudes, 1, factors)
         sizes = np.clip(self.with_noise(sizes, noise), landscape.low, landscape.high)
 
         weights, powers = (factors * amplitudes)[amplitudes], self.by_amplitude[amplitudes]
@@ -96,7 +96,7 @@ class Scales:
         strips = tiles.spans(len(X), 512)
         gaps = np.hstack([dist(X[self._sample, None], X[None, rows], extent) for rows in strips])
         nearest = np.median(np.where(gaps > 0, gaps, np.inf).min(axis=1))
-        return np.array([min(0.7 * nearest, 0.3), 6]) * extent
+        return np.array([min(0.7 * nearest, 0.3) * extent, 6 * extent])
 
 
 def _rms(values: F64) -> F64:
