@@ -7,6 +7,8 @@ import pytest
 from mpmath import mp, mpf
 
 import kmref
+from kmref.cases.families import BUILT_IN
+from kmref.kernels import tiles
 from kmref.kernels.bounds import matrix_bound
 from properties import formulas
 
@@ -59,3 +61,10 @@ def test_gamma():
     assert kmref.RBF.from_gamma(2.0) == kmref.RBF(0.5)
     assert kmref.RBF(0.5).gamma == 2.0
     assert kmref.RBF.from_gamma([2.0, 0.125]).gamma.tolist() == [2.0, 0.125]
+
+
+@pytest.mark.parametrize("family", BUILT_IN)
+def test_every_formula_takes_no_points(family):
+    """A method asks for none where no entry needs to be computed again."""
+    kernel, none = BUILT_IN[family].example, np.empty((0, 2))
+    assert tiles.pairs(kernel, none, none).shape == (0,)

@@ -30,7 +30,7 @@ def _ratio(a: F64, b: F64) -> F64:
 
 
 def _quotient(a: F64, b: F64) -> F64:
-    if b.min() > 1e-280:
+    if b.min(initial=1) > 1e-280:
         return a / b
     return np.where((b > 0) & (b <= 1e-280), np.nan, _ratio(a, b))
 
