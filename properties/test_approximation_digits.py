@@ -16,10 +16,11 @@ from kmref import (
     random_fourier,
 )
 from kmref.linalg import I, cholesky, true_values
-from kmref.strategies import kernels_with_points, regressions
+from kmref.strategies import families, kernels_with_points, regressions
 from kmref.testing import U, assert_at_most, assert_close, rounding_of
 
 TINY = 1e-300
+STATIONARY = families(lambda k: k.has_spectrum)
 seeds = st.integers(0, 9)
 
 
@@ -58,7 +59,7 @@ def test_nystrom_is_the_true_projection_to_the_rounding_of_its_weights(sample, r
     assert_at_most(missed.trace() / k.diag(X).sum(), phi.error, within=4 * U * phi.error)
 
 
-@given(kernels_with_points(["rbf", "laplacian", "matern12"], max_rows=3, extremes=True), seeds)
+@given(kernels_with_points(STATIONARY, max_rows=3, extremes=True), seeds)
 def test_fourier_features_keep_ten_digits_of_their_amplitude_at_any_offset(sample, seed):
     k, X = sample
     phi = random_fourier(k, dims=X.shape[1], features=4, rng=seed, form="phase")
@@ -66,15 +67,20 @@ def test_fourier_features_keep_ten_digits_of_their_amplitude_at_any_offset(sampl
     assert_close(phi(X) / phi.amplitude, waves, within=(X.shape[1] + 3) * 4e-12)
 
 
-@given(regressions(["rbf"], max_rows=6, least_ridge=1e-12), st.sampled_from([2, 4, 8]), seeds)
+@given(regressions(STATIONARY, max_rows=6, least_ridge=1e-12), st.sampled_from([2, 4, 8]), seeds)
 def test_ridge_on_features_loses_only_the_digits_of_its_condition_number(problem, count, seed):
-    """The error is uκ, beside ‖w‖ + ‖y‖/‖Φ‖."""
+    """The error is uκ, beside ‖w‖ + ‖y‖/‖Φ‖. Near κ = 1e13 the fit is refused."""
     k, X, y, Z, ridge = problem
     phi = random_fourier(k, dims=X.shape[1], features=count, rng=seed)
-    fit, Phi = fit_feature_ridge(phi, X, y, ridge=ridge), phi(X)
-    w = true(lambda P, y, ridge: cholesky(P.T @ P + ridge * I).solve(P.T @ y), Phi, y, ridge)
+    Phi = phi(X)
     system = Phi.T @ Phi if len(X) >= count else Phi @ Phi.T
     kappa = cond(system + ridge * np.eye(len(system)))
+    try:
+        fit = fit_feature_ridge(phi, X, y, ridge=ridge)
+    except PrecisionError:
+        assert kappa > 1e12
+        reject()
+    w = true(lambda P, y, ridge: cholesky(P.T @ P + ridge * I).solve(P.T @ y), Phi, y, ridge)
     error = 32 * U * kappa * (norm(w) + norm(y) / norm(Phi, 2))
     assert_close(fit.weights, w, within=error)
     assert_close(fit.predict(Z), phi(Z) @ w, within=error * norm(phi(Z), axis=1))

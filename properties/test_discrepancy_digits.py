@@ -3,15 +3,15 @@
 import itertools
 
 import numpy as np
-from hypothesis import given, reject
+from hypothesis import assume, given, reject
 from hypothesis import strategies as st
 
 from kmref import PrecisionError, hsic, mmd
 from kmref.linalg import total, true_values
 from kmref.strategies import kernels_with_points
-from kmref.testing import assert_close
+from kmref.testing import assert_close, in_range
 
-samples = kernels_with_points(["rbf", "linear", "polynomial", "matern32"], min_rows=4, max_rows=5)
+samples = kernels_with_points(min_rows=4, max_rows=5, dims=2)
 stretches = st.sampled_from([1, 2**-20, 16])  # they make the kernel wide, or narrow
 
 
@@ -40,7 +40,7 @@ def test_the_mmd_keeps_ten_digits(sample, stretch, unbiased):
         within = total(k(X).computed()[i, j]) / len(i) + total(k(Z).computed()[a, b]) / len(a)
         return within - 2 * total(total(k(X, Z))) / (len(X) * len(Z))
 
-    P = stretch * P
+    assume(in_range(kernel, P := stretch * P))
     assert_ten_digits(mmd, definition, kernel, P[:2], P[2:], unbiased=unbiased)
 
 
@@ -53,5 +53,6 @@ def test_hsic_keeps_ten_digits(sample, stretch, unbiased):
         K, L, (i, j, a, b) = k_x(X).computed(), k_y(Y).computed(), tuples(len(X), 4, unbiased)
         return total(K[i, j] * (L[i, j] + L[a, b] - 2 * L[i, a])) / len(i)
 
-    X, Y = stretch * P[:4], stretch * P[::-1][:4]
+    assume(in_range(kernel, P := stretch * P))
+    X, Y = P[:4], P[::-1][:4]
     assert_ten_digits(hsic, definition, kernel, kernel, X, Y, unbiased=unbiased)

@@ -11,7 +11,7 @@ import properties
 from kmref.cases.scope import OWN_SCOPE
 from kmref.checking.judging import judge
 from kmref.laws import Subject, all_laws, operations
-from properties.conftest import RUNS, seeds
+from properties.conftest import RUNS, runs
 from tests.planted.operations import STAND_INS
 
 LAWS = properties.laws()
@@ -53,8 +53,9 @@ def test_a_law_of_the_mathematics_catches_its_fault(topic, name, monkeypatch, no
     law = getattr(fresh_copy(f"properties.test_{topic}"), name)
     # Hypothesis also draws the constants of whatever is imported, so luck varies. Allow for that.
     with pytest.raises(AssertionError):
-        for seed, arguments in itertools.product(seeds(name, 4 * RUNS), parameters(law)):
-            hypothesis.seed(seed)(law)(**arguments)
+        for run in runs(law, 8 * RUNS):
+            for arguments in parameters(law):
+                run(**arguments)
 
 
 @pytest.mark.parametrize("topic", LAWS)

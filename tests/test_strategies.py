@@ -13,7 +13,7 @@ import kmref
 from kmref import RBF, strategies
 from kmref.cases.geometries import GEOMETRIES
 from kmref.testing import assert_close, assert_psd, in_range, rounding_of
-from properties.conftest import RUNS, seeds
+from properties.conftest import runs
 
 
 def least(strategy, condition, seed):
@@ -45,13 +45,12 @@ def examples(strategy):
     """What a law meets in the quick profile."""
     met = []
 
-    @settings(settings.get_profile("quick"))
     @given(strategy)
     def law(example):
         met.append(example)
 
-    for seed in seeds("law", RUNS):
-        hypothesis.seed(seed)(law)()
+    for run in runs(law):
+        run()
     return met
 
 
