@@ -206,6 +206,16 @@ def test_true_zeros_and_true_ties_cost_no_balls_at_any_size():
     assert (result.statistic, result.p_value) == (0, 1) and result.ties > 0
 
 
+def test_many_points_with_an_offset_get_their_digits_from_float64_or_are_refused():
+    x, z, square = *cloud(0, 2, 1500) * [[1], [2]], kmref.Polynomial(2, coef0=0)
+    with mp.workprec(200):
+        means = [mp.fsum(mp.mpf(t) ** 2 for t in each + 1e3) / 1500 for each in (x, z)]
+    true = float((means[0] - means[1]) ** 2)
+    assert kmref.mmd(square, x + 1e3, z + 1e3) == pytest.approx(true, rel=1e-3)
+    with pytest.raises(kmref.PrecisionError, match="cancels"):
+        kmref.mmd(square, x + 1e9, z + 1e9)
+
+
 def test_what_balls_cannot_soon_settle_is_refused():
     X = cloud(0, 2000, 1)
     with pytest.raises(kmref.PrecisionError, match=r"MMD² cancels.*subsample"):

@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from kmref.gram import matrices
+from kmref.gram.shifted import for_centering
 from kmref.kernels import Constant, Kernel, tiles
 from kmref.kernels.bounds import matrix_bound
 from kmref.kernels.formula import Formula
+from kmref.linalg.cancellation import SECONDS, cost_of_gram
 from kmref.linalg.float64 import coarseness
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 from kmref.runtime.caching import cached_property
@@ -24,6 +27,10 @@ class EntryErrors:
     kernel: Kernel
     formula: Formula
     X: F64
+
+    @classmethod
+    def of(cls, kernel: Kernel, X: F64) -> Self:
+        return cls(kernel, for_centering(kernel, X, in_balls=cost_of_gram(X) <= SECONDS), X)
 
     @property
     def is_constant(self) -> bool:

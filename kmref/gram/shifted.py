@@ -122,8 +122,11 @@ def _step(step: Callable[..., Any], a: object, *rest: Any) -> _Distance | _Centr
     return _Centred(xz - (xp + pz))
 
 
-def for_centering(kernel: Kernel, X: F64) -> Formula:
-    """`kernel`, or a formula with the same centred matrix on X that keeps more of its digits."""
+def for_centering(kernel: Kernel, X: F64, *, in_balls: bool = True) -> Formula:
+    """`kernel`, or a formula with the same centred matrix on X that keeps more of its digits.
+
+    Without `in_balls`, a kernel that has no closed form for it is left as it is.
+    """
     n, squares = len(X), tiles.pairs(kernel, X, X)
     size = _mean_size(kernel, squares)
     probes = [0, n // 2, -1]  # three, since any one of them may be an outlier
@@ -131,6 +134,8 @@ def for_centering(kernel: Kernel, X: F64) -> Formula:
     spread = (size - 2 * products + squares[probes]).min()  # the mean of ‖φ(x) − φ(probe)‖²
     cheap = _closed_form(kernel, *[X[:1, None]] * 3) is not None
     if spread > max(size / (_LOSS_IF_CHEAP if cheap else _LOSS_IF_IN_BALLS), _LEAST):
+        return kernel
+    if not (cheap or in_balls):
         return kernel
     origin = _central_row(X)
     shifted = Shifted(kernel, tuple(origin.tolist()))

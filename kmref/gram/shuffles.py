@@ -18,7 +18,6 @@ from kmref.arithmetic.ball import Ball, at_rising_precision
 from kmref.gram import matrices
 from kmref.gram.centering import center, centered, u_centered
 from kmref.gram.entry_errors import EntryErrors, product_error
-from kmref.gram.shifted import for_centering
 from kmref.kernels import Kernel, tiles
 from kmref.linalg import M, diagonal, total, with_diagonal
 from kmref.linalg.balls import BallGram
@@ -55,7 +54,7 @@ def shuffled_labels(
 
     If `careful`, the centring is done in balls, where that takes only seconds.
     """
-    side = _Side.of(_entries(kernel, X), unbiased, careful)
+    side = _Side.of(EntryErrors.of(kernel, X), unbiased, careful)
 
     def sums(orders: Index) -> F64:
         chosen = np.zeros(orders.shape)
@@ -69,7 +68,7 @@ def shuffled_rows(
     x: tuple[Kernel, F64], y: tuple[Kernel, F64], unbiased: bool, weight: float, careful: bool
 ) -> Shuffled:
     """For two kernels with their points, by whichever of three ways is the fastest."""
-    left, right = _entries(*x), _entries(*y)
+    left, right = EntryErrors.of(*x), EntryErrors.of(*y)
     n = len(left.X)
     if (
         n >= _WORTH_FACTORING
@@ -84,10 +83,6 @@ def shuffled_rows(
     both = zip(A.errors(), B.errors(), strict=True)
     errors = (product_error((A.norm, B.norm), pair) for pair in both)
     return Shuffled(sums, errors, A.unit * B.unit, weight)
-
-
-def _entries(kernel: Kernel, X: F64) -> EntryErrors:
-    return EntryErrors(kernel, for_centering(kernel, X), X)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,6 @@ from kmref.arithmetic import Ball
 from kmref.gram import matrices
 from kmref.gram.centering import centered, u_centered
 from kmref.gram.entry_errors import EntryErrors, product_error
-from kmref.gram.shifted import for_centering
 from kmref.gram.shuffles import shuffled_rows
 from kmref.kernels import Kernel, balls
 from kmref.kernels.kernel import require_kernel
@@ -69,7 +68,7 @@ def hsic_test(
 
 def _value(pairing: Pairing) -> float:
     n, unbiased = len(pairing.X), pairing.unbiased
-    left, right = (EntryErrors(k, for_centering(k, X), X) for k, X in pairing.sides)
+    left, right = (EntryErrors.of(k, X) for k, X in pairing.sides)
     if left.is_constant or right.is_constant:
         return 0.0
     if not 1e-280 < left.trace * right.trace < 1e300 / n:

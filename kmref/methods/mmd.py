@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.gram.entry_errors import EntryErrors
-from kmref.gram.shifted import for_centering
 from kmref.gram.shuffles import shuffled_labels
 from kmref.kernels import Kernel, Linear, balls
 from kmref.kernels.kernel import require_kernel
@@ -68,8 +67,7 @@ def mmd_test(
 
 def _value(kernel: Kernel, x: F64, z: F64, unbiased: bool) -> float:
     pairing, n, m = _labelled(kernel, x, z, unbiased), len(x), len(z)
-    formula = for_centering(kernel, pairing.Y)
-    entries = EntryErrors(kernel, formula, pairing.Y)
+    entries = EntryErrors.of(kernel, pairing.Y)
 
     def errors() -> Iterator[float]:
         yield 2 * (entries.on_diagonal[:n].mean() + entries.on_diagonal[n:].mean())
@@ -78,7 +76,7 @@ def _value(kernel: Kernel, x: F64, z: F64, unbiased: bool) -> float:
 
     return with_digits(
         "MMD²",
-        float(squared_mmd(Float64Gram(formula), x, z, unbiased)),
+        float(squared_mmd(Float64Gram(entries.formula), x, z, unbiased)),
         errors(),
         is_zero=pairing.is_exactly_independent,
         in_balls=lambda: squared_mmd(BallGram(kernel), x, z, unbiased),
