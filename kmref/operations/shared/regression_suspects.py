@@ -23,6 +23,7 @@ Misreading: TypeAlias = Callable[[float, int], float]
 
 _NEWTON_STEPS = 12
 _MANY_ROWS = 24
+_LONG_CASES = 4  # on any one, an iteration's last step may land far below its tolerance
 
 
 def roundings(amount: float) -> Iterator[float]:
@@ -153,8 +154,9 @@ def _tolerance(evidence: Evidence[R]) -> float | None:
     """The least tolerance that explains every answer. An iteration must show it on a long case."""
     subject, case = evidence.subject, evidence.failure.case
     scope = Scope((case.kernel,), subject.precision, dims=case.X.shape[1:], max_rows=40)
-    longer = SOME_DOZENS.regime(type(case)).case(Dice.seeded(0, "probe"), scope)
-    if longer is None or evidence.passes(longer):
+    regime = SOME_DOZENS.regime(type(case))
+    drawn = (regime.case(Dice.seeded(0, "probe", turn), scope) for turn in range(_LONG_CASES))
+    if (longer := next((c for c in drawn if c and not evidence.passes(c)), None)) is None:
         return None
     answers = _asking(evidence, longer).answers
     for tolerance in 10.0 ** np.arange(-14, -1):
