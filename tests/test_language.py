@@ -108,8 +108,8 @@ def gap(x, z):
 ACCEPTED = {
     "in place": (in_place, lambda x, z, a: 1 - 1 / (1 + (gap(x, z) / a) ** 2)),
     "exact floats": (
-        lambda x, z, a: np.float64(2) * exp(-0.5 * sqdist(x, z, a) ** 1.0) * np.int64(3),
-        lambda x, z, a: 6 * mpmath.exp(-((gap(x, z) / a) ** 2) / 2),
+        lambda x, z, a: np.float64(2) * exp(-0.5 * sqdist(x, z, a) ** 1.0) * np.int64(3) * 2**-30,
+        lambda x, z, a: 6 / 2**30 * mpmath.exp(-((gap(x, z) / a) ** 2) / 2),
     ),
     "integer arguments": (
         lambda x, z, a: exp(-sqrt(3) * dist(x, z, 2) / a) * exp(1) + l1dist(x, z, 1) * 0,
@@ -160,6 +160,14 @@ def test_one_meaning_in_every_arithmetic(body, meaning):
     np.testing.assert_allclose(kernel.diag(X), true.diagonal(), rtol=1e-13)
     np.testing.assert_allclose(kmref.kernel_gradient(kernel, X)[0], slope, rtol=1e-12, atol=1e-20)
     assert (np.abs(kernel(X) - true) <= matrix_bound(kernel, X, X)).all()
+
+
+@pytest.mark.parametrize("order", [1.0, 2.0, 30.0])
+def test_the_slope_by_a_whole_order(order):
+    body, meaning = ACCEPTED["a free order"]
+    x, z = mpmath.matrix([0]), mpmath.matrix([1])
+    true = (meaning(x, z, order * 1.00001) - meaning(x, z, order * 0.99999)) / 2e-5
+    assert kmref.kernel_gradient(kernel_of(body, order), [0], [1]) == pytest.approx(float(true))
 
 
 def test_a_per_column_parameter_is_a_point():

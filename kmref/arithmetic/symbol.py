@@ -5,6 +5,7 @@ that shows what to write.
 """
 
 import itertools
+import math
 import numbers
 import operator
 from collections.abc import Callable
@@ -135,10 +136,14 @@ def symbol(value: object) -> Symbol:
     if isinstance(value, numbers.Integral) and abs(whole := int(value)) < 10**308:
         rest = whole - int(float(whole))  # a long integer is a sum of doubles
         return Symbol(None, float(whole)) + rest
-    # 0.5 is exact. 0.1 and np.sqrt(5) were rounded before a certificate could begin.
-    if isinstance(value, float) and np.isfinite(value) and Fraction(f"{value:.15g}") == value:
+    if isinstance(value, float) and math.isfinite(value) and _is_exact(value):
         return Symbol(None, float(value))
     raise about_constant(value)
+
+
+def _is_exact(value: float) -> bool:
+    """1e22 and 2**-30 are. 0.1 and np.sqrt(5) were rounded before a certificate could begin."""
+    return Fraction(f"{value:.15g}") == value or (math.frexp(value)[0] * 2**16).is_integer()
 
 
 def entrywise(step: Callable[..., Any], *operands: object) -> Symbol:

@@ -33,7 +33,7 @@ class _Twice(NamedTuple):
 
 def _moved(step: Callable[..., Any], value: F64, inputs: list[Any], rounding: Rounding) -> F64:
     """A sum over the coordinates, with its least error. Each way raises a typical kernel."""
-    d = inputs[0].shape[-1]
+    d: int = inputs[0].shape[-1]
     g = min(rounding.summing(d), 1.0)
     if step is dot:
         moved: F64 = value + dot(g * np.abs(inputs[0]), np.abs(inputs[1]))

@@ -85,14 +85,15 @@ def ball_gradient(kernel: Formula, x: Ball, z: Ball) -> Iterator[Ball]:
     """∂k(x, z)/∂log θ for each parameter in turn, to the working precision.
 
     It knows no rule of differentiation. Each ball holds the difference quotients on both sides
-    of θ, taken at twice the precision, and so holds the derivative unless that turns in between.
+    of θ, and so holds the derivative unless that turns in between.
     """
-    bits = ctx.prec
+    # The quotient loses the bits of the step, and K_ν loses them again a step from a whole order.
+    bits, finer = ctx.prec, 3 * ctx.prec
     step, shape = Ball(arb(2) ** -bits), np.broadcast_shapes(x.entries.shape, z.entries.shape)[:2]
-    with working_precision(2 * bits):
+    with working_precision(finer):
         middle = balls.in_balls(kernel)(x, z)
     for index in range(len(kernel.parameters)):
-        with working_precision(2 * bits):
+        with working_precision(finer):
             up, down = ((_moved(kernel, index, h)(x, z) - middle) / h for h in (step, -step))
             slope = up.map(arb.union, down)
         yield Ball(np.broadcast_to(slope.entries, shape))
