@@ -79,6 +79,12 @@ def test_a_formula_that_cancels_keeps_its_digits(body, a, X):
         )
 
 
+def test_an_audit_of_such_a_formula():
+    kernel = kernel_of(integrated_ou, 1e5)
+    verdicts = [kmref.audit(c * kernel(TIMES), kernel, TIMES).verdict for c in (1, 1.01)]
+    assert verdicts == ["right", "wrong"]
+
+
 @mpmath.workdps(60)
 def test_a_gaussian_process_on_such_a_formula():
     def k(s, t, a=10**5):

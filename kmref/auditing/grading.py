@@ -74,6 +74,8 @@ class SavedMatrix:
     def _norms(self) -> tuple[F64, F64]:
         def norms(points: F64) -> F64:
             squares = self.kernel.in_float64(points[:, None], points[:, None])
+            if self.kernel.is_watched and np.isnan(squares).any():  # its formula cancels
+                squares = tiles.pairs(self.kernel, points, points)[:, None]
             return np.asarray(np.sqrt(np.broadcast_to(squares, (len(points), 1))[:, 0]))
 
         return norms(self.X), norms(self.Z)
