@@ -158,6 +158,19 @@ def test_a_gradient_keeps_13_digits_of_itself_or_of_the_kernels_scale(kernel):
     assert (np.abs(G - true) <= 1e-13 * np.maximum(np.abs(true), np.outer(norms, norms))).all()
 
 
+@pytest.mark.parametrize(
+    ("kernel", "times"),
+    [
+        (Periodic(2.0), [0, 1e9, 1e9 + 1, 1e9 + 1.000001]),
+        (Periodic(0.7), [0.35 - 1e-9, 0.35 + 7e7, 0.01, 0.36 + 7e7]),
+        (Periodic(1.0, 1e-6), [0.5 - 1e-7, 0.5 + 1e-7, 1000.5000002]),
+    ],
+)
+def test_the_slope_by_a_period_at_many_half_periods_apart(kernel, times):
+    true = certified_gradient(kernel, np.array(times)[:, None])
+    np.testing.assert_allclose(kmref.kernel_gradient(kernel, times), true, rtol=1e-13, atol=1e-100)
+
+
 @pytest.mark.parametrize("lengthscale", [1.3, (1e8, 3e8)])
 @pytest.mark.parametrize("nu", [0.3, 0.5, 1.5, 2.5, 3.7])
 def test_a_slope_by_a_lengthscale_keeps_12_digits_of_itself_near_0(nu, lengthscale):

@@ -1,10 +1,14 @@
 """Sums and products that keep their rounding errors. They are for use inside compiled loops."""
 
+from typing import TypeVar
+
 from kmref.runtime.arrays import F64
 from kmref.runtime.compiled import fma
 
+N = TypeVar("N", float, F64)
 
-def two_sum(a: float, b: float) -> tuple[float, float]:
+
+def two_sum(a: N, b: N) -> tuple[N, N]:
     """a + b as it rounds, and exactly what that leaves out (Knuth)."""
     total = a + b
     share = total - a

@@ -7,6 +7,7 @@ and (1, m, d) ask for all pairs, which is where speed matters.
 import numpy as np
 
 from kmref.arithmetic import elementary, pairwise, wide
+from kmref.arithmetic.compensated import two_sum
 from kmref.runtime.arrays import F64
 
 
@@ -83,12 +84,20 @@ def sqsine(x: F64, z: F64, lengthscale: F64, period: F64) -> F64:
     return np.square(elementary.sin(gap / period * np.pi) / lengthscale)
 
 
+def _sine_of_gap(a: F64, b: F64, period: F64) -> F64:
+    """sin(2π(a − b)/p) for two remainders, with all its digits even next to a half period."""
+    gap, lost = two_sum(a, -b)
+    halves = np.rint(2 * gap / period)
+    rest = (gap - halves * (period / 2)) + lost
+    return elementary.sin(rest / period * np.where(np.abs(halves) == 1, -2 * np.pi, 2 * np.pi))
+
+
 def sqsine_by_log_period(x: F64, z: F64, lengthscale: F64, period: F64) -> F64:
     """The derivative of `sqsine` by log p, which is −Σ θₖ sin(2θₖ)/ℓₖ² for θ = π(x − z)/p."""
     a, b = _remainder(x, period), _remainder(z, period)
     result: F64 = np.zeros(())
     for k, scale in enumerate(np.broadcast_to(lengthscale, x.shape[-1])):
-        sine = elementary.sin((a[..., k] - b[..., k]) / period * (2 * np.pi))
+        sine = _sine_of_gap(a[..., k], b[..., k], period)
         result = result - (x[..., k] - z[..., k]) / period * np.pi * sine / scale**2
     return result
 
