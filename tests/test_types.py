@@ -34,6 +34,7 @@ USES = [
     "2 * kmref.Polynomial(3) + kmref.RationalQuadratic(alpha=2)",
     "exp(-sqdist(x, z, 1) / 2)",
     "kmref.check(mine, kmref.RBF, operation='ridge', dtype='float32')",
+    "kmref.check(mine, 'rbf', dtype=np.float32).verdict == 'right'",
 ]
 MISUSES = [
     "exp(x, 'hello', 3)",
@@ -49,6 +50,8 @@ MISUSES = [
     "kmref.check(mine, 'rbf', operation='rigde')",
     "kmref.check(mine, 'rbf', max_row=10)",
     "kmref.check(mine, 'rbf', dtype='float23')",
+    "kmref.check(mine, 'rbf', dtype=np.int32)",
+    "kmref.check(mine, 'rbf').verdict == 'rihgt'",
 ]
 
 
