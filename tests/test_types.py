@@ -63,7 +63,9 @@ def errors(tmp_path_factory):
         name: SCRIPT + "\n".join(block.lstrip("\n") for block in blocks)
         for name, blocks in PAGES.items()
     }
-    sources["calls"] = PREAMBLE + "".join(f"    {line}\n" for line in USES + MISUSES)
+    # Inside a function that is generic in R, mypy checks no comparison for overlap.
+    lines = sorted(USES + MISUSES, key=lambda line: "kmref." in line)
+    sources["calls"] = PREAMBLE + "".join(f"{'    ' * ('kmref.' not in x)}{x}\n" for x in lines)
     for name, source in sources.items():
         (folder / f"{name}.py").write_text(source, "utf-8")
     command = [sys.executable, "-m", "mypy", "--no-pretty", *map(str, folder.iterdir())]
