@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -19,6 +18,7 @@ from kmref.methods.least_squares import (
     fit_linear_classifier,
 )
 from kmref.runtime.arrays import F64
+from kmref.runtime.caching import cached_property
 from kmref.runtime.files import replacing
 
 Fit: TypeAlias = LinearClassifier | LeastSquaresClassifier

@@ -96,7 +96,8 @@ def test_rescaling_the_parameters_by_their_units(kernel):
     points = kernel.domain.folded(X * natural_length(kernel))
     for scaling, moved in (by_length(kernel), 3 * points), (by_amplitude(kernel), points):
         if scaling.degree is not None:
-            got, true = scaling.applied(kernel, 3)(moved), 3**scaling.degree * kernel(points)
+            scaled = {k: v * 3 ** scaling.exponents[k] for k, v in kernel.parameters.items()}
+            got, true = kernel.with_parameters(scaled)(moved), 3**scaling.degree * kernel(points)
             np.testing.assert_allclose(got, true, rtol=1e-12, atol=1e-14)
 
 

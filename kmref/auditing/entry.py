@@ -1,6 +1,5 @@
 """One entry that a report quotes."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from kmref import exact
 from kmref.arithmetic.rounding import Tier
 from kmref.auditing.grading import SavedMatrix
+from kmref.runtime.caching import cached_property
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.text import printable
 

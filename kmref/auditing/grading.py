@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from kmref.kernels import Kernel, tiles
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, tile_bound
 from kmref.laws.comparison import THRESHOLD
 from kmref.runtime.arrays import Index, Mask
+from kmref.runtime.caching import cached_property
 
 # An allowance of this share of √(k(x, x) k(z, z)), or of the largest entry, has decided nothing.
 VACUOUS = 0.5

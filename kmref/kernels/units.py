@@ -19,7 +19,7 @@ from kmref.arithmetic import F64, power
 from kmref.arithmetic.number import select
 from kmref.arithmetic.primitive import Primitive
 from kmref.arithmetic.trace import Trace, call
-from kmref.kernels.formula import F, Formula
+from kmref.kernels.formula import Formula
 
 # One row for each term of a sum. It holds the coefficients of the unknowns, and then a constant.
 Terms: TypeAlias = F64
@@ -38,10 +38,6 @@ class Scaling:
 
     exponents: dict[str, float]
     degree: float | None
-
-    def applied(self, kernel: F, c: float) -> F:
-        scaled = {k: value * c ** self.exponents[k] for k, value in kernel.parameters.items()}
-        return kernel.with_parameters(scaled)
 
 
 def by_length(kernel: Formula) -> Scaling:

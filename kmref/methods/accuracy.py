@@ -20,7 +20,7 @@ from kmref.kernels import Kernel, tiles
 from kmref.kernels.gradients import gradient_product
 from kmref.kernels.products import product
 from kmref.linalg.float64 import Cholesky, Float64Gram, coarseness
-from kmref.runtime.arrays import UNIT_ROUNDOFF, Index
+from kmref.runtime.arrays import UNIT_ROUNDOFF, Index, length
 from kmref.runtime.caching import cached_property
 
 TOLERANCE = 2.0**-8  # for an estimate, which is some times the usual error: about three digits
@@ -29,11 +29,6 @@ _ROUNDOFF = 4 * UNIT_ROUNDOFF
 _COARSE = 256  # a first look allows this much coarseness, since measuring it takes time
 _PROBES = 16
 _PROBED_FLOOR = 1e-5  # below it, predictions are likely to need the probes
-
-
-def length(v: F64, axis: int = 0) -> F64:
-    """The 2-norm along an axis, with no square that could overflow."""
-    return np.asarray(np.hypot.reduce(np.abs(v), axis=axis))
 
 
 @np.errstate(all="ignore")

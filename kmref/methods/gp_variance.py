@@ -15,7 +15,7 @@ from kmref.runtime.arrays import Index, Mask
 from kmref.runtime.memory import require_memory
 
 _CANCELLED = 2.0**-10  # of the prior
-_BYTES_OF_A_BALL = 200
+_BYTES_OF_A_BALL = 300
 _ENTRIES_AT_ONCE = 2**24
 
 

@@ -49,7 +49,7 @@ class PositiveFeatures:
         size: F64 = np.abs(math.sqrt(self.scale) * X) @ np.abs(self.directions).max(axis=0)
         if keys:
             size += np.vecdot(self.scale / 2 * X, X)
-        return (X.shape[1] + 6) * UNIT_ROUNDOFF * size
+        return np.asarray((X.shape[1] + 6) * UNIT_ROUNDOFF * size)
 
 
 def positive_features(

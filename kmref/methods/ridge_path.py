@@ -9,13 +9,13 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
 from kmref.linalg.eigenpairs import eigendecomposition
 from kmref.linalg.float64 import CONDITION_LIMIT, SMALLEST, coarseness, require_representable
-from kmref.methods.accuracy import TOLERANCE, length, scale_of_predictions
+from kmref.methods.accuracy import TOLERANCE, scale_of_predictions
 from kmref.methods.expansion import expansion
 from kmref.methods.ridge import RidgeFit, solve_ridge
 from kmref.methods.solution import in_range
 from kmref.methods.training import Training, targets, training
 from kmref.runtime import validation
-from kmref.runtime.arrays import UNIT_ROUNDOFF, Mask, frozen
+from kmref.runtime.arrays import UNIT_ROUNDOFF, Mask, frozen, length
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 

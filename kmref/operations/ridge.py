@@ -14,10 +14,10 @@ from kmref.laws import Comparison, Operation, Positive, Subject, law
 from kmref.laws.comparison import THRESHOLD
 from kmref.methods.ridge import fit_ridge
 from kmref.operations.shared import regression_cases as systems
-from kmref.operations.shared.lengths import length
 from kmref.operations.shared.regression_bounds import Yardstick, difficulty
 from kmref.operations.shared.regression_cases import RegressionCase, System, has_targets
 from kmref.operations.shared.regression_suspects import Misreading, regression_suspects
+from kmref.runtime.arrays import length
 
 
 @dataclass(frozen=True)

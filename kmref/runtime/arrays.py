@@ -17,3 +17,8 @@ def frozen(array: F64) -> F64:
     copy = np.array(array)
     copy.flags.writeable = False
     return copy
+
+
+def length(values: F64, axis: int | None = 0) -> F64:
+    """The 2-norm of a vector, of each column, or along another axis. No square can overflow."""
+    return np.asarray(np.hypot.reduce(values, axis=axis, initial=0))

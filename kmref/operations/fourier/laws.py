@@ -29,7 +29,7 @@ from kmref.operations.fourier.cases import (
     FourierCase,
     pooled_calls,
 )
-from kmref.operations.shared.lengths import length
+from kmref.runtime.arrays import length
 
 FALSE_ALARM = 1e-12  # for each case, and so 1e-9 for a thousand cases
 _MOST_TRIES = 24

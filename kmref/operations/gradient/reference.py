@@ -4,19 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
 from kmref.arithmetic import F64, Ball
-from kmref.arithmetic.ball import working_precision
+from kmref.arithmetic.ball import at_rising_precision
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import largest_shift
 from kmref.kernels.gradients import ball_gradient
 from kmref.laws import Subject
 from kmref.methods.gp_gradient import kernel_gradient
 from kmref.operations.shared.reference import Reference
+from kmref.runtime.arrays import Index
 from kmref.runtime.caching import cached_property
 
-_PRECISIONS = (128, 320, 1024)
+_ENOUGH_BITS = 1024  # what is still wide then is reported with its radius
 _NEGLIGIBLE = 2.0**-70
 _STEPS = 4  # the chain rule takes a few steps for each one in the formula
 
@@ -27,15 +28,19 @@ def central_differences(kernel: Kernel, X: F64, Z: F64) -> tuple[F64, F64]:
     size = np.abs(kernel(X, Z)).ravel() + np.finfo(np.float64).tiny / _NEGLIGIBLE
     values = np.zeros((len(kernel.parameters), len(rows)))
     radii = np.full_like(values, np.inf)
-    for bits in _PRECISIONS:
-        wide = ~(radii <= _NEGLIGIBLE * (size + np.abs(values)))
-        if not (todo := np.flatnonzero(wide.any(axis=0))).size:
-            break
-        with working_precision(bits), np.errstate(all="ignore"):
-            x, z = Ball.exact(X[rows[todo], None]), Ball.exact(Z[columns[todo], None])
-            for index, slope in enumerate(ball_gradient(kernel, x, z)):
-                values[index, todo] = slope.midpoint().ravel()
-                radii[index, todo] = slope.map(arb.rad).midpoint().ravel()
+
+    def wide() -> Index:
+        return np.flatnonzero(~(radii <= _NEGLIGIBLE * (size + np.abs(values))).all(axis=0))
+
+    def attempt() -> bool | None:
+        todo = wide()
+        x, z = Ball.exact(X[rows[todo], None]), Ball.exact(Z[columns[todo], None])
+        for index, slope in enumerate(ball_gradient(kernel, x, z)):
+            values[index, todo] = slope.midpoint().ravel()
+            radii[index, todo] = slope.map(arb.rad).midpoint().ravel()
+        return not wide().size or ctx.prec >= _ENOUGH_BITS or None
+
+    at_rising_precision(attempt, "no precision gives a derivative")
     known, shape = np.isfinite(values + radii), (len(values), len(X), len(Z))
     return np.where(known, values, 0).reshape(shape), np.where(known, radii, np.inf).reshape(shape)
 

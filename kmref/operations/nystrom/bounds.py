@@ -12,8 +12,8 @@ from kmref.arithmetic.rounding import Tier, eigenvector_error
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import pair_bound
 from kmref.laws import Subject
-from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference
+from kmref.runtime.arrays import length
 from kmref.runtime.caching import cached_property
 
 

@@ -15,8 +15,8 @@ from kmref.gram.centering import center
 from kmref.laws import Comparison, Subject
 from kmref.operations.center.bounds import centering_bound, spread_by_centering
 from kmref.operations.pca.cases import PCACase
-from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference
+from kmref.runtime.arrays import length
 from kmref.runtime.caching import cached_property
 
 

@@ -15,10 +15,10 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import solver_error
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, pair_bound
 from kmref.laws import Comparison, Difficulty, Subject
-from kmref.operations.shared.lengths import length
 from kmref.operations.shared.reference import Reference, entry_difficulty
 from kmref.operations.shared.regression_cases import RegressionCase
 from kmref.operations.shared.regression_truth import Solution
+from kmref.runtime.arrays import length
 from kmref.runtime.caching import cached_property
 
 _REFUSABLE = 1e12  # a condition number, a little short of where kmref's own fits refuse
