@@ -15,7 +15,7 @@ from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.kernels import balls
 from kmref.kernels.formula import Formula
 from kmref.runtime.compiled import Written, compiled
-from kmref.runtime.memory import require_memory
+from kmref.runtime.memory import keep_freed_memory, require_memory
 from kmref.runtime.threads import parallel
 from kmref.runtime.validation import all_finite
 
@@ -40,7 +40,7 @@ def layout(n: int, m: int, dims: int, *, symmetric: bool = False) -> list[Tile]:
 
     Tiles that follow each other share no rows, or threads would wait on the same fresh pages.
     """
-    side = _WIDE_SIDE if n * m > (3 if dims > 10 else 8) * _WIDE_SIDE**2 else _SIDE
+    side = _WIDE_SIDE if n * m > _WIDE_SIDE**2 else _SIDE
     if symmetric:  # the tiles on the diagonal are the quickest, and even out the threads at the end
         pieces = spans(n, side)
         gaps = reversed(range(len(pieces)))
@@ -57,6 +57,7 @@ def layout(n: int, m: int, dims: int, *, symmetric: bool = False) -> list[Tile]:
 
 @np.errstate(all="ignore")
 def _evaluate(kernel: Formula, x: F64, z: F64, shape: tuple[int, ...]) -> F64:
+    keep_freed_memory()
     values = kernel.in_float64(x, z)
     return values if getattr(values, "shape", ()) == shape else np.full(shape, values, float)
 
@@ -123,7 +124,7 @@ def place(values: F64, K: Written[F64], top: int, left: int, mirror: bool) -> bo
 
 def _one_tile(X: F64, Z: F64) -> bool:
     """Whether starting a thread would cost more than it saves."""
-    return len(X) * len(Z) <= 384**2 and X.size + Z.size <= 2**16
+    return len(X) * len(Z) <= (_WIDE_SIDE if Z is X else 384) ** 2 and X.size + Z.size <= 2**16
 
 
 def _strips(rows: slice) -> list[Tile]:

@@ -1,9 +1,11 @@
 """Refuse a job that cannot fit, before it starts."""
 
+import functools
 import math
 import sys
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from kmref.runtime import cgroups
@@ -47,3 +49,13 @@ def require_memory(size: float, job: str, remedy: str = WITHOUT_THE_MATRIX) -> N
     if size > _NOT_WORTH_ASKING and size > (room := available_memory()):
         need = f"{job} would take {size / 1e9:,.1f} GB of memory"
         raise TooLargeError(f"{need} and {room / 1e9:,.1f} GB is available; {remedy}")
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each tile's temporaries back, to be faulted in again for the next.
+
+    It keeps twice the largest block that it has seen freed. This one is never touched, and without
+    it a Matérn matrix takes four times as long.
+    """
+    np.empty(2**24, dtype=np.uint8)

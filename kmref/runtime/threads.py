@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
-import numpy as np
+from kmref.runtime.memory import keep_freed_memory
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -96,16 +96,6 @@ def _limit_own_blas() -> None:
         library.set_num_threads(1)
 
 
-@functools.cache
-def _keep_freed_memory() -> None:
-    """Stop glibc from handing each job's temporaries back, to be faulted in again for the next.
-
-    It keeps twice the largest block that it has seen freed. This one is never touched, and without
-    it a Matérn matrix takes four times as long.
-    """
-    np.empty(2**24, dtype=np.uint8)
-
-
 def parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     """`[work(job) for job in jobs]`. An exception or Ctrl-C stops it after the jobs in hand.
 
@@ -113,7 +103,7 @@ def parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]
     """
     if len(jobs) < 2 or getattr(_here, "alone", False):
         return [work(job) for job in jobs]
-    _keep_freed_memory()
+    keep_freed_memory()
     results: dict[int, Result] = {}
     waiting = list(reversed(range(len(jobs))))
 
