@@ -7,7 +7,7 @@ from numpy.linalg import inv, solve
 from scipy.linalg import cholesky, solve_triangular
 
 from kmref import fit_gp, fit_ridge
-from kmref.strategies import regressions
+from kmref.strategies import GENTLE, regressions
 from kmref.testing import U, assert_at_most, assert_close, assert_psd, rounding_of_solve
 
 
@@ -84,6 +84,18 @@ def test_the_posterior_is_the_prior_for_the_next_point(data):
     mean_error = v.T @ (dm + dC[0] * abs(surprise) / (C[0, 0] + noise[0]))
     assert_close(after.mean(Z), m[1:] + gain * surprise, within=2 * mean_error)
     assert_close(after.covariance(Z), C[1:, 1:] - np.outer(gain, C[0, 1:]), within=2 * v.T @ dC @ v)
+
+
+@given(regressions(regime=GENTLE, least_ridge=1e-6), st.integers(0, 2**32))
+def test_draws_have_the_mean_and_covariance_of_the_posterior(problem, seed):
+    """Within eight standard errors. A product xz has a variance of at most 2 var(x) var(z)."""
+    k, X, y, Z, noise = problem
+    fit, count = fit_gp(k, X, y / max(abs(y).max(), 1), noise_variance=noise), 20_000
+    draws = fit.sample(Z, count, rng=seed) - fit.mean(Z)
+    deviations = np.sqrt(fit.variance(Z)) + 1e3 * U * abs(fit.mean(Z))  # each draw is rounded
+    assert_close(draws.mean(axis=0), 0, within=8 * deviations / count**0.5)
+    within = 8 * np.outer(deviations, deviations) * (2 / count) ** 0.5
+    assert_close(draws.T @ draws / count, fit.covariance(Z), within=within)
 
 
 def likelihood_error(k, X, y, noise):

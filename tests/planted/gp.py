@@ -17,6 +17,9 @@ FAULTS = {
     "test_the_posterior_is_the_prior_for_the_next_point": altered(
         "kmref.fit_gp", covariance=off_by(1e-9)
     ),
+    "test_draws_have_the_mean_and_covariance_of_the_posterior": altered(
+        "kmref.fit_gp", sample=off_by(0.05)
+    ),
     "test_the_likelihood_is_the_product_of_one_step_predictions": altered(
         "kmref.fit_gp", log_marginal_likelihood=off_by(1e-11)
     ),
