@@ -123,7 +123,7 @@ def test_units():
         (lambda x, z, a: dot(x, z) - a, False, True, None),
         (lambda x, z, a: a / (1 + dot(x, z) ** 2), False, True, None),
         (lambda x, z, a: exp(-a * dot(x, z)), False, True, None),
-        (lambda x, z, a: dot(x, x) + a, False, True, None),
+        (lambda x, z, a: dot(x, x) + dot(z, z) + a, False, True, None),
         (lambda x, z, a: exp(-sqdist(x, -z, a)), False, False, None),
     ],
 )

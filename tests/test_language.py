@@ -317,3 +317,21 @@ def test_names_stay_with_the_kernel():
     assert np.array_equal(kernel(unnamed), RBF(pd.Series([2e4, 10]))(FRAME))
     with pytest.raises(ValueError, match="names its columns both"):
         (kernel + RBF(LENGTHS[::-1]))(unnamed)
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        (lambda x, z, a: exp(-total(x - z) / a), r"not symmetric.*abs\(x - z\)"),
+        (lambda x, z, a: exp(-sqdist(x, z[..., :1], a)), "not symmetric"),
+        (lambda x, z, a: exp(-l1dist(x[..., :2], z, a)), "same columns"),
+    ],
+)
+def test_a_formula_that_treats_x_and_z_differently_is_refused(formula, advice):
+    for use in (
+        lambda k: k(X),
+        lambda k: kmref.exact.gram(k + Linear(), X),
+        lambda k: kmref.fit_ridge(k, X, X[0], ridge=1),
+    ):
+        with pytest.raises(FormulaError, match=advice):
+            use(kernel_of(formula))

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.arithmetic import F64, R, normalize, power
+from kmref.arithmetic import F64, FormulaError, R, normalize, power
 from kmref.kernels import algebra, tiles
 from kmref.kernels.domain import EVERYWHERE, Domain
 from kmref.kernels.formula import Formula
@@ -156,7 +156,31 @@ class Kernel(Formula):
                 )
         if reason := self.domain.excludes(points):
             raise ValueError(f"{name} {reason} for {self}")
+        if len(points) > 1 and points.shape[1] not in self._tried and self.is_watched:
+            self._try_on(points[np.linspace(0, len(points) - 1, 4, dtype=int)])
         return points
+
+    @cached_property
+    def _tried(self) -> set[int]:
+        """The numbers of columns for which a user's formula has passed `_try_on`."""
+        return set()
+
+    @np.errstate(all="ignore")
+    def _try_on(self, X: F64) -> None:
+        """Each arithmetic mirrors its own part of k(X), so they agree only if k is symmetric."""
+        try:
+            K = tiles.unrepaired(self, X, X)
+        except ValueError as error:
+            raise FormulaError(
+                f"{self} combines vectors of different lengths: take the same columns of x, z "
+                "and each per-column parameter, as in sqdist(x[..., :2], z[..., :2], 1)"
+            ) from error
+        for i, j in np.argwhere(np.abs(K - K.T) > 1e-9 * np.abs(K[np.isfinite(K)]).max(initial=0)):
+            raise FormulaError(
+                f"{self} is not symmetric: k(x, z) is {K[i, j]} but k(z, x) is {K[j, i]}, "
+                f"for x = {X[i]} and z = {X[j]}. Write abs(x - z) or (x - z) ** 2 for x - z"
+            )
+        self._tried.add(X.shape[1])
 
 
 def _agree(names: list[str], columns: list[str]) -> bool:

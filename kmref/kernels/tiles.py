@@ -62,13 +62,13 @@ def _evaluate(kernel: Formula, x: F64, z: F64, shape: tuple[int, ...]) -> F64:
     return values if getattr(values, "shape", ()) == shape else np.full(shape, values, float)
 
 
-def _tile(kernel: Formula, X: F64, Z: F64) -> F64:
+def unrepaired(kernel: Formula, X: F64, Z: F64) -> F64:
     return _evaluate(kernel, X[:, None], Z[None], (len(X), len(Z)))
 
 
 def block(kernel: Formula, X: F64, Z: F64, whole: tuple[F64, F64] | None = None) -> F64:
     """k(X, Z) in one piece, on this thread. An error counts its rows in `whole`, if given."""
-    K = _tile(kernel, X, Z)
+    K = unrepaired(kernel, X, Z)
     if not all_finite(K):
         balls.require_defined(kernel, *(whole or (X, Z)))
         failed = np.flatnonzero(~np.isfinite(K))
@@ -166,5 +166,5 @@ def matrix(kernel: Formula, X: F64, Z: F64, *, mirror: bool = True) -> F64:
     kernel.require_columns(X.shape[1])
     if Z is not X and _one_tile(X, Z):
         return block(kernel, X, Z)
-    quick, careful = partial(_tile, kernel), partial(block, kernel, whole=(X, Z))
+    quick, careful = partial(unrepaired, kernel), partial(block, kernel, whole=(X, Z))
     return assemble(quick, X, Z, mirror=mirror, careful=careful)
