@@ -200,10 +200,16 @@ def test_a_frame_that_holds_its_old_row_names():
     assert kmref.audit(KERNEL(points), KERNEL, points, point_labels="none")
 
 
-def test_a_column_that_counts_the_rows_is_not_held_against_the_matrix(tmp_path):
-    pd.DataFrame(X).reset_index().to_csv(tmp_path / "X.csv")
+def test_the_levels_of_an_index_are_not_coordinates(tmp_path):
+    pd.DataFrame(X, index=[[1, 1, 2, 2], [1, 2, 1, 2]], columns=["a", "b"]).to_csv(tmp_path / "X")
+    assert kmref.audit(K, KERNEL, tmp_path / "X").verdict == "right"
+
+
+@pytest.mark.parametrize("index", [None, [7, 3, 9, 1]])
+def test_a_column_that_numbers_the_rows_is_not_held_against_the_matrix(tmp_path, index):
+    pd.DataFrame(X, index).reset_index().to_csv(tmp_path / "X.csv")
     report = kmref.audit(K, KERNEL, tmp_path / "X.csv")
-    assert report.verdict == "undecided" and "counts the rows" in report.reason
+    assert report.verdict == "undecided" and "may number the rows" in report.reason
 
 
 def matlab_string(name):

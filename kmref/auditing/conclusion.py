@@ -71,7 +71,10 @@ def _verdict(survey: Survey, largest: Entry) -> tuple[Verdict, str]:
 
 
 def _numbers_its_rows(X: F64) -> bool:
-    return X[0, 0] in (0, 1) and bool((np.diff(X[:, 0]) == 1).all())
+    """Whether the first column counts, or holds distinct whole numbers beside fractions."""
+    first, whole = X[:, 0], (np.round(X) == X).all(axis=0)
+    counts = first[0] in (0, 1) and (np.diff(first) == 1).all()
+    return bool(counts or (whole[0] and not whole.all() and len(np.unique(first)) == len(X)))
 
 
 def conclude(
@@ -90,7 +93,7 @@ def conclude(
     if suspect == causes.UNUSED_COLUMN.format("first") and _numbers_its_rows(saved.X):
         verdict, suspect = Verdict.UNDECIDED, None
         reason = (
-            "the matrix fits the points without their first column, which counts the rows. "
+            "the matrix fits the points without their first column, which may number the rows. "
             "If it holds row numbers, remove it; if it is a coordinate, the matrix ignores it"
         )
     failed, printed = int(survey.counts[Grade.UNSTABLE :].sum()), _printed(survey)

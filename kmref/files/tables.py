@@ -116,9 +116,16 @@ def _without_words(rows: list[Row]) -> tuple[list[Row], tuple[str, ...]]:
 
 
 def _without_old_indexes(rows: list[Row]) -> tuple[list[Row], tuple[str, ...]]:
-    """Each round trip through pandas adds a column of row names. The first is dealt with later."""
+    """Each round trip through pandas adds a column of row names, as does each level of an index.
+
+    The first is dealt with later.
+    """
     for start, header in enumerate(rows[:10]):
-        if old := {k: name for k, name in enumerate(header.cells) if k and is_old_index(name)}:
+        old = {k: name for k, name in enumerate(header.cells) if k and is_old_index(name)}
+        if not start and len(header.cells) == len(rows[-1].cells):
+            levels = next((k for k, name in enumerate(header.cells) if name), 0)
+            old |= {k: f"column {k + 1}, which has no name" for k in range(1, levels)}
+        if old:
             kept = (
                 replace(row, cells=[cell for k, cell in enumerate(row.cells) if k not in old])
                 for row in rows[start:]
