@@ -143,3 +143,21 @@ def test_a_fork_beside_a_thread_that_is_in_an_exact_fit():
         forked.set()
         assert os.wait()[1] == 0
     """)
+
+
+def test_a_gradient_on_many_sorted_points():
+    """Its terms come in long runs of one sign. The truth is from the kernel's three features."""
+    x = np.linspace(0, 1, 1500)
+    y = np.sin(6 * x)
+    with mp.workdps(50):
+        V = np.array([[mp.mpf(t) ** k for k in range(3)] for t in x])
+        G, b = mp.matrix((V.T @ V).tolist()), mp.matrix((V.T @ y).tolist())
+
+        def likelihood(gamma, coef0):  # less the terms that depend on neither
+            weights = [coef0**2, 2 * coef0 * gamma, gamma**2]
+            M = G + mp.diag([1e-5 / w for w in weights])
+            return ((b.T * M**-1 * b)[0] / 1e-5 - mp.log(mp.det(M) * mp.fprod(weights))) / 2
+
+        true = [float(mp.diff(likelihood, (1, 1), order)) for order in ((1, 0), (0, 1))]
+    found = kmref.likelihood_gradient(kmref.fit_gp(Polynomial(2), x, y, noise_variance=1e-5))
+    assert [found["gamma"], found["coef0"]] == pytest.approx(true, abs=4e-3)

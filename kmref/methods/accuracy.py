@@ -143,6 +143,11 @@ class Errors:
         return misfit * (_ROUNDOFF if _COARSE * _ROUNDOFF * misfit < TOLERANCE else self.roundoff)
 
     @np.errstate(all="ignore")
+    def of_long_sums(self) -> float:
+        """What Σ aᵢaⱼAᵢⱼ may lose if the order of its terms is not random."""
+        return float(UNIT_ROUNDOFF * (np.abs(self.a) @ self.D) ** 2)
+
+    @np.errstate(all="ignore")
     def of_gradient(self, negligible: F64) -> F64:
         """For each entry of the likelihood gradient; or, if that is `negligible`, a bound."""
         inverse_size = length(self.size(self.probes))  # the Frobenius norm of DA⁻¹D

@@ -28,6 +28,17 @@ def gradient(p: Posterior[N]) -> N:
     return derivative_traces(p.k, p.X, p.noise, minus_outer(p.A.inverse(), p.a)) / -2
 
 
+def _shuffled_gradient(p: Posterior[F64]) -> F64:
+    """Sorted points give long runs of terms of one sign, whose sums are huge and round coarsely."""
+    order = np.random.default_rng(0).permutation(len(p.X))
+    W = minus_outer(p.A.inverse(), p.a)
+    for row in W:
+        row[:] = row[order]
+    for column in W.T:
+        column[:] = column[order]
+    return derivative_traces(p.k, p.X[order], np.broadcast_to(p.noise, len(W))[order], W) / -2
+
+
 def likelihood_gradient(fit: GPFit) -> dict[str, float]:
     """The derivatives of the log marginal likelihood, for `kernel.parameters` and the noise.
 
@@ -47,6 +58,8 @@ def _with_its_digits(solution: Solution[Posterior[Any]]) -> F64:
     if solution.errors:
         values = solution.value(what, gradient)
         allowed = _SHARP * np.abs(values) if quick else TOLERANCE * np.maximum(np.abs(values), 1)
+        if solution.errors.of_long_sums() > allowed.min():
+            values = solution.value(what, _shuffled_gradient)
         errors = solution.errors.of_gradient(allowed)
         if not (lost := errors > allowed).any():
             return values
