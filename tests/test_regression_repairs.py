@@ -161,3 +161,10 @@ def test_a_gradient_on_many_sorted_points():
         true = [float(mp.diff(likelihood, (1, 1), order)) for order in ((1, 0), (0, 1))]
     found = kmref.likelihood_gradient(kmref.fit_gp(Polynomial(2), x, y, noise_variance=1e-5))
     assert [found["gamma"], found["coef0"]] == pytest.approx(true, abs=4e-3)
+
+
+@pytest.mark.parametrize(("fit", "ridge"), [(exact.fit_ridge, 1), (kmref.fit_ridge, 1e-20)])
+def test_predictions_in_balls_that_do_not_fit_are_refused(fit, ridge):
+    found = fit(RBF(), [0, 1e-9], np.ones((2, 2000)), ridge=ridge)
+    with pytest.raises(kmref.TooLargeError, match="predict fewer points"):
+        found.predict(np.zeros(2 * 10**7))

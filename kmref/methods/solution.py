@@ -22,6 +22,7 @@ from kmref.linalg.matrices import Gram
 from kmref.methods.accuracy import TOLERANCE, Errors
 from kmref.methods.training import Training
 from kmref.runtime.errors import PrecisionError, SingularError
+from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
 from kmref.runtime.validation import all_finite
 
@@ -108,6 +109,8 @@ class Solution(Generic[Model]):
             values: F64 = output(self.fast, Z)
             lost = self.errors.lost_predictions(Z, values)
         else:
+            remedy = "predict fewer points at a time"
+            require_memory(24 * len(Z) * self.y[0].size, f"{len(Z):,} predictions", remedy)
             values = np.empty((len(Z), *self.y.shape[1:]))
         if lost.size:
             points = Z[lost]
