@@ -182,3 +182,10 @@ def test_bytes():
     assert kmref.gram_bytes(3, 5, "float32") == np.empty((3, 5), np.float32).nbytes
     assert kmref.gram_bytes(np.int32(10**6), dtype="bfloat16") == 2 * 10**12
     assert kmref.gram_bytes(0) == kmref.gram_bytes(4, 0) == 0
+
+
+def test_centring_keeps_its_digits_where_seven_eighths_cancel():
+    for rng in map(np.random.default_rng, range(200)):
+        K = kmref.RBF(5.0)(rng.normal(size=(7, 2)))
+        true = exactly_centred(K, K)
+        assert np.abs(kmref.center(K) - true).max() <= 1e-15 * np.abs(true).max()

@@ -68,7 +68,7 @@ def _centered(K: F64, B: F64, *, again: bool = True) -> F64:
     size = np.maximum(np.abs(a).max(initial=0), np.abs(b).max())
     if not size < 1e290:
         return _with_headroom(K, B)
-    if again and np.abs(B.diagonal() - a[: len(K)] - b[: len(B)]).max(initial=0) < size / 4:
+    if again and np.abs(B.diagonal() - a[: len(K)] - b[: len(B)]).max(initial=0) < size:
         # Most of K cancels, and the rounding of the means would swamp what is left. Centring
         # ignores any a[i] + b[j], so take away one that needs no rounding, then centre the rest.
         grid = 4 * np.ldexp(1.0, np.frexp(np.abs(b).max())[1])
