@@ -3,6 +3,7 @@
 `pytest properties --subject FILE.py:NAME --kernel rbf` runs the laws on another implementation.
 """
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -18,6 +19,12 @@ SHARED = {"deadline": None, "database": None, "suppress_health_check": list(Heal
 settings.register_profile("quick", max_examples=25, derandomize=True, **SHARED)
 settings.register_profile("deep", max_examples=500, derandomize=False, print_blob=True, **SHARED)
 settings.load_profile("quick")
+# Hypothesis also draws the constants of whatever code is imported, so a seed's examples would
+# depend on which tests ran before. It has no setting for that.
+with contextlib.suppress(ImportError, AttributeError):
+    from hypothesis.internal.conjecture import providers
+
+    providers._get_local_constants = lambda none=providers._local_constants: none
 
 
 def fact_option(fact):

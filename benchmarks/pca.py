@@ -8,7 +8,9 @@ import numpy as np
 from sklearn.decomposition import KernelPCA
 
 import kmref
-from benchmarks.harness import Row
+from benchmarks.harness import Row, relative_difference
+
+AGREEMENT = 1e-4
 
 
 def _fastest_solver(X: np.ndarray, gamma: float, components: int) -> Callable[[], object]:
@@ -27,6 +29,8 @@ def _fastest_solver(X: np.ndarray, gamma: float, components: int) -> Callable[[]
     @functools.cache
     def fastest() -> str:
         solvers = ["arpack", "randomized"] + ["dense"] * (len(X) <= 1000)
+        true = fit("arpack")  # the randomized solver is approximate, and may be too far off
+        solvers = [s for s in solvers if relative_difference(true, fit(s)) <= AGREEMENT / 2]
         return min(solvers, key=lambda s: min(seconds(s) for _ in range(1 + 4 * (len(X) <= 1000))))
 
     return lambda: fit(fastest())
@@ -41,7 +45,7 @@ def rows() -> Iterator[Row]:
             f"kernel PCA, n = {n:,}, d = {d}, {q} components",
             lambda k=k, X=X, q=q: kmref.fit_pca(k, X, components=q).eigenvalues,
             {"scikit-learn": _fastest_solver(X, k.gamma, q)},
-            agreement=1e-4,  # the randomized solver is approximate
+            agreement=AGREEMENT,
         )
     k, X, Z = kmref.RBF(), rng.normal(size=(1000, 5)), rng.normal(size=(1000, 5))
     yield Row(

@@ -51,7 +51,7 @@ def test_a_law_of_the_mathematics_catches_its_fault(topic, name, monkeypatch, no
     assert hasattr(LAWS[topic][name], "hypothesis"), "a law is written under @given"
     faults(topic)[name].plant(monkeypatch)
     law = getattr(fresh_copy(f"properties.test_{topic}"), name)
-    # Hypothesis also draws the constants of whatever is imported, so luck varies. Allow for that.
+    # The examples vary with Hypothesis's version. Allow for that.
     with pytest.raises(AssertionError):
         for run in runs(law, 8 * RUNS):
             for arguments in parameters(law):

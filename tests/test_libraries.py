@@ -50,7 +50,7 @@ def test_every_adapter_converts_every_kernel_that_it_takes(library):
     on_a_line = ("tinygp", "RationalQuadratic")
     for adapter in library.adapters():
         operation = operation_named(adapter.operation)
-        if not operation.has_truth:
+        if operation.truth is None:
             continue
         d = adapter.dims or (1 if (library.name, adapter.name) == on_a_line else 4)
         subject = Subject(operation, adapter.function, precision=Precision(adapter.dtype))

@@ -51,7 +51,7 @@ def test_the_svm_meets_any_tolerance_in_both_senses(C, n):
 
 def test_a_norm_that_cancels_takes_as_many_bits_as_it_needs():
     f = Expansion(kmref.RBF(), np.array([[0], [1e-30]]), None, np.array([1.0, -1]))
-    assert rkhs_norms(f) == pytest.approx([1e-30], rel=1e-15, abs=0)
+    assert rkhs_norms(f) == pytest.approx(1e-30, rel=1e-15, abs=0)
 
 
 def test_every_part_of_an_expression_is_found():

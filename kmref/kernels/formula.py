@@ -112,7 +112,7 @@ class Formula:
             return plain
         return cancellation.watched(plain, self.bind, self.may_cancel)
 
-    @property
+    @cached_property
     def is_watched(self) -> bool:
         """Whether some part is a user's formula. kmref's own are written so as to keep digits."""
         return not all(is_own(type(part).formula) for part in self.parts())
@@ -139,6 +139,11 @@ class Formula:
     def is_stationary(self) -> bool:
         """Whether the formula shows that it is unchanged when both points move together."""
         return all(part.trace.ignores("translation") for part in self.parts())
+
+    @cached_property
+    def known_diagonals(self) -> dict[int, float]:
+        """The k(x, x) of a stationary formula, for each number of columns that it has met."""
+        return {}
 
     @cached_property
     def is_known_psd(self) -> bool:

@@ -42,26 +42,25 @@ def gradient_block(kernel: Formula, X: F64, Z: F64) -> F64:
     if kernel.is_watched:  # a derivative has the terms of the value, and cancels with them
         result += 0 * kernel.in_float64(X[:, None], Z[None])
     if not all_finite(result):
-        K = tiles.block(kernel, X, Z)  # raises if the kernel itself has no value
+        balls.require_defined(kernel, X, Z)
         rows, columns = np.nonzero(~np.isfinite(result).all(axis=0))
         for batch in tiles.spans(len(rows), _REPAIR_BATCH):
             i, j = rows[batch], columns[batch]
-            result[:, i, j] = _in_balls(kernel, X[i], Z[j], K[i, j])
+            result[:, i, j] = _in_balls(kernel, X[i], Z[j], tiles.pairs(kernel, X[i], Z[j]))
     return result
 
 
 @np.errstate(all="ignore")
 def weighted_gradient(kernel: Formula, X: F64, Z: F64, W: F64) -> F64:
     """Σᵢⱼ W[i, j] ∂k(xᵢ, zⱼ)/∂log θ for one tile, without an array for each parameter."""
-    result = np.zeros(len(kernel.parameters))
-    for source, slope in dual_block(kernel, X, Z).slopes.items():
-        weighted = W * slope
-        for index, derivative in source():
-            whole = np.shape(derivative) == W.shape
-            result[index] += np.vdot(weighted, derivative) if whole else _sum(weighted, derivative)
-    lost = kernel.is_watched and np.isnan(kernel.in_float64(X[:, None], Z[None])).any()
-    if all_finite(result) and not lost:
-        return result
+    if not kernel.is_watched:
+        result = np.zeros(len(kernel.parameters))
+        for source, slope in dual_block(kernel, X, Z).slopes.items():
+            weighted = W * slope
+            for index, derivative in source():
+                result[index] += _sum(weighted, derivative)
+        if all_finite(result):
+            return result
     return np.tensordot(gradient_block(kernel, X, Z), W)
 
 
@@ -77,6 +76,8 @@ def gradient_product(kernel: Formula, X: F64, v: F64) -> F64:
 
 
 def _sum(weighted: F64, derivative: F64) -> F64:
+    if np.shape(derivative) == weighted.shape:
+        return np.asarray(np.vdot(weighted, derivative))
     total: F64 = (weighted * derivative).sum() if derivative.ndim else weighted.sum() * derivative
     return total
 

@@ -18,13 +18,17 @@ _PROBES = 4.0 ** np.arange(-165, 166)
 
 def roles(kernel: Kernel) -> dict[str, str]:
     """The parameters that serve as a "lengthscale", "period" or "gamma", whatever their names."""
-    return {name: role for name in kernel.parameters if (role := _role(kernel, name.split(".")))}
+    by_field = _roles_by_field(kernel)
+    fields = {name: name.partition("[")[0] for name in kernel.parameters}
+    return {name: by_field[field] for name, field in fields.items() if field in by_field}
 
 
-def _role(kernel: Kernel, path: list[str]) -> str | None:
-    if len(path) > 1:
-        return _role(getattr(kernel, path[0]), path[1:])
-    return _own_roles(kernel).get(path[0].partition("[")[0])
+def _roles_by_field(kernel: Kernel) -> dict[str, str]:
+    found = _own_roles(kernel)
+    for name, part in kernel.arguments.items():
+        if isinstance(part, Kernel):
+            found |= {f"{name}.{field}": role for field, role in _roles_by_field(part).items()}
+    return found
 
 
 def _own_roles(kernel: Kernel) -> dict[str, str]:

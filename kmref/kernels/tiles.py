@@ -81,8 +81,10 @@ def block(kernel: Formula, X: F64, Z: F64, whole: tuple[F64, F64] | None = None)
 def pairs(kernel: Formula, X: F64, Z: F64) -> F64:
     """The vector k(X[i], Z[i])."""
     kernel.require_columns(X.shape[1])
-    if Z is X and len(X) > 1 and kernel.is_stationary:
-        return np.full(len(X), pairs(kernel, X[:1], X[:1])[0])
+    if Z is X and len(X) and kernel.is_stationary:
+        if (d := X.shape[1]) not in kernel.known_diagonals:
+            kernel.known_diagonals[d] = pairs(kernel, np.zeros((1, d)), np.zeros((1, d)))[0]
+        return np.full(len(X), kernel.known_diagonals[d])
     result = np.empty(len(X))
     for rows in spans(len(X), max(_SIDE**2 // X.shape[1], 1)):
         shape = rows.stop - rows.start, 1
@@ -122,7 +124,7 @@ def place(values: F64, K: Written[F64], top: int, left: int, mirror: bool) -> bo
     return finite
 
 
-def _one_tile(X: F64, Z: F64) -> bool:
+def is_one_tile(X: F64, Z: F64) -> bool:
     """Whether starting a thread would cost more than it saves."""
     return len(X) * len(Z) <= (_WIDE_SIDE if Z is X else 384) ** 2 and X.size + Z.size <= 2**16
 
@@ -154,7 +156,7 @@ def assemble(
         return finite
 
     whole = slice(0, len(X)), slice(0, len(Z))
-    jobs = [whole] if _one_tile(X, Z) else layout(*K.shape, X.shape[1], symmetric=Z is X)
+    jobs = [whole] if is_one_tile(X, Z) else layout(*K.shape, X.shape[1], symmetric=Z is X)
     for where, finite in zip(jobs, parallel(fill, jobs), strict=True):
         if careful and not finite:
             fill(where, careful)
@@ -164,7 +166,7 @@ def assemble(
 def matrix(kernel: Formula, X: F64, Z: F64, *, mirror: bool = True) -> F64:
     """k(X, Z). If Z is X, one triangle is computed; without `mirror` only the upper is valid."""
     kernel.require_columns(X.shape[1])
-    if Z is not X and _one_tile(X, Z):
+    if Z is not X and is_one_tile(X, Z):
         return block(kernel, X, Z)
     quick, careful = partial(unrepaired, kernel), partial(block, kernel, whole=(X, Z))
     return assemble(quick, X, Z, mirror=mirror, careful=careful)

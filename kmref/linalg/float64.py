@@ -157,6 +157,7 @@ def coarseness(kernel: Formula, X: F64) -> float:
 
     It is 1 for most kernels, but exp(x·z) near overflow has lost two digits before any solve.
     """
+    X = X[:1] if kernel.is_stationary else X
     values = tiles.pairs(kernel, X, X)
     relative = (pair_bound(kernel, X, X) / values)[values > SMALLEST]
     return float(np.clip(relative.max(initial=0) / (16 * UNIT_ROUNDOFF), 1, 2**22))

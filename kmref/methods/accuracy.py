@@ -96,10 +96,13 @@ class Errors:
     @np.errstate(all="ignore")
     def lost_predictions(self, Z: F64, values: F64) -> Index:
         """The rows with under three digits, beside the larger of themselves and f on X."""
-        scale = scale_of_predictions(self.y, self.a, self.noise)
-        per_size = np.maximum(np.abs(values), scale) / self.size_of_a
+        per_size = np.maximum(np.abs(values), self._scale) / self.size_of_a
         allowed = TOLERANCE * (per_size if values.ndim == 1 else np.fmin.reduce(per_size, axis=1))
         return self._past(allowed, Z, np.add)
+
+    @cached_property
+    def _scale(self) -> F64:
+        return scale_of_predictions(self.y, self.a, self.noise)
 
     def lost_variances(self, Z: F64, values: F64) -> Index:
         """The rows with under three digits."""

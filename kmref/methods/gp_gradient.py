@@ -53,7 +53,7 @@ def likelihood_gradient(fit: GPFit) -> dict[str, float]:
 def _with_its_digits(solution: Solution[Posterior[Any]]) -> F64:
     """The two terms of the gradient can both be huge beside their difference."""
     what = "the likelihood gradient"
-    quick = solution.certified or solution.is_quick(_SOLVES) or len(solution.X) <= _FEW
+    quick = solution.certified or len(solution.X) <= _FEW or solution.is_quick(_SOLVES)
     values, lost, scale = np.zeros(()), np.ones((), dtype=bool), np.full((), _NEGLIGIBLE)
     if solution.errors:
         values = solution.value(what, gradient)

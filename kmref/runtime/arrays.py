@@ -20,5 +20,9 @@ def frozen(array: F64) -> F64:
 
 
 def length(values: F64, axis: int | None = 0) -> F64:
-    """The 2-norm of a vector, of each column, or along another axis. No square can overflow."""
-    return np.asarray(np.hypot.reduce(values, axis=axis, initial=0))
+    """The 2-norm of a vector, of each column, or along another axis. It is right at any scale."""
+    with np.errstate(over="ignore", under="ignore"):
+        plain = np.sqrt(np.square(values).sum(axis=axis))
+    if 1e-140 < plain.min(initial=1) <= plain.max(initial=1) < np.inf:
+        return np.asarray(plain)
+    return np.asarray(np.hypot.reduce(values, axis=axis, initial=0))  # ten times slower
