@@ -13,7 +13,7 @@ import kmref
 from kmref import RBF, strategies
 from kmref.cases.geometries import GEOMETRIES
 from kmref.testing import assert_close, assert_psd, in_range, rounding_of
-from properties.conftest import runs
+from properties.conftest import EXAMPLES, runs
 
 
 def least(strategy, condition, seed):
@@ -93,10 +93,16 @@ def breaks(assertion, *arguments, **named):
     [lambda r: np.exp(-2 * np.sin(np.pi * r) ** 2), lambda r: np.exp(-(r**3))],
     ids=["periodic in the Euclidean distance", "a power above 2"],
 )
-def test_the_quick_profile_exposes_an_indefinite_kernel(profile, point_sets):
-    near = [X for X in point_sets if np.abs(X).max() < 1e11]
-    matrices = (profile(np.linalg.norm(X[:, None] - X, axis=2)) for X in near)
-    assert any(breaks(assert_psd, K, within=1e-4) for K in matrices)
+def test_most_short_runs_expose_an_indefinite_kernel(profile):
+    """A law gets several such runs. Which of them fail is a matter of the seed."""
+
+    @settings(phases=[Phase.generate], max_examples=EXAMPLES)
+    @given(strategies.point_sets(min_rows=4))
+    def law(X):
+        if np.abs(X).max() < 1e11:
+            assert_psd(profile(np.linalg.norm(X[:, None] - X, axis=2)), within=1e-4)
+
+    assert sum(breaks(run) for run in runs(law, 20)) > 10
 
 
 @pytest.mark.parametrize("centred", [False, True])

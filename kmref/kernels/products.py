@@ -11,6 +11,7 @@ from kmref.runtime.progress import progress
 from kmref.runtime.threads import parallel
 from kmref.runtime.validation import all_finite
 
+_ONE_PIECE = 2**16  # entries
 _PENDING = 2**22  # numbers in partial products that wait to be added
 
 
@@ -21,7 +22,7 @@ def product(kernel: Formula, X: F64, Z: F64, v: F64) -> F64:
     """
     require_result(len(X), v)
     with np.errstate(all="ignore"):
-        small = tiles.is_one_tile(X, Z)
+        small = len(X) * len(Z) <= _ONE_PIECE
         result = tiles.matrix(kernel, X, Z) @ v if small else _by_tiles(kernel, X, Z, v)
     if not all_finite(result):
         raise PrecisionError(f"a weighted sum of values of {kernel} overflows float64; rescale")

@@ -124,7 +124,7 @@ def place(values: F64, K: Written[F64], top: int, left: int, mirror: bool) -> bo
     return finite
 
 
-def is_one_tile(X: F64, Z: F64) -> bool:
+def _one_tile(X: F64, Z: F64) -> bool:
     """Whether starting a thread would cost more than it saves."""
     return len(X) * len(Z) <= (_WIDE_SIDE if Z is X else 384) ** 2 and X.size + Z.size <= 2**16
 
@@ -156,7 +156,7 @@ def assemble(
         return finite
 
     whole = slice(0, len(X)), slice(0, len(Z))
-    jobs = [whole] if is_one_tile(X, Z) else layout(*K.shape, X.shape[1], symmetric=Z is X)
+    jobs = [whole] if _one_tile(X, Z) else layout(*K.shape, X.shape[1], symmetric=Z is X)
     for where, finite in zip(jobs, parallel(fill, jobs), strict=True):
         if careful and not finite:
             fill(where, careful)
@@ -166,7 +166,7 @@ def assemble(
 def matrix(kernel: Formula, X: F64, Z: F64, *, mirror: bool = True) -> F64:
     """k(X, Z). If Z is X, one triangle is computed; without `mirror` only the upper is valid."""
     kernel.require_columns(X.shape[1])
-    if Z is not X and is_one_tile(X, Z):
+    if Z is not X and _one_tile(X, Z):
         return block(kernel, X, Z)
     quick, careful = partial(unrepaired, kernel), partial(block, kernel, whole=(X, Z))
     return assemble(quick, X, Z, mirror=mirror, careful=careful)
