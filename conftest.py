@@ -12,9 +12,6 @@ from hypothesis import HealthCheck, settings
 
 from kmref.checking.facts import FACTS, flag
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # the workers fill the cores, and BLAS threads would spin
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-
 SHARED = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=25, derandomize=True, **SHARED)
 settings.register_profile("deep", max_examples=500, derandomize=False, print_blob=True, **SHARED)
@@ -42,6 +39,12 @@ SUBJECT_OPTIONS = {
     "expected_failures": {"action": "append", "metavar": "ID", "help": "it must not pass"},
     "expected_unstable": {"action": "append", "metavar": "ID", "help": "it must be unstable"},
 }
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """The workers fill the cores, and BLAS threads would spin. They inherit this as they start."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_addoption(parser):

@@ -68,6 +68,7 @@ sys.meta_path.insert(0, Finder())
 
 def test_ctrl_c_while_numba_loads_leaves_kmref_working(tmp_path):
     program = """
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 try:
     kernel([0.0])
 except KeyboardInterrupt:
