@@ -17,7 +17,7 @@ _MOST_REDONE = 1 / 24  # of the entries
 
 def pays(n: int, m: int, d: int) -> bool:
     """Whether the product saves more than it costs to try it on a sample."""
-    return (d - 48) * (n * m + 8 * (n + m)) > 4_000_000
+    return (d - 32) * (n * m + 8 * (n + m)) > 4_000_000
 
 
 def squares(X: F64, Z: F64, lengthscale: F64) -> F64 | None:
