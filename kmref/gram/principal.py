@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, cast
 
 import numpy as np
 from scipy.linalg.blas import dsymv
@@ -16,12 +16,10 @@ from kmref.linalg import lanczos
 from kmref.linalg.balls import BallGram
 from kmref.linalg.eigenpairs import dense_eigenpairs, eigenvalue_noise
 from kmref.linalg.enclosures import enclosed_eigenvalues
-from kmref.linalg.matrices import KernelMatrix
+from kmref.linalg.matrices import KernelMatrix, N
 from kmref.linalg.vocabulary import diagonal, total
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import cores
-
-N = TypeVar("N", F64, Ball)
 
 _WORTH_THREADS = 700  # rows; with fewer, the threads of BLAS mostly wait for each other
 _TIE = 1e-6  # the sign rule takes entries this close in size to be equal

@@ -1,7 +1,5 @@
 """What the gradient of a likelihood needs of the vocabulary, in float64 and in balls."""
 
-from typing import TypeVar
-
 import numpy as np
 from scipy.linalg.blas import dger
 
@@ -9,10 +7,8 @@ from kmref.arithmetic import F64, Ball
 from kmref.kernels import tiles
 from kmref.kernels.formula import Formula
 from kmref.kernels.gradients import ball_gradient, weighted_gradient
-from kmref.linalg.matrices import Gram
+from kmref.linalg.matrices import Gram, N
 from kmref.runtime.threads import parallel
-
-N = TypeVar("N", F64, Ball)
 
 _HEIGHT, _WIDTH = 64, 512  # of a tile; a formula holds many arrays of this size at once
 

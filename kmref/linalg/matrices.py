@@ -12,6 +12,7 @@ from kmref.arithmetic.number import Deferred
 from kmref.kernels.formula import Formula
 
 M = TypeVar("M", F64, Ball, Nudged)
+N = TypeVar("N", F64, Ball)  # for a text that needs more than the vocabulary, and has no allowance
 
 
 class Gram(ABC, Generic[M]):

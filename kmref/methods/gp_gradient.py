@@ -9,7 +9,8 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.gradients import gradient_block
 from kmref.kernels.kernel import require_kernel
-from kmref.linalg.derivatives import N, derivative_traces, minus_outer
+from kmref.linalg.derivatives import derivative_traces, minus_outer
+from kmref.linalg.matrices import N
 from kmref.methods.accuracy import TOLERANCE
 from kmref.methods.gp import GPFit, Posterior
 from kmref.methods.solution import Solution

@@ -6,11 +6,12 @@ from typing import Generic
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.gram.principal import Eigenpairs, N, centered_eigenpairs
+from kmref.gram.principal import Eigenpairs, centered_eigenpairs
 from kmref.gram.shifted import for_centering
 from kmref.kernels import Kernel
 from kmref.linalg import Gram, sqrt
 from kmref.linalg.float64 import Float64Gram
+from kmref.linalg.matrices import N
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, frozen

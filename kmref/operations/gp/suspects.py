@@ -16,10 +16,10 @@ from kmref.operations.shared.regression_suspects import (
     regression_suspects,
     roundings,
 )
-from kmref.operations.shared.regression_truth import Solution
+from kmref.operations.shared.regression_truth import TrueFit
 
 # What an output would have been without the mistake, given the truth, its name and its value.
-Undo: TypeAlias = Callable[[Solution, str, F64], F64]
+Undo: TypeAlias = Callable[[TrueFit, str, F64], F64]
 
 _MISREADINGS: dict[str, Misreading] = {
     "the noise variance is taken for a standard deviation, and squared": lambda v, n: v * v,
@@ -34,7 +34,7 @@ _MISREADINGS: dict[str, Misreading] = {
 }
 
 
-def _constant(true: Solution) -> float:
+def _constant(true: TrueFit) -> float:
     return len(true.X) * math.log(2 * math.pi) / 2
 
 
@@ -54,12 +54,12 @@ _LIKELIHOODS: dict[str, Undo] = {
 }
 
 
-def _without(amount: float, true: Solution, name: str, got: F64) -> F64:
+def _without(amount: float, true: TrueFit, name: str, got: F64) -> F64:
     added = amount * np.eye(len(got)) if got.ndim == 2 else amount
     return less(got, added, true[name], true.subject.precision.u)
 
 
-def _unfloored(floor: float, true: Solution, name: str, got: F64) -> F64:
+def _unfloored(floor: float, true: TrueFit, name: str, got: F64) -> F64:
     lifted = np.isclose(got, floor, rtol=4 * true.subject.precision.u, atol=0) & (
         true[name] < floor
     )
@@ -81,7 +81,7 @@ def _explains(evidence: Evidence[GPCase], undo: Undo) -> bool:
     name = evidence.failure.comparison.output
 
     def undone(case: GPCase, outputs: Outputs) -> Outputs:
-        true = Solution.of(evidence.subject, case)
+        true = TrueFit.of(evidence.subject, case)
         return {name: undo(true, name, outputs[name])} if name in outputs else {}
 
     return evidence.explained_by(undo=undone)

@@ -17,7 +17,7 @@ from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, pair_bound
 from kmref.laws import Comparison, Difficulty, Subject
 from kmref.operations.shared.reference import Reference, entry_difficulty
 from kmref.operations.shared.regression_cases import RegressionCase
-from kmref.operations.shared.regression_truth import Solution
+from kmref.operations.shared.regression_truth import TrueFit
 from kmref.runtime.arrays import length
 from kmref.runtime.caching import cached_property
 
@@ -32,7 +32,7 @@ class Allowance:
     primal, or measure its residual in another norm.
     """
 
-    true: Solution
+    true: TrueFit
     cancelling: bool = False
     inverting: bool = False
 
@@ -197,13 +197,13 @@ class Allowance:
 class Yardstick:
     """The truth of one case, with the allowances of a sound and of an unstable algorithm."""
 
-    true: Solution
+    true: TrueFit
     sound: Allowance
     unstable: Allowance
 
     @classmethod
     def of(cls, subject: Subject, case: RegressionCase) -> Self:
-        true = Solution.of(subject, case)
+        true = TrueFit.of(subject, case)
         return cls(true, Allowance(true), Allowance(true, cancelling=True, inverting=True))
 
     def against_truth(self, output: str, got: F64) -> Comparison:

@@ -16,7 +16,7 @@ from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.laws.subject import Fault
 from kmref.operations.shared.regression_bounds import Allowance, Yardstick
 from kmref.operations.shared.regression_cases import SOME_DOZENS, R
-from kmref.operations.shared.regression_truth import Solution
+from kmref.operations.shared.regression_truth import TrueFit
 
 # The λ that a subject uses, from the one that it was given and the number of rows.
 Misreading: TypeAlias = Callable[[float, int], float]
@@ -53,7 +53,7 @@ def _with_ridge(change: Callable[[R, float], float]) -> Callable[[R], R]:
 def _ridge_in_use(evidence: Evidence[R], case: R, outputs: Outputs) -> float:
     """The λ that best fits the output that failed, by Gauss-Newton."""
     assert evidence.failure.comparison is not None
-    name, true = evidence.failure.comparison.output, Solution.of(evidence.subject, case)
+    name, true = evidence.failure.comparison.output, TrueFit.of(evidence.subject, case)
     for _ in range(_NEWTON_STEPS):
         step = 1e-4 * true.eigenvalues[0]
         slope = (replace(true, ridge=true.ridge + step)[name] - true[name]) / step
@@ -110,7 +110,7 @@ def _altered_targets(evidence: Evidence[R], prediction: str) -> Iterator[str]:
         def undo(case: R, outputs: Outputs) -> Outputs:
             undone = dict(outputs)
             if restored and prediction in outputs:
-                true = Solution.of(subject, reading(case))["mean"] * scale(case)
+                true = TrueFit.of(subject, reading(case))["mean"] * scale(case)
                 centred = less(outputs[prediction], case.y.mean(), true, subject.precision.u)
                 undone[prediction] = centred / scale(case)
             for name in outputs.keys() & {"variance", "covariance"}:

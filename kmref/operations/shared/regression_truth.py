@@ -43,7 +43,7 @@ class _Eigenbasis(Factor[F64]):
 class _Known(Gram[F64]):
     """The matrices of one case, which its bounds need too."""
 
-    def __init__(self, true: "Solution") -> None:
+    def __init__(self, true: "TrueFit") -> None:
         super().__init__(true.kernel)
         self.true = true
 
@@ -64,7 +64,7 @@ class _Known(Gram[F64]):
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class TrueFit:
     """The true outputs for a case of `ridge` or `gp`, each computed when it is asked for."""
 
     subject: Subject
