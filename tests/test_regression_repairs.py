@@ -168,3 +168,22 @@ def test_predictions_in_balls_that_do_not_fit_are_refused(fit, ridge):
     found = fit(RBF(), [0, 1e-9], np.ones((2, 2000)), ridge=ridge)
     with pytest.raises(kmref.TooLargeError, match="predict fewer points"):
         found.predict(np.zeros(2 * 10**7))
+
+
+@pytest.mark.parametrize("offset", [30.0, 2e3, 1e4])
+def test_a_gradient_where_the_derivative_of_the_kernel_cancels(offset):
+    """Far from the origin, a normalised polynomial hardly depends on its parameters."""
+    X = offset + np.random.default_rng(0).normal(size=(3, 3))
+    y = X[:, 0] ** 2
+    with mp.workdps(60):
+        points, targets = mp.matrix(X.tolist()), mp.matrix(y.tolist())
+
+        def likelihood(gamma, coef0):
+            K = (gamma * points * points.T).apply(lambda dot: (dot + coef0) ** 3)
+            S = mp.diag([K[i, i] ** -0.5 for i in range(3)])
+            A = S * K * S + mp.mpf(1e-8) * mp.eye(3)
+            return -((targets.T * A**-1 * targets)[0] + mp.log(mp.det(A))) / 2
+
+        true = [float(mp.diff(likelihood, (1, 1), order)) for order in ((1, 0), (0, 1))]
+    fit = kmref.fit_gp(Polynomial(3).normalized(), X, y, noise_variance=1e-8)
+    assert list(kmref.likelihood_gradient(fit).values())[:2] == pytest.approx(true, rel=1e-6)

@@ -158,10 +158,12 @@ class Errors:
         if (bound := np.full_like(negligible, 2**10 * _ROUNDOFF * weights))[0] < negligible.min():
             return bound
         V = np.column_stack([self.a, self.probes, self._normals / self.D[:, None]])
-        errors = []
+        errors: list[F64] = []
         for GV in (*gradient_product(self.kernel, self.X, V), (self.noise * V.T).T):  # G = ∂A
             moved = self.size(self.factor().solve(GV[:, : 1 + _PROBES]))
             entries = length(length(GV[:, 1 + _PROBES :] / self.D[:, None])) / len(V)
+            if len(errors) < len(self.kernel.parameters):  # ∂k may cancel, to an error of ε·k
+                entries = np.maximum(entries, 1)
             errors.append(self.size_of_a * moved[0] + length(moved[1:]) + entries * weights)
         return np.asarray(self.roundoff * np.array(errors))
 
