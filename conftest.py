@@ -49,6 +49,7 @@ def pytest_xdist_setupnodes():
 
 def pytest_addoption(parser):
     parser.addoption("--seeds", type=int, default=1, help="seeds for each specimen of tests/zoo")
+    parser.addoption("--calibrate", action="store_true", help="also run the long calibrations")
     group = parser.getgroup("subject", "the laws on another implementation")
     group.addoption("--subject", metavar="FILE.py:NAME", help="the function to judge")
     for name, details in SUBJECT_OPTIONS.items():
@@ -91,6 +92,11 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(config, items):
     """A file named on the command line is collected whatever `pytest_ignore_collect` says."""
-    if unwanted := [item for item in items if is_unwanted(item.path, config)]:
+
+    def is_left_out(item):
+        is_long = item.get_closest_marker("calibration") and not config.option.calibrate
+        return is_long or is_unwanted(item.path, config)
+
+    if unwanted := [item for item in items if is_left_out(item)]:
         config.hook.pytest_deselected(items=unwanted)
-        items[:] = [item for item in items if not is_unwanted(item.path, config)]
+        items[:] = [item for item in items if not is_left_out(item)]

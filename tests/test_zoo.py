@@ -1,4 +1,9 @@
-"""No sound implementation is called wrong, and every faulty one is. `--seeds 20` goes deeper."""
+"""No sound implementation is called wrong, and every faulty one is.
+
+The default run takes a sample. `--calibrate` takes them all, and `--seeds 20` goes deeper.
+"""
+
+from collections import Counter
 
 import pytest
 
@@ -10,7 +15,17 @@ KNOWN_MISSES = {
 }
 
 
-@pytest.mark.parametrize("specimen", specimens(), ids=lambda specimen: specimen.id)
+def sampled(every):
+    """Of each operation's specimens with the same verdicts, one in so many is no calibration."""
+    seen = Counter()
+    for specimen in specimens():
+        group = specimen.facts.get("operation"), specimen.verdicts
+        marks = [pytest.mark.calibration] if seen[group] % every else []
+        seen[group] += 1
+        yield pytest.param(specimen, id=specimen.id, marks=marks)
+
+
+@pytest.mark.parametrize("specimen", list(sampled(every=8)))
 def test_verdict(specimen, request):
     if specimen.id in KNOWN_MISSES:
         request.applymarker(pytest.mark.xfail(reason=KNOWN_MISSES[specimen.id]))
