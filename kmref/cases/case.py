@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, get_type_hints
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.inputs import AnyKernel, Array, Count, Flag, Input, Points
+from kmref.cases.inputs import AnyKernel, Array, Count, Flag, Input, Keyword, Points
 from kmref.kernels import Kernel
 
 INTEGER_LAYOUTS = ("uint8", "int32", "int64")
@@ -47,6 +47,11 @@ class Case:
         return _KNOWN[cls]
 
     @classmethod
+    def keywords(cls) -> dict[str, Keyword]:
+        """The inputs that are passed by name, if at all."""
+        return {k: kind for k, kind in cls.declared().items() if isinstance(kind, Keyword)}
+
+    @classmethod
     def read(cls, arguments: Mapping[str, object]) -> Self:
         """The case with these arguments. A ValueError names any that is not as declared."""
         kinds = cls.declared()
@@ -54,7 +59,7 @@ class Case:
             raise ValueError(f"there is no argument {min(unknown)!r:.40}; use {', '.join(kinds)}")
         for name, kind in kinds.items():
             optional = isinstance(kind, Array) and (kind.default or kind.hidden)
-            if name not in arguments and not optional:
+            if name not in arguments and not optional and name not in cls.keywords():
                 raise ValueError(f"the argument {name} is missing")
         values: dict[str, Any] = {k: kinds[k].read(value, k) for k, value in arguments.items()}
         case = cls(**values)
@@ -83,14 +88,23 @@ class Case:
         return self.arguments[name]
 
     def changed(self, **arguments: Any) -> Self:
+        for name, kind in self.keywords().items():  # arithmetic turns a mask into numbers
+            if arguments.get(name) is not None:
+                arguments[name] = np.asarray(arguments[name], kind.dtype)
         return replace(self, **arguments)
 
     @property
+    def named(self) -> dict[str, Any]:
+        """The keyword inputs that this call has."""
+        return {k: value for k in self.keywords() if (value := getattr(self, k)) is not None}
+
+    @property
     def completed(self) -> dict[str, Any]:
-        """All the arguments of the call, with the defaults filled in."""
+        """All the arguments of the call, with the defaults filled in. A keyword has no default."""
         completed = {name: getattr(self, name) for name in self.declared()}
         for name, kind in self.declared().items():
-            if isinstance(kind, Array) and kind.hidden:
+            absent = isinstance(kind, Keyword) and completed[name] is None
+            if absent or (isinstance(kind, Array) and kind.hidden):
                 del completed[name]
             elif isinstance(kind, Array) and kind.default and completed[name] is None:
                 completed[name] = completed[kind.default]
@@ -119,6 +133,10 @@ class Case:
         """The length of each axis, and each count."""
         return {axis: length for _, axis, length in self._lengths()}
 
+    def shape_of(self, name: str) -> tuple[int, ...]:
+        """The shape that an array has, or would have if it were given."""
+        return tuple(self.sizes[axis] for axis in self.axes(name))
+
     def _lengths(self) -> list[tuple[str, str, int]]:
         lengths = []
         for name, value in self.completed.items():
@@ -142,9 +160,15 @@ def _declared(record: type[Case]) -> dict[str, Input]:
     if not inspect.get_annotations(record).keys() <= {each.name for each in fields(record)}:
         raise TypeError(f"{record.__name__} must be marked @dataclass(frozen=True)")
     kinds = {}
-    for name in (each.name for each in fields(record) if not each.kw_only):
+    for each in sorted(fields(record), key=lambda each: bool(each.kw_only)):
+        name = each.name
         notes = [*getattr(hints[name], "__metadata__", ()), _PLAIN.get(hints[name])]
-        if (kind := next((note for note in notes if isinstance(note, Input)), None)) is None:
+        kind = next((note for note in notes if isinstance(note, Input)), None)
+        if isinstance(kind, Keyword) and (each.default is not None or not each.kw_only):
+            raise TypeError(f"{record.__name__}.{name} must be a field(default=None, kw_only=True)")
+        if each.kw_only and not isinstance(kind, Keyword):
+            continue
+        if kind is None:
             raise TypeError(
                 f"{record.__name__}.{name} must be a Kernel, a bool or an annotated input, "
                 'such as Annotated[F64, Points("n d")] or Annotated[float, Positive()]'

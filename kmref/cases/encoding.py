@@ -29,6 +29,8 @@ def encode(value: Any) -> Any:
     match value:
         case Kernel():
             return {"kind": type(value).__name__, **encode(value.arguments)}
+        case np.ndarray() if value.dtype == bool:
+            return value.astype(int).tolist()
         case np.ndarray() | np.generic():
             return value.tolist() if np.isfinite(value).all() else encode(value.tolist())
         case dict():

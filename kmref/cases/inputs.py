@@ -6,8 +6,10 @@ a file, and returns it in the kind's own type or raises an error that names it.
 
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
@@ -32,7 +34,7 @@ class Array(Input):
     default: str | None = None
     hidden: bool = False
 
-    def read(self, value: object, name: str) -> F64:
+    def read(self, value: object, name: str) -> NDArray[Any]:
         rank = len(self.axes.split())
         if not isinstance(value, np.ndarray) or not value.size:
             raise ValueError(
@@ -55,6 +57,41 @@ class Points(Array):
 @dataclass(frozen=True)
 class Targets(Array):
     """Values that were observed at the points with the same first axis."""
+
+
+@dataclass(frozen=True)
+class Keyword(Array):
+    """An array that is passed by name, and only to a subject that has declared the `fact`.
+
+    Its field defaults to None, which means the same as all ones.
+    """
+
+    fact: ClassVar[str]
+    dtype: ClassVar[type[float | bool]] = float
+
+
+@dataclass(frozen=True)
+class Weights(Keyword):
+    """How much each row counts, from 0 up."""
+
+    fact = "weights"
+
+    def read(self, value: object, name: str) -> F64:
+        if (weights := super().read(value, name)).min() < 0:
+            raise ValueError(f"{name} must be 0 or more, not {weights.min():g}")
+        return weights
+
+
+@dataclass(frozen=True)
+class Mask(Keyword):
+    """Booleans, which are True where an entry counts. JSON has them as 1 and 0."""
+
+    fact, dtype = "masks", bool
+
+    def read(self, value: object, name: str) -> NDArray[np.bool_]:
+        if not np.isin(mask := super().read(value, name), (0, 1)).all():
+            raise ValueError(f"{name} must hold only 0 and 1")
+        return mask.astype(bool)
 
 
 @dataclass(frozen=True)

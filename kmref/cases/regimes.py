@@ -30,7 +30,8 @@ class Regime(Generic[C_co]):
     It reads its `geometry`, the rows of each array (`shape`) and its wish for `dims` from the
     regime. The name holds only if the subject takes that many rows, and a number of columns in
     the range `columns`. `targets` is the fault that it is there to find. A regime whose cases are
-    dear, and fail only at their full size, says that it never `shrinks`.
+    dear, and fail only at their full size, says that it never `shrinks`. One with a `fact` has
+    cases only for a subject that declares it.
     """
 
     name: str
@@ -42,9 +43,12 @@ class Regime(Generic[C_co]):
     columns: tuple[int, float] = (1, math.inf)
     targets: str = ""
     shrinks: bool = True
+    fact: str = ""
 
     def case(self, dice: Dice, scope: Scope) -> C_co | None:
         """A case that the scope cut down is still worth trying, but not under this name."""
+        if self.fact and not getattr(scope, self.fact):
+            return None
         if (case := self.draw(dice, scope, self)) is None or not is_in_domain(case):
             return None
         return replace(case, regime=self.name if self._describes(case, scope) else "")

@@ -29,6 +29,8 @@ class Scope:
     integers: bool = False
     extremes: bool = False
     positive: bool = False
+    weights: bool = False
+    masks: bool = False
 
     @property
     def draws_kernels(self) -> bool:
@@ -127,7 +129,7 @@ class Scope:
         return in_range and not (squares.min() < least and kernel.uses(cosine))
 
 
-OWN_SCOPE = Scope(extremes=True)
+OWN_SCOPE = Scope(extremes=True, weights=True, masks=True)
 
 
 def _diagonal(kernel: Kernel, points: F64) -> F64:

@@ -48,6 +48,8 @@ class Facts(TypedDict, total=False):
     max_rows: Annotated[int | None, Fact("It takes at most this many rows.", int, least=8)]
     integers: Annotated[bool, Fact("It also takes integer arrays.", bool, False)]
     positive: Annotated[bool, Fact("It takes coordinates from 0 up only.", bool, False)]
+    weights: Annotated[bool, Fact("It also takes weights=, one for each row.", bool, False)]
+    masks: Annotated[bool, Fact("It also takes a boolean mask=, where True attends.", bool, False)]
     tolerance: Annotated[float, Fact("The relative residual at which it stops.", float, 0.0)]
     seed: Annotated[int, Fact("The same seed gives the same report.", int, 0, least=0)]
 

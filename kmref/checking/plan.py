@@ -152,6 +152,7 @@ def make_subject(
     precision: Precision,
     tolerance: float = 0.0,
     name: str | None = None,
+    keywords: Iterable[str] = (),
 ) -> Subject:
     """The subject for a function, or a UsageError if it has the wrong signature."""
     if not callable(fn):
@@ -160,8 +161,8 @@ def make_subject(
     subject = Subject(
         operation, fn, name, precision, validation.number(tolerance, "tolerance", zero=True)
     )
-    if not subject.accepts(len(operation.arguments)):
-        call = f"fn({', '.join(operation.arguments)})"
+    if not subject.accepts(len(operation.arguments), keywords):
+        call = operation.call_text("fn", keywords)
         raise UsageError(f"{name} has the wrong signature: {operation.name} calls {call}")
     return subject
 
@@ -203,7 +204,11 @@ def make_plan(
     if known["positive"] and not operation.positive:
         raise ValueError(f"positive does not apply to the operation {operation.name}")
     precision = Precision(known["dtype"], known["internal_dtype"])
-    subject = make_subject(fn, operation, precision, known["tolerance"], name)
+    keywords = operation.keywords_for(known)
+    subject = make_subject(fn, operation, precision, known["tolerance"], name, keywords)
+    for keyword in set(subject.insists_on) - set(keywords):
+        fact = operation.inputs.keywords()[keyword].fact
+        raise UsageError(f"{subject.name} needs {keyword}, so declare the fact {fact}")
     limits = {each.name: known[each.name] for each in fields(Scope) if each.name in known}
     scopes = tuple(Scope(entry, precision, **limits) for entry in _entries(operation, kernels))
     return Plan(subject, scopes, known["seed"])

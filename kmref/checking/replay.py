@@ -84,7 +84,7 @@ class Replay:
             self.operation.require_valid(case)
             tolerance = validation.number(self.saved["tolerance"], "tolerance", zero=True)
             label, seed = member(self.saved, "kernels", str), member(self.saved, "seed", int)
-        subject = make_subject(fn, self.operation, self.precision, tolerance, name)
+        subject = make_subject(fn, self.operation, self.precision, tolerance, name, case.named)
         tally = run_law(self.law, subject, Scope((), self.precision), [case], replaying=True)
         failure = tally.failure
         return Report(tally.verdict, subject, label, seed, [tally], found=failure, failure=failure)

@@ -99,6 +99,8 @@ class _Shrinker(Generic[C]):
     def simplify(self) -> None:
         if self.best.case.layout != "rows":
             self.attempt(replace(self.best.case, layout="rows"))
+        for name in self.best.case.named:
+            self.attempt(self.best.case.changed(**{name: None}))
         for key, kernel in self.best.case.kernels.items() if self.scope.draws_kernels else ():
             for name, value in list(kernel.parameters.items())[:8]:
                 if value != 1:

@@ -61,7 +61,8 @@ def _argument(name: str, value: Any, precision: Precision) -> str:
         return kernels_label([value]) if isinstance(value, Kernel) else f"{name} = {value!r}"
     if value.size > _MOST_SHOWN:
         return f"{name} = <{' × '.join(map(str, value.shape))} array>"
-    return f"{name} = {_shortest(value.tolist(), precision)}"
+    listed = value.tolist()
+    return f"{name} = {listed if value.dtype == bool else _shortest(listed, precision)}"
 
 
 def case_text(case: Case, precision: Precision) -> str:
@@ -73,7 +74,9 @@ def case_text(case: Case, precision: Precision) -> str:
 
 
 def _differences(before: Case, case: Case, precision: Precision) -> str:
-    changed = (k for k, v in before.completed.items() if not np.array_equal(v, case.completed[k]))
+    changed = (
+        k for k, v in before.completed.items() if not np.array_equal(v, case.completed.get(k, ()))
+    )
     texts = [
         _argument(name, before[name], precision) for name in changed if name in before.arguments
     ]
@@ -125,11 +128,11 @@ def _fault_text(case: Case, fault: Fault, subject: Subject) -> str:
     return f"{fault.message}   true {true:.15g}"
 
 
-def _raised_at(fault: Fault, subject: Subject) -> str:
+def _raised_at(case: Case, fault: Fault, subject: Subject) -> str:
     """The call, since a missing adapter is a common cause, and the user's own line that raised."""
     if fault.kind != "exception" or fault.__cause__ is None:
         return ""
-    call = f"{subject.name}({', '.join(subject.operation.arguments)})"
+    call = subject.operation.call_text(subject.name, case.named)
     for frame in reversed(traceback.extract_tb(fault.__cause__.__traceback__)):
         path = Path(frame.filename)
         if is_users(path):
@@ -147,7 +150,7 @@ def failure_rows(
         rows.append(("just after", f"a call with {_differences(case.before, case, precision)}"))
     if shrunk.fault:
         rows.append(("fault", _fault_text(case, shrunk.fault, subject)))
-        rows.append(("in the call", _raised_at(shrunk.fault, subject)))
+        rows.append(("in the call", _raised_at(case, shrunk.fault, subject)))
     if comparison:
         rows += [("witness", _argument(k, v, Precision())) for k, v in comparison.witness.items()]
         got, true, allowed = shrunk.entry()

@@ -30,6 +30,8 @@ from kmref.runtime.files import require_apart
     help="The format to draw cases for. It may be repeated.  [default: all four]",
 )
 @click.option("--per-column", is_flag=True, help="Draw one lengthscale per column.")
+@click.option("--weights", is_flag=True, help="Also draw cases that have weights.")
+@click.option("--masks", is_flag=True, help="Also draw cases that have a mask.")
 @click.option("--seed", type=int, help="The same seed gives the same file.  [default: 0]")
 @click.option("--rounds", type=int, help="How many cases of each regime.  [default: 4]")
 @click.option("--max-numbers", type=int, help="Leave out larger cases.  [default: 3000]")

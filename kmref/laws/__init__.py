@@ -1,7 +1,7 @@
 """Operations and their laws as values, and the catalogue of the built-in ones."""
 
 from kmref.cases.case import Case
-from kmref.cases.inputs import Array, Count, Points, Positive, Seed, Targets
+from kmref.cases.inputs import Array, Count, Mask, Points, Positive, Seed, Targets, Weights
 from kmref.cases.regimes import Regime
 from kmref.laws.catalogue import OperationName, all_laws, operation_named, operations
 from kmref.laws.comparison import Comparison
@@ -16,6 +16,7 @@ __all__ = [
     "Count",
     "Difficulty",
     "Law",
+    "Mask",
     "Operation",
     "OperationName",
     "Points",
@@ -24,6 +25,7 @@ __all__ = [
     "Seed",
     "Subject",
     "Targets",
+    "Weights",
     "all_laws",
     "law",
     "operation_named",

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Generic, Self, cast
 
 from kmref.cases.case import C, require_record
-from kmref.cases.inputs import AnyKernel, Array, Seed
+from kmref.cases.inputs import AnyKernel, Array, Keyword, Seed
 from kmref.laws.sequences import sequence_law
 from kmref.laws.statement import Law
 from kmref.laws.subject import Subject
@@ -104,12 +104,24 @@ class Operation(Generic[C]):
 
     @cached_property
     def arguments(self) -> dict[str, str]:
-        """The axes of each argument of the call."""
+        """The axes of each positional argument of the call."""
         return {
             name: kind.axes if isinstance(kind, Array) else ""
             for name, kind in self.inputs.declared().items()
-            if not (isinstance(kind, Array) and kind.hidden)
+            if not (isinstance(kind, Keyword) or (isinstance(kind, Array) and kind.hidden))
         }
+
+    def call_text(self, name: str, keywords: Iterable[str] = ()) -> str:
+        """Such as "fn(kernel, X, y, weights=weights)"."""
+        return f"{name}({', '.join([*self.arguments, *(f'{k}={k}' for k in keywords)])})"
+
+    def keywords_for(self, facts: Mapping[str, object]) -> list[str]:
+        """The keyword inputs that these facts switch on. Raises if a fact has none here."""
+        kinds = self.inputs.keywords()
+        for fact in (each.fact for each in Keyword.__subclasses__()):
+            if facts.get(fact) and all(kind.fact != fact for kind in kinds.values()):
+                raise ValueError(f"{fact} does not apply to the operation {self.name}")
+        return [name for name, kind in kinds.items() if facts.get(kind.fact)]
 
     @cached_property
     def defaults(self) -> dict[str, str]:

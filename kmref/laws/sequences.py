@@ -54,7 +54,8 @@ def sequence_law(operation: "Operation[C]", truth: Law[C]) -> Law[C]:
     """Judge a call by the `truth`, just after a similar call that passed."""
 
     def draw(name: str, dice: Dice, scope: Scope, regime: Regime[C]) -> C | None:
-        if (case := truth.plain_case(dice, scope)) is None:
+        plain = next((r for r in truth.regimes if r.fact == regime.fact), None)
+        if plain is None or (case := plain.case(dice, scope)) is None:
             return None
         before = _varied(case, name, dice, scope)
         return replace(case, before=before) if before and operation.valid(before) else None
@@ -72,4 +73,6 @@ def sequence_law(operation: "Operation[C]", truth: Law[C]) -> Law[C]:
 
     statement = "a call is unaffected by earlier calls, and leaves their results alone"
     regimes = [Regime(f"new_{name}", partial(draw, name)) for name in operation.arguments]
+    for name, kind in operation.inputs.keywords().items():
+        regimes.append(Regime(f"new_{name}", partial(draw, name), fact=kind.fact))
     return Law(f"{operation.name}.sequence", statement, measure, regimes, examples=5)

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -95,13 +95,13 @@ class Subject:
     def answering(self, outputs: Mapping[str, F64]) -> Self:
         """A subject that gives these outputs whatever it is asked."""
         answer = dict(outputs) if len(self.operation.outputs) > 1 else next(iter(outputs.values()))
-        return replace(self, function=lambda *arguments: answer)
+        return replace(self, function=lambda *arguments, **named: answer)
 
-    def accepts(self, count: int) -> bool:
-        """Whether the function can be called with this many arguments."""
+    def accepts(self, count: int, keywords: Iterable[str] = ()) -> bool:
+        """Whether the function can be called with this many arguments, and these by name."""
         try:
             if self._signature is not None:
-                self._signature.bind(*range(count))
+                self._signature.bind(*range(count), **dict.fromkeys([*keywords, *self.insists_on]))
         except TypeError:
             return False
         return self._signature is not None or count == len(self.operation.arguments)
@@ -112,6 +112,17 @@ class Subject:
             return inspect.signature(self.function)
         except ValueError:  # a compiled function
             return None
+
+    @cached_property
+    def insists_on(self) -> list[str]:
+        """The keyword inputs for which the function has no default."""
+        parameters = list(self._signature.parameters.values()) if self._signature else []
+        return [
+            p.name
+            for position, p in enumerate(parameters)
+            if p.name in self.operation.inputs.keywords() and p.default is p.empty
+            if p.kind is p.KEYWORD_ONLY or position >= len(self.operation.arguments)
+        ]
 
     def _has_default(self, position: int) -> bool:
         parameters = list(self._signature.parameters.values()) if self._signature else []
@@ -127,7 +138,7 @@ class Subject:
         saved = {k: v.copy() for k, v in passed.items() if isinstance(v, np.ndarray)}
         earlier = self.memory.results if self.memory else []
         snapshots = [self._outputs(result) for result in earlier]
-        result = self._run(list(passed.values()))
+        result = self._run(passed)
         for name, original in saved.items():
             if not np.array_equal(passed[name], original):
                 raise Fault("input", f"the call changed its input {name}")
@@ -146,6 +157,8 @@ class Subject:
         passed: dict[str, Any] = {}
         given, points = case.arguments, case.point_sets if case.layout == "shared" else {}
         for name, value in case.completed.items():
+            if name in case.keywords():
+                continue
             equal = (k for k in passed if k in points and np.array_equal(points[k], value))
             if name not in given:
                 if self._has_default(len(passed)):
@@ -156,10 +169,14 @@ class Subject:
             elif isinstance(value, np.ndarray):
                 value = self._buffer(name, value, case.layout)
             passed[name] = value
+        ones = {name: np.ones(case.shape_of(name)) for name in self.insists_on}
+        for name, value in case.changed(**ones | case.named).named.items():
+            passed[name] = self._buffer(name, value, case.layout)
         return passed
 
     def _buffer(self, name: str, values: F64, layout: str) -> NDArray[Any]:
         dtype = layout if layout in INTEGER_LAYOUTS else self.precision.carrier
+        dtype = bool if values.dtype == bool else dtype
         buffer: NDArray[Any]
         if layout == "strided" and values.ndim:
             every_other = (slice(None, None, 2),) * values.ndim
@@ -175,10 +192,12 @@ class Subject:
         buffer[...] = values
         return buffer
 
-    def _run(self, arguments: list[Any]) -> Any:
+    def _run(self, passed: dict[str, Any]) -> Any:
+        named = {k: passed[k] for k in self.operation.inputs.keywords() if k in passed}
+        arguments = [value for name, value in passed.items() if name not in named]
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                return self.function(*arguments)
+                return self.function(*arguments, **named)
         except (Fault, UsageError, KeyboardInterrupt):
             raise
         except ImportError as error:

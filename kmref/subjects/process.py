@@ -85,6 +85,7 @@ class ChildProcess:
                 )
                 for name in self.operation.arguments
             ]
+            + [named(k, named.KEYWORD_ONLY, default=None) for k in self.operation.inputs.keywords()]
         )
 
     def _start(self) -> frozenset[str]:
@@ -107,7 +108,7 @@ class ChildProcess:
             self._program.kill()
             self._program = None
 
-    def __call__(self, *values: Any) -> dict[str, F64]:
+    def __call__(self, *values: Any, **named: Any) -> dict[str, F64]:
         if self._exits is None:
             raise UsageError("a ChildProcess can be called only inside its `with` block")
         given = {each.dtype for each in values if isinstance(each, np.ndarray)}
@@ -116,7 +117,7 @@ class ChildProcess:
                 f"the program would be told {self.precision.dtype} and given {others[0]}; "
                 "pass ChildProcess the precision that the check has as its dtype"
             )
-        answer = self._ask(dict(zip(self.operation.arguments, values, strict=False)))
+        answer = self._ask(dict(zip(self.operation.arguments, values, strict=False)) | named)
         if answer.unsupported is not None:
             reason = _printable(answer.unsupported, 200)
             raise UsageError(f"{self.__name__} does not support this check: {reason}")

@@ -14,7 +14,7 @@ from kmref.cases.families import FAMILIES, family_name
 from kmref.cases.precision import Precision
 from kmref.cases.regimes import Regime, fits
 from kmref.cases.scope import Scope
-from kmref.checking.facts import DType, DTypeName
+from kmref.checking.facts import DType, DTypeName, Facts
 from kmref.checking.judging import judge
 from kmref.checking.plan import Kernels, make_plan
 from kmref.checking.vectors.vector import Expected, Vector
@@ -79,7 +79,8 @@ def _expected(
 
 def _numbers(operation: Operation[C], case: C) -> int:
     sizes, shapes = case.sizes, (*operation.arguments.values(), *operation.outputs.values())
-    return sum(math.prod(sizes.get(axis, 1) for axis in axes.split()) for axes in shapes)
+    named = sum(int(array.size) for array in case.named.values())
+    return named + sum(math.prod(sizes.get(axis, 1) for axis in axes.split()) for axes in shapes)
 
 
 def _cases(
@@ -143,6 +144,8 @@ def draw_vectors(
     operation: OperationName | Operation[Any] = "gram",
     dtypes: Sequence[DType] | DTypeName = _EVERY_DTYPE,
     per_column: bool = False,
+    weights: bool = False,
+    masks: bool = False,
     seed: int = 0,
     rounds: int = 4,
     max_numbers: int = MAX_NUMBERS,
@@ -159,7 +162,8 @@ def draw_vectors(
     entries = kernels or (list(FAMILIES) if kind.takes_kernel else None)
     scopes: list[Scope] = []
     for dtype in [dtypes] if isinstance(dtypes, str) else dtypes:
-        scopes += make_plan(kind.own, entries, kind, dtype=dtype, per_column=per_column).scopes
+        facts = Facts(dtype=dtype, per_column=per_column, weights=weights, masks=masks)
+        scopes += make_plan(kind.own, entries, kind, **facts).scopes
     return _drawn(
         Subject(kind, kind.exact),
         replace(kind.truth, rounds=validation.whole_number(rounds, "rounds")),

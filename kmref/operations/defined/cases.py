@@ -13,6 +13,7 @@ from kmref.cases.case import C, require_record
 from kmref.cases.dice import Dice
 from kmref.cases.geometries import GENTLE, GEOMETRIES, Geometry
 from kmref.cases.inputs import AnyKernel, Array, Count, Input, Points, Positive, Seed, Targets
+from kmref.cases.keywords import keyword_regimes
 from kmref.cases.regimes import (
     ANOTHER_ALGORITHM,
     LAST_TILE,
@@ -89,7 +90,7 @@ class _Draw(Generic[C]):
             if isinstance(kind, AnyKernel):
                 first = not any(isinstance(value, Kernel) for value in arguments.values())
                 arguments[name] = kernel if first else scope.kernel(dice, columns)
-            elif name not in arguments:
+            elif name not in arguments and name not in self.inputs.keywords():
                 arguments[name] = self._other(dice, scope, name, kind, sizes)
         case = replace(self.inputs.read(arguments), layout=scope.layout(dice))
         for name, kind in kinds.items():
@@ -143,6 +144,8 @@ def _require_drawable(inputs: type[C]) -> None:
     require_record(inputs)
     kinds = inputs.declared()
     columns = {inputs.axes(name)[1] for name, kind in kinds.items() if isinstance(kind, Points)}
+    if len(inputs.keywords()) > 1:
+        raise ValueError("a definition can take one keyword input at most")
     if len(columns) > 1:
         raise ValueError("all Points must share their last axis; declare the others as Array")
     if AnyKernel() in kinds.values() and not columns:
@@ -205,6 +208,7 @@ def regimes_of(
         *(sized(f"{axis}_is_1", SQUEEZED, {axis: 1}) for axis in rows),
         sized("equal_lengths", TRANSPOSED, dict.fromkeys(rows, 6)),
         *_special_values(plain),
+        *keyword_regimes(Regime("plain", plain), inputs),
     ]
     large = [
         sized("ragged_tiles", LAST_TILE, {axis: 67 + 32 * k for k, axis in enumerate(rows)}),

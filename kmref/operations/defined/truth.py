@@ -25,11 +25,11 @@ class Truth:
     definition: Definition
     equivalents: Sequence[Definition]
 
-    def in_float64(self, *arguments: object) -> dict[str, F64]:
-        return self._run(float64_values, self.definition, arguments)
+    def in_float64(self, *arguments: object, **named: object) -> dict[str, F64]:
+        return self._run(float64_values, self.definition, (*arguments, *named.values()))
 
-    def exact(self, *arguments: object) -> dict[str, F64]:
-        return self._run(true_values, self.definition, arguments)
+    def exact(self, *arguments: object, **named: object) -> dict[str, F64]:
+        return self._run(true_values, self.definition, (*arguments, *named.values()))
 
     def bounds(self, subject: Subject, case: Case, *, unstable: bool = False) -> dict[str, F64]:
         """The widest allowance of any form of the definition."""

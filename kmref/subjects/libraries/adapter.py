@@ -92,10 +92,11 @@ class Adapter:
     dims: int | None = None
     max_rows: int | None = None
     integers: bool = False
+    weights: bool = False
 
     @property
     def facts(self) -> dict[str, Any]:
-        names = "dtype", "internal_dtype", "per_column", "dims", "max_rows", "integers"
+        names = "dtype", "internal_dtype", "per_column", "dims", "max_rows", "integers", "weights"
         return {name: getattr(self, name) for name in names}
 
     def takes(self, kernel: str | Kernel) -> bool:

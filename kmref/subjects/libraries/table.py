@@ -34,6 +34,7 @@ class Row:
             adapter.dtype,
             adapter.internal_dtype and f"{adapter.internal_dtype} inside",
             adapter.integers and "integers",
+            adapter.weights and "weights",
             adapter.per_column and "per column",
             adapter.dims and f"d = {adapter.dims}",
             adapter.max_rows and f"n ≤ {adapter.max_rows}",
