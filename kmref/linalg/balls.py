@@ -97,6 +97,18 @@ class BallFactor(Factor[Ball]):
     def inverse(self) -> Ball:
         return self.solve(Ball.exact(np.eye(self.A.nrows())))
 
+    def whiten(self, B: Matrix[Ball]) -> Ball:
+        return self.whitener @ computed(B)
+
+    def back_solve(self, B: Ball) -> Ball:
+        return self.whitener.T @ B
+
+    @cached_property
+    def whitener(self) -> Ball:
+        """L⁻¹"""
+        require_room(self.A.nrows() ** 2)
+        return _whitener(Ball.from_matrix(self.A))
+
     def log_determinant(self) -> Ball:
         if (self.pivots.entries <= 0).any():
             raise ValueError("the kernel is not positive semidefinite on these points")
@@ -174,6 +186,22 @@ class BallFactor(Factor[Ball]):
 def _column_norms(B: Ball) -> Ball:
     """Exact numbers that are no less than the 2-norm of each column."""
     return (B * B).T.total().map(lambda x: x.abs_upper().sqrt().upper())
+
+
+def _whitener(A: Ball) -> Ball:
+    if (n := len(A)) == 1:
+        if A.entries[0, 0] < 0:
+            raise ValueError("the kernel is not positive semidefinite on these points")
+        return A.map(arb.rsqrt)
+    top, bottom, T = slice(n // 2), slice(n // 2, n), Ball(np.full((n, n), arb(0)))
+    first = _whitener(A[top, top])
+    if not first.entries[-1, -1].is_finite():
+        return Ball(np.full((n, n), _UNKNOWN))
+    below = A[bottom, top] @ first.T
+    second = _whitener(A[bottom, bottom] - below @ below.T)
+    T.entries[top, top], T.entries[bottom, bottom] = first.entries, second.entries
+    T.entries[bottom, top] = (-second @ (below @ first)).entries
+    return T
 
 
 def _pivots(A: Ball) -> list[arb]:

@@ -20,6 +20,7 @@ from kmref.linalg.float64 import Float64Gram
 from kmref.linalg.matrices import Gram, M, computed
 from kmref.linalg.nudged import NudgedGram, nudged_input
 from kmref.runtime.arrays import UNIT_ROUNDOFF
+from kmref.runtime.threads import on_this_thread
 
 Definition = Callable[..., Any]
 
@@ -76,7 +77,8 @@ def allowances(
 
     def run(nudges: Nudges) -> dict[str, F64]:
         gram = partial(NudgedGram, nudges=nudges, known=known, data=data)
-        found = _run(definition, arguments, gram, partial(nudged_input, nudges=nudges))
+        with on_this_thread():  # the nudges must come in one order
+            found = _run(definition, arguments, gram, partial(nudged_input, nudges=nudges))
         return {name: output.value for name, output in found.items()}
 
     strength, rng = _MAGNIFIED if rounding.u == UNIT_ROUNDOFF else 1, np.random.default_rng(0)

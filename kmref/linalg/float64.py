@@ -97,6 +97,9 @@ class Cholesky(Factor[F64]):
             return blas.dtrsv(self.L, right[:, 0], lower=1)[:, None]
         return np.asarray(blas.dtrsm(1.0, self.L, right, lower=1, overwrite_b=1))
 
+    def back_solve(self, B: F64) -> F64:
+        return np.asarray(lapack.dtrtrs(self.L, B, lower=1, trans=1)[0])
+
     def quadratic_form(self, B: Matrix[F64], C: Matrix[F64]) -> F64:
         V = self.whiten(B)
         return V.T @ (V if is_same(B, C) else self.whiten(C))  # NumPy makes VᵀV exactly symmetric

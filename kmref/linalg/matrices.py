@@ -154,6 +154,14 @@ class Factor(ABC, Generic[M]):
     @abstractmethod
     def inverse(self) -> M: ...
 
+    def whiten(self, B: Matrix[M]) -> M:
+        """L⁻¹B, where A = LLᵀ. Not every solver has such an L."""
+        raise NotImplementedError
+
+    def back_solve(self, B: M) -> M:
+        """L⁻ᵀB"""
+        raise NotImplementedError
+
     def quadratic_form(self, B: Matrix[M], C: Matrix[M]) -> M:
         """BᵀA⁻¹C"""
         left = computed(B)

@@ -1,8 +1,9 @@
 """The vocabulary in nudged float64."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.linalg
@@ -100,10 +101,26 @@ class NudgedFactor(Factor[Nudged]):
         return cls(L, nudges, residual, relative * condition)
 
     def solve(self, B: Matrix[Nudged]) -> Nudged:
-        right = computed(B).value
+        return self._solved(partial(scipy.linalg.cho_solve, (self.L, True)), computed(B).value)
+
+    def whiten(self, B: Matrix[Nudged]) -> Nudged:
+        return self._substituted(self.L, computed(B).value, lower=True)
+
+    def back_solve(self, B: Nudged) -> Nudged:
+        return self._substituted(self.L.T, B.value, lower=False)
+
+    def _substituted(self, T: F64, right: F64, *, lower: bool) -> Nudged:
+        """Each column is exact for a triangle of its own, which no nudge of A stands for."""
+        if not np.isfinite(T).all():
+            return Nudged(right * np.nan, self.nudges)
+        solve = partial(scipy.linalg.solve_triangular, T, lower=lower)
+        sizes = np.abs(T) @ np.abs(solve(right, check_finite=False))
+        return self._solved(solve, self.nudges.summed(right, sizes, len(T)).value)
+
+    def _solved(self, solve: Callable[..., F64], right: F64) -> Nudged:
         if self.residual:
             right = self.nudges.moved(right, self.residual * np.abs(right).max(axis=0)).value
-        solution = scipy.linalg.cho_solve((self.L, True), right, check_finite=False)
+        solution = solve(right, check_finite=False)
         return self.nudges.rounded(solution, 1, self.error * np.abs(solution).max(axis=0))
 
     def inverse(self) -> Nudged:

@@ -100,6 +100,16 @@ def _root(x: arb) -> arb:
     return x.nonnegative_part().sqrt() if x.is_finite() else x  # around a true 0, it dips below
 
 
+def logistic(x: M) -> M:
+    """1/(1 + e⁻ˣ) of each entry."""
+    return _entrywise(x, special.expit, lambda t: 1 / (1 + (-t).exp()))
+
+
+def log_logistic(x: M) -> M:
+    """−log(1 + e⁻ˣ) of each entry, with its digits in both tails."""
+    return _entrywise(x, special.log_expit, lambda t: -(-t).exp().log1p())
+
+
 def pi(like: M) -> M:
     """π, in the arithmetic of `like`."""
     return _entrywise(like**0, lambda _: np.asarray(np.pi), lambda _: arb.pi())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from kmref.cases.case import C, Case
-from kmref.laws import Difficulty, Law, Operation, Subject
+from kmref.laws import Difficulty, Law, Operation, Regime, Subject
 from kmref.laws.catalogue import NAMES
 from kmref.linalg.definitions import Definition
 from kmref.operations.defined.cases import regimes_of
@@ -32,7 +32,17 @@ def define_operation(
     """
     if not (isinstance(name, str) and name.isidentifier()) or name in NAMES:
         raise ValueError(f"name must be one word that no built-in operation has, not {name!r}")
-    truth = Truth(name, outputs, definition, equivalents)
+    return defined(Truth(name, outputs, definition, equivalents), inputs, valid)
+
+
+def defined(
+    truth: Truth,
+    inputs: type[C],
+    valid: Callable[[C], bool] = lambda case: True,
+    regimes: tuple[Sequence[Regime[C]], Sequence[Regime[C]]] | None = None,
+) -> Operation[C]:
+    """The same for a built-in operation, which may bring its own small and large `regimes`."""
+    name, outputs, definition = truth.name, truth.outputs, truth.definition
 
     def difficulty(subject: Subject, case: C) -> Difficulty:
         if not truth.is_decided(subject, case):
@@ -42,7 +52,7 @@ def define_operation(
         return _of_the_kernels(subject, case)
 
     statement = (definition.__doc__ or "each output is that of the definition").partition("\n")[0]
-    small, large = regimes_of(inputs, valid)
+    small, large = regimes or regimes_of(inputs, valid)
     return Operation(
         name,
         inputs,

@@ -23,7 +23,7 @@ class Truth:
     name: str
     outputs: Mapping[str, str]
     definition: Definition
-    equivalents: Sequence[Definition]
+    equivalents: Sequence[Definition] = ()
 
     def in_float64(self, *arguments: object, **named: object) -> dict[str, F64]:
         return self._run(float64_values, self.definition, (*arguments, *named.values()))
