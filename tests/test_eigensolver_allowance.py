@@ -7,7 +7,7 @@ from scipy import linalg
 import kmref
 from kmref.cases.precision import Precision
 from kmref.checking.judging import judge
-from kmref.checking.plan import make_subject
+from kmref.checking.plan import make_plan
 from kmref.operations.nystrom import NYSTROM
 from kmref.operations.pca import PCA
 from kmref.operations.ridge import RIDGE
@@ -51,7 +51,7 @@ def least_orthogonal(matrix_of, precision):
 )
 def test_its_worst_cases_are_right(operation, function, matrix_of, arguments, dtype):
     precision = Precision(dtype)
-    subject = make_subject(function, operation, precision)
+    subject = make_plan(function, "rbf", operation, dtype=precision.dtype).subject
     for X in least_orthogonal(matrix_of, precision):
         case = operation.inputs(KERNEL, X, **arguments(X))
         assert judge(operation.truth, subject, case).verdict == "right"

@@ -4,9 +4,10 @@ import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from kmref.cases.dice import Dice
+from kmref.cases.ranges import Interval, Ranges
 from kmref.kernels import Kernel
 from kmref.kernels.catalogue import built_in, example
 from kmref.kernels.domain import EVERYWHERE, Domain
@@ -33,6 +34,17 @@ class Draw:
     extreme: bool = False
     largest: float = 1e30  # of a parameter that has no unit
     spread: float = 1.0  # the ratio of the units of the columns
+    ranges: Ranges = field(default_factory=Ranges)
+
+    def supported(self, name: str, declared: Declared, value: Any) -> Any:
+        """The value, or another that is within the subject's range for this field."""
+        if name not in self.ranges or declared.kind not in ("real", "whole"):
+            return value
+        if isinstance(value, tuple):
+            some = [self.supported(name, declared, each) for each in value[:_CYCLE]]
+            return tuple(some[k % len(some)] for k in range(len(value)))
+        number = value if declared.kind == "whole" else float(value)
+        return self.ranges.drawn(name, number, Interval(declared.least, declared.most), self.dice)
 
     def value(self, declared: Declared, exponent: float) -> object:
         """A value for a field whose units are those of the points to this power."""
@@ -87,6 +99,9 @@ class Family:
                 fields[name] = expression(draw, depth=0)
             else:
                 fields[name] = draw.value(declared, self._exponents.get(name, 0))
+        for name, declared in self.example.declarations.items():
+            if name not in self.given:
+                fields[name] = draw.supported(name, declared, fields[name])
         return made(self.kind, fields)
 
 

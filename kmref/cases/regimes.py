@@ -49,9 +49,13 @@ class Regime(Generic[C_co]):
         """A case that the scope cut down is still worth trying, but not under this name."""
         if self.fact and not getattr(scope, self.fact):
             return None
-        if (case := self.draw(dice, scope, self)) is None or not is_in_domain(case):
+        if (drawn := self.draw(dice, scope, self)) is None:
             return None
-        return replace(case, regime=self.name if self._describes(case, scope) else "")
+        case = scope.confined(drawn, dice, ends=self.name != ORDINARY.name)
+        if case is None or not is_in_domain(case) or not (case is drawn or fits(case, scope)):
+            return None
+        kept = self.name == self.geometry.name or _is_near(case, drawn)
+        return replace(case, regime=self.name if kept and self._describes(case, scope) else "")
 
     def then(self, step: Callable[[Dice, Scope, C_co], D | None]) -> "Regime[D]":
         """The same regime, with each case taken one step further."""
@@ -71,6 +75,12 @@ class Regime(Generic[C_co]):
         )
 
 
+def _is_near(case: Case, drawn: Case) -> bool:
+    """A number that a range has moved far, such as a tiny ridge, may be what the name is about."""
+    numbers = ((v, drawn[k]) for k, v in case.arguments.items() if isinstance(v, float))
+    return all(new / 100 <= old <= new * 100 for new, old in numbers if new != old)
+
+
 def _kernels_allow(geometry: Geometry, case: Case, scope: Scope) -> bool:
     """Some geometries lie in the kernel's parameters, which may be fixed or absent."""
     if geometry.extreme:
@@ -79,7 +89,8 @@ def _kernels_allow(geometry: Geometry, case: Case, scope: Scope) -> bool:
     drawn = scope.draws_kernels
     if geometry.mixed_units:
         return drawn and any(kernel.column_counts for kernel in case.kernels.values())
-    if geometry.scale in ("tiny", "huge") and not drawn:  # the points follow its lengthscale
+    if geometry.scale in ("tiny", "huge") and (scope.ranges or not drawn):
+        # The points follow the kernel's lengthscale.
         size = max(np.abs(points).max() for points in case.point_sets.values())
         return bool(size < 1e-3 if geometry.scale == "tiny" else size > 1e3)
     return True

@@ -1,15 +1,19 @@
 """What may be drawn for a subject: its kernels, its precision and its declared limits."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from kmref.arithmetic import F64, cosine
+from kmref.cases.case import INTEGER_LAYOUTS, C, Case
 from kmref.cases.dice import Dice
 from kmref.cases.families import DEFINITE, Draw, KernelChoice, domain_of, family
 from kmref.cases.geometries import EXTREME_PARAMETER, ORDINARY, Geometry
+from kmref.cases.inputs import Array, Count, Input, Points, Positive
 from kmref.cases.precision import Precision
+from kmref.cases.ranges import ANY, Interval, Ranges
 from kmref.kernels import Kernel, Normalized
 from kmref.kernels.scales import natural_lengths, roles
 
@@ -19,7 +23,10 @@ _ATTEMPTS = 6
 
 @dataclass(frozen=True)
 class Scope:
-    """`extremes` adds what is asked of kmref alone: offsets of 1e10 and scales of 1e±170."""
+    """`extremes` adds what is asked of kmref alone: offsets of 1e10 and scales of 1e±170.
+
+    `valid` is the operation's own rule, which a case must still obey once it is moved into range.
+    """
 
     kernels: tuple[KernelChoice, ...] = (*DEFINITE, "expression")
     precision: Precision = Precision()  # noqa: RUF009 (it is frozen)
@@ -31,6 +38,60 @@ class Scope:
     positive: bool = False
     weights: bool = False
     masks: bool = False
+    ranges: Ranges = field(default_factory=Ranges)
+    valid: Callable[[Any], bool] = field(default=lambda case: True, compare=False)
+
+    def admits(self, case: Case) -> bool:
+        """Whether a case, and the call before it, are within every declared fact."""
+        per_column = self.per_column or self.extremes or not self.draws_kernels
+        if not per_column and any(kernel.column_counts for kernel in case.kernels.values()):
+            return False
+        if not all(getattr(self, case.keywords()[name].fact) for name in case.named):
+            return False
+        if case.layout in INTEGER_LAYOUTS:
+            typed = self.integers
+        else:
+            arrays = _passed(case).values() if self.precision.dtype != "float64" else ()
+            typed = all(np.array_equal(self.precision.round(each), each) for each in arrays)
+        return typed and self.supports(case) and (not case.before or self.admits(case.before))
+
+    def supports(self, case: Case) -> bool:
+        """Whether its sizes and values are within `dims`, `max_rows`, `positive` and `ranges`."""
+        if self.dims and any(X.shape[-1] not in self.dims for X in case.point_sets.values()):
+            return False
+        if any(each.ndim and self.rows(len(each)) < len(each) for each in _passed(case).values()):
+            return False
+        if not (self.ranges or self.positive):
+            return True
+        if any(map(self.ranges.outside, case.kernels.values())):
+            return False
+        values = case.sizes | case.completed
+        intervals = ((value, self._interval(case, name)) for name, value in values.items())
+        return all(within is ANY or within.holds(value) for value, within in intervals)
+
+    def _interval(self, case: Case, name: str) -> Interval:
+        points = self.positive and isinstance(case.declared().get(name), Points)
+        return self.ranges.of(name) & Interval(0.0) if points else self.ranges.of(name)
+
+    def confined(self, case: C, dice: Dice, *, ends: bool = True) -> C | None:
+        """The case with its arguments moved into their ranges, if it is then admitted."""
+        changes: dict[str, Any] = {}
+        rounded = np.round if case.layout in INTEGER_LAYOUTS else self.precision.round
+        related = len(_passed(case)) < len(case.arrays)  # a hidden array tells of the others
+        for name, value in case.arguments.items() if self.ranges or self.positive else ():
+            within = self._interval(case, name)
+            if possible := possible_values(case.declared()[name]):
+                new = self.ranges.drawn(name, value, possible, dice, ends=ends and not case.before)
+                changes |= {name: new} if new != value else {}
+            elif name in case.arrays and not (related or within.holds(value)):
+                changes[name] = rounded(within.folded(value))
+        if changes and not self.valid(case := case.changed(**changes)):
+            return None
+        if case.before:
+            if (before := self.confined(case.before, dice, ends=False)) is None:
+                return None
+            case = replace(case, before=before)
+        return case if self.admits(case) else None
 
     @property
     def draws_kernels(self) -> bool:
@@ -67,7 +128,8 @@ class Scope:
             unit = dice.pick(lengths) if len(lengths) > 1 else lengths[0]
             points = kind.points(dice, sum(sizes), d, self._largest_offset) * unit
             points = points + (_EPOCH if kind.scale == "seconds" else 0)
-            points = self.precision.round(kernel.domain.folded(points))
+            points = kernel.domain.folded(np.abs(points) if self.positive else points)
+            points = self.precision.round(points)
             if self.fits(kernel, points):
                 return kernel, np.split(points, np.cumsum(sizes)[:-1])
         return None
@@ -86,7 +148,11 @@ class Scope:
         largest = self.precision.huge / 16
         spread = min(1e6, largest**0.25) if kind.mixed_units else 1.0
         columns = d if per_column else None
-        return family(entry)(Draw(dice, scale, columns, kind.extreme, largest, spread))
+        draw = Draw(dice, scale, columns, kind.extreme, largest, spread, self.ranges)
+        for _ in range(_ATTEMPTS):  # an expression may hold a family that is out of range
+            if not self.ranges.outside(kernel := family(entry)(draw)):
+                break
+        return kernel
 
     @property
     def _largest_offset(self) -> float:
@@ -130,6 +196,19 @@ class Scope:
 
 
 OWN_SCOPE = Scope(extremes=True, weights=True, masks=True)
+
+
+def possible_values(kind: Input) -> Interval | None:
+    """Those of an input that is one number."""
+    if isinstance(kind, Positive):
+        return Interval(0.0 if kind.zero else 1e-300, 1e300)
+    return Interval(1, 2**31) if isinstance(kind, Count) else None
+
+
+def _passed(case: Case) -> dict[str, F64]:
+    kinds = case.declared().items()
+    hidden = [name for name, kind in kinds if isinstance(kind, Array) and kind.hidden]
+    return {name: array for name, array in case.arrays.items() if name not in hidden}
 
 
 def _diagonal(kernel: Kernel, points: F64) -> F64:

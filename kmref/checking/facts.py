@@ -3,7 +3,8 @@
 It imports nothing heavy, since `kmref --help` needs it.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal, Protocol, TypeAlias, TypedDict
 
@@ -22,17 +23,22 @@ DType: TypeAlias = "DTypeName | type[np.floating] | np.dtype[np.floating] | Torc
 
 @dataclass(frozen=True)
 class Fact:
-    """`kind` is the type of one value, `least` the least whole number, and `many` allows a list."""
+    """`kind` is the type of one value, `least` the least whole number, and `many` allows a list.
+
+    A `special` fact applies only to the operations that list it in their `facts`.
+    """
 
     meaning: str
     kind: type[str | bool | int | float]
     default: object = None
     least: int = 1
     many: bool = False
+    below: float = math.inf
+    special: bool = False
 
 
 class Facts(TypedDict, total=False):
-    """The keyword arguments of `kmref.check`. A fact goes to the field of `Scope` of its name."""
+    """The keywords of `kmref.check`. Each goes to the field of its name in `Scope` or `Subject`."""
 
     dtype: Annotated[
         "DType", Fact("What it takes: float64, float32, float16 or bfloat16.", str, "float64")
@@ -50,6 +56,15 @@ class Facts(TypedDict, total=False):
     positive: Annotated[bool, Fact("It takes coordinates from 0 up only.", bool, False)]
     weights: Annotated[bool, Fact("It also takes weights=, one for each row.", bool, False)]
     masks: Annotated[bool, Fact("It also takes a boolean mask=, where True attends.", bool, False)]
+    ranges: Annotated[
+        Mapping[str, tuple[float | None, float | None]] | Sequence[str] | None,
+        Fact("What it supports of a parameter or argument: nu=0.2:20 or C=1:.", str, many=True),
+    ]
+    jitter: Annotated[float, Fact("It adds this to the diagonal.", float, 0.0, special=True)]
+    accuracy: Annotated[
+        float, Fact("It approximates, to this share of each output's scale.", float, 0.0, below=1)
+    ]
+    outputs: Annotated[Sequence[str] | None, Fact("This output must come back.", str, many=True)]
     tolerance: Annotated[float, Fact("The relative residual at which it stops.", float, 0.0)]
     seed: Annotated[int, Fact("The same seed gives the same report.", int, 0, least=0)]
 

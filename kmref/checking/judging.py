@@ -82,6 +82,7 @@ class Outcome:
     returned: frozenset[str] = frozenset()
     resolutions: dict[str, float] = field(default_factory=dict)
     ratio: float = 0.0
+    declined: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -103,6 +104,8 @@ def judge(law: Law[C], subject: Subject, case: C) -> Outcome:
 
 
 def _faulted(law: Law[C], subject: Subject, case: C, fault: Fault) -> Outcome:
+    if fault.kind in ("declined", "outside"):
+        return Outcome(declined=fault.kind == "declined")
     if fault.case is not None:
         law, case = subject.operation.truth or law, fault.case
     difficulty = Difficulty.ORDINARY

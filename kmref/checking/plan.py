@@ -1,20 +1,19 @@
 """A check that is ready to run: a subject, the scopes to draw from, and a seed."""
 
-import difflib
 import inspect
 import itertools
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, Unpack
 
 from kmref.cases.case import C
 from kmref.cases.families import KernelChoice, family
 from kmref.cases.parsing import parse_kernel
-from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
-from kmref.checking.facts import FACTS, Facts
+from kmref.checking.declaring import fields_for, read_facts, require_satisfiable
+from kmref.checking.facts import Facts
 from kmref.checking.judging import Failure, Verdict, gravity
 from kmref.checking.report import Report
 from kmref.checking.runner import Tally, run_law
@@ -25,7 +24,6 @@ from kmref.kernels import Kernel
 from kmref.laws import Law, Operation, Subject
 from kmref.laws.catalogue import is_built_in
 from kmref.laws.subject import UsageError
-from kmref.runtime import validation
 from kmref.runtime.progress import progress
 
 Kernels: TypeAlias = KernelChoice | Sequence[KernelChoice] | None
@@ -72,6 +70,8 @@ class Plan:
         if not self.subject.operation.requires(tally.law):
             return []
         outputs = sorted(tally.returned) or list(self.subject.operation.outputs)
+        if tally.declined > tally.cases / 2:
+            return outputs
         return [name for name in outputs if tally.judged[name] < _ENOUGH]
 
     def failed(self, report: Report, found: Failure[Any], scope: Scope) -> Report:
@@ -149,46 +149,23 @@ def _entries(operation: Operation[Any], kernels: Kernels) -> list[tuple[KernelCh
 def make_subject(
     fn: Callable[..., Any],
     operation: Operation[Any],
-    precision: Precision,
-    tolerance: float = 0.0,
+    known: Mapping[str, Any],
     name: str | None = None,
-    keywords: Iterable[str] = (),
 ) -> Subject:
-    """The subject for a function, or a UsageError if it has the wrong signature."""
+    """The subject with the facts from `read_facts`, or a UsageError for a wrong signature."""
     if not callable(fn):
         raise UsageError(f"fn must be a function, not {fn!r:.60}")
     name = name or getattr(fn, "__name__", type(fn).__name__)
-    subject = Subject(
-        operation, fn, name, precision, validation.number(tolerance, "tolerance", zero=True)
-    )
+    limits = Scope((), **fields_for(Scope, known), valid=operation.valid)
+    subject = Subject(operation, fn, name, **fields_for(Subject, known), limits=limits, facts=known)
+    keywords = operation.keywords_for(known)
     if not subject.accepts(len(operation.arguments), keywords):
         call = operation.call_text("fn", keywords)
         raise UsageError(f"{name} has the wrong signature: {operation.name} calls {call}")
+    for keyword in set(subject.insists_on) - set(keywords):
+        fact = operation.inputs.keywords()[keyword].fact
+        raise UsageError(f"{name} needs {keyword}, so declare the fact {fact}")
     return subject
-
-
-def _read(name: str, value: Any) -> object:
-    fact = FACTS[name]
-    if fact.kind is bool:
-        if value not in (False, True):
-            raise TypeError(f"{name} must be True or False, not {value!r:.40}")
-        return bool(value)
-    if fact.kind is not int or (value is None and fact.default is None):
-        return value
-    several = fact.many and isinstance(value, Iterable) and not isinstance(value, str)
-    numbers = tuple(
-        validation.whole_number(v, name, fact.least) for v in (value if several else [value])
-    )
-    return (numbers or None) if fact.many else numbers[0]
-
-
-def read_facts(facts: Mapping[str, object]) -> dict[str, Any]:
-    """Every fact, as given or by default."""
-    for name in facts.keys() - FACTS.keys():
-        likely = difflib.get_close_matches(name, FACTS, n=1)
-        hint = f"did you mean {likely[0]}?" if likely else f"the facts are {', '.join(FACTS)}"
-        raise TypeError(f"unknown fact {name!r}; {hint}")
-    return {name: _read(name, facts.get(name, fact.default)) for name, fact in FACTS.items()}
 
 
 def make_plan(
@@ -200,15 +177,8 @@ def make_plan(
     **facts: Unpack[Facts],
 ) -> Plan:
     """Validate the arguments of `kmref.check`, which describes them."""
-    known = read_facts(facts)
-    if known["positive"] and not operation.positive:
-        raise ValueError(f"positive does not apply to the operation {operation.name}")
-    precision = Precision(known["dtype"], known["internal_dtype"])
-    keywords = operation.keywords_for(known)
-    subject = make_subject(fn, operation, precision, known["tolerance"], name, keywords)
-    for keyword in set(subject.insists_on) - set(keywords):
-        fact = operation.inputs.keywords()[keyword].fact
-        raise UsageError(f"{subject.name} needs {keyword}, so declare the fact {fact}")
-    limits = {each.name: known[each.name] for each in fields(Scope) if each.name in known}
-    scopes = tuple(Scope(entry, precision, **limits) for entry in _entries(operation, kernels))
+    known = read_facts(facts, operation)
+    subject = make_subject(fn, operation, known, name)
+    scopes = tuple(replace(subject.limits, kernels=entry) for entry in _entries(operation, kernels))
+    require_satisfiable(scopes, operation)
     return Plan(subject, scopes, known["seed"])

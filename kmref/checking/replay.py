@@ -10,13 +10,12 @@ from typing import Any, Self
 
 from kmref.cases.encoding import decode_case, member
 from kmref.cases.precision import Precision
-from kmref.cases.scope import Scope
+from kmref.checking.declaring import read_facts
 from kmref.checking.plan import make_subject
 from kmref.checking.report import REPLAY_FORMAT, REPLAY_VERSION, Report
 from kmref.checking.runner import run_law
 from kmref.laws import Law, Operation, OperationName, operation_named
 from kmref.laws.catalogue import NAMES
-from kmref.runtime import validation
 
 _OWN = "pass your own as operation=, or as --operation FILE.py:NAME"
 
@@ -53,8 +52,12 @@ class Replay:
     path: Path
     operation: Operation[Any]
     law: Law[Any]
-    precision: Precision
+    facts: dict[str, Any]
     saved: dict[str, Any]
+
+    @property
+    def precision(self) -> Precision:
+        return Precision(self.facts["dtype"], self.facts["internal_dtype"])
 
     @classmethod
     def load(
@@ -75,17 +78,17 @@ class Replay:
             laws = {law.id: law for law in operation.laws}
             if (law := member(saved["failure"], "law", str)) not in laws:
                 raise ValueError(f"{operation.name} has no law {law!r:.40}; {_OWN}")
-            precision = Precision(saved["dtype"], saved["internal_dtype"])
-            return cls(file, operation, laws[law], precision, saved)
+            facts = {name: saved[name] for name in ("dtype", "internal_dtype", "tolerance")}
+            facts = read_facts(saved.get("facts", {}) | facts, operation)
+            return cls(file, operation, laws[law], facts, saved)
 
     def run(self, fn: Callable[..., object], name: str | None = None) -> Report:
         with _reading(self.path):
             case = decode_case(self.saved["failure"]["case"], self.operation.inputs)
             self.operation.require_valid(case)
-            tolerance = validation.number(self.saved["tolerance"], "tolerance", zero=True)
             label, seed = member(self.saved, "kernels", str), member(self.saved, "seed", int)
-        subject = make_subject(fn, self.operation, self.precision, tolerance, name, case.named)
-        tally = run_law(self.law, subject, Scope((), self.precision), [case], replaying=True)
+        subject = make_subject(fn, self.operation, self.facts, name)
+        tally = run_law(self.law, subject, subject.limits, [case], replaying=True)
         failure = tally.failure
         return Report(tally.verdict, subject, label, seed, [tally], found=failure, failure=failure)
 

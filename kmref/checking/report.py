@@ -9,6 +9,7 @@ from typing import Any
 
 from kmref.cases.encoding import encode, encode_case
 from kmref.checking import wording
+from kmref.checking.declaring import declared, promises
 from kmref.checking.judging import Failure, Verdict, VerdictWord
 from kmref.checking.runner import Tally
 from kmref.laws import Subject
@@ -65,8 +66,13 @@ class Report(Judgement):
 
     @property
     def refused(self) -> int:
-        """How many numerically singular cases the subject declined."""
+        """How many numerically singular cases the subject gave no answer on."""
         return sum(tally.refused for tally in self.tallies)
+
+    @property
+    def declined(self) -> int:
+        """How many cases the subject met with NotImplementedError."""
+        return sum(tally.declined for tally in self.tallies)
 
     @property
     def unchecked(self) -> list[str]:
@@ -86,6 +92,7 @@ class Report(Judgement):
 
     def __str__(self) -> str:
         parts = [self.subject.operation.name, self.kernels, str(self.subject.precision)]
+        parts += promises(self.subject)
         head = f"{self.verdict.upper()}  {self.subject.name}  {', '.join(filter(None, parts))}"
         if self.failure and self.found:
             rows = wording.failure_rows(self.found, self.failure, self.subject)
@@ -114,6 +121,7 @@ class Report(Judgement):
             ("worst error", f"{worst:.0%} of what was allowed" if self.verdict == "right" else ""),
             ("would have seen", seen and f"every entry off by a relative {seen}"),
             ("refused", f"{self.refused} singular or oversized cases" if self.refused else ""),
+            ("declined", f"{self.declined:,} of {self.cases:,} cases" if self.declined else ""),
             ("not returned", ", ".join(self.unchecked)),
             ("too few judged", ", ".join(self.unjudged)),
         ]
@@ -131,9 +139,11 @@ class Report(Judgement):
             "dtype": subject.precision.dtype,
             "internal_dtype": subject.precision.internal,
             "tolerance": subject.tolerance,
+            "facts": declared(subject),
             "seed": self.seed,
             "cases": self.cases,
             "refused": self.refused,
+            "declined": self.declined,
             "laws": [_tally_json(tally) for tally in self.tallies],
             "sensitivity": self.sensitivity,
             "unchecked": self.unchecked,

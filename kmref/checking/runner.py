@@ -20,6 +20,7 @@ class Tally:
     scope: Scope
     cases: int = 0
     refused: int = 0
+    declined: int = 0
     regimes: list[str] = field(default_factory=list)
     sizes: Counter[str] = field(default_factory=Counter)
     returned: set[str] = field(default_factory=set)
@@ -54,6 +55,9 @@ def run_law(
             outcome = replace(outcome, resolutions={})
         tally.cases += 1
         tally.refused += outcome.refused
+        if outcome.declined:  # its size and its regime were not tried
+            tally.declined += 1
+            continue
         tally.sizes |= Counter(case.sizes)
         tally.returned |= outcome.returned
         tally.judged.update(outcome.resolutions.keys())

@@ -47,7 +47,9 @@ class _Shrinker(Generic[C]):
         self.least_ratio = min(failure.ratio / 2, _CLEAR)
 
     def attempt(self, case: C) -> bool:
-        if self.budget <= 0 or not fits(case, self.scope) or not self.subject.operation.valid(case):
+        if self.budget <= 0 or not (self.scope.admits(case) and fits(case, self.scope)):
+            return False
+        if not self.subject.operation.valid(case):
             return False
         rows, *others = [case.sizes[axis] for axis in _row_axes(case)] or [1]
         entries = rows * max([*others, min(rows, 1000)])

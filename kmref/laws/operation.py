@@ -39,7 +39,7 @@ class Operation(Generic[C]):
     valid       rules out cases that the shrinker must not make, nor a file hold. The first
                 line of its docstring says which
     difficulty  what it means if the subject gives no answer on a case
-    positive    whether its cases can keep to coordinates from 0 up
+    facts       the special facts that its laws take into account, such as "jitter"
     """
 
     name: str
@@ -53,7 +53,7 @@ class Operation(Generic[C]):
     suspects: Callable[["Evidence[C]"], Iterable[str]] = lambda evidence: ()
     valid: Callable[[C], bool] = lambda case: True
     difficulty: Callable[[Subject, C], Difficulty] = lambda subject, case: Difficulty.ORDINARY
-    positive: bool = False
+    facts: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         require_record(self.inputs)

@@ -13,6 +13,7 @@ from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.case import INTEGER_LAYOUTS, Case
 from kmref.cases.precision import Precision
+from kmref.cases.scope import OWN_SCOPE, Scope
 from kmref.laws.comparison import Comparison
 from kmref.runtime.caching import cached_property
 from kmref.runtime.foreign import dense, is_always_2d
@@ -27,9 +28,15 @@ class UsageError(TypeError, ValueError):
 
 @dataclass(eq=False)
 class Fault(Exception):
-    """The subject failed in a way that needs no allowance. `entry` is an output and an index."""
+    """The subject gave no answer that needs an allowance. `entry` is an output and an index.
 
-    kind: Literal["exception", "memory", "not finite", "shape", "input", "overwrite", "process"]
+    It is not to blame if it "declined" the case, or if the case was "outside" its declared limits.
+    """
+
+    kind: Literal[
+        "exception", "memory", "not finite", "shape", "input", "overwrite", "process",
+        "declined", "outside",
+    ]  # fmt: skip
     message: str
     entry: tuple[str, tuple[int, ...]] | None = None
     case: Any = None  # the one call of a sequence that is to blame
@@ -54,7 +61,10 @@ class Memory:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """`tolerance` is the relative residual at which an iterative solver says that it stops."""
+    """A function with the `facts` that were declared of it, as `kmref.checking.facts` has them.
+
+    It is never called on a case outside its `limits`, whichever law or search made that case.
+    """
 
     operation: "Operation[Any]"
     function: Callable[..., Any]
@@ -63,6 +73,11 @@ class Subject:
     tolerance: float = 0.0
     tier: Tier = Tier.BACKWARD
     memory: Memory | None = None
+    jitter: float = 0.0
+    accuracy: float = 0.0
+    outputs: tuple[str, ...] = ()
+    limits: Scope = OWN_SCOPE
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def own(cls, operation: "Operation[Any]", function: Callable[..., Any] | None = None) -> Self:
@@ -95,7 +110,7 @@ class Subject:
     def answering(self, outputs: Mapping[str, F64]) -> Self:
         """A subject that gives these outputs whatever it is asked."""
         answer = dict(outputs) if len(self.operation.outputs) > 1 else next(iter(outputs.values()))
-        return replace(self, function=lambda *arguments, **named: answer)
+        return replace(self, function=lambda *arguments, **named: answer, outputs=())
 
     def accepts(self, count: int, keywords: Iterable[str] = ()) -> bool:
         """Whether the function can be called with this many arguments, and these by name."""
@@ -134,6 +149,8 @@ class Subject:
 
     def answer(self, case: Case) -> dict[str, F64]:
         """The same, but they may hold NaN or infinity."""
+        if not self.limits.supports(case):
+            raise Fault("outside", "the case is outside the declared facts")
         passed = self._handed_over(case)
         saved = {k: v.copy() for k, v in passed.items() if isinstance(v, np.ndarray)}
         earlier = self.memory.results if self.memory else []
@@ -219,6 +236,8 @@ class Subject:
             result = {names[0]: result}
         if unknown := [key for key in result if key not in names]:
             raise UsageError(f"{self.name} returned the unknown key {unknown[0]!r}; use {names}")
+        if missing := [name for name in self.outputs if name not in result]:
+            raise Fault("shape", f"returned no {' and no '.join(missing)}, which outputs requires")
         return {name: self._output(name, result[name]) for name in names if name in result}
 
     def _output(self, name: str, value: object) -> F64:
@@ -257,7 +276,8 @@ def _raised(error: BaseException) -> Fault:
     message = f"raised {type(error).__name__}: {' '.join(str(error).split()):.200}"
     # torch and JAX report a full GPU as a RuntimeError.
     full = isinstance(error, MemoryError) or "out of memory" in message.lower()
-    return Fault("memory" if full else "exception", message)
+    declined = isinstance(error, NotImplementedError)
+    return Fault("memory" if full else "declined" if declined else "exception", message)
 
 
 def as_float64(value: Any, name: str) -> F64:

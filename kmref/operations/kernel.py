@@ -184,5 +184,4 @@ KERNEL = Operation(
     further=(psd, symmetry, pointwise),
     valid=_valid,
     difficulty=_difficulty,
-    positive=True,
 )

@@ -105,4 +105,5 @@ RIDGE = Operation(
     suspects=lambda evidence: regression_suspects(evidence, _MISREADINGS, "ridge", "prediction"),
     valid=has_targets,
     difficulty=difficulty,
+    facts=("jitter",),
 )

@@ -121,6 +121,8 @@ class ChildProcess:
         if answer.unsupported is not None:
             reason = _printable(answer.unsupported, 200)
             raise UsageError(f"{self.__name__} does not support this check: {reason}")
+        if answer.declined is not None:
+            raise NotImplementedError(_printable(answer.declined, 200))
         if answer.error is not None:
             raise Fault("exception", f"answered with an error: {_printable(answer.error, 200)}")
         return answer.outputs

@@ -25,6 +25,7 @@ GREETING = dumps({"protocol": "kmref", "version": VERSION})
 _BYTES_PER_NUMBER = 64
 _SPARE_BYTES = 2**20
 _MOST_BYTES = 2**29
+_EXCUSES = "error", "declined", "unsupported"
 
 # What printf and JSON libraries write for a number that is not finite. Strings are matched only
 # so that the words inside them are left alone.
@@ -35,11 +36,12 @@ _BARE_WORD = re.compile(
 
 @dataclass(frozen=True)
 class Answer:
-    """The `outputs` of a call, or else the `error` that it met, or why it is `unsupported`."""
+    """The `outputs`, or an `error`, or why this case is `declined` or the check `unsupported`."""
 
     outputs: dict[str, F64] = field(default_factory=dict)
     error: str | None = None
     unsupported: str | None = None
+    declined: str | None = None
 
 
 def request(
@@ -106,11 +108,10 @@ def read_answer(line: bytes, number: int) -> Answer:
     answer = _object(line)
     if not _is(answer.get("id"), number):
         raise ValueError('it does not repeat the "id" of the request')
-    match [(key, answer[key]) for key in ("outputs", "error", "unsupported") if key in answer]:
+    match [(key, answer[key]) for key in ("outputs", *_EXCUSES) if key in answer]:
         case [("outputs", dict(outputs))] if outputs:
             return Answer({name: decode_array(value) for name, value in outputs.items()})
-        case [("error", str(message))]:
-            return Answer(error=message)
-        case [("unsupported", str(message))]:
-            return Answer(unsupported=message)
-    raise ValueError('it needs one of "outputs":{NAME:...}, "error":TEXT and "unsupported":TEXT')
+        case [(excuse, str(message))] if excuse in _EXCUSES:
+            return Answer({}, **{excuse: message})
+    texts = ", ".join(f'"{excuse}":TEXT' for excuse in _EXCUSES)
+    raise ValueError(f'it needs one of "outputs":{{NAME:...}}, {texts}')

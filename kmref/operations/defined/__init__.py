@@ -63,7 +63,6 @@ def defined(
         suspects=suspects,
         valid=valid,
         difficulty=difficulty,
-        positive=True,
     )
 
 

@@ -40,4 +40,5 @@ GP = Operation(
     suspects=suspects,
     valid=has_targets,
     difficulty=difficulty,
+    facts=("jitter",),
 )

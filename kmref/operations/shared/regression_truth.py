@@ -76,7 +76,7 @@ class TrueFit:
 
     @classmethod
     def of(cls, subject: Subject, case: RegressionCase) -> Self:
-        return cls(subject, case.kernel, case.X, case.y, case.Z, case.shift)
+        return cls(subject, case.kernel, case.X, case.y, case.Z, case.shift + subject.jitter)
 
     def __getitem__(self, output: str) -> F64:
         arguments, Z = (_Known(self), self.X, self.y, np.asarray(self.ridge)), self.Z
