@@ -46,6 +46,16 @@ def targets(y: ArrayLike, rows: int, *, many: bool = False, name: str = "y") -> 
     return frozen(values)
 
 
+def checked_weights(weights: ArrayLike, rows: int) -> F64:
+    """A read-only copy of one weight for each row: none negative, and not all 0."""
+    values = targets(weights, rows, name="weights")
+    if (least := values.min()) < 0:
+        raise ValueError(f"weights[{values.argmin()}] is {least:g}; a weight must be 0 or more")
+    if not values.any():
+        raise ValueError("every weight is 0, which leaves no row to fit")
+    return values
+
+
 def checked_noise(noise_variance: ArrayLike, rows: int, of: str = "X") -> F64 | float:
     noise = validation.real_array(noise_variance, "noise_variance")
     if noise.shape not in ((), (rows,)):
