@@ -119,7 +119,7 @@ def tuned(**options):
         (lambda: kmref.ridge_path(*SMALL, ridges=[1, -1]), "ridges must be 0 or more"),
         (lambda: kmref.fit_gp(*SMALL, noise_variance=[1, -1]), "noise_variance must be 0 or more"),
         (lambda: kmref.fit_gp(*SMALL, noise_variance=[1, 1, 1]), "each of the 2 rows of X"),
-        (lambda: kmref.fit_gp(RBF(), [0], [[1, 2]], noise_variance=1), "one number per point"),
+        (lambda: kmref.fit_gp(RBF(), [0], [[[1]]], noise_variance=1), "one row per point"),
         (lambda: kmref.fit_gp(*SMALL, noise_variance=[1, 2]).interval([0]), "per-point noise"),
         (lambda: kmref.fit_gp(*SMALL, noise_variance=1).interval([0], 95), "below 1"),
         (lambda: kmref.sample_prior(RBF(), [0], 0, rng=0), "count must be"),

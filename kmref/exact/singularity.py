@@ -7,21 +7,26 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.arithmetic.ball import PRECISIONS, working_precision
 from kmref.kernels import Kernel, balls, tiles
+from kmref.methods.training import repeated_rows
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.errors import SingularError as SingularError
 
 
-def evident_singularity(kernel: Kernel, X: F64, noise: F64 | float) -> str | None:
-    """Why the rows that have no noise are linearly dependent, if it shows without solving."""
+def evident_singularity(kernel: Kernel, X: F64, noise: F64 | float, terms: int = 0) -> str | None:
+    """Why the rows that have no noise are linearly dependent, if it shows without solving.
+
+    Each of a trend's `terms` is one more feature.
+    """
+    if pair := repeated_rows(X, noise):
+        return f"rows {pair[0]} and {pair[1]} of X are equal"
     rows = np.flatnonzero(np.broadcast_to(noise, len(X)) == 0)
-    seen: dict[bytes, int] = {}
-    for row in rows.tolist():
-        if (twin := seen.setdefault((X[row] + 0.0).tobytes(), row)) != row:
-            return f"rows {twin} and {row} of X are equal"
     if not rows.size or not kernel.is_known_psd:
         return None
-    if len(rows) > (most := kernel.feature_dimension(X.shape[1])):
-        return f"{kernel} has rank at most {most:.0f}, below the {len(rows)} points without noise"
+    if len(rows) > (most := kernel.feature_dimension(X.shape[1]) + terms):
+        model = f"{kernel} with its trend" if terms else kernel
+        return f"{model} has rank at most {most:.0f}, below the {len(rows)} points without noise"
+    if terms > 1:  # a slope tells equal features apart
+        return None
     if pair := _equal_features(kernel, X[rows]):
         return f"{kernel} cannot tell row {rows[pair[0]]} of X from row {rows[pair[1]]}"
     return None

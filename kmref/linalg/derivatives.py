@@ -1,7 +1,7 @@
 """What the gradient of a likelihood needs of the vocabulary, in float64 and in balls."""
 
 import numpy as np
-from scipy.linalg.blas import dger
+from scipy.linalg.blas import dgemm, dger
 
 from kmref.arithmetic import F64, Ball
 from kmref.kernels import tiles
@@ -14,9 +14,12 @@ _HEIGHT, _WIDTH = 64, 512  # of a tile; a formula holds many arrays of this size
 
 
 def minus_outer(W: N, a: N) -> N:
-    """W − aaᵀ for a symmetric W, which it may overwrite."""
+    """W − aaᵀ for a symmetric W, which it may overwrite. For several columns a, the sum."""
     if isinstance(W, Ball):
-        return W - a[:, None] * a[None]
+        columns = Ball(a.entries.reshape(len(a), -1))
+        return len(columns.T) * W - columns @ columns.T
+    if a.ndim == 2:
+        return np.asarray(dgemm(-1.0, a, a, a.shape[1], W.T, trans_b=1, overwrite_c=1)).T
     return np.asarray(dger(-1.0, a, a, a=W.T, overwrite_a=1)).T
 
 

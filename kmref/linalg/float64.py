@@ -70,14 +70,25 @@ class Cholesky(Factor[F64]):
         return None if failed else cls(L, diagonal, float((shift / diagonal).min()))
 
     @classmethod
-    def of(cls, K: F64, shift: F64 | float, coarse: Callable[[], float] = lambda: 1) -> "Cholesky":
-        """`attempt`, refusing where a solution would have no digits. See `coarseness`."""
+    def of(
+        cls,
+        K: F64,
+        shift: F64 | float,
+        coarse: Callable[[], float] = lambda: 1,
+        sizes: F64 | None = None,
+    ) -> "Cholesky":
+        """`attempt`, refusing where a solution would have no digits. See `coarseness`.
+
+        If K was made by terms that cancel, their `sizes` stand for its diagonal.
+        """
         with np.errstate(over="ignore"):
             diagonal = K.diagonal() + shift
         if ((diagonal > 0) & (diagonal <= SMALLEST)).any() or diagonal.max() == np.inf:
             raise PrecisionError("the matrix has a diagonal out of range; rescale the kernel")
         if (found := cls.attempt(K, shift)) is None:
             raise IllConditioned("is singular to working precision, or not positive definite")
+        if sizes is not None:
+            found = cls(found.L, sizes, float((shift / sizes).min()))
         if found.condition_bound > CONDITION_LIMIT / _COARSEST:
             limit = condition_limit(coarse())
             if found.condition > limit:
@@ -128,7 +139,7 @@ class Cholesky(Factor[F64]):
         def multiply(v: F64) -> F64:
             return blas.dtrmv(L, blas.dtrmv(L, v / d, lower=1, trans=1), lower=1) / d
 
-        largest = largest_eigenvalue(multiply, len(d))
+        largest = max(largest_eigenvalue(multiply, len(d)), 1.0)
         return largest * largest_eigenvalue(lambda v: self.solve(v * d) * d, len(d))
 
     @property

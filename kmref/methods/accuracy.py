@@ -9,9 +9,13 @@ The fit is exact for A + E, where Eᵢⱼ is about ε√(AᵢᵢAⱼⱼ) with a 
 
 The noise alone bounds size(w), and on most data that settles it. Otherwise a few random vectors
 measure it: for normal g and D² = diag(A), the product k*·A⁻¹Dg has the variance size(w)².
+
+With a trend all this holds for the kriging weights w, and the larger D of `linalg.bordered.Sizes`.
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +23,16 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.gradients import gradient_product
 from kmref.kernels.products import product
-from kmref.linalg.float64 import Cholesky, Float64Gram, coarseness
+from kmref.linalg.bordered import Bordered
+from kmref.linalg.float64 import (
+    Cholesky,
+    Float64Gram,
+    IllConditioned,
+    coarseness,
+    require_representable,
+)
+from kmref.methods.baseline import CANCELLED
+from kmref.methods.kriging import Kriging
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Index, length
 from kmref.runtime.caching import cached_property
 
@@ -45,7 +58,7 @@ class Errors:
         self, kernel: Kernel, X: F64, y: F64, noise: F64 | float, A: Cholesky, a: F64
     ) -> None:
         self.kernel, self.X, self.y, self.noise, self.a = kernel, X, y, noise, a
-        self.A: Cholesky | None = A
+        self.A: Cholesky | Bordered[F64] | None = A
         self.floor, self.D = A.floor, np.sqrt(A.diagonal)
         self.size_of_a = self.size(a)
 
@@ -54,7 +67,7 @@ class Errors:
         with np.errstate(over="ignore"):
             return length((v.T * self.D).T)
 
-    def factor(self) -> Cholesky:
+    def factor(self) -> Cholesky | Bordered[F64]:
         return self.A or Float64Gram(self.kernel).factor(self.X, np.asarray(self.noise))
 
     def forget_factor(self) -> None:
@@ -71,7 +84,7 @@ class Errors:
     def least_eigenvalue(self) -> float:
         """An estimate from well below."""
         with np.errstate(all="ignore"):
-            return float(self.D.min() ** 2 / (16 * length(self.size(self.probes))))
+            return float(self.D.min() ** 2 / max(16 * length(self.size(self.probes)), 1))
 
     @cached_property
     def probes(self) -> F64:
@@ -96,9 +109,11 @@ class Errors:
     @np.errstate(all="ignore")
     def lost_predictions(self, Z: F64, values: F64) -> Index:
         """The rows with under three digits, beside the larger of themselves and f on X."""
-        per_size = np.maximum(np.abs(values), self._scale) / self.size_of_a
-        allowed = TOLERANCE * (per_size if values.ndim == 1 else np.fmin.reduce(per_size, axis=1))
-        return self._past(allowed, Z, np.add)
+        return self._past(self._allowed(values, self.size_of_a), Z, np.add, self._weight_sizes)
+
+    def _allowed(self, values: F64, size: F64) -> F64:
+        per_size = np.maximum(np.abs(values), self._scale) / size
+        return TOLERANCE * (per_size if values.ndim == 1 else np.fmin.reduce(per_size, axis=1))
 
     @cached_property
     def _scale(self) -> F64:
@@ -106,25 +121,32 @@ class Errors:
 
     def lost_variances(self, Z: F64, values: F64) -> Index:
         """The rows with under three digits."""
-        return self._past(TOLERANCE * values, Z, _variance_error)
+        return self._past(TOLERANCE * values, Z, _variance_error, self._weight_sizes)
 
     @np.errstate(all="ignore")
     def of_variances(self, Z: F64) -> F64:
-        return self.roundoff * _variance_error(self._lengths(Z), self._weight_sizes(Z))
+        return self.roundoff * _variance_error(self.lengths(Z), self._weight_sizes(Z))
 
     @np.errstate(all="ignore")
-    def _past(self, allowed: F64, Z: F64, error: Callable[[F64, F64], F64]) -> Index:
+    def _past(
+        self, allowed: F64, Z: F64, error: Callable[[F64, F64], F64], sizes: Callable[[F64], F64]
+    ) -> Index:
         """The rows at which ε·error(√k(z, z), size(w)) is more than is allowed."""
-        lengths = self._lengths(Z)
+        lengths = self.lengths(Z)
         most = np.where(lengths > 0, lengths / np.sqrt(self.floor), 0.0)
         rows = np.flatnonzero(_COARSE * _ROUNDOFF * error(lengths, most) > allowed)
         if not rows.size:
             return rows
-        likely = self.roundoff * error(lengths[rows], self._weight_sizes(Z[rows]))
+        likely = self.roundoff * error(lengths[rows], sizes(Z[rows]))
         return rows[likely > allowed[rows]]
 
-    def _lengths(self, Z: F64) -> F64:
+    def lengths(self, Z: F64) -> F64:
+        """The root of the size of the terms that make up each variance."""
         return np.sqrt(np.abs(tiles.pairs(self.kernel, Z, Z)))
+
+    def weights(self, Z: F64) -> F64:
+        """The columns w, for which f(z) = w·y."""
+        return self.factor().solve(tiles.matrix(self.kernel, Z, self.X).T)
 
     def _weight_sizes(self, Z: F64) -> F64:
         return length(product(self.kernel, Z, self.X, self.probes), 1)
@@ -142,30 +164,82 @@ class Errors:
     @np.errstate(all="ignore")
     def of_likelihood(self) -> float:
         """aᵀEa + tr(A⁻¹E). The condition limit keeps the second term under three digits."""
-        misfit = float(self.size_of_a**2)
+        misfit = float(np.sum(self.size_of_a**2))
         return misfit * (_ROUNDOFF if _COARSE * _ROUNDOFF * misfit < TOLERANCE else self.roundoff)
 
     @np.errstate(all="ignore")
     def of_long_sums(self) -> float:
         """What Σ aᵢaⱼAᵢⱼ may lose if the order of its terms is not random."""
-        return float(UNIT_ROUNDOFF * (np.abs(self.a) @ self.D) ** 2)
+        return float(UNIT_ROUNDOFF * np.sum((self.D @ np.abs(self.a)) ** 2))
 
     @np.errstate(all="ignore")
     def of_gradient(self, negligible: F64) -> F64:
         """For each entry of the likelihood gradient; or, if that is `negligible`, a bound."""
+        t, size_of_a = self.a[0].size, length(np.ravel(self.size_of_a))  # over all t targets
         inverse_size = length(self.size(self.probes))  # the Frobenius norm of DA⁻¹D
-        weights = self.size_of_a**2 + inverse_size  # the same for aaᵀ − A⁻¹
+        weights = size_of_a**2 + t * inverse_size  # the same for aaᵀ − A⁻¹
         if (bound := np.full_like(negligible, 2**10 * _ROUNDOFF * weights))[0] < negligible.min():
             return bound
         V = np.column_stack([self.a, self.probes, self._normals / self.D[:, None]])
         errors: list[F64] = []
         for GV in (*gradient_product(self.kernel, self.X, V), (self.noise * V.T).T):  # G = ∂A
-            moved = self.size(self.factor().solve(GV[:, : 1 + _PROBES]))
-            entries = length(length(GV[:, 1 + _PROBES :] / self.D[:, None])) / len(V)
+            moved = self.size(self.factor().solve(GV[:, : t + _PROBES]))
+            entries = length(length(GV[:, t + _PROBES :] / self.D[:, None])) / len(V)
             if len(errors) < len(self.kernel.parameters):  # ∂k may cancel, to an error of ε·k
                 entries = np.maximum(entries, 1)
-            errors.append(self.size_of_a * moved[0] + length(moved[1:]) + entries * weights)
+            errors.append(size_of_a * length(moved[:t]) + t * length(moved[t:]) + entries * weights)
         return np.asarray(self.roundoff * np.array(errors))
+
+
+class KrigingErrors(Errors):
+    """The right-hand side is y less its baseline, and the rounding of that counts too."""
+
+    def __init__(
+        self, kernel: Kernel, X: F64, y: F64, noise: F64 | float, fit: Kriging[F64]
+    ) -> None:
+        assert isinstance(fit.A.inner, Cholesky)
+        super().__init__(kernel, X, y, noise, fit.A.inner, fit.a)
+        self.A, self.h, self.sizes, self.C = fit.A, fit.h, fit.A.sizes, fit.A.C
+        with np.errstate(all="ignore"):
+            self._range = np.abs(y - y[self.h.anchors[0]]).max(axis=0) / self.D.min()
+            rest = np.abs(fit.y).max(axis=0) / (CANCELLED * self.D.min())
+            self.size_of_a = self.size_of_a + np.minimum(self._range, rest)
+        if self.floor < _PROBED_FLOOR:  # the probes are needed anyway, and show a better one
+            self.floor = max(self.floor, float(self.least_eigenvalue / self.D.min() ** 2))
+
+    def factor(self) -> Bordered[F64]:
+        if isinstance(self.A, Bordered):
+            return self.A
+        return Bordered(Float64Gram(self.kernel), self.X, np.asarray(self.noise), self.h)
+
+    @np.errstate(all="ignore")
+    def lost_predictions(self, Z: F64, values: F64, *, trend: bool = False) -> Index:
+        """Of the whole prediction, or of its `trend`."""
+        allowed = self._allowed(values, self.size_of_a + self._range)
+        return self._past(allowed, Z, np.add, partial(self._weight_sizes, trend=trend))
+
+    def lengths(self, Z: F64) -> F64:
+        return self.sizes.at(Z, self.h.at(np.asarray, Z))
+
+    def weights(self, Z: F64) -> F64:
+        return self.factor().weights(Z)
+
+    def _weight_sizes(self, Z: F64, *, trend: bool = False) -> F64:
+        b = (self.D[:, None] * self._normals)[self.h.anchors] - self.C.T @ self.probes
+        by_kernel = 0 if trend else product(self.kernel, Z, self.X, self.probes)
+        return length(self.h.at(np.asarray, Z) @ b + by_kernel, 1)
+
+
+def errors_of(kernel: Kernel, y: F64, noise: F64 | float, fit: Any) -> Errors:
+    """The estimates for a fit in float64. It raises if its coefficients are lost."""
+    require_representable(fit.a, fit.y)
+    if isinstance(fit, Kriging):
+        errors: Errors = KrigingErrors(kernel, fit.X, y, noise, fit)
+    else:
+        errors = Errors(kernel, fit.X, y, noise, fit.A, fit.a)
+    if errors.loses_coefficients():
+        raise IllConditioned("leaves the coefficients under three digits")
+    return errors
 
 
 def _variance_error(deviation: F64, weight_size: F64) -> F64:

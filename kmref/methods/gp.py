@@ -1,4 +1,4 @@
-"""Gaussian process regression: f ~ GP(0, k), and y = f(X) + noise."""
+"""Gaussian process regression: f ~ GP(mean, k), and y = f(X) + noise."""
 
 from dataclasses import dataclass, field
 from typing import Any, Generic
@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.linalg import Factor, Gram, I, M, cholesky, dot, log, pi, sqrt
+from kmref.linalg import Factor, Gram, I, M, cholesky, dot, log, pi, sqrt, total
 from kmref.linalg.vocabulary import normal_quantile
 from kmref.methods import gp_variance
+from kmref.methods.baseline import Baseline, Trend
 from kmref.methods.expansion import Regression, expansion
 from kmref.methods.sampling import draws
 from kmref.methods.solution import Solution, in_range
@@ -21,7 +22,7 @@ from kmref.runtime.caching import cached_property
 
 @dataclass
 class Posterior(Generic[M]):
-    """Algorithm 2.1 of Rasmussen and Williams."""
+    """Algorithm 2.1 of Rasmussen and Williams, for y less its mean. For a trend, see `Kriging`."""
 
     k: Gram[M]
     X: F64
@@ -55,27 +56,64 @@ def interval_end(mean: M, variance: M, noise: M, level: M, side: M) -> M:
     return mean + side * normal_quantile(level) * sqrt(variance + noise)
 
 
-def fit_gp(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, noise_variance: ArrayLike) -> "GPFit":
-    """The posterior of a zero-mean process. `noise_variance` is one number, or one per point."""
+def fit_gp(
+    kernel: Kernel,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    noise_variance: ArrayLike,
+    mean: ArrayLike = 0.0,
+    trend: Trend | None = None,
+) -> "GPFit":
+    """The posterior of f ~ GP(mean, k), given y = f(X) + noise, of shape (n,) or (n, t).
+
+    `noise_variance` is one number, or one per point. `mean` is known: one number, or one per column
+    of y. A "constant", "linear" or "quadratic" `trend` is estimated by generalised least squares,
+    and its uncertainty is in the variance: that is ordinary or universal kriging.
+    It refuses points that cannot determine the trend, a conditionally definite kernel without the
+    trend that it needs, and a system that would keep under three digits and is too large for balls.
+    """
     data = training(kernel, X)
     n = len(data.X)
-    return condition_on(data, targets(y, n), checked_noise(noise_variance, n))
+    return condition_on(
+        data, targets(y, n, many=True), checked_noise(noise_variance, n), mean, trend
+    )
 
 
-def condition_on(data: Training, y: F64, noise: F64 | float, *, certified: bool = False) -> "GPFit":
-    solution = Solution(Posterior, data, y, noise, "noise_variance", "fit_gp", certified)
-    return GPFit(expansion(data, solution.coef), y, noise, solution)
+def condition_on(
+    data: Training,
+    y: F64,
+    noise: F64 | float,
+    mean: ArrayLike = 0.0,
+    trend: Trend | None = None,
+    *,
+    certified: bool = False,
+) -> "GPFit":
+    """`fit_gp`, for data that have been checked."""
+    baseline = Baseline.of(data, y, noise, mean, trend, exact=certified)
+    given = Posterior, data, y, noise, "noise_variance", "fit_gp", certified
+    solution = Solution(*given, baseline=baseline)
+    return GPFit(expansion(data, solution.coef), y, noise, solution, trend=trend)
 
 
 @dataclass(frozen=True, eq=False)
 class GPFit(Regression):
-    """The posterior of the latent function f. Only `interval` adds the noise. `coef` is A⁻¹y."""
+    """The posterior of the latent function f. Only `interval` adds the noise.
+
+    `coef` is A⁻¹(y − the mean or trend). With several targets, each output that depends on y has a
+    last axis for them, and the likelihood is the sum of theirs.
+    """
 
     noise_variance: F64 | float
     solution: Solution[Posterior[Any]] = field(repr=False)
+    trend: Trend | None = field(default=None, kw_only=True)
 
     def mean(self, Z: ArrayLike) -> F64:
-        return self.solution.predictions(Posterior.mean, self.function.points(Z))
+        return self.solution.predictions(lambda p, at: p.mean(at), self.function.points(Z))
+
+    def trend_at(self, Z: ArrayLike) -> F64:
+        """The estimated polynomial, or else the known mean."""
+        return self.solution.trend_at(self.function.points(Z))
 
     def variance(self, Z: ArrayLike) -> F64:
         return gp_variance.variance(self.solution, self.function.points(Z))
@@ -85,7 +123,10 @@ class GPFit(Regression):
 
     @cached_property
     def log_marginal_likelihood(self) -> float:
-        return self.solution.likelihood(Posterior.log_marginal_likelihood)
+        """With a trend, that of what the trend leaves of y: the restricted likelihood."""
+        if self.y.ndim == 2:
+            return self.solution.likelihood(lambda p: total(p.log_marginal_likelihood()))
+        return self.solution.likelihood(lambda p: p.log_marginal_likelihood())
 
     @cached_property
     def condition(self) -> float:
@@ -103,24 +144,29 @@ class GPFit(Regression):
         noise = np.broadcast_to(self._noise_at(noise_variance, len(points)), len(points))
         if (probability := validation.number(level, "level")) >= 1:
             raise ValueError(f"level must be a probability below 1, such as 0.95, not {level}")
-        given = np.asarray(probability), np.array([[-1.0], [1.0]])
+        # The points go on the last axis, after those of the two ends and of the targets.
+        given = np.asarray(probability), np.reshape([-1.0, 1.0], (2, *[1] * self.y.ndim))
 
         def in_balls(p: Posterior[Any], rows: slice) -> Any:
             at, rest = points[rows], map(p.k.array, (noise[rows], *given))
-            return interval_end(p.mean(at), p.variance(at), *rest).T
+            return interval_end(
+                self.solution.restored(p, at, p.mean(at)).T, p.variance(at), *rest
+            ).T
 
-        if self.solution.certified:
-            low, high = self.solution.by_rows("an interval", in_balls, len(points)).reshape(-1, 2).T
+        if self.solution.certified and len(points):
+            ends = self.solution.by_rows("an interval", in_balls, len(points))
         else:
-            moments = self.mean(points), self.variance(points), noise
-            low, high = in_range("an interval", lambda: interval_end(*moments, *given))
-        return low, high
+            moments = self.mean(points).T, self.variance(points), noise
+            ends = in_range("an interval", lambda: interval_end(*moments, *given)).T
+        return ends[..., 0], ends[..., 1]
 
     def sample(self, Z: ArrayLike, count: int = 1, *, rng: int | np.random.Generator) -> F64:
         """Draws of f(Z), one in each row."""
         points, errors = self.function.points(Z), self.solution.errors
         error = (lambda: errors.of_variances(points)) if errors else (lambda: 0.0)
-        return self.mean(points) + draws(self.covariance(points), count, rng, error)
+        count, mean = validation.whole_number(count, "count"), self.mean(points)
+        found = draws(self.covariance(points), count * self.y[0].size, rng, error)
+        return mean + np.moveaxis(found.reshape(count, *mean.T.shape), -1, 1)
 
     def _noise_at(self, noise_variance: ArrayLike | None, rows: int) -> F64 | float:
         if noise_variance is not None:

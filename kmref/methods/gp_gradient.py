@@ -13,6 +13,7 @@ from kmref.linalg.derivatives import derivative_traces, minus_outer
 from kmref.linalg.matrices import N
 from kmref.methods.accuracy import TOLERANCE
 from kmref.methods.gp import GPFit, Posterior
+from kmref.methods.kriging import Kriging
 from kmref.methods.solution import Solution
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import parallel
@@ -24,8 +25,11 @@ _NEGLIGIBLE = 1e-12  # a smaller derivative gets as many decimals as this one, s
 _SHARP = 1e-7  # a gradient with a larger relative error is worth some seconds in balls
 
 
-def gradient(p: Posterior[N]) -> N:
-    """∂ log p(y)/∂log θ = ½ tr((aaᵀ − A⁻¹) ∂A/∂log θ)"""
+def gradient(p: Posterior[N] | Kriging[N]) -> N:
+    """∂ log p(y)/∂log θ = ½ tr((aaᵀ − A⁻¹) ∂A/∂log θ), summed over the columns of y.
+
+    With a trend, A⁻¹ is the upper left block of the inverse of the bordered matrix.
+    """
     return derivative_traces(p.k, p.X, p.noise, minus_outer(p.A.inverse(), p.a)) / -2
 
 

@@ -8,9 +8,11 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.kernels import Kernel, balls
+from kmref.methods.baseline import Baseline, Trend
 from kmref.methods.gp import GPFit, condition_on
 from kmref.methods.training import checked_noise, targets, training
 from kmref.methods.tuning import starts
@@ -44,6 +46,8 @@ def tune_gp(
     y: ArrayLike,
     *,
     noise_variance: ArrayLike,
+    mean: ArrayLike = 0.0,
+    trend: Trend | None = None,
     fixed: Collection[str] = (),
     bounds: Mapping[str, tuple[float, float]] | None = None,
     max_evaluations: int = 2000,
@@ -52,23 +56,29 @@ def tune_gp(
 
     `fixed` and `bounds` use the names in `kernel.parameters`, and "noise_variance". The search is
     over logarithms, so a parameter that is 0 stays 0. Per-point noise moves by a common factor.
-    `max_evaluations` limits each climb.
+    `max_evaluations` limits each climb. `y`, `mean` and `trend` are those of `fit_gp`: the columns
+    of y share the parameters, and with a trend the likelihood is the restricted one.
     """
     data = training(kernel, X)
     n = len(data.X)
-    values, noise = targets(y, n), checked_noise(noise_variance, n)
+    values, noise = targets(y, n, many=True), checked_noise(noise_variance, n)
     budget = validation.whole_number(max_evaluations, "max_evaluations")
     require_memory(2 * 8 * n * n, f"tuning on {n:,} points", "tune on a subsample")
     balls.require_defined_at(kernel, data.X, "X")
-    landscape = Landscape.of(kernel, data.X, values, noise, fixed, bounds or {})
+    baseline = Baseline.of(data, values, noise, mean, trend)
+    rest = baseline.taken_from(np.asarray, data.X, values) if baseline else values
+    landscape = Landscape.of(kernel, data.X, rest, noise, fixed, bounds or {})
+    landscape.h = baseline.h if baseline else None
+    if not landscape.count:
+        raise ValueError(f"a {trend} trend fits any {n} points, which leaves nothing to tune on")
 
     at_edge, flat = False, tuple[str, ...]()
     if landscape.names:
         peak = _highest_peak(landscape, budget)
         kernel, noise = landscape.model(peak.point.sizes)
         at_edge, flat = peak.at_edge, peak.flat
-    fit = condition_on(replace(data, kernel=kernel), values, checked_noise(noise, n))
-    return TunedGPFit(fit.function, fit.y, fit.noise_variance, fit.solution, at_edge, flat)
+    fit = condition_on(replace(data, kernel=kernel), values, checked_noise(noise, n), mean, trend)
+    return TunedGPFit(**vars(fit), at_edge=at_edge, flat=flat)
 
 
 def _highest_peak(landscape: Landscape, budget: int) -> Peak:

@@ -34,12 +34,12 @@ def covariance(solution: Solution[Any], Z: F64) -> F64:
     require_memory(each * m * (2 * m + len(solution.X)), f"the covariance of {m:,} points", remedy)
     C, lost = np.zeros((m, m)), np.ones(m, dtype=bool)
     variances = np.zeros(m)
-    if fast := solution.fast:
+    if (fast := solution.fast) and solution.errors:
         C = fast.covariance(Z, Z)
         at, twins, lost = _mend(solution, Z, variances := C.diagonal().copy())
         if at.size:
             noise = _noise(solution)[twins]
-            rows = noise[:, None] * _weights(solution, Z)[twins]
+            rows = noise[:, None] * solution.errors.weights(Z)[twins]
             for i in np.argsort(-noise):  # the less noise, the smaller the error
                 C[at[i]] = C[:, at[i]] = rows[i]
     if solution.certified:
@@ -66,7 +66,7 @@ def _mend(solution: Solution[Any], Z: F64, variances: F64) -> tuple[Index, Index
     It gives those rows of Z, their rows in X, and the other rows that have lost their digits.
     """
     assert solution.errors
-    prior, lost = tiles.pairs(solution.kernel, Z, Z), np.zeros(len(Z), dtype=bool)
+    prior, lost = solution.errors.lengths(Z) ** 2, np.zeros(len(Z), dtype=bool)
     at = twins = np.flatnonzero(variances < _CANCELLED * prior)
     if at.size:
         twins = _rows_in_training(solution, Z[at])
@@ -74,7 +74,7 @@ def _mend(solution: Solution[Any], Z: F64, variances: F64) -> tuple[Index, Index
         # It is better while w is near 1, where the variance is near the noise.
         near = (twins >= 0) & (noise < prior[at]) & (variances[at] + rounding > noise / 2)
         at, twins = at[near], twins[near]
-        w = _weights(solution, Z[at])[twins, np.arange(len(at))]
+        w = solution.errors.weights(Z[at])[twins, np.arange(len(at))]
         at, twins, w = at[w > 1 / 4], twins[w > 1 / 4], w[w > 1 / 4]
         variances[at] = _noise(solution)[twins] * w
     lost[solution.errors.lost_variances(Z, variances)] = True
@@ -110,11 +110,6 @@ def _rows_in_training(solution: Solution[Any], Z: F64) -> Index:
 
 def _noise(solution: Solution[Any]) -> F64:
     return np.broadcast_to(solution.noise, len(solution.X))
-
-
-def _weights(solution: Solution[Any], Z: F64) -> F64:
-    assert solution.errors
-    return solution.errors.factor().solve(tiles.matrix(solution.kernel, Z, solution.X).T)
 
 
 def _require_nonnegative(solution: Solution[Any], variances: F64) -> None:

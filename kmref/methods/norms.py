@@ -30,7 +30,18 @@ def rkhs_norms(f: Expansion, solution: Solution[Any] | None = None) -> F64:
     """The norm for each target: that of the `solution`, where f is too far from it."""
     if solution is None:
         return _of_coefficients(f)
-    if solution.errors:
+    if solution.errors and solution.h:
+        with np.errstate(all="ignore"):  # here k(x, x) bounds nothing, but the solver's sizes do
+            errors, norms = (
+                solution.errors,
+                rkhs_norm(Float64Gram(f.kernel), solution.X, solution.coef),
+            )
+            error = errors.of_norm() + errors.size_of_a * np.sqrt(errors.roundoff * TOLERANCE)
+        if (error <= TOLERANCE * norms).all() and np.isfinite(norms).all():
+            return norms
+        if len(solution.X) > _CHEAP_IN_BALLS and not solution.is_quick():
+            raise solution.refusal("the RKHS norm cancels in float64")
+    elif solution.errors:
         norms = _of_coefficients(f)
         if (solution.errors.of_norm() <= TOLERANCE * norms).all() or not solution.is_quick():
             return norms

@@ -7,7 +7,7 @@ three digits there: the same text gives those in balls.
 import contextlib
 import math
 from collections.abc import Callable
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 import numpy as np
 from flint import ctx
@@ -16,11 +16,13 @@ from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import PRECISIONS, at_rising_precision, working_precision
 from kmref.kernels import balls, tiles
 from kmref.linalg.balls import BallGram
-from kmref.linalg.float64 import Float64Gram, IllConditioned, require_representable
+from kmref.linalg.float64 import Float64Gram, IllConditioned
 from kmref.linalg.fractions import FractionGram, NotRational
 from kmref.linalg.matrices import Gram
-from kmref.methods.accuracy import TOLERANCE, Errors
-from kmref.methods.training import Training
+from kmref.methods.accuracy import TOLERANCE, Errors, KrigingErrors, errors_of
+from kmref.methods.baseline import Baseline
+from kmref.methods.kriging import Kriging
+from kmref.methods.training import Training, repeated_rows
 from kmref.runtime.errors import PrecisionError, SingularError
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
@@ -35,6 +37,7 @@ _KEPT_ROWS = 500  # up to here, the balls of a repair take little room, and serv
 class Method(Protocol):
     """The matrix A, and a = A⁻¹y, in some arithmetic."""
 
+    k: Any
     A: Any
     a: Any
 
@@ -46,6 +49,8 @@ class Solution(Generic[Model]):
     """`fast` is `method(k, X, y, noise)` in float64, and `errors` its likely errors, if it has any.
 
     `name` is the user's word for the noise, and `function` the name of the fit that they called.
+    The noise is divided by any `weights`. The method sees y less any `baseline`, and if that has a
+    trend, `Kriging` takes its place.
     """
 
     def __init__(
@@ -57,8 +62,13 @@ class Solution(Generic[Model]):
         name: str,
         function: str,
         certified: bool,
+        *,
+        baseline: Baseline | None = None,
+        weights: F64 | None = None,
     ) -> None:
-        self.method, self.kernel, self.X, self.y, self.noise = method, data.kernel, data.X, y, noise
+        self.method, self.kernel, self.X, self.y = method, data.kernel, data.X, y
+        self.baseline, self.h = baseline, baseline.h if baseline else None
+        self.shift, self.weights, self.noise = noise, weights, per_weight(noise, weights)
         self.name, self.function, self.certified = name, function, certified
         self.fast: Model | None = None
         self.errors: Errors | None = None
@@ -68,6 +78,8 @@ class Solution(Generic[Model]):
                 self.coef = self._solve_in_float64()
                 return
             except IllConditioned as cause:
+                if self.h and (pair := repeated_rows(self.X, self.noise)):
+                    raise singular(name, f"X has the point {self.X[pair[0]]} twice") from None
                 if not self.is_quick():
                     failure = f"float64 cannot solve this system: K + {name}·I {cause}"
                     raise self.refusal(failure) from None
@@ -80,15 +92,17 @@ class Solution(Generic[Model]):
 
     def _solve_in_float64(self) -> F64:
         fast = self._solve(Float64Gram(self.kernel))
-        coef = require_representable(fast.a, self.y)
-        errors = Errors(self.kernel, self.X, self.y, self.noise, fast.A, coef)
-        if errors.loses_coefficients():
-            raise IllConditioned("leaves the coefficients under three digits")
-        self.fast, self.errors = fast, errors
-        return coef
+        self.errors, self.fast = errors_of(self.kernel, self.y, self.noise, fast), fast
+        return self.errors.a
 
     def _solve(self, k: Gram[Any]) -> Model:
-        return self.method(k, self.X, k.array(self.y), k.array(self.noise))
+        noise = k.array(self.shift)
+        if self.weights is not None:
+            noise = per_weight(noise, k.array(self.weights))
+        if self.baseline is None:
+            return self.method(k, self.X, k.array(self.y), noise)
+        given = k, self.X, self.baseline.taken_from(k.array, self.X, self.y), noise
+        return cast(Model, Kriging(*given, self.h)) if self.h else self.method(*given)
 
     def forget_factor(self) -> None:
         """Free the n × n matrix of a float64 fit whose outputs need only the coefficients."""
@@ -102,22 +116,42 @@ class Solution(Generic[Model]):
             return in_range(what, lambda: output(fast))
         return self.in_balls(what, output)
 
-    def predictions(self, output: Callable[[Model, F64], Any], Z: F64) -> F64:
-        """k(Z, X)·a, which cancels where a is large and Z is far from the training points."""
+    def restored(self, model: Model, Z: F64, values: Any) -> Any:
+        """Values of the model at Z, with the baseline put back."""
+        return values + self.baseline.at(model.k.array, Z) if self.baseline else values
+
+    def predictions(
+        self, output: Callable[[Model, F64], Any], Z: F64, *, trend: bool = False
+    ) -> F64:
+        """k(Z, X)·a, which cancels where a is large and Z is far from the training points.
+
+        The output may instead be the `trend` alone.
+        """
+
+        def at(model: Model, points: F64) -> Any:
+            return self.restored(model, points, output(model, points))
+
         lost = np.arange(len(Z))
-        if self.fast and self.errors:
-            values: F64 = output(self.fast, Z)
-            lost = self.errors.lost_predictions(Z, values)
+        if (fast := self.fast) and self.errors:
+            values = in_range("a prediction", lambda: at(fast, Z)) if self.baseline else at(fast, Z)
+            if isinstance(self.errors, KrigingErrors):
+                lost = self.errors.lost_predictions(Z, values, trend=trend)
+            else:
+                lost = self.errors.lost_predictions(Z, values)
         else:
             remedy = "predict fewer points at a time"
             require_memory(24 * len(Z) * self.y[0].size, f"{len(Z):,} predictions", remedy)
             values = np.empty((len(Z), *self.y.shape[1:]))
         if lost.size:
             points = Z[lost]
-            values[lost] = self.by_rows(
-                "a prediction", lambda f, i: output(f, points[i]), len(lost)
-            )
+            values[lost] = self.by_rows("a prediction", lambda f, i: at(f, points[i]), len(lost))
         return values
+
+    def trend_at(self, Z: F64) -> F64:
+        """The estimated polynomial, or else the known mean."""
+        if self.h:
+            return self.predictions(lambda model, at: cast(Any, model).trend(at), Z, trend=True)
+        return np.zeros((len(Z), *self.y.shape[1:])) + (self.baseline.level if self.baseline else 0)
 
     def likelihood(self, output: Callable[[Model], Any]) -> float:
         what = "the log marginal likelihood"
@@ -139,9 +173,13 @@ class Solution(Generic[Model]):
         return at_rising_precision(estimate, "no precision gives the condition number")
 
     def is_quick(self, solves: float = 1) -> bool:
-        """Whether so many solves in balls take only seconds. Only a positive noise can say so."""
+        """Whether so many solves in balls take only seconds.
+
+        A positive noise bounds the bits that they need. A spline needs few without it, since its
+        eigenvalues fall only as a power of the gaps between points.
+        """
         if (least := float(np.min(self.noise))) == 0:
-            return False
+            return not self.kernel.is_definite and 4 * solves * len(self.X) ** 3 <= _QUICK_ROWS**3
         size = np.abs(tiles.pairs(self.kernel, self.X, self.X)).max() + least
         bits = max(64 + math.log2(len(self.X)) + math.log2(size) - math.log2(least), 128)
         return bool(solves * len(self.X) ** 3 * (bits / 128) ** 2 <= _QUICK_ROWS**3)
@@ -214,6 +252,14 @@ class Solution(Generic[Model]):
             return self._solve(FractionGram(self.kernel))
         except ZeroDivisionError:
             raise singular(self.name, "its determinant is exactly 0") from None
+
+
+def per_weight(noise: F64 | float, weights: F64 | None) -> F64 | float:
+    """A row of weight w counts as w rows, whose mean has 1/w of the noise."""
+    if weights is None:
+        return noise
+    with np.errstate(over="ignore"):
+        return noise / weights
 
 
 def singular(name: str, proof: str) -> SingularError:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
@@ -66,6 +67,15 @@ def checked_noise(noise_variance: ArrayLike, rows: int, of: str = "X") -> F64 | 
     if (least := noise.min(initial=0)) < 0:
         raise ValueError(f"noise_variance must be 0 or more, not {least}")
     return frozen(noise) if noise.ndim else float(noise)
+
+
+def repeated_rows(X: F64, noise: F64 | float) -> tuple[int, int] | None:
+    """Two equal points without noise, which make any system singular."""
+    seen: dict[bytes, int] = {}
+    for row in np.flatnonzero(np.broadcast_to(noise, len(X)) == 0).tolist():
+        if (twin := seen.setdefault((X[row] + 0.0).tobytes(), row)) != row:
+            return twin, row
+    return None
 
 
 def require_length(length: int, rows: int, name: str = "y") -> None:

@@ -80,6 +80,8 @@ def gp(
 
     The band is `fit.interval`: for a new observation, or for f itself with `noise_variance=0`.
     """
+    if fit.y.ndim != 1:
+        raise ValueError(f"fit must have one target, but its y has the shape {fit.y.shape}")
     given = _line(z, "z")
     order = np.argsort(given)
     grid = given[order]

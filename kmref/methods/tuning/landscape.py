@@ -3,24 +3,20 @@
 import contextlib
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from kmref.kernels import Kernel
 from kmref.kernels.gradients import gradient_product
-from kmref.linalg.float64 import (
-    Cholesky,
-    Float64Gram,
-    IllConditioned,
-    coarseness,
-    condition_limit,
-    require_representable,
-)
-from kmref.methods.accuracy import Errors
+from kmref.linalg.bordered import Bordered
+from kmref.linalg.float64 import Cholesky, Float64Gram, IllConditioned, coarseness, condition_limit
+from kmref.linalg.polynomials import Polynomials
+from kmref.methods.accuracy import errors_of
 from kmref.methods.gp import Posterior
 from kmref.methods.gp_gradient import NOISE, gradient, hyperparameter_names
+from kmref.methods.kriging import Kriging
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 from kmref.runtime.caching import cached_property
 from kmref.runtime.errors import PrecisionError, TooLargeError
@@ -51,7 +47,10 @@ class Point:
 
 @dataclass(eq=False)
 class Landscape:
-    """`names` are the free parameters. `given`, `low` and `high` hold a size for each of them."""
+    """`names` are the free parameters. `given`, `low` and `high` hold a size for each of them.
+
+    y is what the mean leaves of the targets, and `h` is the basis of a trend.
+    """
 
     kernel: Kernel
     X: F64
@@ -65,6 +64,7 @@ class Landscape:
     places: Index  # among all the hyperparameters
     refusal: ValueError | None = None  # the latest
     _normal: tuple[F64, F64] | None = None
+    h: Polynomials | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(
@@ -94,6 +94,11 @@ class Landscape:
         low, high = np.maximum(ends, 0).T
         places = np.array([every.index(name) for name in names], np.intp)
         return cls(kernel, X, y, noise, names, signs, np.abs(given), low, high, places)
+
+    @property
+    def count(self) -> int:
+        """How many independent numbers the likelihood is of."""
+        return (len(self.y) - len(self.h or ())) * math.prod(self.y.shape[1:])
 
     @cached_property
     def edge(self) -> float:
@@ -151,8 +156,9 @@ class Landscape:
         kernel, noise = self.model(point.sizes)
         A = self._factor(point.sizes)
         a = A.solve(self.y)
-        B = np.column_stack([gradient_product(kernel, self.X, a).T, noise * a])
-        return np.nan_to_num(A.quadratic_diagonal(B[:, self.places]) / 2)
+        B = np.concatenate([gradient_product(kernel, self.X, a), [(noise * a.T).T]])[self.places]
+        terms = A.quadratic_diagonal(B.swapaxes(0, 1).reshape(len(a), -1))
+        return np.nan_to_num(np.asarray(terms.reshape(len(B), -1).sum(axis=1) / 2))
 
     def _excess_slopes(self, point: Point) -> F64:
         """By differences. They change slowly, so those of a nearby point will do."""
@@ -168,25 +174,23 @@ class Landscape:
         self._normal = point.sizes, slopes
         return slopes
 
-    def _factor(self, sizes: F64) -> Cholesky:
+    def _factor(self, sizes: F64) -> Cholesky | Bordered[F64]:
         kernel, noise = self.model(sizes)
+        if self.h:
+            return Bordered(Float64Gram(kernel), self.X, np.asarray(noise), self.h)
         return Float64Gram(kernel).factor(self.X, np.asarray(noise))
 
     @np.errstate(all="ignore")
-    def _fitted(self, sizes: F64) -> tuple[Point, Posterior[F64]] | None:
-        sizes, n = np.clip(sizes, self.low, self.high), len(self.y)
+    def _fitted(self, sizes: F64) -> tuple[Point, Posterior[F64] | Kriging[F64]] | None:
+        sizes, n = np.clip(sizes, self.low, self.high), self.count
         try:
             if not (np.isfinite(sizes).all() and sizes.all()):
                 raise PrecisionError("a parameter has left the range of float64")
             kernel, noise = self.model(sizes)
-            fit = Posterior(Float64Gram(kernel), self.X, self.y, np.asarray(noise))
-            assert isinstance(fit.A, Cholesky)
-            errors = Errors(
-                kernel, self.X, self.y, noise, fit.A, require_representable(fit.a, self.y)
-            )
-            if errors.loses_coefficients():
-                raise IllConditioned("leaves the coefficients under three digits")
-            if not math.isfinite(likelihood := float(fit.log_marginal_likelihood())):
+            given = Float64Gram(kernel), self.X, self.y, np.asarray(noise)
+            fit = Kriging(*given, self.h) if self.h else Posterior(*given)
+            errors = errors_of(kernel, self.y, noise, fit)
+            if not math.isfinite(likelihood := float(fit.log_marginal_likelihood().sum())):
                 raise PrecisionError("the likelihood overflows float64")
         except TooLargeError:
             raise
@@ -194,9 +198,11 @@ class Landscape:
             prefix = f"K + {NOISE}·I " if isinstance(refusal, IllConditioned) else ""
             self.refusal = ValueError(f"{prefix}{refusal}")
             return None
-        misfit, near = float(self.y @ fit.a), n > fit.A.floor * self.edge
-        excess = max(math.log(fit.A.condition / self.edge), 0) if near else 0.0
-        error = 4 * UNIT_ROUNDOFF * (float(errors.size_of_a**2) + near * fit.A.condition_bound)
+        A = fit.A.inner if isinstance(fit.A, Bordered) else fit.A
+        assert isinstance(A, Cholesky)
+        misfit, near = float(np.vdot(self.y, fit.a)), len(self.y) > A.floor * self.edge
+        excess = max(math.log(A.condition / self.edge), 0) if near else 0.0
+        error = 4 * UNIT_ROUNDOFF * (float(np.sum(errors.size_of_a**2)) + near * A.condition_bound)
         # The penalty must outweigh the slope by the log of a variance: up to (n + misfit)/2.
         # It changes only in large steps, so that it adds no slope of its own.
         stiffness = n * 4.0 ** math.floor(math.log(max(misfit / n, 1), 4))

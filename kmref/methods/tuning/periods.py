@@ -39,12 +39,12 @@ def likely_periods(X: F64, y: F64) -> list[float]:
             continue
         t = (x - x.min()) / extent
         trend = np.vander(t, 3)
-        rest = y / np.abs(y).max()
+        rest = y.reshape(len(y), -1) / np.abs(y).max()
         rest = rest - trend @ np.linalg.lstsq(trend, rest)[0]
         cycles = np.arange(1, len(x) / 2, 1 / _OVERSAMPLING)
         power = np.concatenate(
             [
-                np.abs(np.exp(2j * np.pi * np.outer(cycles[part], t)) @ rest)
+                np.abs(np.exp(2j * np.pi * np.outer(cycles[part], t)) @ rest).sum(axis=1)
                 for part in tiles.spans(len(cycles), 64)
             ]
         )

@@ -45,9 +45,10 @@ class Scales:
         self._sample = np.linspace(0, len(X) - 1, min(len(X), _SAMPLE)).astype(int)
         self._shortest, self._longest = np.log(self._ladders())
         with np.errstate(over="ignore", under="ignore"):
-            self._mean_square = float(_rms(y) ** 2) or 1.0
+            self._mean_square = float(_rms(y.ravel()) ** 2) or 1.0
             # The variance of a nearly constant y is less than float64 can add to K.
-            self._variance = max(float(_rms(y - y.mean()) ** 2), 1e-7 * self._mean_square)
+            variance = float(_rms((y - y.mean(axis=0)).ravel()) ** 2)
+            self._variance = max(variance, 1e-7 * self._mean_square)
         self.usual = self.sizes(0.7)
 
     @np.errstate(all="ignore")
@@ -74,6 +75,9 @@ class Scales:
 
     def _diagonal_slopes(self, sizes: F64) -> F64:
         kernel = self.landscape.model(sizes)[0]
+        if not kernel.is_definite:  # its diagonal may be 0, and says nothing of its size
+            points = self.landscape.X[self._sample]
+            return np.asarray(np.abs(gradient_block(kernel, points, points)).mean(axis=(1, 2)))
         points = self.landscape.X[self._sample[: 1 if kernel.is_stationary else None]]
         return np.asarray(np.einsum("pii->p", gradient_block(kernel, points, points)) / len(points))
 

@@ -97,7 +97,7 @@ def _with_less_signal(scales: Scales, sizes: F64) -> Point | None:
 @np.errstate(all="ignore")
 def _rescaled(scales: Scales, point: Point) -> Point:
     """K and the noise times their best common factor, c = yᵀA⁻¹y/n, which needs no new fit."""
-    landscape, n = scales.landscape, len(scales.landscape.y)
+    landscape, n = scales.landscape, scales.landscape.count
     c = np.float64(point.misfit / n)
     sizes = point.sizes * c**scales.by_amplitude
     allowed = np.clip(sizes, landscape.low, landscape.high).clip(1e-280, 1e280)
