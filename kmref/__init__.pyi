@@ -20,6 +20,7 @@ from .gram.feature_space import normalize as normalize
 from .gram.features import polynomial_features as polynomial_features
 from .gram.heuristics import gram_bytes as gram_bytes
 from .gram.heuristics import median_heuristic as median_heuristic
+from .gram.precomputed import Precomputed as Precomputed
 from .gram.psd import PSDResult as PSDResult
 from .gram.psd import psd_test as psd_test
 from .gram.spectrum import condition_number as condition_number

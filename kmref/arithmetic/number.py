@@ -7,7 +7,13 @@ import numpy as np
 
 from kmref.runtime.arrays import F64
 
-# On the axis of coordinates: one, a slice, or a new such axis. "point" makes a point of a vector.
+
+class Picked(tuple[int, ...]):
+    """Some coordinates, by their positions. A plain tuple stands for a slice."""
+
+
+# On the axis of coordinates: one, a slice, some, or a new such axis.
+# "point" makes a point of a vector.
 Selection: TypeAlias = int | tuple[int | None, ...] | Literal["point"] | None
 
 
@@ -111,4 +117,6 @@ def power(base: Value, exponent: int) -> Value:
 def select(value: Any, selection: Selection) -> Any:
     if selection == "point":
         return value[None, None]
+    if isinstance(selection, Picked):
+        return value[..., list(selection)]
     return value[..., slice(*selection) if isinstance(selection, tuple) else selection]

@@ -15,7 +15,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from kmref.arithmetic.advice import FormulaError, about_constant, about_power, instead_of
-from kmref.arithmetic.number import Selection, power, select
+from kmref.arithmetic.number import Picked, Selection, power, select
 
 Operand: TypeAlias = "Symbol | int | float"
 
@@ -95,6 +95,8 @@ class Symbol:
                 return self._selected(int(k), vector=False)
             case (rest, slice() as some) if rest is ... and self.vector:
                 return self._selected((some.start, some.stop, some.step), vector=True)
+            case (rest, [*some]) if rest is ... and self.vector and {*map(type, some)} == {int}:
+                return self._selected(Picked(some), vector=True)
         raise instead_of(f"the index {index!r}", "index")
 
     def _selected(self, selection: Selection, *, vector: bool) -> "Symbol":

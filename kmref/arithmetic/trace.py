@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from kmref.arithmetic.advice import FormulaError
-from kmref.arithmetic.number import select
+from kmref.arithmetic.number import Picked, select
 from kmref.arithmetic.primitive import Primitive
 from kmref.arithmetic.symbol import Symbol, as_point, symbol
 from kmref.runtime.arrays import F64
@@ -85,6 +85,7 @@ class Trace:
             for function, inputs in steps
             if function is select and inputs[0] < 2
         ]
+        picked += [k for some in picked if isinstance(some, Picked) for k in some]
         self.fewest_columns = max([1, *(max(k + 1, -k) for k in picked if isinstance(k, int))])
 
     def constants(self, lift: Callable[[F64], object]) -> list[object]:

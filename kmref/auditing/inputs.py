@@ -71,7 +71,7 @@ def saved_matrix(
     point_format: str | None,
 ) -> SavedMatrix:
     K, left, right = readings
-    kernel = parse_kernel(kernel) if isinstance(kernel, str) else require_kernel(kernel)
+    kernel = require_kernel(parse_kernel(kernel) if isinstance(kernel, str) else kernel, left)
     X, x_printing = _points(left, point_format)
     Z, z_printing = (X, x_printing) if right is None else _points(right, point_format)
     kernel.accepted(X, left, "X")

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from kmref.cases.case import INTEGER_LAYOUTS, LAYOUTS, C, Case
+from kmref.gram import precomputed as precomputed  # a class is known once it is imported
 from kmref.kernels import Kernel
 from kmref.kernels.catalogue import kernel_kinds
 from kmref.kernels.formula import made

@@ -1,7 +1,8 @@
 """Read a kernel from text such as "2 * RBF(lengthscale=1.3) + Linear()". Nothing is evaluated.
 
 Python's parser gives the tree, and only these nodes have a meaning: the kernel classes,
-`RBF.from_gamma(...)`, `.normalized()`, numbers, strings, tuples, lists and `+ - * / **`.
+`RBF.from_gamma(...)`, `.normalized()`, `.on(...)`, `.named(...)`, numbers, strings, tuples,
+lists and `+ - * / **`.
 """
 
 import ast
@@ -12,6 +13,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from kmref.gram import precomputed as precomputed  # a class is known once it is imported
 from kmref.kernels import RBF, Kernel, Normalized
 from kmref.kernels.catalogue import kernel_kinds
 
@@ -26,6 +28,7 @@ _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Div: operator.truediv,
     ast.Pow: operator.pow,
 }
+_METHODS = {"normalized": [], "on": ["columns"], "named": ["name"]}
 _EXAMPLE = '"2 * RBF(lengthscale=1.3) + Linear()"'
 
 
@@ -42,7 +45,7 @@ def parse_kernel(text: str) -> Kernel:
 
 def _evaluations(kernel: Kernel) -> int:
     """How many formulas one value takes. Each level of normalising triples the work."""
-    inner = sum(_evaluations(v) for v in kernel.arguments.values() if isinstance(v, Kernel))
+    inner = sum(map(_evaluations, kernel.inner.values()))
     return 1 + inner * (3 if isinstance(kernel, Normalized) else 1)
 
 
@@ -89,9 +92,9 @@ class _Reader:
                 return _combined(type(op), *operands)
             case ast.BinOp(op=ast.BitXor()):
                 raise ValueError("a power is written **, not ^")
-            case ast.Call(ast.Attribute(inner, "normalized"), [], []):
+            case ast.Call(ast.Attribute(inner, method)) if method in _METHODS:
                 if isinstance(kernel := self.value(inner, depth + 1), Kernel):
-                    return kernel.normalized()
+                    return self.call(node, getattr(kernel, method), _METHODS[method], depth)
             case ast.Call(ast.Attribute(ast.Name("RBF"), "from_gamma")):
                 return self.call(node, RBF.from_gamma, ["gamma"], depth)
             case ast.Call(ast.Name(name)):

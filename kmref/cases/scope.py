@@ -15,7 +15,7 @@ from kmref.cases.inputs import Array, Count, Input, Points, Positive
 from kmref.cases.precision import Precision
 from kmref.cases.ranges import ANY, Interval, Ranges
 from kmref.kernels import Kernel, Normalized
-from kmref.kernels.scales import natural_lengths, roles
+from kmref.kernels.scales import column_lengths, natural_lengths, roles
 
 _EPOCH = 1.7e9
 _ATTEMPTS = 6
@@ -126,6 +126,7 @@ class Scope:
             kernel = self._kernel(dice, entry, d, scale, kind)
             lengths = natural_lengths(kernel) or (scale,)
             unit = dice.pick(lengths) if len(lengths) > 1 else lengths[0]
+            unit = column_lengths(kernel, d, unit)
             points = kind.points(dice, sum(sizes), d, self._largest_offset) * unit
             points = points + (_EPOCH if kind.scale == "seconds" else 0)
             points = kernel.domain.folded(np.abs(points) if self.positive else points)
@@ -178,11 +179,11 @@ class Scope:
         huge, least = self.precision.huge / 16, self.precision.tiny / self.precision.u
         if kernel.domain.excludes(points):
             return False
-        for part in kernel.parts():
-            if not np.all(np.abs(_diagonal(part, points)) < huge):
+        for _, part, read in kernel.walk(points):
+            if not np.all(np.abs(_diagonal(part, read)) < huge):
                 return False
             if isinstance(part, Normalized):
-                inner = _diagonal(part.kernel, points)
+                inner = _diagonal(part.kernel, read)
                 if not np.all((inner > least**0.5) & (inner < huge**0.5)):
                     return False
         if self.extremes:

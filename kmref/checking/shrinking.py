@@ -157,6 +157,8 @@ def _keeping(case: C, axis: str, keep: Index) -> C:
 
 
 def _on_columns(kernel: Kernel, keep: Index) -> Kernel:
+    if not kernel.column_counts:
+        return kernel
     arguments = kernel.arguments
     for name, value in arguments.items():
         if isinstance(value, Kernel):

@@ -19,7 +19,8 @@ _COORDINATES_PER_TILE = 2**17
 
 def gram(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
     """k(X, Z), with each entry the double nearest to its true value."""
-    left, right = require_kernel(kernel).point_pair(X, Z)
+    kernel = require_kernel(kernel, X)
+    left, right = kernel.point_pair(X, Z)
     balls.require_defined(kernel, left, right)
     n, m = len(left), len(right)
     require_memory(8 * n * m, f"a {n:,} × {m:,} matrix")
@@ -40,7 +41,8 @@ def gram(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
 
 def diag(kernel: Kernel, X: ArrayLike) -> F64:
     """k(X[i], X[i]), with each entry the double nearest to its true value."""
-    points = require_kernel(kernel).points(X)
+    kernel = require_kernel(kernel, X)
+    points = kernel.points(X)
     balls.require_defined(kernel, points, points)
     parts = [_pairs(kernel, points[s], points[s]) for s in tiles.spans(len(points), _SIDE)]
     return np.concatenate([np.empty(0), *parts])

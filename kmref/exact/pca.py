@@ -26,7 +26,8 @@ class Enclosures(NamedTuple):
 
 def pca_eigenvalues(kernel: Kernel, X: ArrayLike, components: int) -> Enclosures:
     """Intervals that are proved to hold the leading eigenvalues of HKH, however much cancels."""
-    points = training(kernel, X).X
+    data = training(kernel, X)
+    kernel, points = data.kernel, data.X
     n, count = len(points), component_count(components, len(points))
     require_memory(_BYTES_PER_ENTRY * n * n, f"certifying {n:,} points", "use kmref.fit_pca")
     balls.require_defined(kernel, points, points)

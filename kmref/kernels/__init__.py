@@ -6,6 +6,7 @@ from kmref.kernels.infinite_width import NNGP, NTK
 from kmref.kernels.kernel import Kernel, Normalized, Power, Product, Scaled, Sum
 from kmref.kernels.parameters import parameter
 from kmref.kernels.stationary import RBF, Laplacian, Matern, Periodic, RationalQuadratic
+from kmref.kernels.wrappers import Named, On
 
 __all__ = [
     "NNGP",
@@ -19,7 +20,9 @@ __all__ = [
     "Laplacian",
     "Linear",
     "Matern",
+    "Named",
     "Normalized",
+    "On",
     "Periodic",
     "Polynomial",
     "Power",

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kmref.arithmetic import F64, cosine, dot, exp, power, sqrt
 from kmref.arithmetic.geometry import normalized
+from kmref.arithmetic.number import Picked, select
 from kmref.arithmetic.trace import call
 from kmref.kernels.tracing import is_own
 
@@ -19,13 +20,17 @@ if TYPE_CHECKING:
 
 
 class _Fact(NamedTuple):
-    """A value that reads these `points`. It has `features` only if it is proved to be a kernel."""
+    """A value that reads these `points`. It has `features` only if it is proved to be a kernel.
+
+    x and z themselves, and columns that were picked from them, have a `view`: each pick so far.
+    """
 
     points: frozenset[str]
     features: float | None = None
+    view: tuple[Picked, ...] | None = None
 
 
-_X, _Z = _Fact(frozenset("x")), _Fact(frozenset("z"))
+_X, _Z = _Fact(frozenset("x"), view=()), _Fact(frozenset("z"), view=())
 
 
 def features(kernel: "Formula", dims: int) -> float | None:
@@ -34,18 +39,25 @@ def features(kernel: "Formula", dims: int) -> float | None:
     def given(value: F64) -> _Fact:
         return _Fact(frozenset(), float(value > 0) if not value.ndim and value >= 0 else None)
 
+    def width(x: _Fact) -> int:
+        return len(x.view[-1]) if x.view else dims
+
     def inner(part: "Formula", x: _Fact, z: _Fact) -> _Fact:
-        return _Fact(x.points | z.points, features(part, dims) if _are_points(x, z) else None)
+        return _Fact(x.points | z.points, features(part, width(x)) if _are_points(x, z) else None)
 
     def rule(step: Callable[..., Any], *inputs: Any) -> Any:
         if step is call:
             return call(*inputs)
         points = frozenset().union(*(each.points for each in inputs if isinstance(each, _Fact)))
+        if step is select and isinstance(inputs[1], Picked) and inputs[0].view is not None:
+            return _Fact(points, view=(*inputs[0].view, inputs[1]))
         if step in (dot, cosine):
-            return _Fact(points, dims if _are_points(*inputs) else None)
+            return _Fact(points, width(inputs[0]) if _are_points(*inputs) else None)
         count = _combined(step, *inputs)
         return _Fact(points, count if points or count is None else min(count, 1))
 
+    if any(each.kind == "table" for each in kernel.declarations.values()):
+        return None  # a matrix that was rounded may have an eigenvalue just below 0
     found = kernel.analyse(_X, _Z, rule, given, inner).features
     # A theorem, such as Bochner's, stands behind each of kmref's own definite kernels.
     if found is None and is_own(type(kernel)) and not kernel.trace.uses(call):
@@ -54,7 +66,7 @@ def features(kernel: "Formula", dims: int) -> float | None:
 
 
 def _are_points(x: _Fact, z: _Fact) -> bool:
-    return x is _X and z is _Z
+    return (x.points, z.points) == (_X.points, _Z.points) and x.view == z.view is not None
 
 
 def _combined(step: Callable[..., Any], a: _Fact, *rest: Any) -> float | None:

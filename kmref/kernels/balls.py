@@ -75,8 +75,8 @@ def require_in_range(kernel: Formula, values: F64) -> None:
 
 def require_defined_at(kernel: Formula, points: F64, name: str) -> None:
     """Raise if the kernel has no value at one of the points. Inner formulas are asked first."""
-    for part in reversed(list(kernel.parts())):
-        if reason := part.undefined_at(points):
+    for _, part, read in reversed(list(kernel.walk(points))):
+        if reason := part.undefined_at(read):
             raise ValueError(f"{name}: {reason}")
 
 

@@ -24,9 +24,10 @@ def kernel_kinds() -> dict[str, type[Kernel]]:
 
 
 def built_in() -> list[type[Kernel]]:
-    """kmref's own kernels in order of name, without the sums, products and other combinations."""
+    """kmref's own kernels in order of name, without those that hold a kernel or a matrix."""
     own = [kind for _, kind in sorted(kernel_kinds().items()) if is_own(kind)]
-    return [k for k in own if all(each.kind != "kernel" for each in declarations(k).values())]
+    holds = {"kernel", "table"}
+    return [k for k in own if not any(each.kind in holds for each in declarations(k).values())]
 
 
 def example(kind: type[K], **fields: object) -> K:

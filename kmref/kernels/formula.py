@@ -1,11 +1,12 @@
 """A formula and its parameters, as a frozen value that can be evaluated in any arithmetic."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmref.arithmetic import F64, FormulaError, R
 from kmref.arithmetic.trace import Rule, Trace
@@ -45,6 +46,10 @@ class Formula:
                 object.__setattr__(self, name, checked(name, declared, value))
             elif declared.kind == "kernel" and not isinstance(value, Formula):
                 raise TypeError(f"{name} must be a kernel, not {value!r:.60}")
+        if self.has_names:
+            names = [name for name, _, _ in self.real_fields()]
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two parameters are named {twice[0]}; name the kernels apart")
 
     def __reduce__(self) -> tuple[object, ...]:
         return made, (type(self), self.arguments)
@@ -65,13 +70,44 @@ class Formula:
         """The fields by name."""
         return {name: getattr(self, name) for name in self.declarations}
 
+    @property
+    def inner(self) -> dict[str, Any]:
+        """The fields that are formulas."""
+        return {k: getattr(self, k) for k, v in self.declarations.items() if v.kind == "kernel"}
+
     def parts(self) -> list[Self]:
         """This formula, then every formula inside it."""
-        found = [self]
-        for name, declared in self.declarations.items():
-            if declared.kind == "kernel":
-                found += getattr(self, name).parts()
-        return found
+        return [self, *(part for each in self.inner.values() for part in each.parts())]
+
+    def walk(self, X: NDArray[Any], prefix: str = "") -> Iterator[tuple[str, Self, NDArray[Any]]]:
+        """Each part, after how its parameters' names begin and before what it reads of X."""
+        yield prefix, self, X
+        for name, part in self.inner.items():
+            yield from part.walk(self.passed_on(X), self.prefix_of(prefix, name))
+
+    def passed_on(self, points: NDArray[Any]) -> NDArray[Any]:
+        """The columns that its inner formulas get."""
+        return points
+
+    def prefix_of(self, prefix: str, field: str) -> str:
+        """How the names of an inner formula's parameters begin, given how its own begin."""
+        return f"{prefix}{field}."
+
+    @cached_property
+    def has_names(self) -> bool:
+        return any(part.has_names for part in self.inner.values())
+
+    @property
+    def unplaced(self) -> bool:
+        """Whether it reads a column by name, and has not been told where that is."""
+        return any(part.unplaced for part in self.inner.values())
+
+    def for_columns(self, names: Sequence[object] | None) -> Self:
+        """The same for points whose columns have these names. Every method does it for a frame."""
+        inner = self.inner if names is not None else {}
+        placed = {name: part.for_columns(names) for name, part in inner.items()}
+        same = all(placed[name] is part for name, part in inner.items())
+        return self if same else made(type(self), self.arguments | placed)
 
     @cached_property
     def trace(self) -> Trace:
@@ -128,8 +164,9 @@ class Formula:
     @cached_property
     def column_counts(self) -> frozenset[int]:
         """The lengths of the per-column parameters."""
-        values = (getattr(part, name) for part in self.parts() for name in part.declarations)
-        return frozenset(len(value) for value in values if isinstance(value, tuple))
+        real = (getattr(self, k) for k, each in self.declarations.items() if each.kind == "real")
+        own = frozenset(len(value) for value in real if isinstance(value, tuple))
+        return own.union(*(part.column_counts for part in self.inner.values()))
 
     def uses(self, *primitives: object) -> bool:
         """Whether any of its parts has one of these steps."""
@@ -138,7 +175,11 @@ class Formula:
     @cached_property
     def is_stationary(self) -> bool:
         """Whether the formula shows that it is unchanged when both points move together."""
-        return all(part.trace.ignores("translation") for part in self.parts())
+        return all(part.step_ignores("translation") for part in self.parts())
+
+    def step_ignores(self, motion: str) -> bool:
+        """Whether it ignores a "translation" or a "rotation", given that its inner formulas do."""
+        return self.trace.ignores(motion)
 
     @cached_property
     def known_diagonals(self) -> dict[int, float]:
@@ -160,16 +201,16 @@ class Formula:
         """Why the formula has no value at some row of X, if it can tell."""
         return None
 
-    def real_fields(self) -> Iterator[tuple[str, float, Declared]]:
+    def real_fields(self, prefix: str = "") -> Iterator[tuple[str, float, Declared]]:
         """Each real number that it holds, under a name such as `left.kernel.lengthscale[2]`."""
         for name, declared in self.declarations.items():
             value = getattr(self, name)
             if declared.kind == "kernel":
-                yield from ((f"{name}.{k}", item, each) for k, item, each in value.real_fields())
-            elif isinstance(value, tuple):
-                yield from ((f"{name}[{k}]", item, declared) for k, item in enumerate(value))
+                yield from value.real_fields(self.prefix_of(prefix, name))
+            elif declared.kind == "real" and isinstance(value, tuple):
+                yield from ((f"{prefix}{name}[{k}]", v, declared) for k, v in enumerate(value))
             elif declared.kind == "real":
-                yield name, value, declared
+                yield prefix + name, value, declared
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -185,20 +226,17 @@ class Formula:
         """A copy with some of `parameters` changed."""
         if unknown := changes.keys() - self.parameters.keys():
             raise ValueError(f"no parameter {min(unknown)!r} among {list(self.parameters)}")
-        arguments = self.arguments
-        for name, value in arguments.items():
-            if isinstance(value, Formula):
-                prefix = f"{name}."
-                inner = {
-                    k.removeprefix(prefix): v for k, v in changes.items() if k.startswith(prefix)
-                }
-                arguments[name] = value.with_parameters(inner)
-            elif isinstance(value, tuple):
-                items = [changes.get(f"{name}[{k}]", item) for k, item in enumerate(value)]
-                arguments[name] = per_column(items, like=value)
-            else:
-                arguments[name] = changes.get(name, value)
-        return made(type(self), arguments)
+        return self._changed(changes, "")
+
+    def _changed(self, changes: Mapping[str, float], prefix: str) -> Self:
+        fields = {k: v._changed(changes, self.prefix_of(prefix, k)) for k, v in self.inner.items()}
+        for name, value in self.arguments.items():
+            if self.declarations[name].free and isinstance(value, tuple):
+                items = [changes.get(f"{prefix}{name}[{k}]", v) for k, v in enumerate(value)]
+                fields[name] = per_column(items, like=value)
+            elif self.declarations[name].free:
+                fields[name] = changes.get(prefix + name, value)
+        return made(type(self), self.arguments | fields) if fields else self
 
 
 def made(kind: type[F], arguments: Mapping[str, object]) -> F:

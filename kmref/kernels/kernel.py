@@ -1,8 +1,10 @@
 """What a kernel can do and declare, and the ways to combine kernels that keep them kernels."""
 
+import functools
 import math
 import numbers
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -13,7 +15,7 @@ from kmref.arithmetic import F64, FormulaError, R, normalize, power
 from kmref.kernels import algebra, tiles
 from kmref.kernels.domain import EVERYWHERE, Domain
 from kmref.kernels.formula import Formula
-from kmref.kernels.parameters import Named, required
+from kmref.kernels.parameters import Columns, Labelled, required
 from kmref.kernels.spectra import Sampler, Spectrum
 from kmref.runtime import validation
 from kmref.runtime.caching import cached_property
@@ -63,12 +65,26 @@ class Kernel(Formula):
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
         """The matrix K[i, j] = k(X[i], Z[j]). `k(X)` is `k(X, X)`, and exactly symmetric."""
-        return tiles.matrix(self, *self.point_pair(X, Z))
+        kernel = self.for_columns(validation.column_names(X))
+        return tiles.matrix(kernel, *kernel.point_pair(X, Z))
 
     def diag(self, X: ArrayLike) -> F64:
         """The vector k(X[i], X[i])."""
-        points = self.points(X)
-        return tiles.pairs(self, points, points)
+        kernel = self.for_columns(validation.column_names(X))
+        points = kernel.points(X)
+        return tiles.pairs(kernel, points, points)
+
+    def on(self, columns: Columns) -> "Kernel":
+        """k on some columns: one or several positions, or the names that a data frame has."""
+        from kmref.kernels.wrappers import On
+
+        return On(self, columns)
+
+    def named(self, name: str) -> "Kernel":
+        """k, with parameters such as `name.lengthscale` wherever it stands in an expression."""
+        from kmref.kernels.wrappers import Named
+
+        return Named(self, name)
 
     def normalized(self) -> "Kernel":
         """k(x, z) / √(k(x, x) k(z, z)), the cosine of the angle in feature space."""
@@ -95,11 +111,10 @@ class Kernel(Formula):
     @cached_property
     def domain(self) -> Domain:
         """Where all of its parts are kernels."""
-        domain = EVERYWHERE
-        for part in self.parts():
-            if part._domain is not EVERYWHERE or part.trace.fewest_columns > 1:
-                domain &= part._domain & Domain(fewest_columns=part.trace.fewest_columns)
-        return domain
+        domains = [self._domain, *(part.domain for part in self.inner.values())]
+        domain = functools.reduce(operator.and_, domains)
+        domain &= Domain(fewest_columns=self.trace.fewest_columns)
+        return EVERYWHERE if domain == EVERYWHERE else domain
 
     @property
     def is_definite(self) -> bool:
@@ -128,8 +143,9 @@ class Kernel(Formula):
     @cached_property
     def column_names(self) -> tuple[object, ...] | None:
         """The names that a pandas Series gave to its per-column parameters."""
-        values = (value for part in self.parts() for value in part.arguments.values())
-        found = list(dict.fromkeys(value.names for value in values if isinstance(value, Named)))
+        own = [value.names for value in self.arguments.values() if isinstance(value, Labelled)]
+        inner = [part.column_names for part in self.inner.values()]
+        found = list(dict.fromkeys(filter(None, own + inner)))
         if len(found) > 1:
             raise ValueError(f"the kernel names its columns both {found[0]} and {found[1]}")
         return found[0] if found else None
@@ -146,19 +162,25 @@ class Kernel(Formula):
 
     def accepted(self, points: F64, given: object, name: str) -> F64:
         """`points`, made from what the user had `given`, if their columns and range suit it."""
-        if self.column_counts:
-            self.require_columns(points.shape[1])
-            mine, theirs = self.column_names, validation.column_names(given)
-            if mine and theirs and not _agree(list(map(str, mine)), list(map(str, theirs))):
-                raise ValueError(
-                    f"{name} has the columns {theirs}, but the kernel's parameters are for {mine}; "
-                    f"put them in the same order, as in lengthscales[{name}.columns]"
-                )
+        self.require_columns(points.shape[1])
+        if columns := validation.column_names(given):
+            self.require_column_names(columns, name)
+            if not self.unplaced and self.for_columns(columns) is not self:
+                raise ValueError(f"{name} has the columns {columns}, in a new order for {self}")
         if reason := self.domain.excludes(points):
             raise ValueError(f"{name} {reason} for {self}")
         if len(points) > 1 and points.shape[1] not in self._tried and self.is_watched:
             self._try_on(points[np.linspace(0, len(points) - 1, 4, dtype=int)])
         return points
+
+    def require_column_names(self, columns: Sequence[object], name: str) -> None:
+        """Raise unless the per-column parameters are for these columns, if they say."""
+        mine = self.column_names
+        if mine and not _agree(list(map(str, mine)), list(map(str, columns))):
+            raise ValueError(
+                f"{name} has the columns {columns}, but the kernel's parameters are for {mine}; "
+                "put them in the same order, as in lengthscales[X.columns]"
+            )
 
     @cached_property
     def _tried(self) -> set[int]:
@@ -189,14 +211,25 @@ def _agree(names: list[str], columns: list[str]) -> bool:
     return names == columns or (numbered and set(columns).isdisjoint(names))
 
 
-def require_kernel(kernel: object, name: str = "kernel") -> Kernel:
-    """`kernel` itself, if it is one."""
-    if not isinstance(kernel, Kernel):
-        raise TypeError(f"{name} must be a kmref kernel such as RBF(1.0), not {kernel!r:.60}")
-    return kernel
+def require_kernel(kernel: object, X: object = None, name: str = "kernel") -> Kernel:
+    """`kernel`, if it is one. If X is a data frame, the result knows where its columns are."""
+    if isinstance(kernel, Kernel):
+        return kernel.for_columns(validation.column_names(X) or None)
+    hint = ""
+    if isinstance(kernel, type) and issubclass(kernel, Kernel):
+        hint = f"; call it, as in {kernel.__name__}(...)"
+    elif callable(kernel) or isinstance(kernel, list) or hasattr(kernel, "shape"):
+        hint = (
+            ". For a matrix K of your own, or one that your function gives for all the points, "
+            "pass kmref.Precomputed(K), with row numbers as the points"
+        )
+    elif isinstance(kernel, str):
+        hint = "; kmref.parse_kernel reads one from text, and kmref.Precomputed(K) takes a matrix"
+    shown = " ".join(repr(kernel).split())
+    raise TypeError(f"{name} must be a kmref kernel such as RBF(1.0), not {shown:.60}{hint}")
 
 
-def _operand(kernel: Kernel, *looser: type) -> str:
+def operand(kernel: Kernel, *looser: type) -> str:
     return f"({kernel!r})" if isinstance(kernel, looser) else repr(kernel)
 
 
@@ -215,7 +248,7 @@ class Sum(Kernel):
         return draw.mixture(self.left.spectrum(draw), self.right.spectrum(draw))
 
     def __repr__(self) -> str:
-        return f"{self.left!r} + {_operand(self.right, Sum)}"
+        return f"{self.left!r} + {operand(self.right, Sum)}"
 
 
 @dataclass(frozen=True)
@@ -234,7 +267,7 @@ class Product(Kernel):
         return a.joined(b, a.frequencies + b.frequencies, a.variance * b.variance)
 
     def __repr__(self) -> str:
-        return f"{_operand(self.left, Sum)} * {_operand(self.right, Sum, Product, Scaled)}"
+        return f"{operand(self.left, Sum)} * {operand(self.right, Sum, Product, Scaled)}"
 
 
 @dataclass(frozen=True)
@@ -253,7 +286,7 @@ class Scaled(Kernel):
         return replace(inner, variance=self.scale * inner.variance)
 
     def __repr__(self) -> str:
-        return f"{self.scale!r} * {_operand(self.kernel, Sum, Product, Scaled)}"
+        return f"{self.scale!r} * {operand(self.kernel, Sum, Product, Scaled)}"
 
 
 @dataclass(frozen=True)
@@ -268,7 +301,7 @@ class Power(Kernel):
         return power(kernel(x, z), exponent)
 
     def __repr__(self) -> str:
-        return f"{_operand(self.kernel, Sum, Product, Scaled, Power)} ** {self.exponent}"
+        return f"{operand(self.kernel, Sum, Product, Scaled, Power)} ** {self.exponent}"
 
 
 @dataclass(frozen=True)
@@ -286,4 +319,4 @@ class Normalized(Kernel):
         return f"row {rows[0]} has k(x, x) = 0, so it cannot be normalised" if rows else None
 
     def __repr__(self) -> str:
-        return f"{_operand(self.kernel, Sum, Product, Scaled, Power)}.normalized()"
+        return f"{operand(self.kernel, Sum, Product, Scaled, Power)}.normalized()"

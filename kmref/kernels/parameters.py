@@ -6,9 +6,9 @@ import math
 import typing
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Annotated, Any, Literal, Protocol, TypeAlias
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from kmref.arithmetic import FormulaError
 from kmref.runtime import validation
@@ -20,6 +20,11 @@ class _Array(Protocol):
 
 # One number, or one for each column. A kernel keeps it as a float or a tuple.
 Lengthscale: TypeAlias = float | Sequence[float] | _Array
+# Positions, or the names that a data frame gives its columns. A kernel keeps them as a tuple.
+Columns: TypeAlias = Annotated[int | str | Sequence[int] | Sequence[str] | _Array, "setting"]
+# A matrix that a formula only looks things up in.
+Table: TypeAlias = Annotated[ArrayLike, "table"]
+Kind: TypeAlias = Literal["real", "whole", "setting", "kernel", "table"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Declared:
     per_column: bool = False
     usual: tuple[object, ...] = ()
     extreme: tuple[float, ...] = ()
-    kind: Literal["real", "whole", "setting", "kernel"] = "real"
+    kind: Kind = "real"
     default: object = None
 
     @property
@@ -92,15 +97,17 @@ def _declares(owner: type, name: str) -> bool:
     return "__dataclass_fields__" in vars(owner) and name in owner.__annotations__
 
 
-def _kind(field: dataclasses.Field[Any]) -> Literal["real", "whole", "setting", "kernel"]:
+def _kind(field: dataclasses.Field[Any]) -> Kind:
+    if field.type in (Columns, Table):
+        return "table" if field.type is Table else "setting"
     name = str(getattr(field.type, "__name__", field.type)).partition("[")[0].rpartition(".")[2]
     if name == "Kernel" or hasattr(typing.get_origin(field.type) or field.type, "formula"):
         return "kernel"
     return "setting" if name in ("str", "bool", "Literal") else "whole" if name == "int" else "real"
 
 
-class Named(tuple[float, ...]):
-    """One number for each column, from a pandas Series that named the columns."""
+class Labelled(tuple[Any, ...]):
+    """One number for each of some columns, whose `names` came from a Series or a data frame."""
 
     names: tuple[object, ...]
 
@@ -108,9 +115,9 @@ class Named(tuple[float, ...]):
 def per_column(values: Sequence[float], like: Any) -> tuple[float, ...]:
     """`values`, with the column names that `like` has, if it has any."""
     labelled = hasattr(type(like), "iloc") and list(like.index) != list(range(len(values)))
-    if not labelled and not isinstance(like, Named):
+    if not labelled and not isinstance(like, Labelled):
         return tuple(values)
-    named = Named(values)
+    named = Labelled(values)
     named.names = tuple(like.index) if labelled else like.names
     return named
 

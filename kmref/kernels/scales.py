@@ -10,6 +10,7 @@ from kmref.arithmetic.trace import call
 from kmref.kernels.kernel import Kernel
 from kmref.kernels.tracing import is_own
 from kmref.kernels.units import by_length
+from kmref.kernels.wrappers import On
 
 _BY_UNITS = {1.0: "lengthscale", -2.0: "gamma"}
 _APART = 1000  # scales that are closer than this are tested by the same points
@@ -23,11 +24,10 @@ def roles(kernel: Kernel) -> dict[str, str]:
     return {name: by_field[field] for name, field in fields.items() if field in by_field}
 
 
-def _roles_by_field(kernel: Kernel) -> dict[str, str]:
-    found = _own_roles(kernel)
-    for name, part in kernel.arguments.items():
-        if isinstance(part, Kernel):
-            found |= {f"{name}.{field}": role for field, role in _roles_by_field(part).items()}
+def _roles_by_field(kernel: Kernel, prefix: str = "") -> dict[str, str]:
+    found = {prefix + field: role for field, role in _own_roles(kernel).items()}
+    for name, part in kernel.inner.items():
+        found |= _roles_by_field(part, kernel.prefix_of(prefix, name))
     return found
 
 
@@ -60,14 +60,27 @@ def natural_length(kernel: Kernel, otherwise: float = 1.0) -> F64:
     return next(iter(natural_lengths(kernel)), np.asarray(otherwise))
 
 
+def column_lengths(kernel: Kernel, dims: int, otherwise: F64 | float) -> F64:
+    """A length for each column: that of the last part which is `on` it, or else `otherwise`."""
+    lengths = otherwise * np.ones(dims)
+    if dims >= kernel.domain.fewest_columns:
+        for _, part, columns in kernel.walk(np.arange(dims)):
+            if isinstance(part, On):
+                lengths[part.passed_on(columns)] = natural_length(part.kernel)
+    return lengths
+
+
 @functools.lru_cache(maxsize=64)
 def natural_lengths(kernel: Kernel) -> tuple[F64, ...]:
     """Each such distance that is far from the others. A kernel such as x·z has none."""
     if not kernel.trace.varies:
         return ()
+    if kernel.domain.whole:  # far enough to reach every row
+        return (np.asarray(min(kernel.domain.most + 1, 1000.0)),)
     if _combines(kernel):
-        inner = [part for part in kernel.arguments.values() if isinstance(part, Kernel)]
-        found = [length for part in inner for length in natural_lengths(part)]
+        found = [length for part in kernel.inner.values() for length in natural_lengths(part)]
+        if isinstance(kernel, On):  # it does not know how many other columns there are
+            found = [np.asarray(length.min()) for length in found]
     else:
         found = _from_parameters(kernel)
         if not is_own(type(kernel)):  # its constants may put it anywhere

@@ -32,7 +32,7 @@ def traced(kernel: Any, arguments: Mapping[str, Any]) -> Trace:
         return _trace(kernel, arguments)
     key: tuple[object, ...] = (kind, getattr(formula, "__code__", None), formula)
     for value, declared in zip(arguments.values(), declarations(kind).values(), strict=True):
-        if declared.kind != "kernel":
+        if declared.kind not in ("kernel", "table"):
             key += (isinstance(value, tuple) if declared.free else value,)
     if (trace := _kept.get(key)) is None:
         if len(_kept) >= _MOST_KEPT:
@@ -66,7 +66,7 @@ def _trace(kernel: Any, arguments: Mapping[str, Any]) -> Trace:
         value = arguments[name]
         symbols.append((Inner if declared.kind == "kernel" else Symbol)())
         symbols[-1].vector = isinstance(value, tuple)
-        if declared.kind in ("real", "kernel"):
+        if declared.kind in ("real", "kernel", "table"):
             given[name] = symbols[-1]
         object.__setattr__(stand_in, name, value if declared.fixed else given[name])
     try:

@@ -23,7 +23,7 @@ from kmref.kernels.formula import Formula
 
 # One row for each term of a sum. It holds the coefficients of the unknowns, and then a constant.
 Terms: TypeAlias = F64
-# A trace, and for each field its name, and whether it is free or else its inner structure.
+# A trace, and for each field its full name, and whether it is free or else its inner structure.
 Structure: TypeAlias = tuple[Trace, tuple[tuple[str, "Structure | bool | None"], ...]]
 
 _MOST_TERMS = 32
@@ -58,23 +58,23 @@ def _scaling(kernel: Formula, points: int, degree: int) -> Scaling:
     return Scaling(exponents, None if held else found)
 
 
-def _structure(kernel: Formula) -> Structure:
+def _structure(kernel: Formula, prefix: str = "") -> Structure:
     def of(name: str) -> Structure | bool | None:
         declared = kernel.declarations[name]
         if declared.kind == "kernel":
-            return _structure(getattr(kernel, name))
+            return _structure(getattr(kernel, name), kernel.prefix_of(prefix, name))
         return declared.free if declared.kind == "real" else None
 
-    return kernel.trace, tuple((name, of(name)) for name in kernel.declarations)
+    return kernel.trace, tuple((prefix + name, of(name)) for name in kernel.declarations)
 
 
-def _unknowns(structure: Structure, prefix: str = "") -> list[tuple[str, bool]]:
+def _unknowns(structure: Structure) -> list[tuple[str, bool]]:
     found = []
     for name, field in structure[1]:
         if isinstance(field, tuple):
-            found += _unknowns(field, f"{prefix}{name}.")
+            found += _unknowns(field)
         elif field is not None:
-            found.append((prefix + name, field))
+            found.append((name, field))
     return found
 
 
@@ -87,12 +87,12 @@ def _solved(
     system = _System(len(names))
     basis = np.eye(len(names) + 1)[:, None]
 
-    def units(structure: Structure, prefix: str, x: Terms, z: Terms) -> Terms:
+    def units(structure: Structure, x: Terms, z: Terms) -> Terms:
         trace, fields = structure
         given: list[Any] = [
-            functools.partial(units, field, f"{prefix}{name}.")
+            functools.partial(units, field)
             if isinstance(field, tuple)
-            else (field is not None and basis[names.index(prefix + name)])
+            else (field is not None and basis[names.index(name)])
             for name, field in fields
         ]
         # The constant 0 has whatever units are wanted, so it is a sum of no terms.
@@ -100,7 +100,7 @@ def _solved(
         found: Terms = trace.run(given, x, z, system.rule)
         return found
 
-    terms = units(structure, "", points * basis[-1], points * basis[-1])
+    terms = units(structure, points * basis[-1], points * basis[-1])
     holds = system.holds
     for term in terms:
         system.require(term - degree * basis[-1, 0])

@@ -65,7 +65,7 @@ def random_fourier(
     features = validation.whole_number(features, "features")
     count, random = _frequency_count(form, features), validation.generator(rng)
     _require_spectrum(require_kernel(kernel), orthogonal)
-    kernel.require_columns(dims)
+    kernel.accepted(np.empty((0, dims)), None, "dims: a point")
     require_memory(8 * count * (4 * dims + 4), f"drawing {count:,} frequencies", "ask for fewer")
 
     with np.errstate(all="ignore"):

@@ -76,7 +76,8 @@ def _with_its_digits(solution: Solution[Posterior[Any]]) -> F64:
 
 def kernel_gradient(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
     """G[p, i, j] = ∂k(xᵢ, zⱼ)/∂log θₚ, with θ in the order of `kernel.parameters`."""
-    left, right = require_kernel(kernel).point_pair(X, Z)
+    kernel = require_kernel(kernel, X)
+    left, right = kernel.point_pair(X, Z)
     shape = len(kernel.parameters), len(left), len(right)
     remedy = "kmref.likelihood_gradient never stores it"
     require_memory(8 * shape[0] * shape[1] * shape[2], f"an array of shape {shape}", remedy)

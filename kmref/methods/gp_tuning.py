@@ -64,15 +64,15 @@ def tune_gp(
     values, noise = targets(y, n, many=True), checked_noise(noise_variance, n)
     budget = validation.whole_number(max_evaluations, "max_evaluations")
     require_memory(2 * 8 * n * n, f"tuning on {n:,} points", "tune on a subsample")
-    balls.require_defined_at(kernel, data.X, "X")
+    balls.require_defined_at(data.kernel, data.X, "X")
     baseline = Baseline.of(data, values, noise, mean, trend)
     rest = baseline.taken_from(np.asarray, data.X, values) if baseline else values
-    landscape = Landscape.of(kernel, data.X, rest, noise, fixed, bounds or {})
+    landscape = Landscape.of(data.kernel, data.X, rest, noise, fixed, bounds or {})
     landscape.h = baseline.h if baseline else None
     if not landscape.count:
         raise ValueError(f"a {trend} trend fits any {n} points, which leaves nothing to tune on")
 
-    at_edge, flat = False, tuple[str, ...]()
+    kernel, at_edge, flat = data.kernel, False, tuple[str, ...]()
     if landscape.names:
         peak = _highest_peak(landscape, budget)
         kernel, noise = landscape.model(peak.point.sizes)

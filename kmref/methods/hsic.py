@@ -102,8 +102,10 @@ def _paired(
     if len(x) != len(y):
         raise ValueError(f"Y has {len(y)} rows but X has {len(x)}; HSIC needs paired rows")
     require_rows(x, 4 if unbiased else 1, "X", "the unbiased HSIC" if unbiased else "HSIC")
-    require_kernel(kernel_x, "kernel_x").accepted(x, X, "X")
-    require_kernel(kernel_y, "kernel_y").accepted(y, Y, "Y")
+    kernel_x = require_kernel(kernel_x, X, "kernel_x")
+    kernel_y = require_kernel(kernel_y, Y, "kernel_y")
+    kernel_x.accepted(x, X, "X")
+    kernel_y.accepted(y, Y, "Y")
     balls.require_defined_at(kernel_y, y, "Y")
     require_memory(24 * len(x) ** 2, f"HSIC of {len(x):,} pairs", "use a subsample")
     return Pairing(kernel_x, kernel_y, x, y, bool(unbiased))

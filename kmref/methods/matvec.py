@@ -27,7 +27,8 @@ def matvec(
 
     With a `distributed.Client`, the blocks run on its workers.
     """
-    left, right = require_kernel(kernel).point_pair(X, Z)
+    kernel = require_kernel(kernel, X)
+    left, right = kernel.point_pair(X, Z)
     weights = validation.real_array(v, "v")
     if weights.ndim not in (1, 2) or len(weights) != len(right):
         raise ValueError(

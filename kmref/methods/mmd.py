@@ -38,6 +38,7 @@ def mmd(kernel: Kernel, X: ArrayLike, Z: ArrayLike, *, unbiased: bool = False) -
 
     The unbiased form leaves out the pairs of a point with itself, and can be negative.
     """
+    kernel = require_kernel(kernel, X)
     x, z = _samples(kernel, X, Z, unbiased)
     return _value(kernel, x, z, unbiased)
 
@@ -52,7 +53,7 @@ def mmd_test(
     unbiased: bool = False,
 ) -> PermutationTest:
     """Could X and Z come from one distribution? A small p-value says that they do not."""
-    draws = Permutations.of(permutations, rng)
+    kernel, draws = require_kernel(kernel, X), Permutations.of(permutations, rng)
     x, z = sorted(_samples(kernel, X, Z, unbiased), key=len)  # the shorter sums round less
     n, m = len(x), len(z)
     require_memory(16 * (n + m) ** 2, f"a test on {n + m:,} points", "test a subsample")
@@ -91,7 +92,6 @@ def _labelled(kernel: Kernel, x: F64, z: F64, unbiased: bool) -> Pairing:
 
 
 def _samples(kernel: Kernel, X: ArrayLike, Z: ArrayLike, unbiased: bool) -> tuple[F64, F64]:
-    require_kernel(kernel)
     x = validation.points(X)
     z = validation.points_like(Z, x.shape[1], validation.column_names(X))
     for name, points in (("X", x), ("Z", z)):

@@ -42,10 +42,10 @@ def fit_pca(kernel: Kernel, X: ArrayLike, components: int) -> "PCAFit":
     """The leading `components` principal components of the feature vectors of X."""
     data = training(kernel, X)
     count = component_count(components, len(data.X))
-    found = Components(Float64Gram(for_centering(kernel, data.X)), data.X, count)
+    found = Components(Float64Gram(for_centering(data.kernel, data.X)), data.X, count)
     eigenvalues, scores = (frozen(_padded(v, count)) for v in (found.pairs.mu, found.scores()))
     sizes = float(found.pairs.resolution), float(found.pairs.trace)
-    return PCAFit(kernel, data.X, data.columns, eigenvalues, scores, *sizes, found)
+    return PCAFit(data.kernel, data.X, data.columns, eigenvalues, scores, *sizes, found)
 
 
 @dataclass(frozen=True, eq=False)

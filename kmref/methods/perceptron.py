@@ -52,7 +52,7 @@ def fit_perceptron(kernel: Kernel, X: ArrayLike, y: ArrayLike, epochs: int = 10)
     labels, signs = two_classes(y, len(data.X))
     epochs = validation.whole_number(epochs, "epochs")
     require_memory(8 * min(epochs, 2**80), "one count for each epoch", "lower epochs")
-    f, mistakes = Scores(kernel, data.X), np.zeros(epochs, np.intp)
+    f, mistakes = Scores(data.kernel, data.X), np.zeros(epochs, np.intp)
     with progress("fitting the perceptron", epochs) as show, np.errstate(all="ignore"):
         for epoch, count in enumerate(perceptron(f, signs.tolist(), epochs)):
             mistakes[epoch] = count
@@ -60,4 +60,4 @@ def fit_perceptron(kernel: Kernel, X: ArrayLike, y: ArrayLike, epochs: int = 10)
     counts = np.abs(f.coef).astype(np.intp)
     counts.flags.writeable = mistakes.flags.writeable = False
     coef = frozen(f.coef)
-    return PerceptronFit(kernel, data.X, data.columns, coef, 0.0, labels, counts, mistakes)
+    return PerceptronFit(data.kernel, data.X, data.columns, coef, 0.0, labels, counts, mistakes)

@@ -42,9 +42,9 @@ def fit_ridge_cg(
     values = targets(y, len(data.X), many=True)
     ridge, tol = validation.number(ridge, "ridge"), validation.number(tol, "tol")
     limit = validation.whole_number(max_iterations, "max_iterations")
-    times_K = multiplier(kernel, data.X, data.X, client)
+    times_K = multiplier(data.kernel, data.X, data.X, client)
     precondition = _preconditioner(data, ridge, rank, validation.generator(rng))
-    Y, diagonal = values.reshape(len(values), -1), kernel.diag(data.X)
+    Y, diagonal = values.reshape(len(values), -1), data.kernel.diag(data.X)
     coef, residual, iterations = conjugate_gradients(
         lambda v: times_K(v) + ridge * v, diagonal, precondition, Y, tol, limit
     )

@@ -38,7 +38,7 @@ def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike)
     n = len(data.X)
     values, penalties = targets(y, n, many=True), _checked_ridges(ridges)
     require_memory(8 * (3 * n * n + 6 * len(penalties) * values.size), f"a path on {n:,} points")
-    mu, U = eigendecomposition(tiles.matrix(kernel, data.X, data.X, mirror=False))
+    mu, U = eigendecomposition(tiles.matrix(data.kernel, data.X, data.X, mirror=False))
     least, most = mu[0] + penalties, mu[-1] + penalties
     if not SMALLEST < most.max() < 1 / SMALLEST:
         raise PrecisionError("K + ridge·I is out of float64's range; rescale the kernel")
@@ -46,7 +46,7 @@ def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike)
     with np.errstate(all="ignore"):
         coef, residuals = solutions(mu, U, values.reshape(n, -1), penalties)
         # The eigensolver is exact for K + E, and vᵀEw is about this much times ‖v‖‖w‖.
-        error = 2 * UNIT_ROUNDOFF * coarseness(kernel, data.X) * most / n**0.5
+        error = 2 * UNIT_ROUNDOFF * coarseness(data.kernel, data.X) * most / n**0.5
         moved = error[:, None] * length(coef)
         solved = (least > most / CONDITION_LIMIT) & (most > SMALLEST)
         require_representable(coef[:, solved], values.reshape(n, 1, -1))

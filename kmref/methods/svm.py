@@ -113,10 +113,10 @@ def fit_svm(
     if tolerance >= 1:
         raise ValueError(f"tolerance is a relative gap and must be below 1, not {tolerance}")
     with np.errstate(all="ignore"):
-        best = _past_rounding(svm(Rows(kernel, data.X), signs, C, tolerance), C, tolerance)
+        best = _past_rounding(svm(Rows(data.kernel, data.X), signs, C, tolerance), C, tolerance)
         bias, margins = _bias_and_margins(best, signs, C)
         per_row = map(frozen, (signs, margins, best.noise))
-        fit = SVMFit(kernel, data.X, data.columns, frozen(best.a), bias, labels, C, *per_row)
+        fit = SVMFit(data.kernel, data.X, data.columns, frozen(best.a), bias, labels, C, *per_row)
         blur = (fit.rounding / np.maximum(np.abs(margins - 1), 1)).max()
         if not (blur <= (limit := max(_COARSEST, tolerance)) and 0 <= fit.relative_gap <= limit):
             raise PrecisionError(
@@ -153,7 +153,7 @@ def svm_dual_matrix(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> F64:
     """Qᵢⱼ = yᵢyⱼk(xᵢ, xⱼ), with the two labels as ±1."""
     data = training(kernel, X)
     _, signs = two_classes(y, len(data.X))
-    Q = kernel(data.X)
+    Q = data.kernel(data.X)
     Q *= signs
     Q *= signs[:, None]
     return Q

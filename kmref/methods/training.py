@@ -28,8 +28,9 @@ class Training:
 
 
 def training(kernel: Kernel, X: ArrayLike) -> Training:
-    """Check the kernel and the points, and copy the points."""
-    points = require_kernel(kernel).points(X)
+    """Check the kernel and the points, and copy the points. Use the kernel that comes back."""
+    kernel = require_kernel(kernel, X)
+    points = kernel.points(X)
     if not len(points):
         raise ValueError("X has no rows; a fit needs at least one point")
     return Training(kernel, frozen(points), validation.column_names(X))

@@ -15,15 +15,14 @@ _PEAKS = 3
 def periodic_parameters(kernel: Kernel, dims: int) -> list[str]:
     """The lengths θ of a part of the kernel that is greater a whole θ away than half of θ away."""
     found = []
-    for name, value in kernel.parameters.items():
-        *path, field = name.split(".")
-        part = kernel
-        for step in path:
-            part = getattr(part, step)
-        if part.is_stationary and by_length(part).exponents[field] == 1:
-            with contextlib.suppress(ValueError):  # it may have no value there
-                half, whole = part(np.outer([0.5, 1], np.eye(dims)[0] * value), np.zeros((1, dims)))
-                found += [name] if whole > half else []
+    for prefix, part, columns in kernel.walk(np.arange(dims)):
+        for field, value in part.parameters.items() if part.is_stationary else ():
+            own = field.partition("[")[0] in part.declarations
+            if own and by_length(part).exponents[field] == 1:
+                along = np.outer([0.5, 1], np.eye(1, len(columns)) * value)
+                with contextlib.suppress(ValueError):  # it may have no value there
+                    half, whole = part(along, 0 * along[:1])
+                    found += [prefix + field] if whole > half else []
     return found
 
 

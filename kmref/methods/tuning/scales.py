@@ -6,6 +6,7 @@ its term of the kernel has a share of the mean square of y.
 """
 
 import contextlib
+import functools
 import math
 
 import numpy as np
@@ -86,12 +87,20 @@ class Scales:
         kernel, X = self.landscape.kernel, self.landscape.X
         if kernel.is_stationary:
             X = X - np.median(X, axis=0)
-        ends = np.tile(self._ladder(X), (len(self.field), 1))
-        if self.is_per_column.any():
-            widths = np.where(X.any(axis=0), _rms(X), 1.0)
-            names = np.array(self.landscape.names)[self.is_per_column]
-            columns = [int(name.partition("[")[2][:-1]) for name in names]
-            ends[self.is_per_column] = np.outer(widths[columns], self._ladder(X / widths))
+        names, ladder = (
+            self.landscape.names,
+            functools.cache(lambda *read: self._ladder(X[:, read])),
+        )
+        ends = np.tile(ladder(*range(X.shape[1])), (len(names), 1))
+        for prefix, part, columns in kernel.walk(np.arange(X.shape[1])):
+            for field in part.declarations:
+                if (name := prefix + field) in names:
+                    ends[names.index(name)] = ladder(*columns)
+                elif each := [k for k in range(len(columns)) if f"{name}[{k}]" in names]:
+                    read = X[:, columns]
+                    widths = np.where(read.any(axis=0), _rms(read), 1.0)
+                    rows = [names.index(f"{name}[{k}]") for k in each]
+                    ends[rows] = np.outer(widths[each], self._ladder(read / widths))
         return ends.T
 
     @np.errstate(all="ignore")

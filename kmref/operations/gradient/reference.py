@@ -1,6 +1,5 @@
 """The true derivatives of a kernel by its log parameters, and the error that rounding explains."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,14 +44,6 @@ def central_differences(kernel: Kernel, X: F64, Z: F64) -> tuple[F64, F64]:
     return np.where(known, values, 0).reshape(shape), np.where(known, radii, np.inf).reshape(shape)
 
 
-def _holders(kernel: Kernel, prefix: str = "") -> Iterator[tuple[str, Kernel]]:
-    """Each part of a kernel, with how the names of its parameters begin."""
-    yield prefix, kernel
-    for name, value in kernel.arguments.items():
-        if isinstance(value, Kernel) and value.parameters:
-            yield from _holders(value, f"{prefix}{name}.")
-
-
 @dataclass(frozen=True, eq=False)
 class GradientReference:
     """The derivatives of k(X, Z) for a subject. Equal rows are worked out once."""
@@ -93,12 +84,16 @@ class GradientReference:
         inputs = self._moved(X, Z, shift) + self._moved(Z, X, shift).transpose(0, 2, 1)
         relative, B = np.zeros_like(G), np.zeros(())
         # Only the parts that hold a parameter are factors of its derivative.
-        for prefix, part in _holders(self.kernel):
-            true = Reference(self.subject, part, X, Z)
+        for prefix, part, columns in self.kernel.walk(np.arange(X.shape[1])):
+            if not part.parameters:
+                continue
+            true = Reference(self.subject, part, X[:, columns], Z[:, columns])
             entries = true.unstable_bound if unstable else true.bound
-            held = np.array([name.startswith(prefix) for name in self.kernel.parameters], bool)
-            relative[held] = np.maximum(relative[held], entries / np.abs(part(X, Z)))
-            B = B if prefix else entries
+            held = np.isin(
+                list(self.kernel.parameters), [k for k, _, _ in part.real_fields(prefix)]
+            )
+            relative[held] = np.maximum(relative[held], entries / np.abs(part(true.X, true.Z)))
+            B = entries if part is self.kernel else B
         bound = inputs + _STEPS * (B + np.minimum(relative, 1) * np.abs(G)) + radii
         lost = np.isnan(bound) | (unstable & (relative >= 1))
         return np.where(lost, np.inf, bound)[everywhere]
