@@ -33,7 +33,7 @@ def fact_option(fact):
 SUBJECT_TEST = Path(__file__).parent / "properties" / "test_subject.py"
 SUBJECT_ITEMS = pytest.StashKey()
 SUBJECT_OPTIONS = {
-    "kernel": {"action": "append", "help": "a family or a kernel; it may be repeated"},
+    "kernel": {"action": "append", "help": "a family, a kernel or FILE.py:NAME; repeatable"},
     "operation": {"help": "what it computes: a name, or FILE.py:NAME (default: gram)"},
     **{name: fact_option(fact) for name, fact in FACTS.items()},
     "expected_failures": {"action": "append", "metavar": "ID", "help": "it must not pass"},
@@ -64,13 +64,13 @@ def pytest_configure(config):
         if facts:
             raise pytest.UsageError(f"{flag(min(facts))} needs --subject FILE.py:NAME")
         return
-    from kmref.subjects.loading import load_function, load_operation
+    from kmref.subjects.loading import load_function, load_kernel, load_operation
     from kmref.testing import parametrize_with_laws
 
     try:
         facts["operation"] = load_operation(facts.get("operation", "gram"))
         function = load_function(config.option.subject)
-        kernels = facts.pop("kernel", None)
+        kernels = [load_kernel(text) for text in facts.pop("kernel", ())]
         config.stash[SUBJECT_ITEMS] = parametrize_with_laws(function, kernels, **facts)
     except (ValueError, TypeError) as error:
         raise pytest.UsageError(" ".join(str(error).split())) from None

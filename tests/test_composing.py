@@ -106,7 +106,7 @@ def test_tuning_finds_a_named_period_on_a_named_column_of_its_own_scale():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"depth": rng.uniform(0, 1e4, 60), "day": rng.uniform(0, 30, 60)})
     y = np.sin(2 * np.pi * frame["day"] / 7) + frame["depth"] / 1e4 + rng.normal(0, 0.05, 60)
-    kernel = Periodic(1.0).on("day").named("season") + RBF([1.0]).on("depth").named("trend")
+    kernel = Periodic(3.0).on("day").named("season") + RBF([1.0]).on("depth").named("trend")
     fit = kmref.tune_gp(kernel, frame, y, noise_variance=0.1, bounds={"season.period": (2, 10)})
     assert fit.kernel.parameters["season.period"] == pytest.approx(7, rel=0.01)
     assert fit.kernel.parameters["trend.lengthscale[0]"] > 3e3

@@ -15,7 +15,7 @@ import numpy as np
 from kmref.cases.case import INTEGER_LAYOUTS, LAYOUTS, C, Case
 from kmref.gram import precomputed as precomputed  # a class is known once it is imported
 from kmref.kernels import Kernel
-from kmref.kernels.catalogue import kernel_kinds
+from kmref.kernels.catalogue import kernel_kinds, stored_name
 from kmref.kernels.formula import made
 from kmref.kernels.parameters import declarations
 
@@ -29,7 +29,7 @@ def encode(value: Any) -> Any:
     """A kernel, array, number or dict of them as a value for `json.dumps`."""
     match value:
         case Kernel():
-            return {"kind": type(value).__name__, **encode(value.arguments)}
+            return {"kind": stored_name(type(value)), **encode(value.arguments)}
         case np.ndarray() if value.dtype == bool:
             return value.astype(int).tolist()
         case np.ndarray() | np.generic():
@@ -88,7 +88,10 @@ def _kernel(value: Any, kinds: dict[str, type[Kernel]], depth: int) -> Kernel:
     if depth > _DEEPEST:
         raise ValueError(f"a kernel is nested more than {_DEEPEST} deep")
     if (name := member(value, "kind", str)) not in kinds:
-        raise ValueError(f"unknown kind of kernel {name!r:.40}; import the module that defines it")
+        raise ValueError(
+            f"unknown kind of kernel {name!r:.40}; import the module that defines it, "
+            "or name it to the command as --kernel FILE.py:NAME"
+        )
     inner = {key for key, each in declarations(kinds[name]).items() if each.kind == "kernel"}
     fields = {
         key: _kernel(item, kinds, depth + 1) if key in inner else item

@@ -10,12 +10,12 @@ import dataclasses
 import difflib
 import operator
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from kmref.gram import precomputed as precomputed  # a class is known once it is imported
 from kmref.kernels import RBF, Kernel, Normalized
-from kmref.kernels.catalogue import kernel_kinds
+from kmref.kernels.catalogue import every_kind, kernel_kinds
 
 MOST_CHARACTERS = 1_000_000
 MOST_DEPTH = 100
@@ -32,12 +32,16 @@ _METHODS = {"normalized": [], "on": ["columns"], "named": ["name"]}
 _EXAMPLE = '"2 * RBF(lengthscale=1.3) + Linear()"'
 
 
-def parse_kernel(text: str) -> Kernel:
-    """The kernel that `text` names. `parse_kernel(repr(k)) == k` for every built-in kernel."""
+def parse_kernel(text: str, names: Mapping[str, object] | None = None) -> Kernel:
+    """The kernel that `text` names. `parse_kernel(repr(k)) == k` for every built-in kernel.
+
+    A class of your own is known once it is imported. Those among `names`, such as `globals()`,
+    come before kmref's of the same name.
+    """
     if not isinstance(text, str):
         raise TypeError(f"a kernel to parse must be text, not {type(text).__name__}")
     try:
-        return _Reader(text.strip()).kernel()
+        return _Reader(text.strip(), names or {}).kernel()
     except (ValueError, TypeError, ArithmeticError) as error:
         shown = text if len(text) <= 60 else f"{text[:57]}..."
         raise ValueError(f"cannot read the kernel {shown!r}: {error}") from None
@@ -56,8 +60,10 @@ def _choices(name: str, known: Iterable[str]) -> str:
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
-        self.text, self.kinds = text, kernel_kinds()
+    def __init__(self, text: str, names: Mapping[str, object]) -> None:
+        known = set(every_kind())
+        given = {k: v for k, v in names.items() if isinstance(v, type) and v in known}
+        self.text, self.kinds = text, kernel_kinds() | given
 
     def kernel(self) -> Kernel:
         if len(self.text) > MOST_CHARACTERS:

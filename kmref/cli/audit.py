@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from kmref.cli.options import json_option
+from kmref.cli.options import code_files, json_option, kernel_at
 from kmref.cli.printing import Printout, say
 from kmref.runtime.files import require_apart
 
@@ -15,7 +15,11 @@ _LABELS = click.Choice(["none", "header", "rows", "both"])
 @click.argument("gram")
 @click.option("--points", required=True, metavar="FILE", help="The points, one for each row.")
 @click.option("--against", metavar="FILE", help="The points of the columns, for a cross matrix.")
-@click.option("--kernel", required=True, help='Such as "2 * RBF(lengthscale=1.3) + Linear()".')
+@click.option(
+    "--kernel",
+    required=True,
+    help='Such as "2 * RBF(lengthscale=1.3) + Linear()", or "mine.py:Cauchy(2.0)" for your own.',
+)
 @click.option("--dtype", help="What it was computed in.  [default: the file's; float64 for text]")
 @click.option("--internal-dtype", help="A narrower format used inside, or tf32.")
 @click.option(
@@ -51,16 +55,17 @@ def command(
     kmref audit run.mat:K --points run.mat:X --against run.mat:Z --kernel "Matern(nu=2.5)"
     """
     from kmref.auditing.api import audit
-    from kmref.cases.parsing import parse_kernel
     from kmref.files.sources import file_and_variable
 
+    if isinstance(chosen := kernel_at(kernel), type):
+        raise click.UsageError(f'the matrix needs its parameters: --kernel "{kernel}(...)"')
     if picture is not None:
         from kmref.auditing.picture import require_picture_path
 
         inputs = [file_and_variable(name)[0] for name in (gram, points, against) if name]
-        require_apart(picture, "--map", inputs)
+        require_apart(picture, "--map", [*inputs, *code_files()])
         require_picture_path(picture)
-    report = audit(gram, parse_kernel(kernel), points, against, **facts)
+    report = audit(gram, chosen, points, against, **facts)
     if picture is not None:
         try:
             report.draw(picture)

@@ -19,6 +19,7 @@ from kmref.cli.options import (
     code_files,
     fact_options,
     json_option,
+    kernel_at,
     operation_at,
     timeout_option,
 )
@@ -35,7 +36,8 @@ if TYPE_CHECKING:
     "--kernel",
     "kernels",
     multiple=True,
-    help='A family such as rbf, or a kernel such as "Matern(nu=2.5)". It may be repeated.',
+    help='A family such as rbf, a kernel such as "Matern(nu=2.5)", or FILE.py:NAME '
+    "for your own class or kernel. It may be repeated.",
 )
 @click.option(
     "--operation",
@@ -79,14 +81,17 @@ def command(
         raise click.UsageError("--reports needs --library")
     from kmref.cases.precision import Precision
     from kmref.checking.plan import make_plan
+    from kmref.subjects.loading import kernel_place
 
     place = save and save.absolute()  # the subject may change the working folder
     target, kind = Target(address, program, timeout), operation_at(operation or "gram")
+    chosen = [kernel_at(text) for text in kernels]
     with target.opened(kind, Precision(facts["dtype"], facts["internal_dtype"])) as function:
         require_apart(place, "--save", code_files(program))
-        report = make_plan(function, kernels, kind, name=target.name, **facts).run()
+        report = make_plan(function, chosen, kind, name=target.name, **facts).run()
     require_apart(place, "--save", code_files())  # and what it loaded only when it was called
     own = ["--operation", operation] if operation and operation != kind.name else []
+    own += [word for text in kernels if kernel_place(text) for word in ("--kernel", text)]
     return _printout(report, target, save, as_json, own)
 
 

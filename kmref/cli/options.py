@@ -15,6 +15,7 @@ from kmref.checking.facts import FACTS, flag
 from kmref.cli.printing import Printout, say
 
 if TYPE_CHECKING:
+    from kmref.cases.families import KernelChoice
     from kmref.cases.precision import Precision
     from kmref.laws import Operation
 
@@ -58,14 +59,25 @@ def fact_options(command: Callable[..., Printout]) -> Callable[..., Printout]:
     return command
 
 
+def _importing(place: str) -> contextlib.AbstractContextManager[object]:
+    """A user's own file is timed like a subject's, and what it prints stays out of stdout."""
+    watch = click.get_current_context().obj
+    return watch.importing(place) if watch and place else contextlib.redirect_stdout(sys.stderr)
+
+
+def kernel_at(text: str) -> "KernelChoice":
+    """What --kernel names."""
+    from kmref.subjects.loading import kernel_place, load_kernel
+
+    with _importing(kernel_place(text)):
+        return load_kernel(text)
+
+
 def operation_at(address: str) -> "Operation[Any]":
-    """What --operation names. A user's own file is timed like a subject's."""
+    """What --operation names."""
     from kmref.subjects.loading import load_operation
 
-    watch, place = click.get_current_context().obj, address.rpartition(":")[0]
-    # What it prints on import must stay out of a report on stdout.
-    quiet = contextlib.redirect_stdout(sys.stderr)
-    with watch.importing(place) if watch and place else quiet:
+    with _importing(address.rpartition(":")[0]):
         return load_operation(address)
 
 

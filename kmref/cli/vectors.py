@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from kmref.cli.options import code_files, operation_at
+from kmref.cli.options import code_files, kernel_at, operation_at
 from kmref.cli.printing import say
 from kmref.runtime.files import require_apart
 
@@ -18,7 +18,7 @@ from kmref.runtime.files import require_apart
     "--kernel",
     "kernels",
     multiple=True,
-    help="A family or a kernel. It may be repeated.  [default: every family]",
+    help="A family, a kernel or FILE.py:NAME. It may be repeated.  [default: every family]",
 )
 @click.option(
     "--operation", default="gram", help="gram, diag, ridge, gp or FILE.py:NAME.  [default: gram]"
@@ -57,7 +57,9 @@ def command(
         pieces = iter([json.dumps(files.schema(), indent=2), "\n"])
     else:
         given = {name: value for name, value in options.items() if value not in (None, ())}
-        vectors = draw_vectors(kernels, operation=operation_at(operation), **given)
+        vectors = draw_vectors(
+            [*map(kernel_at, kernels)], operation=operation_at(operation), **given
+        )
         require_apart(out, "--out", code_files())
         if (first := next(vectors, None)) is None:
             raise click.UsageError("no case fits this kernel, --dtype and --max-numbers")

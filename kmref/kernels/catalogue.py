@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from kmref.kernels import Kernel, Linear
 from kmref.kernels.formula import made
+from kmref.kernels.kernel import OWN_KINDS
 from kmref.kernels.parameters import Declared, declarations
 from kmref.kernels.tracing import is_own
 
@@ -17,10 +18,20 @@ def _descendants(kind: type[Kernel]) -> Iterator[type[Kernel]]:
         yield from _descendants(child)
 
 
+def every_kind() -> list[type[Kernel]]:
+    """Every kernel class that has been imported."""
+    return [kind for kind in _descendants(Kernel) if hasattr(kind, "formula")]
+
+
 def kernel_kinds() -> dict[str, type[Kernel]]:
-    """Every kernel class that has been imported, by name. kmref's own names come first."""
-    kinds = sorted(_descendants(Kernel), key=is_own)
-    return {kind.__name__: kind for kind in kinds if hasattr(kind, "formula")}
+    """Those classes by name. Where a user's has the name of one of kmref's, it is "my.NAME"."""
+    return {stored_name(kind): kind for kind in every_kind()}
+
+
+def stored_name(kind: type[Kernel]) -> str:
+    """The name that tells a class from kmref's own, in a file or a message to a program."""
+    taken = not is_own(kind) and kind.__name__ in OWN_KINDS
+    return "my." * taken + kind.__name__
 
 
 def built_in() -> list[type[Kernel]]:

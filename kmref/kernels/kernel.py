@@ -17,8 +17,12 @@ from kmref.kernels.domain import EVERYWHERE, Domain
 from kmref.kernels.formula import Formula
 from kmref.kernels.parameters import Columns, Labelled, required
 from kmref.kernels.spectra import Sampler, Spectrum
+from kmref.kernels.tracing import is_own
 from kmref.runtime import validation
 from kmref.runtime.caching import cached_property
+
+# kmref's own kernel classes by name. Those of `wrappers` derive from `Kernel`, which makes them.
+OWN_KINDS: dict[str, Callable[..., "Kernel"]] = {}
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -53,6 +57,8 @@ class Kernel(Formula):
         families: Mapping[str, Mapping[str, object]] | None = None,
     ) -> None:
         super().__init_subclass__()
+        if is_own(cls):
+            OWN_KINDS[cls.__name__] = cls
         cls._domain, cls.families = domain or cls._domain, families or {}
         cls._definite = cls._definite if definite is None else definite
         if "formula" in vars(cls) and "spectrum" not in vars(cls):  # it was another formula's
@@ -76,15 +82,11 @@ class Kernel(Formula):
 
     def on(self, columns: Columns) -> "Kernel":
         """k on some columns: one or several positions, or the names that a data frame has."""
-        from kmref.kernels.wrappers import On
-
-        return On(self, columns)
+        return OWN_KINDS["On"](self, columns)
 
     def named(self, name: str) -> "Kernel":
         """k, with parameters such as `name.lengthscale` wherever it stands in an expression."""
-        from kmref.kernels.wrappers import Named
-
-        return Named(self, name)
+        return OWN_KINDS["Named"](self, name)
 
     def normalized(self) -> "Kernel":
         """k(x, z) / √(k(x, x) k(z, z)), the cosine of the angle in feature space."""

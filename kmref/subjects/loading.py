@@ -1,14 +1,17 @@
-"""Find the function or the operation that FILE.py:NAME or MODULE:NAME names."""
+"""Find the function, the operation or the kernel that FILE.py:NAME or MODULE:NAME names."""
 
 import functools
 import importlib
 import importlib.util
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from kmref.cases.parsing import parse_kernel
+from kmref.kernels import Kernel
 from kmref.laws import Operation, operation_named
 from kmref.laws.subject import UsageError
 
@@ -29,6 +32,21 @@ def _from_file(path: Path) -> ModuleType:
     return module
 
 
+def _module(place: str) -> ModuleType:
+    is_file = place.endswith(".py")
+    if is_file and not Path(place).is_file():
+        raise UsageError(f"no such file: {place}")
+    if "" not in sys.path:
+        sys.path.append("")
+    try:
+        return _from_file(Path(place)) if is_file else importlib.import_module(place)
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: {error}"
+        if is_file and isinstance(error, ImportError) and "relative import" in cause:
+            cause += "; name a part of a package as PACKAGE.MODULE:NAME"
+        raise UsageError(f"cannot import {place}: {cause}") from error
+
+
 def _load(address: str) -> object:
     """What is at `address`. Whatever stands in the way is a UsageError."""
     place, _, name = address.rpartition(":")
@@ -37,20 +55,8 @@ def _load(address: str) -> object:
             f"name a function as FILE.py:NAME or MODULE:NAME, not {address!r}; "
             "a program goes last, after --"
         )
-    is_file = place.endswith(".py")
-    if is_file and not Path(place).is_file():
-        raise UsageError(f"no such file: {place}")
-    if "" not in sys.path:
-        sys.path.append("")
     try:
-        module = _from_file(Path(place)) if is_file else importlib.import_module(place)
-    except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {error}"
-        if is_file and isinstance(error, ImportError) and "relative import" in cause:
-            cause += "; name a part of a package as PACKAGE.MODULE:NAME"
-        raise UsageError(f"cannot import {place}: {cause}") from error
-    try:
-        return functools.reduce(getattr, name.split("."), module)
+        return functools.reduce(getattr, name.split("."), _module(place))
     except AttributeError:
         raise UsageError(f"{place} has nothing named {name!r}") from None
 
@@ -62,6 +68,27 @@ def load_operation(address: str) -> Operation[Any]:
     if not isinstance(found := _load(address), Operation):
         raise UsageError(f"{address} is not an operation; its type is {type(found).__name__}")
     return found
+
+
+def kernel_place(text: str) -> str:
+    """The file or the module that the text of a kernel begins with, or ""."""
+    found = re.match(r"""([^'"]+?\.py|[\w.]+):""", text)
+    return found[1] if found else ""
+
+
+def load_kernel(text: str) -> str | type[Kernel] | Kernel:
+    """A user's class or kernel by its address, or spelt out: "mine.py:Cauchy(2.0) + RBF()".
+
+    Text with no address is left as it is.
+    """
+    if not (place := kernel_place(text)):
+        return text
+    if "(" in (rest := text[len(place) + 1 :]):
+        return parse_kernel(rest, vars(_module(place)))
+    found = _load(text) if rest else None
+    if isinstance(found, Kernel) or (isinstance(found, type) and issubclass(found, Kernel)):
+        return found
+    raise UsageError(f"{text} is not a kernel or a subclass of kmref.Kernel")
 
 
 def load_function(address: str) -> Callable[..., Any]:

@@ -8,7 +8,7 @@ from kmref.cases.geometries import CONSTANT_ROWS, GENTLE, MANY_COLUMNS, OFFSET, 
 from kmref.cases.regimes import by_geometry
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
-from kmref.kernels.scales import natural_length
+from kmref.kernels.scales import column_lengths, natural_length
 from kmref.laws import Regime
 from kmref.operations.gram.cases import FORMS, GramCase, in_form, without_z
 
@@ -18,8 +18,11 @@ _FEWER_COLUMNS = {MANY_COLUMNS: 33, SPIKES: 17, CONSTANT_ROWS: 8, OFFSET: 2}
 
 def _on_the_scale_of_a_part(dice: Dice, scope: Scope, kernel: Kernel, points: F64) -> F64:
     """In a sum of a slow and a fast kernel, no one spacing shows the derivatives of both."""
-    part = dice.pick([part for part in kernel.parts() if isinstance(part, Kernel)])
-    moved = scope.precision.round(points * (natural_length(part) / natural_length(kernel)))
+    _, part, columns = dice.pick(list(kernel.walk(np.arange(points.shape[1]))))
+    now = column_lengths(kernel, points.shape[1], natural_length(kernel))
+    moved = points.copy()
+    moved[:, columns] *= column_lengths(part, len(columns), natural_length(part)) / now[columns]
+    moved = scope.precision.round(moved)
     return moved if scope.fits(kernel, moved) else points
 
 
