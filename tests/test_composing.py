@@ -131,6 +131,7 @@ def test_the_checker_draws_for_each_column_and_sees_a_swap():
     assert kmref.check(lambda k, X, Z: mine(k, X, Z, 1), TWO_OUTPUTS).verdict == "wrong"
 
 
+@pytest.mark.calibration
 def test_the_checker_judges_gradients_on_columns():
     report = kmref.check(kmref.kernel_gradient, MIXED, operation="gradient", dims=3, max_rows=8)
     assert report.verdict == "right"
