@@ -51,6 +51,8 @@ from .methods.fourier import FourierMap as FourierMap
 from .methods.fourier import random_fourier as random_fourier
 from .methods.gp import GPFit as GPFit
 from .methods.gp import fit_gp as fit_gp
+from .methods.gp_classifier import GPClassifierFit as GPClassifierFit
+from .methods.gp_classifier import fit_gp_classifier as fit_gp_classifier
 from .methods.gp_gradient import kernel_gradient as kernel_gradient
 from .methods.gp_gradient import likelihood_gradient as likelihood_gradient
 from .methods.gp_tuning import TunedGPFit as TunedGPFit
@@ -82,6 +84,8 @@ from .methods.ridge_cg import fit_ridge_cg as fit_ridge_cg
 from .methods.ridge_path import RidgePath as RidgePath
 from .methods.ridge_path import ridge_path as ridge_path
 from .methods.sampling import sample_prior as sample_prior
+from .methods.sparse_gp import SparseGPFit as SparseGPFit
+from .methods.sparse_gp import fit_sparse_gp as fit_sparse_gp
 from .methods.svm import SVMFit as SVMFit
 from .methods.svm import fit_svm as fit_svm
 from .methods.svm import svm_dual_matrix as svm_dual_matrix

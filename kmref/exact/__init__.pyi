@@ -1,3 +1,5 @@
+from .approximations import fit_gp_classifier as fit_gp_classifier
+from .approximations import fit_sparse_gp as fit_sparse_gp
 from .fits import fit_gp as fit_gp
 from .fits import fit_ridge as fit_ridge
 from .matrices import diag as diag

@@ -1,0 +1,193 @@
+"""A sparse GP, with each output from float64, or else from balls, or else refused."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.arithmetic import F64, Ball
+from kmref.kernels import Kernel, balls
+from kmref.kernels.kernel import require_kernel
+from kmref.linalg import cholesky
+from kmref.linalg.balls import BallGram
+from kmref.linalg.cancellation import SECONDS
+from kmref.linalg.span import Span, blocks
+from kmref.methods.repair import InBalls, tolerance
+from kmref.methods.sparse import SparsePosterior, per_row
+from kmref.methods.sparse_accuracy import SparseErrors
+from kmref.methods.training import Training, checked_noise, targets, training
+from kmref.runtime import validation
+from kmref.runtime.arrays import frozen
+from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_memory, require_result
+from kmref.runtime.threads import parallel
+
+SparseMethod: TypeAlias = Literal["vfe", "fitc"]
+
+
+def fit_sparse_gp(
+    kernel: Kernel,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    inducing: ArrayLike,
+    noise_variance: ArrayLike,
+    method: SparseMethod = "vfe",
+) -> "SparseGPFit":
+    """A zero-mean GP seen through m inducing points S, in O(nm²) time and O(m²) memory.
+
+    With Q = k(X, S) k(S, S)⁺ k(S, X), "vfe" takes y ~ N(0, Q + noise·I), and "fitc" adds
+    diag(K − Q) to that. X is (n, d), y is (n,) and `inducing` is (m, d). `noise_variance` is one
+    positive number, or one per point. There is no jitter, and S may repeat or crowd its points.
+
+    Raises PrecisionError, here or for some test points, if float64 would keep under three digits
+    and ball arithmetic would take more than some seconds.
+    """
+    return Problem.of(kernel, X, y, inducing, noise_variance, method).fit()
+
+
+class Problem(NamedTuple):
+    """`X` and `y` are the caller's own arrays. `inducing` holds the kernel and a copy of S."""
+
+    inducing: Training
+    X: F64
+    y: F64
+    noise: F64 | float
+    method: SparseMethod
+
+    @classmethod
+    def of(
+        cls, kernel: Kernel, X: Any, y: Any, S: ArrayLike, noise: ArrayLike, method: SparseMethod
+    ) -> Self:
+        if method not in get_args(SparseMethod):
+            raise ValueError(f"method must be 'vfe' or 'fitc', not {method!r:.40}")
+        # As a plain array, a file on disk is read a block at a time.
+        X, y = (np.asarray(each) if isinstance(each, np.memmap) else each for each in (X, y))
+        points, values = require_kernel(kernel).points(X), validation.real_array(y, "y")
+        first = Training(kernel, training(kernel, points[:1]).X, validation.column_names(X))
+        if values.shape != (len(points),):
+            targets(values, len(points))  # it says what is wrong, but would copy what is right
+        if np.ndim(S) == 0:
+            raise TypeError(f"inducing must be points, such as X[:100], not {S!r:.40}")
+        if not len(chosen := first.points(S, "inducing")):
+            raise ValueError("inducing has no rows; a sparse GP needs at least one")
+        if np.min(variance := checked_noise(noise, len(points))) == 0:
+            raise ValueError("noise_variance must be positive: a sparse GP cannot interpolate")
+        m, remedy = len(chosen), "use fewer inducing points"
+        require_memory(8 * m * (14 * m + 2**13), f"a sparse GP with {m:,} inducing points", remedy)
+        balls.require_defined_at(kernel, points, "X")
+        return cls(
+            Training(kernel, frozen(chosen), first.columns), points, values, variance, method
+        )
+
+    @np.errstate(all="ignore")
+    def in_float64(self, span: Span) -> SparseErrors:
+        noise = per_row(self.noise, len(self.X))
+        fast = SparsePosterior(span, self.X, self.y, span.basis, noise, self.method == "fitc")
+        return SparseErrors(fast, span, self.X, self.y, noise)
+
+    def in_balls(self, S: F64) -> SparsePosterior[Ball] | None:
+        k = BallGram(self.inducing.kernel)
+        # The inducing points alone show whether the precision is worth a pass over the rows.
+        last = cholesky(k(S)).back_solve(k.array(np.eye(len(S))[-1])).entries[-1]
+        if not last.is_finite() or last.rel_accuracy_bits() < 64:
+            return None
+        y, noise = k.array(self.y), k.array(per_row(self.noise, len(self.X)))
+        return SparsePosterior(k, self.X, y, S, noise, self.method == "fitc")
+
+    def fit(self, *, certified: bool = False) -> "SparseGPFit":
+        span, errors = Span(self.inducing.kernel, self.inducing.X), None
+        with contextlib.suppress(PrecisionError):  # B is too ill conditioned, or out of range
+            errors = None if certified else self.in_float64(span)
+        m, n = len(span.points), len(self.X)
+        each = m * (2 + m / 60)
+        cost = (n + 3 * m) * each
+        # The rows are kept only if they are few enough for balls.
+        rows = slice(n if certified or cost <= SECONDS else 0)
+        kept = self._replace(X=frozen(self.X[rows]), y=frozen(self.y[rows]))
+        slow = InBalls(partial(kept.in_balls, span.points), certified, _cause(span), cost, 2 * each)
+        with np.errstate(all="ignore"):
+            objective = float(errors.p.objective()) if errors else np.nan
+        allowed = tolerance(cost) * max(abs(objective), 1)
+        if not (errors and errors.of_objective() <= allowed < np.inf):
+            objective = float(slow.values("the objective", SparsePosterior.objective))
+        return SparseGPFit(self.inducing, self.noise, self.method, objective, errors, slow)
+
+
+def _cause(span: Span) -> str:
+    choice = "kmref.nystrom(kernel, X, rank=m, rng=0).landmarks"
+    if span.complete:
+        return (
+            "the noise is too small, or the inducing points too crowded, beside the kernel's "
+            f"values. Use a larger noise_variance, or fewer inducing points such as {choice}"
+        )
+    return (
+        f"k(inducing) is singular to working precision, with a rank of about {len(span.basis)} for "
+        f"{len(span.points)} distinct points, and the result depends on the rest. Use fewer than "
+        f"m = {len(span.basis)} inducing points that cover X, such as {choice}"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class SparseGPFit:
+    """The posterior of the latent function f, without the noise.
+
+    `objective` is, for VFE, a lower bound on the log marginal likelihood of the full GP. For FITC
+    it is the log marginal likelihood of FITC's own model.
+    """
+
+    _inducing: Training = field(repr=False)
+    noise_variance: F64 | float
+    method: SparseMethod
+    objective: float
+    _errors: SparseErrors | None = field(repr=False)
+    _slow: InBalls[SparsePosterior[Ball]] = field(repr=False)
+
+    @property
+    def kernel(self) -> Kernel:
+        return self._inducing.kernel
+
+    @property
+    def inducing(self) -> F64:
+        return self._inducing.X
+
+    def mean(self, Z: ArrayLike) -> F64:
+        """Q(z, X)A⁻¹y at each row of Z, where A is the model's covariance of y."""
+        return self._at(self._inducing.points(Z), "mean", SparsePosterior.mean)
+
+    def variance(self, Z: ArrayLike) -> F64:
+        """k(z, z) − Q(z, X)A⁻¹Q(X, z) at each row of Z."""
+        found = self._at(self._inducing.points(Z), "variance", SparsePosterior.variance)
+        if (found < 0).any():
+            raise ValueError(f"{self.kernel} is not positive semidefinite: a variance is negative")
+        return found
+
+    def covariance(self, Z: ArrayLike) -> F64:
+        """k(Z, Z) − Q(Z, X)A⁻¹Q(X, Z)"""
+        points, errors = self._inducing.points(Z), self._errors
+        n, remedy = len(points), "use fewer points, or variance(Z)"
+        require_memory(24 * n * (n + len(self.inducing)), f"the covariance of {n:,} points", remedy)
+        if not n:
+            return np.empty((0, 0))
+        if errors:
+            with np.errstate(all="ignore"):
+                C = errors.p.covariance(points)
+            if not errors.lost(points, C.diagonal(), tolerance(self._slow.cost), means=False).any():
+                return C
+        deviations, work = np.sqrt(self.variance(points)), n + n * n // len(self.inducing)
+        scale = np.outer(deviations, deviations)  # no covariance is larger
+        C = self._slow.values("the covariance", lambda p: p.covariance(points), scale, work)
+        return np.triu(C) + np.triu(C, 1).T
+
+    def _at(self, Z: F64, name: str, output: Callable[[SparsePosterior[Any], F64], Any]) -> F64:
+        require_result(len(Z), np.empty(0))
+        values, lost = np.zeros(len(Z)), np.ones(len(Z), dtype=bool)
+        if (errors := self._errors) and len(Z):
+            fast = np.errstate(all="ignore")(lambda rows: output(errors.p, Z[rows]))
+            values = np.concatenate(parallel(fast, blocks(len(Z), len(errors.p.S))))
+            lost = errors.lost(Z, values, tolerance(self._slow.cost), means=name == "mean")
+        return self._slow.mended(f"the {name}", output, Z, values, lost)
