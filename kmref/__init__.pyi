@@ -55,7 +55,9 @@ from .methods.gp_classifier import GPClassifierFit as GPClassifierFit
 from .methods.gp_classifier import fit_gp_classifier as fit_gp_classifier
 from .methods.gp_gradient import kernel_gradient as kernel_gradient
 from .methods.gp_gradient import likelihood_gradient as likelihood_gradient
+from .methods.gp_tuning import TunedGPClassifierFit as TunedGPClassifierFit
 from .methods.gp_tuning import TunedGPFit as TunedGPFit
+from .methods.gp_tuning import TunedSparseGPFit as TunedSparseGPFit
 from .methods.gp_tuning import tune_gp as tune_gp
 from .methods.hsic import hsic as hsic
 from .methods.hsic import hsic_test as hsic_test

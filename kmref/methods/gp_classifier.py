@@ -44,8 +44,9 @@ def classify(
     data: Training, labels: Labels, y: F64, *, certified: bool = False
 ) -> "GPClassifierFit":
     n, fast = len(y), None
-    cost = n * n * (20 + n / 8)
     balls.require_defined_at(data.kernel, data.X, "X")
+    steps = 10 + np.log1p(np.abs(tiles.pairs(data.kernel, data.X, data.X)).max())
+    cost = steps * n * n * (2 + n / 80)
     with contextlib.suppress(PrecisionError, ConvergenceError):
         fast = FastLaplace(data.kernel, data.X, y, tolerance(cost))
     start = fast.a if fast else np.zeros(n)

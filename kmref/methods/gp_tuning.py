@@ -1,12 +1,8 @@
-"""The hyperparameters of greatest marginal likelihood.
+"""The hyperparameters of greatest marginal likelihood, for the exact GP and its approximations."""
 
-The likelihood has several hills, and plateaus where a lengthscale is far from the data's scale. So
-the search looks at many starts, climbs from the best few, and then steps off any plateau.
-"""
-
-import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,22 +10,26 @@ from numpy.typing import ArrayLike
 from kmref.kernels import Kernel, balls
 from kmref.methods.baseline import Baseline, Trend
 from kmref.methods.gp import GPFit, condition_on
-from kmref.methods.training import checked_noise, targets, training
-from kmref.methods.tuning import starts
+from kmref.methods.gp_classifier import GPClassifierFit, classify
+from kmref.methods.labels import two_classes
+from kmref.methods.sparse_gp import Problem, SparseGPFit, SparseMethod
+from kmref.methods.training import Training, checked_noise, targets, training
+from kmref.methods.tuning.approximate import LaplaceLandscape, SparseLandscape
 from kmref.methods.tuning.climb import Peak, climb
-from kmref.methods.tuning.landscape import Landscape, Point
-from kmref.methods.tuning.scales import Scales
+from kmref.methods.tuning.landscape import Landscape
+from kmref.methods.tuning.search import finished, highest_peak
 from kmref.runtime import validation
-from kmref.runtime.errors import ConvergenceError, PrecisionError
+from kmref.runtime.arrays import F64
+from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 
-_CLIMBS = 6
-_FEW_POINTS = 200  # up to here a climb costs so little that the best starts all get one
-_SAME, _BETTER = 1e-4, 1e-3  # differences in the log likelihood
+_Bounds: TypeAlias = Mapping[str, tuple[float, float]]
+
+_ROWS_TO_SEARCH = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class TunedGPFit(GPFit):
+class _Tuned:
     """The fit at the highest maximum found, unless it is marked.
 
     If `at_edge`, the likelihood still rises where float64 gives out, and this is the best fit short
@@ -40,94 +40,140 @@ class TunedGPFit(GPFit):
     flat: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class TunedGPFit(_Tuned, GPFit):
+    """A `GPFit` from `tune_gp`, with `at_edge` and `flat`."""
+
+
+@dataclass(frozen=True, eq=False)
+class TunedSparseGPFit(_Tuned, SparseGPFit):
+    """A `SparseGPFit` from `tune_gp`, with `at_edge` and `flat`."""
+
+
+@dataclass(frozen=True, eq=False)
+class TunedGPClassifierFit(_Tuned, GPClassifierFit):
+    """A `GPClassifierFit` from `tune_gp`, with `at_edge` and `flat`."""
+
+
+class _Search(TypedDict, total=False):
+    fixed: Collection[str]
+    bounds: _Bounds | None
+    max_evaluations: int
+
+
+@overload
+def tune_gp(
+    kernel: Kernel, X: ArrayLike, y: ArrayLike, *, noise_variance: ArrayLike,
+    mean: ArrayLike = 0.0, trend: Trend | None = None, **search: Unpack[_Search],
+) -> TunedGPFit: ...  # fmt: skip
+@overload
+def tune_gp(
+    kernel: Kernel, X: ArrayLike, y: ArrayLike, *, noise_variance: ArrayLike,
+    inducing: ArrayLike, method: SparseMethod = "vfe", **search: Unpack[_Search],
+) -> TunedSparseGPFit: ...  # fmt: skip
+@overload
+def tune_gp(
+    kernel: Kernel, X: ArrayLike, y: ArrayLike, *, likelihood: Literal["logistic"],
+    **search: Unpack[_Search],
+) -> TunedGPClassifierFit: ...  # fmt: skip
 def tune_gp(
     kernel: Kernel,
     X: ArrayLike,
     y: ArrayLike,
     *,
-    noise_variance: ArrayLike,
+    noise_variance: ArrayLike | None = None,
     mean: ArrayLike = 0.0,
     trend: Trend | None = None,
+    inducing: ArrayLike | None = None,
+    method: SparseMethod = "vfe",
+    likelihood: Literal["gaussian", "logistic"] = "gaussian",
     fixed: Collection[str] = (),
-    bounds: Mapping[str, tuple[float, float]] | None = None,
+    bounds: _Bounds | None = None,
     max_evaluations: int = 2000,
-) -> TunedGPFit:
+) -> TunedGPFit | TunedSparseGPFit | TunedGPClassifierFit:
     """Maximise the marginal likelihood, from the given values and from the data's own scales.
 
     `fixed` and `bounds` use the names in `kernel.parameters`, and "noise_variance". The search is
     over logarithms, so a parameter that is 0 stays 0. Per-point noise moves by a common factor.
     `max_evaluations` limits each climb. `y`, `mean` and `trend` are those of `fit_gp`: the columns
     of y share the parameters, and with a trend the likelihood is the restricted one.
+
+    With `inducing` and `method`, it maximises the objective of `fit_sparse_gp`, and the inducing
+    points stay where they are. With likelihood="logistic", it maximises the likelihood of
+    `fit_gp_classifier`: y holds two labels, and there is no noise. Neither takes a mean or a trend.
     """
+    budget, bounds = validation.whole_number(max_evaluations, "max_evaluations"), bounds or {}
+    if likelihood not in ("gaussian", "logistic"):
+        raise ValueError(f"likelihood must be 'gaussian' or 'logistic', not {likelihood!r:.40}")
+    if inducing is None and method != "vfe":
+        raise ValueError(f"method={method!r:.40} is for a sparse GP, and needs inducing points")
+    if (inducing is not None or likelihood == "logistic") and (trend or np.any(mean)):
+        raise ValueError("a sparse GP or a classifier takes no mean and no trend")
+    if likelihood == "logistic":
+        if noise_variance is not None or inducing is not None:
+            raise ValueError("a classifier takes no noise_variance and no inducing points")
+        return _classifier(training(kernel, X), y, fixed, bounds, budget)
+    if noise_variance is None:
+        raise TypeError('give a noise_variance to start from, or likelihood="logistic" for labels')
+    if inducing is not None:
+        problem = Problem.of(kernel, X, y, inducing, noise_variance, method)
+        return _sparse(problem, fixed, bounds, budget)
     data = training(kernel, X)
     n = len(data.X)
     values, noise = targets(y, n, many=True), checked_noise(noise_variance, n)
-    budget = validation.whole_number(max_evaluations, "max_evaluations")
     require_memory(2 * 8 * n * n, f"tuning on {n:,} points", "tune on a subsample")
     balls.require_defined_at(data.kernel, data.X, "X")
     baseline = Baseline.of(data, values, noise, mean, trend)
     rest = baseline.taken_from(np.asarray, data.X, values) if baseline else values
-    landscape = Landscape.of(data.kernel, data.X, rest, noise, fixed, bounds or {})
+    landscape = Landscape.of(data.kernel, data.X, rest, noise, fixed, bounds)
     landscape.h = baseline.h if baseline else None
     if not landscape.count:
         raise ValueError(f"a {trend} trend fits any {n} points, which leaves nothing to tune on")
 
-    kernel, at_edge, flat = data.kernel, False, tuple[str, ...]()
-    if landscape.names:
-        peak = _highest_peak(landscape, budget)
-        kernel, noise = landscape.model(peak.point.sizes)
-        at_edge, flat = peak.at_edge, peak.flat
+    kernel, noise, marks = _best(landscape, lambda: highest_peak(landscape, budget))
     fit = condition_on(replace(data, kernel=kernel), values, checked_noise(noise, n), mean, trend)
-    return TunedGPFit(**vars(fit), at_edge=at_edge, flat=flat)
+    return TunedGPFit(**vars(fit), **vars(marks))
 
 
-def _highest_peak(landscape: Landscape, budget: int) -> Peak:
-    scales = Scales(landscape)
-    peaks: list[Peak] = []
-    for start, always in _starts(scales):
-        # A start from which the straight way to a known peak rises all along is on that hill.
-        if always or not any(landscape.rises(start, peak.point) for peak in peaks):
-            peaks.append(climb(landscape, start, budget, peaks))
-
-    top = _height(peak.point for peak in peaks)
-    best = [peak for peak in peaks if peak.point.height >= top - _SAME][-1]
-    while best.finished and (higher := _off_plateau(scales, best)):
-        best = climb(landscape, higher, budget)
-    if not best.finished:
-        raise ConvergenceError(
-            f"no maximum within max_evaluations={budget}; "
-            f"the best was {landscape.describe(best.point.sizes)}"
-        )
-    return best
+def _classifier(
+    data: Training, y: ArrayLike, fixed: Collection[str], bounds: _Bounds, budget: int
+) -> TunedGPClassifierFit:
+    labels, signs = two_classes(y, len(data.X))
+    balls.require_defined_at(data.kernel, data.X, "X")
+    landscape = LaplaceLandscape.of(data.kernel, data.X, signs, 0.0, fixed, bounds)
+    kernel, _, marks = _best(landscape, lambda: highest_peak(landscape, budget))
+    fit = classify(replace(data, kernel=kernel), labels, signs)
+    return TunedGPClassifierFit(**vars(fit), **vars(marks))
 
 
-def _starts(scales: Scales) -> list[tuple[Point, bool]]:
-    """The best starts with the user's last, and whether each is climbed whatever hill it is on."""
-    landscape, n = scales.landscape, len(scales.landscape.y)
-    given, found, few = starts.given(scales), starts.ladder(scales), n <= _FEW_POINTS
-    if not few and _height(given) > _height(found) + n / 10:
-        return [(given[0], True)]  # the user knows more than the scales do
-    found += starts.scattered(scales, 24 if few else 8)
-    if not given and not found:
-        raise PrecisionError(
-            "float64 cannot fit at the given values, or at any scale of the data "
-            f"({landscape.refusal}). Use a larger noise_variance, let it be tuned, or rescale y"
-        )
-    least, sure = _height(found) - 10 - n / 4, min(len(landscape.names), _CLIMBS) * few
-    best = sorted((p for p in found if p.height >= least), key=lambda p: -p.height)[
-        : _CLIMBS + sure
-    ]
-    return [(start, rank < sure) for rank, start in enumerate(best)] + [(p, few) for p in given]
+def _sparse(
+    given: Problem, fixed: Collection[str], bounds: _Bounds, budget: int
+) -> TunedSparseGPFit:
+    S = given.inducing
+    whole = SparseLandscape.of(S.kernel, given.X, given.y, given.noise, fixed, bounds)
+    whole.S, whole.fitc = S.X, given.method == "fitc"
+
+    def search() -> Peak:
+        """The hills are sought on some of the rows, and only the last climb reads them all."""
+        peak = highest_peak(some := whole.thinned(max(_ROWS_TO_SEARCH, 4 * len(S.X))), budget)
+        if some is whole:
+            return peak
+        if (start := whole.highest([peak.point.sizes, whole.given])) is None:
+            raise PrecisionError(f"float64 cannot fit all the rows: {whole.refusal}")
+        return finished(whole, climb(whole, start, budget), budget)
+
+    kernel, noise, marks = _best(whole, search)
+    try:
+        fit = given._replace(inducing=replace(S, kernel=kernel), noise=noise).fit()
+    except PrecisionError as refusal:
+        reached = f"tuning reached {kernel} with noise_variance {np.max(noise)}"
+        raise PrecisionError(f"{reached}, where {refusal}") from None
+    return TunedSparseGPFit(**vars(fit), **vars(marks))
 
 
-def _height(points: Iterable[Point]) -> float:
-    return max((point.height for point in points), default=-math.inf)
-
-
-def _off_plateau(scales: Scales, peak: Peak) -> Point | None:
-    """A higher point, from moving the weakly felt parameters back towards the data's scales."""
-    landscape, best = scales.landscape, peak.point
-    best = landscape.highest(starts.revived(scales, best.sizes, peak.weak), best) or best
-    for name in peak.weak:
-        best = landscape.highest(starts.towards_usual(scales, best.sizes, name), best) or best
-    return best if best.height > peak.point.height + max(_BETTER, 2 * peak.point.error) else None
+def _best(landscape: Landscape, search: Callable[[], Peak]) -> tuple[Kernel, F64 | float, _Tuned]:
+    """The kernel and the noise at the peak, if anything is free to move."""
+    if not landscape.names:
+        return landscape.kernel, landscape.noise, _Tuned(False, ())
+    peak = search()
+    return *landscape.model(peak.point.sizes), _Tuned(peak.at_edge, peak.flat)

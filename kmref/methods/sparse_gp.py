@@ -67,7 +67,8 @@ class Problem(NamedTuple):
             raise ValueError(f"method must be 'vfe' or 'fitc', not {method!r:.40}")
         # As a plain array, a file on disk is read a block at a time.
         X, y = (np.asarray(each) if isinstance(each, np.memmap) else each for each in (X, y))
-        points, values = require_kernel(kernel).points(X), validation.real_array(y, "y")
+        kernel = require_kernel(kernel, X)
+        points, values = kernel.points(X), validation.real_array(y, "y")
         first = Training(kernel, training(kernel, points[:1]).X, validation.column_names(X))
         if values.shape != (len(points),):
             targets(values, len(points))  # it says what is wrong, but would copy what is right
