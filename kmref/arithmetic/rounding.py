@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from kmref.runtime.arrays import UNIT_ROUNDOFF
+import numpy as np
+
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF
 
 
 class Tier(Enum):
@@ -27,6 +29,17 @@ class Rounding:
         """The relative error of a sum of products, in any order, with its scaling."""
         return terms * self.u_sum + 6 * self.u
 
+    def stored(self, parameter: F64 | float) -> F64:
+        """The error of a parameter that is kept as its logarithm, as in most GP libraries."""
+        size = np.abs(parameter)
+        roundings = 0.0 if self.tier is Tier.FORWARD else np.abs(np.log(np.where(size, size, 1)))
+        return np.asarray(roundings * self.u_sum * size)
+
+    @property
+    def negligible(self) -> float:
+        """An error that is no more than this share of its output's scale is never called wrong."""
+        return self.u + 3 * self.u_sum + 256 * UNIT_ROUNDOFF
+
 
 # SciPy's default `eigh` (MRRR) does not orthogonalise the vectors of eigenvalues a relative 1e-3
 # apart, or 3e-3 in float32. From three rows on they can be off by 5,000u, or 1,300u in float32.
@@ -39,8 +52,8 @@ def eigenvector_error(rounding: Rounding, n: int) -> float:
     return roundings * rounding.u_sum if n > 2 else 0.0
 
 
-def solver_error(rounding: Rounding, n: int) -> float:
+def solver_error(rounding: Rounding, n: int, *, by_eigenvectors: bool = True) -> float:
     """The backward error of a stable solver on n rows, relative to the matrix. It is calibrated."""
-    factorising = 4 * min(n, 64) * rounding.u_sum + eigenvector_error(rounding, n)
+    factorising = 4 * min(n, 64) * rounding.u_sum + eigenvector_error(rounding, n) * by_eigenvectors
     # Errors in a long sum mostly cancel; n is what they come to if they all line up.
     return max(factorising, n * rounding.u_sum) + 16 * rounding.u

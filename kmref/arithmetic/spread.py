@@ -27,11 +27,17 @@ def _underflow(rounding: Rounding, d: int, scale: F64) -> float:
     return d * rounding.tiny / min(max(float(scale.min()), rounding.tiny), 1.0)
 
 
-def _square(s: F64, moved: F64, cancelled: F64, x: Bounded, lengthscale: F64) -> Bounded:
+def _stretched(scale: Bounded) -> float:
+    """The relative error of a lengthscale or period, beyond the one rounding that g covers."""
+    return max(float(np.max(scale.error / np.abs(scale.value))) - scale.rounding.u, 0.0)
+
+
+def _square(s: F64, moved: F64, cancelled: F64, x: Bounded, lengthscale: Bounded) -> Bounded:
     """A squared length s, of a vector that may have `moved`."""
     rounding, d = x.rounding, x.value.shape[-1]
     g = rounding.summing(d)
-    slack = g * s + moved * (2 * np.sqrt(s) + moved) + _underflow(rounding, d, lengthscale**2)
+    slack = (g + 2 * _stretched(lengthscale)) * s + moved * (2 * np.sqrt(s) + moved)
+    slack = slack + _underflow(rounding, d, lengthscale.value**2)
     if rounding.tier is Tier.UNSTABLE:
         slack = slack + 2 * g * cancelled
         return Bounded.between(s, s - slack, s + slack, rounding)  # it can come out negative
@@ -43,14 +49,15 @@ def sqdist(x: Bounded, z: Bounded, lengthscale: Bounded) -> Bounded:
     ex, ez = _length(x.error / scale), _length(z.error / scale)
     # In the unstable tier, error/u is the size of a point plus that of the shift.
     norms = np.square(ex / x.rounding.u) + np.square(ez / x.rounding.u)
-    return _square(distances.sqdist(x.value, z.value, scale), ex + ez, norms, x, scale)
+    return _square(distances.sqdist(x.value, z.value, scale), ex + ez, norms, x, lengthscale)
 
 
 def l1dist(x: Bounded, z: Bounded, lengthscale: Bounded) -> Bounded:
     rounding, d, scale = x.rounding, x.value.shape[-1], lengthscale.value
     r = distances.l1dist(x.value, z.value, scale)
     moved = (x.error / scale).sum(axis=-1) + (z.error / scale).sum(axis=-1)
-    slack = rounding.summing(d) * r + moved + _underflow(rounding, d, scale)
+    relative = rounding.summing(d) + _stretched(lengthscale)
+    slack = relative * r + moved + _underflow(rounding, d, scale)
     return Bounded.between(r, np.maximum(r - slack, 0), r + slack, rounding)
 
 
@@ -62,7 +69,10 @@ def sqsine(x: Bounded, z: Bounded, lengthscale: Bounded, period: Bounded) -> Bou
     s = distances.sqsine(x.value, z.value, scale, period.value)
     norms = np.broadcast_to(scale**-2.0, x.value.shape[-1]).sum()
     # Each (a − b)² of two angles may be expanded too, and sin²√t has a slope of at most 1 in t.
-    return _square(s, moved, norms + np.square(moved / (4 * x.rounding.u)), x, scale)
+    cancelled = norms + np.square(moved / (4 * x.rounding.u))
+    if drift := _stretched(period):  # the angle's error grows with the number of turns
+        moved = moved + drift * np.pi / period.value * distances.dist(x.value, z.value, scale)
+    return _square(s, moved, cancelled, x, lengthscale)
 
 
 def dot(x: Bounded, z: Bounded) -> Bounded:

@@ -111,9 +111,11 @@ def _faulted(law: Law[C], subject: Subject, case: C, fault: Fault) -> Outcome:
     difficulty = Difficulty.ORDINARY
     if fault.kind in ("exception", "not finite"):
         difficulty = subject.difficulty(case)
-    if difficulty is Difficulty.SINGULAR or fault.kind == "memory":
+    silent = fault.kind == "not finite" and (fault.decided or difficulty is not Difficulty.SINGULAR)
+    if (difficulty.may_be_refused and not silent) or fault.kind == "memory":
         return Outcome(refused=True)
-    verdict = Verdict.UNSTABLE if difficulty is Difficulty.DELICATE else Verdict.WRONG
+    plain = difficulty in (Difficulty.ORDINARY, Difficulty.REFUSABLE)
+    verdict = Verdict.WRONG if plain else Verdict.UNSTABLE
     return Outcome(Failure(law, case, verdict, fault))
 
 

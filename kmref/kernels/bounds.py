@@ -15,7 +15,8 @@ def tile_bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) 
     """The bound for points that broadcast. `shift` is that of the whole data set."""
 
     def lift(value: F64, free: bool) -> Bounded:
-        return Bounded.given(value, rounding) if free else Bounded(value, np.zeros(()), rounding)
+        error = Bounded.given(value, rounding).error + rounding.stored(value)
+        return Bounded(value, error if free else np.zeros(()), rounding)
 
     points = Bounded.given(x, rounding, shift), Bounded.given(z, rounding, shift)
     result = kernel.bind(lift)(*points).settled()
@@ -27,9 +28,19 @@ def tile_bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) 
     factors = 0 if rounding.tier is Tier.FORWARD else x.shape[-1] - 1
     relative = rounding.u + factors * rounding.u_sum
     error = error + relative * np.abs(result.value) + rounding.tiny
+    if rounding.tier is Tier.UNSTABLE:
+        error = error + negligible_error(kernel, x, z, rounding)
     shape = np.broadcast_shapes(x.shape[:2], z.shape[:2])
     bound: F64 = np.where(np.isnan(error), np.full(shape, np.inf), error)
     return bound
+
+
+@np.errstate(all="ignore")
+def negligible_error(kernel: Formula, x: F64, z: F64, rounding: Rounding) -> F64:
+    """A floor under the tails, or a zero that another spelling just misses, leaves this much."""
+    plain = kernel.bind(lambda value, free: value)
+    a, b = (np.sqrt(np.abs(np.nan_to_num(plain(p, p), posinf=0, neginf=0))) for p in (x, z))
+    return np.asarray(rounding.negligible * a * b)
 
 
 def largest_shift(X: F64, Z: F64) -> F64:

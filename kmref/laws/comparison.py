@@ -1,8 +1,8 @@
 """What a law finds: an error and an allowance, entry by entry."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -51,6 +51,16 @@ class Comparison:
 
     def holds(self) -> bool:
         return bool(np.all(self.ratio() <= THRESHOLD))
+
+    def widened(self, slack: Values) -> Self:
+        """With so much more error allowed, to sound and to unstable code."""
+        extra, wider = slack / THRESHOLD, self.unstable
+        return replace(self, bound=self.bound + extra, unstable=wider and (lambda: wider() + extra))
+
+    def or_with(self, added: Values) -> Self:
+        """Against `true`, or against `true + added` if the whole output is nearer to that."""
+        other = replace(self, true=self.true + added).widened(2.0**-22 * np.abs(added))
+        return other if other.ratio().sum() < self.ratio().sum() else self
 
     def resolution(self) -> float:
         """The least relative error that would fail, were every entry off by that much."""

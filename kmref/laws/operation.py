@@ -22,6 +22,13 @@ class Difficulty(Enum):
     ORDINARY = auto()  # a fault
     DELICATE = auto()  # instability: a sound algorithm copes, but one that cancels need not
     SINGULAR = auto()  # a refusal, and no fault
+    # These have a well-defined answer. An exception is a refusal, but NaN is none.
+    REFUSABLE = auto()  # it is a fault
+    NEARLY_SINGULAR = auto()  # it is instability
+
+    @property
+    def may_be_refused(self) -> bool:
+        return self not in (Difficulty.ORDINARY, Difficulty.DELICATE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

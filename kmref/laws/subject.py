@@ -15,6 +15,7 @@ from kmref.cases.case import INTEGER_LAYOUTS, Case
 from kmref.cases.precision import Precision
 from kmref.cases.scope import OWN_SCOPE, Scope
 from kmref.laws.comparison import Comparison
+from kmref.runtime.arrays import Mask
 from kmref.runtime.caching import cached_property
 from kmref.runtime.foreign import dense, is_always_2d
 
@@ -40,6 +41,7 @@ class Fault(Exception):
     message: str
     entry: tuple[str, tuple[int, ...]] | None = None
     case: Any = None  # the one call of a sequence that is to blame
+    decided: bool = False  # whether the entry has digits, however singular the case is elsewhere
 
     def __str__(self) -> str:
         return self.message
@@ -254,11 +256,12 @@ class Subject:
         return value
 
 
-def require_finite(name: str, value: F64) -> F64:
-    if not np.isfinite(value).all():
-        index = tuple(np.argwhere(~np.isfinite(value))[0].tolist())
+def require_finite(name: str, value: F64, decided: Mask | None = None) -> F64:
+    """Where only some entries are `decided`, the others may be anything."""
+    if (bad := ~np.isfinite(value) & (True if decided is None else decided)).any():
+        index = tuple(np.argwhere(bad)[0].tolist())
         message = f"returned {name}{list(index) or ''} = {value[index]}"
-        raise Fault("not finite", message, (name, index))
+        raise Fault("not finite", message, (name, index), decided=decided is not None)
     return value
 
 

@@ -63,7 +63,8 @@ class NudgedGram(Gram[Nudged]):
 
 def nudged_input(values: F64 | float, nudges: Nudges) -> Nudged:
     original = np.asarray(values)
-    return Nudged(nudges.rounded(original).value, nudges, original)
+    stored = 0.0 if original.ndim else nudges.rounding.stored(original) / 2
+    return Nudged(nudges.rounded(original, 1, stored).value, nudges, original)
 
 
 @dataclass(frozen=True, eq=False)

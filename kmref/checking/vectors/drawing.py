@@ -62,9 +62,7 @@ def _expected(
     for dtype in (drawn, *_WIDER.get(drawn, _WIDER_THAN_HALF)):
         perfect = replace(subject, precision=Precision(dtype)).answering(truth)
         difficulty = perfect.difficulty(case)
-        if difficulty is Difficulty.SINGULAR or not fits(
-            case, replace(scope, precision=perfect.precision)
-        ):
+        if difficulty.may_be_refused or not fits(case, replace(scope, precision=perfect.precision)):
             continue
         decided = judge(law, perfect, case).resolutions
         for name, found in perfect.against_truth(case).items():

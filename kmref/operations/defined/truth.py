@@ -58,7 +58,7 @@ class Truth:
             if got.shape != (shape := bounds[name].shape):  # along an axis that no input fixes
                 raise Fault("shape", f"returned {name} of shape {got.shape}, not {shape}")
             decided = np.isfinite(bounds[name])
-            require_finite(name, np.where(decided, got, 0) if decided.any() else got)
+            require_finite(name, got, decided if decided.any() else None)
         if not any(np.isfinite(bounds[name]).any() for name in answer):
             return
         small = max(case.sizes.values(), default=1) <= _CHEAP_IN_BALLS

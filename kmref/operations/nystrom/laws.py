@@ -65,7 +65,7 @@ def nested(subject: Subject, case: NystromCase) -> Iterator[Comparison]:
 def difficulty(subject: Subject, case: NystromCase) -> Difficulty:
     found = _projection(subject, case)
     if found.is_singular(unstable=False):
-        return Difficulty.SINGULAR
+        return Difficulty.NEARLY_SINGULAR  # the pseudo-inverse is defined all the same
     if found.is_singular(unstable=True):
         return Difficulty.DELICATE
     return entry_difficulty(case.kernel, case.X, case.landmarks, subject.precision)

@@ -7,7 +7,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.laws import Comparison, Difficulty, Subject, law
-from kmref.laws.subject import Fault
+from kmref.laws.subject import Fault, require_finite
 from kmref.operations.pca.bounds import Truth
 from kmref.operations.pca.cases import LARGE, PLAIN, SMALL, PCACase
 from kmref.operations.shared.reference import entry_difficulty
@@ -25,12 +25,20 @@ def difficulty(subject: Subject, case: PCACase) -> Difficulty:
 
 def _answer(subject: Subject, case: PCACase) -> dict[str, F64]:
     try:
-        return subject(case)
+        outputs = subject.answer(case)
     except Fault as fault:
         # To leave out a component of variance 0 is one more way of refusing it.
         if fault.kind == "shape" and subject.difficulty(case) is Difficulty.SINGULAR:
             raise Fault("exception", fault.message) from None
         raise
+    if not all(np.isfinite(got).all() for got in outputs.values()):
+        # A component of variance 0 has the eigenvalue 0 and the scores 0, but no test scores.
+        truth = Truth(subject, case)
+        for name, got in outputs.items():
+            require_finite(
+                name, got, (truth.mu > 2 * truth.sound.epsilon) | (name != "test_scores")
+            )
+    return {name: require_finite(name, got) for name, got in outputs.items()}
 
 
 @law(

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.arithmetic.rounding import solver_error
+from kmref.arithmetic.rounding import eigenvector_error, solver_error
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, pair_bound
 from kmref.laws import Comparison, Difficulty, Subject
 from kmref.operations.shared.reference import Reference, entry_difficulty
@@ -45,7 +45,8 @@ class Allowance:
 
     @cached_property
     def B(self) -> F64:
-        return self._entry_bound(self.true.train, self.true.Z)
+        stored = self.true.subject.rounding.stored(self.true.ridge) * np.eye(len(self.true.X))
+        return self._entry_bound(self.true.train, self.true.Z) + stored
 
     @cached_property
     def b(self) -> F64:
@@ -66,7 +67,8 @@ class Allowance:
     def gamma(self) -> float:
         subject, n = self.true.subject, len(self.true.X)
         rounding = subject.unstable if self.inverting else subject.rounding
-        return solver_error(rounding, n) + solver_error(OWN_ROUNDING, n)
+        theirs = solver_error(rounding, n, by_eigenvectors=self.inverting)
+        return theirs + solver_error(OWN_ROUNDING, n)
 
     @property
     def largest(self) -> float:
@@ -105,8 +107,11 @@ class Allowance:
     @property
     def _tolerance(self) -> float:
         declared = self.true.subject.tolerance
+        # An eigensolver mixes only the vectors of close eigenvalues. That leaves a small residual,
+        # which the condition does not magnify, so it excuses no digits that Cholesky would keep.
+        mixing = 2 * eigenvector_error(self.true.subject.rounding, len(self.true.X))
         if not (declared and self.inverting):
-            return declared
+            return declared + mixing
         # A preconditioner changes the norm, and rounding stalls an iteration as it does the
         # normal equations.
         return float(declared * self.condition**0.5 + self.gamma * np.square(self.condition))
@@ -166,7 +171,8 @@ class Allowance:
         by_delta = products(W, self.b) + self._per_column * products(w, k)
         by_E = products(W, self.B @ W) + self.gamma * self.largest * products(w, w)
         r = length(self.b) + length(self.B @ W) + self.gamma * self.largest * w
-        size = np.sqrt(np.abs(self.true.prior) + self.true.ridge)  # λ may be added and taken off
+        # Code that cancels may add λ to the variance, and take it off again.
+        size = np.sqrt(np.abs(self.true.prior) + self.true.ridge * self.cancelling)
         first_order = by_delta + by_delta.T + by_E + self.gamma * products(size, size)
         return first_order + products(r / self.least, r) * self._growth
 
@@ -208,20 +214,26 @@ class Yardstick:
 
     def against_truth(self, output: str, got: F64) -> Comparison:
         true, bound = self.true[output], self.sound[output]
-        return Comparison(output, got, true, bound, lambda: self.unstable[output])
+        found = Comparison(output, got, true, bound, lambda: self.unstable[output])
+        if output in ("variance", "covariance") and (jitter := self.true.subject.jitter):
+            return found.or_with(jitter * (np.eye(len(got)) if got.ndim == 2 else 1))
+        return found
 
 
 def difficulty(subject: Subject, case: RegressionCase) -> Difficulty:
     stick, precision = Yardstick.of(subject, case), subject.precision
-    if stick.true.ridge == 0:  # sound code may require a positive λ, or divide by it
-        return Difficulty.SINGULAR
     true, condition = stick.true, stick.sound.condition
     overflows = max(np.abs(true.coef).max(), abs(true.y @ true.coef)) > precision.huge / 16
-    if not stick.sound.eta < 0.5 or condition > _REFUSABLE or overflows:
+    if not stick.sound.eta < 0.5 or overflows:
         return Difficulty.SINGULAR
+    if condition > _REFUSABLE:
+        return Difficulty.NEARLY_SINGULAR
     # An iteration may stall once the condition passes 1/√u, or divide by a ‖k*‖² that vanishes.
     stalls = condition > precision.u**-0.5 or length(true.cross.values).min() < precision.tiny**0.4
-    if stalls or not stick.unstable.eta < 0.5:
-        return Difficulty.DELICATE
-    points = np.vstack([true.X, true.Z])
-    return entry_difficulty(true.kernel, true.X, points, precision)
+    found = Difficulty.DELICATE
+    if not stalls and stick.unstable.eta < 0.5:
+        found = entry_difficulty(true.kernel, true.X, np.vstack([true.X, true.Z]), precision)
+    # Sound code may require a positive λ, unless its range says that it takes 0.
+    if case.shift == 0 and not subject.limits.ranges.keys() & {"ridge", "noise_variance"}:
+        return Difficulty.REFUSABLE if found is Difficulty.ORDINARY else Difficulty.NEARLY_SINGULAR
+    return found
