@@ -2,15 +2,18 @@
 
 import functools
 import math
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from flint import arb
 from numpy.polynomial import Polynomial
 from scipy import special
 
-from kmref.arithmetic.primitive import Form, Parametric, function
+from kmref.arithmetic.bounded import Bounded
+from kmref.arithmetic.primitive import Form, Parametric, Unary, function
 from kmref.arithmetic.rounding import Rounding, Tier
-from kmref.runtime.arrays import F64
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF
 
 _LARGE_ORDER = 20
 _DEBYE_TERMS = 16
@@ -72,12 +75,41 @@ def _roundoff(rounding: Rounding, y: F64, s: F64, nu: F64) -> F64:
     if rounding.tier is Tier.FORWARD:
         return error
     # Sound code adds logarithms to avoid overflow, and each rounds at its own size.
-    log_s, log_gamma = np.log(np.maximum(np.abs(s), rounding.tiny)), math.lgamma(nu)
-    error += 4 * rounding.u * (nu * np.abs(log_s) + abs(log_gamma)) * y
-    # K_ν underflows before its product with (s/2)^ν does, and SciPy's does so from about 1e-304.
-    factor = 2 * np.exp(nu * (log_s - math.log(2)) - log_gamma)
-    flushed: F64 = np.minimum(y, max(rounding.tiny, 1e-303) * factor)
-    return error + flushed
+    log_s = np.log(np.maximum(np.abs(s), rounding.tiny))
+    error += 4 * rounding.u * (nu * np.abs(log_s) + abs(math.lgamma(nu))) * y
+    return error + _flushed(rounding, y, log_s, float(nu))
+
+
+def _flushed(rounding: Rounding, y: F64, log_s: F64, nu: float) -> F64:
+    """K_ν underflows before its product with (s/2)^ν does: SciPy's from about 1e-304."""
+    factor = 2 * np.exp(nu * (log_s - math.log(2)) - math.lgamma(nu))
+    return np.asarray(np.minimum(y, max(rounding.tiny, 1e-303) * factor))
+
+
+def half_integer(nu: float) -> Callable[[Unary], Unary]:
+    """Let the closed form of M for this ν be computed from K_ν and logarithms too. Calibrated.
+
+    K_ν is elementary here, and libraries have it to a few ulps. At s = 0, where it is infinite,
+    double-precision code may take any tiny s instead.
+    """
+
+    def allowing(closed_form: Any) -> Any:
+        steps = closed_form.versions[Bounded]
+
+        def on_bounded(s: Bounded) -> Bounded:
+            M, rounding, size = steps(s), s.rounding, np.abs(s.value)
+            if rounding.tier is Tier.FORWARD:
+                return cast(Bounded, M)
+            log_s, y = np.log(np.maximum(size, rounding.tiny)), np.abs(M.value)
+            logarithms = (4 + size + 1.5 * nu * np.abs(log_s)) * rounding.u_sum
+            relative = 32 * UNIT_ROUNDOFF + np.where(size, logarithms, 512 * UNIT_ROUNDOFF)
+            error = M.error + relative * y + _flushed(rounding, y, log_s, nu)
+            return Bounded(M.value, error, rounding, M.origin)
+
+        closed_form.versions[Bounded] = on_bounded
+        return closed_form
+
+    return allowing
 
 
 def _slope_by_order(y: F64, s: F64, nu: F64) -> F64:

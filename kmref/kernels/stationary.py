@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import R, bessel_correlation, dist, exp, l1dist, pow1p, sqdist, sqrt, sqsine
+from kmref.arithmetic.bessel import half_integer
 from kmref.arithmetic.primitive import with_slope
 from kmref.kernels.kernel import Kernel
 from kmref.kernels.parameters import Lengthscale, per_column, required
@@ -58,12 +59,20 @@ class Laplacian(Kernel):
         return draw.cauchy() / self.lengthscale
 
 
+@half_integer(0.5)
+@with_slope(lambda s: -exp(-s))
+def _matern12(s: R) -> R:
+    return exp(-s)
+
+
 # Near 0 the product rule would cancel, so these two state their derivatives.
+@half_integer(1.5)
 @with_slope(lambda s: -s * exp(-s))
 def _matern32(s: R) -> R:
     return (1 + s) * exp(-s)
 
 
+@half_integer(2.5)
 @with_slope(lambda s: -s * (1 + s) * exp(-s) / 3)
 def _matern52(s: R) -> R:
     return (1 + s + s**2 / 3) * exp(-s)
@@ -87,7 +96,7 @@ class Matern(
     def formula(self, x: R, z: R, nu: R, lengthscale: R) -> R:
         match self.nu:
             case 0.5:
-                return exp(-sqrt(sqdist(x, z, lengthscale)))
+                return _matern12(sqrt(sqdist(x, z, lengthscale)))
             case 1.5:
                 return _matern32(sqrt(3 * sqdist(x, z, lengthscale)))
             case 2.5:

@@ -57,10 +57,10 @@ class Comparison:
         extra, wider = slack / THRESHOLD, self.unstable
         return replace(self, bound=self.bound + extra, unstable=wider and (lambda: wider() + extra))
 
-    def or_with(self, added: Values) -> Self:
-        """Against `true`, or against `true + added` if the whole output is nearer to that."""
-        other = replace(self, true=self.true + added).widened(2.0**-22 * np.abs(added))
-        return other if other.ratio().sum() < self.ratio().sum() else self
+    def plus(self, added: Values, u: float, *, optional: bool = False) -> Self:
+        """Against `true + added`. If that is `optional`, only if the whole is nearer to it."""
+        other = replace(self, true=self.true + added).widened(8 * u * np.abs(added))
+        return self if optional and self.ratio().sum() <= other.ratio().sum() else other
 
     def resolution(self) -> float:
         """The least relative error that would fail, were every entry off by that much."""

@@ -1,7 +1,7 @@
 """A kind of function that can be checked, with all that the checker knows of it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Generic, Self, cast
 
@@ -47,6 +47,8 @@ class Operation(Generic[C]):
                 line of its docstring says which
     difficulty  what it means if the subject gives no answer on a case
     facts       the special facts that its laws take into account, such as "jitter"
+    scales      the scale of an output on a case, if it may be more than its largest true entry.
+                A declared accuracy is a share of it
     """
 
     name: str
@@ -61,6 +63,7 @@ class Operation(Generic[C]):
     valid: Callable[[C], bool] = lambda case: True
     difficulty: Callable[[Subject, C], Difficulty] = lambda subject, case: Difficulty.ORDINARY
     facts: Sequence[str] = ()
+    scales: Mapping[str, Callable[[C], float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_record(self.inputs)

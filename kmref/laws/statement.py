@@ -9,6 +9,7 @@ from kmref.cases.dice import Dice
 from kmref.cases.regimes import Regime
 from kmref.cases.scope import OWN_SCOPE, Scope
 from kmref.laws.comparison import Comparison
+from kmref.laws.leeway import with_leeway
 from kmref.laws.subject import Subject, UsageError
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Law(Generic[C]):
         items: list[Any] = list(found) if isinstance(found, Iterable) else [found]
         if others := [item for item in items if not isinstance(item, Comparison)]:
             raise UsageError(f"the law {self.id} must yield Comparisons, not {others[0]!r:.40}")
-        return items
+        return with_leeway(items, subject, case, truth=self is subject.operation.truth)
 
     def plain_case(self, dice: Dice, scope: Scope) -> C | None:
         """A case on which nothing but a wrong formula should fail."""

@@ -105,7 +105,7 @@ class Subject:
         """Each output of one call beside its true value and its bound, for a law to build on."""
         if self.operation.truth is None:
             raise UsageError(f"the operation {self.operation.name} has no truth")
-        found = self.operation.truth.measure(self, case)
+        found = self.operation.truth.comparisons(self, case)
         # A comparison with a label is of some derived quantity, such as a residual.
         return {each.output: each for each in found if not each.label and each.relation == "="}
 

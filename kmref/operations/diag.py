@@ -41,9 +41,10 @@ def value(subject: Subject, case: DiagCase) -> Iterator[Comparison]:
     certified = X.size <= _CHEAP_IN_BALLS
     true = exact.diag(kernel, X) if certified else kernel.diag(X)
     bound = pair_bound(kernel, X, X, subject.rounding) * (1 if certified else 2)
-    yield Comparison(
+    found = Comparison(
         "diagonal", got, true, bound, lambda: pair_bound(kernel, X, X, subject.unstable)
     )
+    yield found.plus(subject.jitter, subject.rounding.u)
 
 
 def suspects(evidence: Evidence[DiagCase]) -> Iterator[str]:
@@ -70,4 +71,5 @@ DIAG = Operation(
     difficulty=lambda subject, case: entry_difficulty(
         case.kernel, case.X, case.X, subject.precision
     ),
+    facts=("jitter",),
 )

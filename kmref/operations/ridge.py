@@ -12,6 +12,7 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.laws import Comparison, Operation, Positive, Subject, law
 from kmref.laws.comparison import THRESHOLD
+from kmref.laws.leeway import target_scale
 from kmref.methods.ridge import fit_ridge
 from kmref.operations.shared import regression_cases as systems
 from kmref.operations.shared.regression_bounds import Yardstick, difficulty
@@ -106,4 +107,5 @@ RIDGE = Operation(
     valid=has_targets,
     difficulty=difficulty,
     facts=("jitter",),
+    scales={"prediction": target_scale},
 )

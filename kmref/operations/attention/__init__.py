@@ -22,4 +22,5 @@ ATTENTION = Operation(
     suspects=suspects,
     valid=_valid,
     difficulty=laws.difficulty,
+    scales={"output": lambda case: float(abs(case.V).max())},
 )

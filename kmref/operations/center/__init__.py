@@ -29,4 +29,5 @@ CENTER = Operation(
     suspects=suspects,
     valid=_valid,
     difficulty=_difficulty,
+    scales=dict.fromkeys(("train", "test"), lambda case: float(abs(case.K).max())),
 )

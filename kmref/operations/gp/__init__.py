@@ -4,6 +4,7 @@ from kmref import exact
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.laws import Operation
+from kmref.laws.leeway import kernel_scale, target_scale
 from kmref.methods.gp import GPFit, fit_gp
 from kmref.operations.gp import laws
 from kmref.operations.gp.cases import GPCase
@@ -41,4 +42,10 @@ GP = Operation(
     valid=has_targets,
     difficulty=difficulty,
     facts=("jitter",),
+    scales={
+        "mean": target_scale,
+        "variance": kernel_scale,
+        "covariance": kernel_scale,
+        "log_marginal_likelihood": lambda case: len(case.X),
+    },
 )

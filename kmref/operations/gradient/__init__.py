@@ -1,6 +1,7 @@
 """The derivatives of k(X, Z) by the logarithm of each parameter."""
 
 from kmref.laws import Operation
+from kmref.laws.leeway import kernel_scale
 from kmref.methods.gp_gradient import kernel_gradient
 from kmref.operations.gradient import laws
 from kmref.operations.gradient.suspects import suspects
@@ -23,4 +24,5 @@ GRADIENT = Operation(
     suspects=suspects,
     valid=_valid,
     difficulty=difficulty,
+    scales={"gradient": kernel_scale},
 )

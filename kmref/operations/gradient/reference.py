@@ -8,7 +8,7 @@ from flint import arb, ctx
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import at_rising_precision
 from kmref.kernels import Kernel
-from kmref.kernels.bounds import largest_shift
+from kmref.kernels.bounds import largest_shift, negligible_error
 from kmref.kernels.gradients import ball_gradient
 from kmref.laws import Subject
 from kmref.methods.gp_gradient import kernel_gradient
@@ -92,7 +92,10 @@ class GradientReference:
             held = np.isin(
                 list(self.kernel.parameters), [k for k, _, _ in part.real_fields(prefix)]
             )
-            relative[held] = np.maximum(relative[held], entries / np.abs(part(true.X, true.Z)))
+            # A negligible error says nothing of the factors, though it may be all of a far tail.
+            floor = negligible_error(part, true.X[:, None], true.Z[None], self.subject.rounding)
+            proper = np.maximum(entries - 3 * floor, true.bound)
+            relative[held] = np.maximum(relative[held], proper / np.abs(part(true.X, true.Z)))
             B = entries if part is self.kernel else B
         bound = inputs + _STEPS * (B + np.minimum(relative, 1) * np.abs(G)) + radii
         lost = np.isnan(bound) | (unstable & (relative >= 1))

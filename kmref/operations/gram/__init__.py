@@ -2,6 +2,7 @@
 
 from kmref import exact
 from kmref.laws import Operation
+from kmref.laws.leeway import kernel_scale
 from kmref.operations.gram import laws
 from kmref.operations.gram.cases import GramCase
 from kmref.operations.gram.suspects import suspects
@@ -16,4 +17,6 @@ GRAM = Operation(
     further=(laws.symmetry, laws.cauchy_schwarz, laws.psd, laws.blocks, laws.permutation),
     suspects=suspects,
     difficulty=laws.difficulty,
+    facts=("jitter",),
+    scales={"K": kernel_scale},
 )

@@ -19,7 +19,11 @@ def _alone(subject: Subject, case: GramCase) -> tuple[F64, Reference]:
 @law("gram.value", "K[i, j] = k(x_i, z_j)", SMALL, large=LARGE, rounds=8, examples=150)
 def value(subject: Subject, case: GramCase) -> Iterator[Comparison]:
     K, true = subject(case)["K"], Reference(subject, case.kernel, *case.sets)
-    yield Comparison("K", K, true.values, true.bound, lambda: true.unstable_bound)
+    found = Comparison("K", K, true.values, true.bound, lambda: true.unstable_bound)
+    if subject.jitter and np.array_equal(*case.sets):  # given Z, code may not see that it is X
+        added = subject.jitter * np.eye(len(K))
+        found = found.plus(added, subject.rounding.u, optional=case.Z is not None)
+    yield found
 
 
 @law("gram.symmetry", "K[i, j] = K[j, i]", ONE_SET)

@@ -1,6 +1,7 @@
 """The product k(X, Z)·v."""
 
 from kmref.laws import Operation
+from kmref.laws.leeway import kernel_scale
 from kmref.methods.matvec import matvec
 from kmref.operations.matvec import laws
 from kmref.operations.matvec.cases import MatvecCase
@@ -17,4 +18,5 @@ MATVEC = Operation(
     difficulty=lambda subject, case: entry_difficulty(
         case.kernel, case.X, case.Z, subject.precision
     ),
+    scales={"product": lambda case: kernel_scale(case) * float(abs(case.v).max())},
 )

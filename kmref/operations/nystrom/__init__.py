@@ -3,6 +3,7 @@
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.laws import Operation
+from kmref.laws.leeway import kernel_scale
 from kmref.methods.nystrom import nystrom
 from kmref.operations.nystrom import laws
 from kmref.operations.nystrom.cases import NystromCase
@@ -23,4 +24,6 @@ NYSTROM = Operation(
     further=(laws.psd, laws.on_landmarks, laws.nested),
     suspects=suspects,
     difficulty=laws.difficulty,
+    facts=("jitter",),
+    scales={"approximation": kernel_scale},
 )

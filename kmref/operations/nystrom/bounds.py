@@ -23,8 +23,9 @@ class Projection:
     def __init__(self, subject: Subject, kernel: Kernel, X: F64, S: F64) -> None:
         self._subject, self._kernel, self._X = subject, kernel, X
         self._A, self._k = Reference(subject, kernel, S, S), Reference(subject, kernel, S, X)
-        self._unit = 2.0 ** (int(np.frexp(self._A.values.max())[1]) - 1)
-        self._eigenvalues, self._vectors = eigh(self._A.values / self._unit, driver="evd")
+        A = self._A.values + subject.jitter * np.eye(len(S))
+        self._unit = 2.0 ** (int(np.frexp(A.max())[1]) - 1)
+        self._eigenvalues, self._vectors = eigh(A / self._unit, driver="evd")
         # The error of one matrix product, and the backward error of a factorisation. Half precision
         # is taken to factorise in float32, and kmref rounds each pivot up.
         u, u_sum = subject.rounding.u, subject.rounding.u_sum

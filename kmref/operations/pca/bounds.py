@@ -94,7 +94,7 @@ class Truth:
         lengths = length(E)
         unit = np.where(lengths > 0, lengths, 1.0)
         residual = length(self.centered @ (E / unit) - E / unit * self.mu)
-        return Comparison(
+        found = Comparison(
             "scores",
             residual,
             0.0,
@@ -103,6 +103,11 @@ class Truth:
             label="‖HKH·s − μs‖/‖s‖ for scores",
             scale=self.mu,
         )
+        return found.widened(2 * self.mu[0] * len(E) ** 0.5 * self._promised(E) / unit)
+
+    def _promised(self, E: F64) -> float:
+        """How far each score may be off, by the subject's declared accuracy."""
+        return self.subject.accuracy * float(np.abs(E).max())
 
     def _test_scores(self, got: F64, scores: F64 | None) -> Comparison:
         """Against the subject's own scores or, without them, the true ones in the nearer sign."""
@@ -113,9 +118,11 @@ class Truth:
             steps = -np.diff(self.spectrum, prepend=np.inf, append=-np.inf)
             gaps = np.minimum(steps[:-1], steps[1:])[: len(self.mu)]
         coef = self.over_mu(E)
-        return self._compare(
+        found = self._compare(
             "test_scores", got, self.test_rows @ coef, lambda a: a.test_scores(coef, gaps)
         )
+        inherited = 0.0 if scores is None else self._promised(scores)
+        return found.widened(self.over_mu(inherited * np.abs(self.test_rows).sum(1, keepdims=True)))
 
 
 @dataclass(frozen=True, eq=False)

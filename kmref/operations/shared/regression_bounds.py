@@ -216,7 +216,8 @@ class Yardstick:
         true, bound = self.true[output], self.sound[output]
         found = Comparison(output, got, true, bound, lambda: self.unstable[output])
         if output in ("variance", "covariance") and (jitter := self.true.subject.jitter):
-            return found.or_with(jitter * (np.eye(len(got)) if got.ndim == 2 else 1))
+            added = jitter * (np.eye(len(got)) if got.ndim == 2 else 1)  # some add it here too
+            return found.plus(added, self.true.subject.rounding.u, optional=True)
         return found
 
 
