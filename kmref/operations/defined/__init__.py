@@ -29,6 +29,7 @@ def define_operation(
     `definition` takes the inputs in order and is written in the vocabulary of `kmref.linalg`.
     The allowance is that of the algorithm as written, so list as `equivalents` any other sound way
     to the same outputs that rounds differently. Only cases that are `valid` are tried.
+    A definition whose last parameter is `jitter=0.0` gets that fact there, as a plain float.
     """
     if not (isinstance(name, str) and name.isidentifier()) or name in NAMES:
         raise ValueError(f"name must be one word that no built-in operation has, not {name!r}")
@@ -63,6 +64,7 @@ def defined(
         suspects=suspects,
         valid=valid,
         difficulty=difficulty,
+        facts=["jitter"] * truth.takes_jitter,
     )
 
 

@@ -182,6 +182,14 @@ def _special_values(plain: _Draw[C]) -> Iterator[Regime[C]]:
                 yield Regime(f"zero_{name}", replace(plain, numbers={name: lambda dice, u: 0.0}))
 
 
+def sized_regime(
+    inputs: type[C], valid: Callable[[C], bool], name: str, targets: str, dims: int, **lengths: int
+) -> Regime[C]:
+    """Ordinary cases whose axes have these lengths."""
+    draw = _Draw(inputs, valid, lengths)
+    return Regime(name, draw, shape=tuple(lengths.values()), dims=dims, targets=targets)
+
+
 def regimes_of(
     inputs: type[C], valid: Callable[[C], bool]
 ) -> tuple[list[Regime[C]], list[Regime[C]]]:

@@ -1,8 +1,10 @@
 """A user's definition, run for its true values and for what rounding could do to them."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +27,18 @@ class Truth:
     definition: Definition
     equivalents: Sequence[Definition] = ()
 
+    @property
+    def takes_jitter(self) -> bool:
+        return "jitter" in inspect.signature(self.definition).parameters
+
+    def of(self, subject: Subject) -> Self:
+        """With the jitter that the subject declares."""
+        if not subject.jitter:
+            return self
+        forms = (self.definition, *self.equivalents)
+        first, *others = (partial(form, jitter=subject.jitter) for form in forms)
+        return replace(self, definition=first, equivalents=others)
+
     def in_float64(self, *arguments: object, **named: object) -> dict[str, F64]:
         return self._run(float64_values, self.definition, (*arguments, *named.values()))
 
@@ -35,8 +49,8 @@ class Truth:
         """The widest allowance of any form of the definition."""
         rounding = subject.unstable if unstable else subject.rounding
         run = partial(allowances, rounding=rounding, tolerance=subject.tolerance)
-        arguments = list(case.completed.values())
-        found = [self._run(run, form, arguments) for form in (self.definition, *self.equivalents)]
+        arguments, truth = list(case.completed.values()), self.of(subject)
+        found = [self._run(run, form, arguments) for form in (truth.definition, *truth.equivalents)]
         for name, axes in self.outputs.items():
             for shape in (each[name].shape for each in found):
                 if shape != (wanted := wanted_shape(axes, case.sizes, shape)):
@@ -63,7 +77,8 @@ class Truth:
             return
         small = max(case.sizes.values(), default=1) <= _CHEAP_IN_BALLS
         certified = small and rounding.u == UNIT_ROUNDOFF and _all_finite(bounds)
-        true = (self.exact if certified else self.in_float64)(*case.completed.values())
+        truth = self.of(subject)
+        true = (truth.exact if certified else truth.in_float64)(*case.completed.values())
         factor = 1 if certified else 1 + UNIT_ROUNDOFF / rounding.u_sum
         wider = cache(lambda: self.bounds(subject, case, unstable=True))
 
