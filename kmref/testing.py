@@ -100,7 +100,7 @@ def _reasons(expected: Expectations, argument: str, checks: list[LawCheck]) -> d
             laws = ", ".join(dict.fromkeys(check.law.id for check in checks))
             raise ValueError(
                 f"{argument} has the unknown id {name!r}; name an item, such as"
-                f" {checks[0].id!r}, or one of the laws {laws}"
+                f" {checks[0].id!r}, or one of the laws {laws}. A finding's id goes in accept"
             )
         reason = expected[name] if isinstance(expected, Mapping) else f"listed in {argument}"
         reasons |= dict.fromkeys(matching, reason)
@@ -122,7 +122,8 @@ def parametrize_with_laws(
     The arguments are those of `kmref.check`, and two more. These expectations
     list ids, or map them to reasons. An id is a law's, "gram.value", or an item's,
     "gram.value-rbf". Both are strict: such an item fails if it passes. One in `expected_unstable`
-    also fails if it is wrong or undecided, so a known instability cannot hide a new fault.
+    also fails if it is wrong or undecided. `expected_failures` excuses whatever its item finds. To
+    excuse one finding and no other, give its id as `accept`.
     """
     import pytest
 

@@ -32,7 +32,7 @@ def test_true_values_rounded_to_each_format_are_right(family):
 def test_a_failure_fits_one_screen():
     report = kmref.check(expansion, "rbf", **QUICK)
     assert report.failure.case["X"].shape == report.failure.case["Z"].shape == (1, 1)
-    assert len(str(report).splitlines()) < 12
+    assert len(str(report).splitlines()) < 20
     for word in ("UNSTABLE", "gram.value", "smallest case", "got", "true", "allowed", "replay"):
         assert word in str(report)
     assert not report

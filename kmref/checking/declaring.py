@@ -32,6 +32,8 @@ def _words(value: object, name: str) -> list[str]:
     if not all(isinstance(text, str) for text in given):
         form = _RANGE if name == "ranges" else "a list of names"
         raise TypeError(f"{name} must be {form}, not {value!r:.60}")
+    if name == "accept":  # the id of a finding may spell a kernel, with its commas
+        return [str(text).strip() for text in given]
     return [word.strip() for text in given for word in str(text).split(",") if word.strip()]
 
 

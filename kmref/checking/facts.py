@@ -66,6 +66,10 @@ class Facts(TypedDict, total=False):
     ]
     outputs: Annotated[Sequence[str] | None, Fact("This output must come back.", str, many=True)]
     tolerance: Annotated[float, Fact("The relative residual at which it stops.", float, 0.0)]
+    accept: Annotated[
+        str | Sequence[str],
+        Fact("A known finding, by its id in a report. Others still fail.", str, (), many=True),
+    ]
     seed: Annotated[int, Fact("The same seed gives the same report.", int, 0, least=0)]
 
 

@@ -83,6 +83,12 @@ class Outcome:
     resolutions: dict[str, float] = field(default_factory=dict)
     ratio: float = 0.0
     declined: bool = False
+    others: tuple[Failure[Any], ...] = ()
+
+    @property
+    def failures(self) -> tuple[Failure[Any], ...]:
+        """The gravest failure, and then that of each other output which failed."""
+        return (self.failure, *self.others) if self.failure else ()
 
     @property
     def verdict(self) -> Verdict:
@@ -130,8 +136,12 @@ def _compared(law: Law[C], case: C, comparisons: list[Comparison]) -> Outcome:
         worst = max(worst, float(ratio.max(initial=0)))
         if ratio.max(initial=0) > THRESHOLD:
             failures.append(_failure(law, case, comparison, ratio))
-    failure = max(failures, key=gravity, default=None)
-    return Outcome(failure, False, frozenset(c.output for c in comparisons), resolutions, worst)
+    gravest: dict[str, Failure[C]] = {}
+    for each in sorted(failures, key=gravity, reverse=True):
+        gravest.setdefault(each.comparison.output if each.comparison else "", each)
+    failure, *others = gravest.values() or [None]
+    returned = frozenset(c.output for c in comparisons)
+    return Outcome(failure, False, returned, resolutions, worst, others=tuple(filter(None, others)))
 
 
 def _failure(law: Law[C], case: C, comparison: Comparison, ratio: F64) -> Failure[C]:

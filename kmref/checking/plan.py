@@ -4,21 +4,20 @@ import inspect
 import itertools
 import os
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, Unpack
 
-from kmref.cases.case import C
 from kmref.cases.families import KernelChoice, family
 from kmref.cases.parsing import parse_kernel
 from kmref.cases.scope import Scope
 from kmref.checking.declaring import fields_for, read_facts, require_satisfiable
+from kmref.checking.explaining import explain
 from kmref.checking.facts import Facts
-from kmref.checking.judging import Failure, Verdict, gravity
+from kmref.checking.findings import Id, read_id
+from kmref.checking.judging import Verdict
 from kmref.checking.report import Report
-from kmref.checking.runner import Tally, run_law
-from kmref.checking.shrinking import shrink
-from kmref.checking.suspects import suspect
+from kmref.checking.runner import Run, Tally
 from kmref.checking.wording import kernels_label
 from kmref.kernels import Kernel
 from kmref.laws import Law, Operation, Subject
@@ -38,32 +37,42 @@ class Plan:
     subject: Subject
     scopes: tuple[Scope, ...]
     seed: int = 0
+    accepted: tuple[Id, ...] = ()
 
     def run(self, laws: Sequence[Law[Any]] | None = None) -> Report:
-        """Run all of the operation's laws, or some. The first case that is wrong ends the run."""
+        """Run all of the operation's laws, or some."""
         chosen = list(laws or self.subject.operation.laws)
         # A stale cache would spoil every other law, and in ways that cannot be replayed.
         order = sorted(chosen, key=lambda law: law is not self.subject.operation.sequence)
         total = len(self.scopes) * sum(len(law.schedule()) for law in order)
         done = itertools.count(1)
-        tallies: list[Tally] = []
+        runs: list[Run] = []
         with progress(f"checking {self.subject.name}", total) as show:
-            for scope, law in itertools.product(self.scopes, order):
-                cases = _counted(law.cases(scope, self.seed), lambda: show(next(done)))
-                tallies.append(run_law(law, self.subject, scope, cases))
-                if tallies[-1].verdict is Verdict.WRONG:
+            for scope in self.scopes:
+                runs.append(run := Run(self.subject, scope, self.accepted))
+                for law in order:
+                    run.try_law(law, self.seed, lambda: show(next(done)))
+                if run.ledger.spoilt:
                     break
-            return self._report(sorted(tallies, key=lambda tally: chosen.index(tally.law)))
+            return self._report(runs, chosen)
 
-    def _report(self, tallies: list[Tally]) -> Report:
+    def _report(self, runs: list[Run], laws: list[Law[Any]]) -> Report:
+        tallies = [run.tallies[law] for law in laws for run in runs if law in run.tallies]
         label = kernels_label([entry for scope in self.scopes for entry in scope.kernels])
-        report = Report(Verdict.RIGHT, self.subject, label, self.seed, tallies)
-        failed = [(tally.failure, tally.scope) for tally in tallies if tally.failure]
-        if failed:
-            return self.failed(report, *max(failed, key=lambda pair: gravity(pair[0])[0]))
+        findings = explain([run.ledger for run in runs])
+        met = {entry.accepted for run in runs for entry in run.ledger.entries}
+        report = Report(Verdict.RIGHT, self.subject, label, self.seed, tallies, findings=findings)
+        if laws == list(self.subject.operation.laws):
+            report = replace(report, unmet=[str(each) for each in self.accepted if each not in met])
+        stopped = next(filter(None, (run.stop for run in runs)), "")
+        if report.open:
+            own = "" if is_built_in(self.subject.operation) else "--operation FILE.py:NAME "
+            command = f"kmref replay case.json {own}{_address(self.subject.function)}"
+            replay = f'{command}   after report.save("case.json")'
+            return replace(report, verdict=report.open[0].verdict, stopped=stopped, replay=replay)
         unjudged = list(dict.fromkeys(name for tally in tallies for name in self._unjudged(tally)))
-        if unjudged or not any(tally.judged for tally in tallies):
-            return replace(report, verdict=Verdict.UNDECIDED, unjudged=unjudged)
+        if stopped or unjudged or not any(tally.judged for tally in tallies):
+            return replace(report, verdict=Verdict.UNDECIDED, unjudged=unjudged, stopped=stopped)
         return report
 
     def _unjudged(self, tally: Tally) -> list[str]:
@@ -73,27 +82,6 @@ class Plan:
         if tally.declined > tally.cases / 2:
             return outputs
         return [name for name in outputs if tally.judged[name] < _ENOUGH]
-
-    def failed(self, report: Report, found: Failure[Any], scope: Scope) -> Report:
-        """The report of a failure, shrunk and with its suspect."""
-        shrunk = shrink(found, self.subject, scope)
-        own = "" if is_built_in(self.subject.operation) else "--operation FILE.py:NAME "
-        command = f"kmref replay case.json {own}{_address(self.subject.function)}"
-        return replace(
-            report,
-            verdict=found.verdict,
-            kernels=kernels_label(scope.kernels) if len(scope.kernels) == 1 else report.kernels,
-            found=found,
-            failure=shrunk,
-            suspect=suspect(found, shrunk, self.subject, scope),
-            replay=f'{command}   after report.save("case.json")',
-        )
-
-
-def _counted(cases: Iterable[C], after_each: Callable[[], object]) -> Iterator[C]:
-    for case in cases:
-        yield case
-        after_each()
 
 
 def _nearest_path(path: str) -> str:
@@ -181,4 +169,5 @@ def make_plan(
     subject = make_subject(fn, operation, known, name)
     scopes = tuple(replace(subject.limits, kernels=entry) for entry in _entries(operation, kernels))
     require_satisfiable(scopes, operation)
-    return Plan(subject, scopes, known["seed"])
+    accepted = tuple(read_id(text, operation, scopes) for text in known["accept"])
+    return Plan(subject, scopes, known["seed"], accepted)

@@ -1,4 +1,4 @@
-"""Judge a function on one saved case."""
+"""Judge a function on the saved case of each finding."""
 
 import json
 import os
@@ -11,9 +11,11 @@ from typing import Any, Self
 from kmref.cases.encoding import decode_case, member
 from kmref.cases.precision import Precision
 from kmref.checking.declaring import read_facts
+from kmref.checking.findings import Finding
+from kmref.checking.judging import judge
 from kmref.checking.plan import make_subject
 from kmref.checking.report import REPLAY_FORMAT, REPLAY_VERSION, Report
-from kmref.checking.runner import run_law
+from kmref.checking.runner import Tally
 from kmref.laws import Law, Operation, OperationName, operation_named
 from kmref.laws.catalogue import NAMES
 
@@ -45,13 +47,26 @@ def _operation(name: str, given: str | Operation[Any] | None) -> Operation[Any]:
     return operation
 
 
+def _failures(
+    saved: dict[str, Any], operation: Operation[Any]
+) -> Iterator[tuple[str, Law[Any], dict[str, Any]]]:
+    """The id, law and failure of each finding. The first failure may be all that a file has."""
+    laws = {law.id: law for law in operation.laws}
+    first, *others = saved.get("findings") or [{"id": ""}]
+    for finding in (first | {"failure": saved["failure"]}, *others):
+        if failure := finding["failure"]:
+            if (law := member(failure, "law", str)) not in laws:
+                raise ValueError(f"{operation.name} has no law {law!r:.40}; {_OWN}")
+            yield member(finding, "id", str), laws[law], failure
+
+
 @dataclass(frozen=True)
 class Replay:
-    """The case stays undecoded until it is run, as the subject's module may define its kernel."""
+    """Cases stay undecoded until they are run, as the subject's module may define their kernel."""
 
     path: Path
     operation: Operation[Any]
-    law: Law[Any]
+    failures: list[tuple[str, Law[Any], dict[str, Any]]]
     facts: dict[str, Any]
     saved: dict[str, Any]
 
@@ -75,22 +90,30 @@ class Replay:
             if not saved["failure"]:
                 raise ValueError(f"its verdict was {saved['verdict']!s:.40}, so it holds no case")
             operation = _operation(member(saved, "operation", str), operation)
-            laws = {law.id: law for law in operation.laws}
-            if (law := member(saved["failure"], "law", str)) not in laws:
-                raise ValueError(f"{operation.name} has no law {law!r:.40}; {_OWN}")
             facts = {name: saved[name] for name in ("dtype", "internal_dtype", "tolerance")}
             facts = read_facts(saved.get("facts", {}) | facts, operation)
-            return cls(file, operation, laws[law], facts, saved)
+            return cls(file, operation, list(_failures(saved, operation)), facts, saved)
 
     def run(self, fn: Callable[..., object], name: str | None = None) -> Report:
         with _reading(self.path):
-            case = decode_case(self.saved["failure"]["case"], self.operation.inputs)
-            self.operation.require_valid(case)
+            cases = [
+                decode_case(each["case"], self.operation.inputs) for _, _, each in self.failures
+            ]
+            for case in cases:
+                self.operation.require_valid(case)
             label, seed = member(self.saved, "kernels", str), member(self.saved, "seed", int)
         subject = make_subject(fn, self.operation, self.facts, name)
-        tally = run_law(self.law, subject, subject.limits, [case], replaying=True)
-        failure = tally.failure
-        return Report(tally.verdict, subject, label, seed, [tally], found=failure, failure=failure)
+        tallies, findings = [], []
+        for (saved_id, law, _), case in zip(self.failures, cases, strict=True):
+            tallies.append(Tally(law, subject.limits))
+            tallies[-1].add(case, outcome := judge(law, subject, case))
+            if failure := outcome.failure:
+                findings.append(Finding(saved_id, failure.verdict, failure, failure))
+                if failure.kind == "process":
+                    break
+        findings.sort(key=lambda finding: -finding.failure.verdict.severity)
+        verdict = max((tally.verdict for tally in tallies), key=lambda each: each.severity)
+        return Report(verdict, subject, label, seed, tallies, findings=findings)
 
 
 def replay(
@@ -99,5 +122,5 @@ def replay(
     *,
     operation: OperationName | Operation[Any] | None = None,
 ) -> Report:
-    """Judge `fn` on the case that `report.save(path)` stored. Pass your own `operation` too."""
+    """Judge `fn` on the cases that `report.save(path)` stored. Pass your own `operation` too."""
     return Replay.load(path, operation).run(fn)

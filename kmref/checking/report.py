@@ -10,6 +10,7 @@ from typing import Any
 from kmref.cases.encoding import encode, encode_case
 from kmref.checking import wording
 from kmref.checking.declaring import declared, promises
+from kmref.checking.findings import Finding
 from kmref.checking.judging import Failure, Verdict, VerdictWord
 from kmref.checking.runner import Tally
 from kmref.laws import Subject
@@ -44,9 +45,12 @@ class Judgement(ABC):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Judgement):
-    """A verdict and its grounds. `failure` is the shrunk case, and `found` the one it came from.
+    """A verdict and its grounds: every distinct one of the `findings`, the gravest first.
 
-    `unjudged` names the outputs that came back but that too few cases could judge.
+    The verdict is that of the gravest finding which was not accepted, and `failure`, `found` and
+    `suspect` are that finding's. `unjudged` names the outputs that came back but that too few cases
+    could judge, and `unmet` the accepted ids that no case met. `stopped` says why some cases were
+    not run, if they were not.
     """
 
     verdict: VerdictWord
@@ -55,10 +59,34 @@ class Report(Judgement):
     seed: int
     tallies: list[Tally] = field(default_factory=list)
     unjudged: list[str] = field(default_factory=list)
-    found: Failure[Any] | None = None
-    failure: Failure[Any] | None = None
-    suspect: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+    unmet: list[str] = field(default_factory=list)
+    stopped: str = ""
     replay: str = ""
+
+    @property
+    def open(self) -> list[Finding]:
+        """The findings that were not accepted."""
+        return [finding for finding in self.findings if not finding.accepted]
+
+    @property
+    def found(self) -> Failure[Any] | None:
+        return self.open[0].found if self.open else None
+
+    @property
+    def failure(self) -> Failure[Any] | None:
+        return self.open[0].failure if self.open else None
+
+    @property
+    def suspect(self) -> str | None:
+        return self.open[0].suspect if self.open else None
+
+    @property
+    def passed(self) -> list[str]:
+        """The regimes in which some case was judged, and none failed."""
+        failed = {failure.case.regime for tally in self.tallies for failure in tally.failures}
+        names = (name for tally in self.tallies for name in tally.regimes if name in tally.passed)
+        return [name for name in dict.fromkeys(names) if name not in failed]
 
     @property
     def cases(self) -> int:
@@ -94,14 +122,41 @@ class Report(Judgement):
         parts = [self.subject.operation.name, self.kernels, str(self.subject.precision)]
         parts += promises(self.subject)
         head = f"{self.verdict.upper()}  {self.subject.name}  {', '.join(filter(None, parts))}"
-        if self.failure and self.found:
-            rows = wording.failure_rows(self.found, self.failure, self.subject)
-            rows += [("suspect", self.suspect or ""), ("replay", self.replay)]
-        else:
-            rows = self._coverage_rows()
+        accepted = [finding for finding in self.findings if finding.accepted]
+        if len(self.open) > 1:
+            head += f": {wording.counted(len(self.open), 'finding')}"
+        if accepted:
+            head += f", apart from {wording.counted(len(accepted), 'accepted finding')}"
+        rows = self._finding_rows() if self.open else self._coverage_rows()
+        met = (f"{each.id}, in {wording.counted(each.cases, 'case')}" for each in accepted)
+        rows += [
+            ("accepted", "\n".join(met)),
+            ("never met", "\n".join(self.unmet)),
+            ("stopped early", self.stopped),
+            ("replay", self.replay),
+        ]
         return wording.table(head, rows)
 
     __repr__ = __str__
+
+    def _finding_rows(self) -> list[tuple[str, str]]:
+        rows, first = [], [finding for finding in self.open if not finding.repeats]
+        for finding in first:
+            others = [each.id for each in self.open if each.repeats == finding.id]
+            regimes = [name for name in finding.regimes if name != finding.found.case.regime]
+            rows += [
+                ("finding", finding.id),
+                *wording.failure_rows(finding.found, finding.failure, self.subject),
+                ("also in", wording.listed(regimes, most=6)),
+                ("boundary", "\n".join(finding.boundary)),
+                ("suspect", finding.suspect or ""),
+                ("other kernels", "\n".join(others)),
+                *[wording.GAP] * (len(first) > 1),
+            ]
+        return [*rows, ("passed", wording.listed(self.passed)), self._declined_row()]
+
+    def _declined_row(self) -> tuple[str, str]:
+        return "declined", f"{self.declined:,} of {self.cases:,} cases" if self.declined else ""
 
     def _coverage_rows(self) -> list[tuple[str, str]]:
         sizes: Counter[str] = Counter()
@@ -115,13 +170,15 @@ class Report(Judgement):
         seen = ", ".join(f"{least:.1e} in {k}" for k, least in self.sensitivity.items() if least)
         worst = max((tally.ratio for tally in self.tallies), default=0.0) / THRESHOLD
         return [
-            ("tried", f"{self.cases:,} case{'s' * (self.cases != 1)}, seed {self.seed}: {extent}"),
+            ("tried", f"{wording.counted(self.cases, 'case')}, seed {self.seed}: {extent}"),
             ("laws", ", ".join(laws)),
-            ("regimes", ", ".join(name.replace("_", " ") for name in regimes)),
+            ("passed", wording.listed(self.passed))
+            if self.findings
+            else ("regimes", wording.listed(list(regimes))),
             ("worst error", f"{worst:.0%} of what was allowed" if self.verdict == "right" else ""),
             ("would have seen", seen and f"every entry off by a relative {seen}"),
             ("refused", f"{self.refused} singular or oversized cases" if self.refused else ""),
-            ("declined", f"{self.declined:,} of {self.cases:,} cases" if self.declined else ""),
+            self._declined_row(),
             ("not returned", ", ".join(self.unchecked)),
             ("too few judged", ", ".join(self.unjudged)),
         ]
@@ -149,6 +206,10 @@ class Report(Judgement):
             "unchecked": self.unchecked,
             "unjudged": self.unjudged,
             "failure": self.failure and _failure_json(self.failure) | {"suspect": self.suspect},
+            "findings": [_finding_json(finding) for finding in self.findings],
+            "passed": self.passed,
+            "unmet": self.unmet,
+            "stopped": self.stopped or None,
             "replay": self.replay or None,
         }
         return dict(encode(result))
@@ -169,6 +230,20 @@ def _tally_json(tally: Tally) -> dict[str, Any]:
         "failed_regimes": list(
             dict.fromkeys(f.case.regime for f in tally.failures if f.case.regime)
         ),
+    }
+
+
+def _finding_json(finding: Finding) -> dict[str, Any]:
+    """Only the findings that count hold a case, which `kmref replay` runs."""
+    return {
+        "id": finding.id,
+        "verdict": str(finding.verdict),
+        "accepted": finding.accepted,
+        "cases": finding.cases,
+        "regimes": finding.regimes,
+        "boundary": finding.boundary,
+        "suspect": finding.suspect,
+        "failure": None if finding.accepted else _failure_json(finding.failure),
     }
 
 

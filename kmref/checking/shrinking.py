@@ -8,12 +8,10 @@ from typing import Any, Generic
 import numpy as np
 
 from kmref.cases.case import INTEGER_LAYOUTS, C
+from kmref.cases.editing import column_axes, keeping, row_axes
 from kmref.cases.regimes import fits
-from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, judge
-from kmref.kernels import Kernel
-from kmref.kernels.formula import made
-from kmref.laws import Subject
+from kmref.checking.trials import Trials
 from kmref.runtime.arrays import F64, Index
 
 _BUDGET = 500  # calls on small cases; it is not a time, so that a seed fixes the result
@@ -22,12 +20,17 @@ _DEAREST = 30
 _CLEAR = 50.0  # a failure is not shrunk to one that is only marginal
 
 
-def shrink(failure: Failure[C], subject: Subject, scope: Scope) -> Failure[C]:
+def is_dear(failure: Failure[Any]) -> bool:
+    """Whether its case is best left as it is."""
     regimes = (*failure.law.regimes, *failure.law.large)
     dear = any(each.name == failure.case.regime and not each.shrinks for each in regimes)
-    if dear or failure.case.before is not None or failure.timed_out:
-        return failure
-    shrinker = _Shrinker(failure, subject, scope)
+    return dear or failure.case.before is not None or failure.timed_out
+
+
+def shrink(trials: Trials[C]) -> Failure[C]:
+    if is_dear(trials.failure):
+        return trials.failure
+    shrinker = _Shrinker(trials)
     while True:
         start = shrinker.best
         shrinker.drop_entries()
@@ -41,22 +44,24 @@ def _manner(failure: Failure[Any]) -> tuple[object, ...]:
 
 
 class _Shrinker(Generic[C]):
-    def __init__(self, failure: Failure[C], subject: Subject, scope: Scope) -> None:
-        self.best, self.subject, self.scope = failure, subject, scope
+    def __init__(self, trials: Trials[C]) -> None:
+        self.trials, self.best = trials, trials.failure
+        self.subject, self.scope = trials.bench.subject, trials.bench.scope
         self.budget = float(_BUDGET)
-        self.least_ratio = min(failure.ratio / 2, _CLEAR)
+        self.least_ratio = min(self.best.ratio / 2, _CLEAR)
 
     def attempt(self, case: C) -> bool:
         if self.budget <= 0 or not (self.scope.admits(case) and fits(case, self.scope)):
             return False
         if not self.subject.operation.valid(case):
             return False
-        rows, *others = [case.sizes[axis] for axis in _row_axes(case)] or [1]
+        rows, *others = [case.sizes[axis] for axis in row_axes(case)] or [1]
         entries = rows * max([*others, min(rows, 1000)])
         self.budget -= min(1 + entries / _ENTRIES_PER_CALL, _DEAREST)
-        found = judge(self.best.law, self.subject, case).failure
-        if found and found.timed_out:
+        outcome = judge(self.best.law, self.subject, case)
+        if outcome.failure and outcome.failure.timed_out:
             self.budget = 0
+        found = self.trials.same(outcome)
         if not found or _manner(found) != _manner(self.best) or found.ratio < self.least_ratio:
             return False
         self.best = found
@@ -67,7 +72,7 @@ class _Shrinker(Generic[C]):
         per_column = any(kernel.column_counts for kernel in case.kernels.values())
         fixed = self.scope.dims or (per_column and not self.scope.draws_kernels)
         for axis in dict.fromkeys(axis for name in case.arrays for axis in case.axes(name)):
-            if not (fixed and axis in _column_axes(case)):
+            if not (fixed and axis in column_axes(case)):
                 self._shorten(axis)
 
     def _shorten(self, axis: str) -> None:
@@ -91,11 +96,11 @@ class _Shrinker(Generic[C]):
                 run //= 2
 
     def _keep(self, axis: str, keep: Index) -> bool:
-        case, sizes = _keeping(self.best.case, axis, keep), self.best.case.sizes
-        rows = _row_axes(case)
+        case, sizes = keeping(self.best.case, axis, keep), self.best.case.sizes
+        rows = row_axes(case)
         if axis in rows and not self.subject.operation.valid(case):  # it may have to stay square
             for twin in (other for other in rows if other != axis and sizes[other] == sizes[axis]):
-                case = _keeping(case, twin, keep)
+                case = keeping(case, twin, keep)
         return self.attempt(case)
 
     def simplify(self) -> None:
@@ -134,35 +139,3 @@ def _rounded(array: F64, digits: int) -> F64:
     top = math.floor(math.log10(np.abs(array).max() or 1.0))
     values = [round(value, digits - top) + 0.0 for value in array.ravel().tolist()]
     return np.reshape(values, array.shape)
-
-
-def _row_axes(case: C) -> list[str]:
-    return list(dict.fromkeys(axis for name in case.completed for axis in case.axes(name)[:1]))
-
-
-def _column_axes(case: C) -> set[str]:
-    return {case.axes(name)[1] for name in case.point_sets}
-
-
-def _keeping(case: C, axis: str, keep: Index) -> C:
-    """The case with only some positions of one axis."""
-    changes: dict[str, object] = {}
-    for name, array in case.arrays.items():
-        for position, label in enumerate(case.axes(name)):
-            if label == axis:
-                changes[name] = array = array.take(keep, axis=position)
-    if axis in _column_axes(case):
-        changes |= {name: _on_columns(kernel, keep) for name, kernel in case.kernels.items()}
-    return case.changed(**changes)
-
-
-def _on_columns(kernel: Kernel, keep: Index) -> Kernel:
-    if not kernel.column_counts:
-        return kernel
-    arguments = kernel.arguments
-    for name, value in arguments.items():
-        if isinstance(value, Kernel):
-            arguments[name] = _on_columns(value, keep)
-        elif isinstance(value, tuple):
-            arguments[name] = tuple(value[k] for k in keep)
-    return made(type(kernel), arguments)

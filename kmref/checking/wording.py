@@ -22,6 +22,8 @@ from kmref.runtime.text import printable
 _WIDTH = 100
 _MARGIN = 19
 _MOST_SHOWN = 24
+GAP = "", "\n"  # a row that parts two findings
+_UNBROKEN = "replay", "finding", "accepted", "never met", "other kernels"
 _LAYOUTS = {
     "columns": "in Fortran order",
     "strided": "as strided views",
@@ -30,10 +32,11 @@ _LAYOUTS = {
 
 
 def table(head: str, rows: Iterable[tuple[str, str]]) -> str:
-    """A heading and labelled rows. Empty rows are left out, and commands are never broken."""
+    """A heading and labelled rows. Empty rows are left out, and commands and ids never broken."""
     lines = [head]
     for label, text in rows:
-        width = sys.maxsize if label == "replay" else _WIDTH - _MARGIN
+        lines += [""] * ((label, text) == GAP)
+        width = sys.maxsize if label in _UNBROKEN else _WIDTH - _MARGIN
         pieces = [
             p
             for line in text.splitlines()
@@ -42,6 +45,15 @@ def table(head: str, rows: Iterable[tuple[str, str]]) -> str:
         for i, piece in enumerate(pieces):
             lines.append(f"  {'' if i else label:<{_MARGIN - 3}} {piece}")
     return printable("\n".join(lines))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(regimes: Sequence[str], most: int = sys.maxsize) -> str:
+    more = f" and {len(regimes) - most} more" if len(regimes) > most else ""
+    return ", ".join(name.replace("_", " ") for name in regimes[:most]) + more
 
 
 def kernels_label(kernels: Sequence[object]) -> str:

@@ -67,7 +67,7 @@ class Campaign:
         """Do once what each child would repeat, and make a failure final without shrinking it."""
         from hypothesis import given, strategies
 
-        from kmref.checking.plan import Plan
+        from kmref.checking.ledger import Ledger
         from kmref.runtime.threads import thread_limit
 
         for package in [*self.folders, "kmref/exact"]:
@@ -75,7 +75,7 @@ class Campaign:
                 with contextlib.suppress(ModuleNotFoundError):  # an optional library
                     importlib.import_module(module.name)
         assert Path(sys.modules["kmref"].__file__).is_relative_to(ROOT)
-        Plan.failed = lambda *_: pytest.fail("a law is broken")
+        Ledger.file = lambda *_: pytest.fail("a law is broken")
         given(strategies.floats(), strategies.integers())(lambda x, n: None)()
         thread_limit()
         compile_loops()

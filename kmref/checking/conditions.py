@@ -1,0 +1,192 @@
+"""What a fault needs in order to show, found by taking one unusual thing at a time from its case.
+
+The first condition whose removal cures the case names the finding. The experiments end on cases
+that no seed affects, and so the name is the same whichever case met the fault first.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic
+
+import numpy as np
+
+from kmref.cases.case import C
+from kmref.cases.editing import clouds, hidden, moved, resized, with_field, with_kernel
+from kmref.checking.structures import STRUCTURES
+from kmref.checking.trials import Trials, attempt
+from kmref.runtime.arrays import F64
+
+FAR, CLOSE, POINTS = "far_points", "close_points", "points"
+_FAR, _CLOSE = 2.0, 0.05  # in lengthscales
+_LAYOUTS = {
+    "columns": ("fortran_order", "only in Fortran order"),
+    "strided": ("strided", "only for strided views"),
+}
+
+
+@dataclass(frozen=True)
+class Condition(Generic[C]):
+    """Something unusual in a case. Each of `without` is that case without it.
+
+    One that is about a number has its `values`, the usual and the failing one, and `at` gives the
+    case with any other.
+    """
+
+    name: str
+    words: str
+    without: tuple[C | None, ...] = ()
+    values: tuple[float, float] | None = None
+    at: Callable[[Any], C | None] | None = None
+    of_points: bool = False
+
+
+def _of_layout(case: C, plain: C) -> Iterator[Condition[C]]:
+    rows = replace(case, layout="rows")
+    left_out = [name for name in case.completed if name not in case.arguments]
+    if case.layout not in ("rows", "shared"):
+        typed = "integers", f"only for arrays of {case.layout}"
+        yield Condition(*_LAYOUTS.get(case.layout, typed), (rows,))
+    rows = rows if case.layout == "shared" else case
+    sets = {name: case.completed[name] for name in (*case.point_sets, *left_out)}
+    for i, (name, points) in enumerate(sets.items()):
+        if twin := next((k for k in list(sets)[:i] if np.array_equal(sets[k], points)), None):
+            if name in left_out or case.layout == "shared":
+                words = f"only when {name} is {twin}, and not for a copy"
+                copied = (rows.changed(**{name: points}),)
+                yield Condition(f"{name}_is_{twin}", words, copied, of_points=True)
+                return
+            turned = (rows.changed(**{name: np.roll(points, 1, axis=0)}),)
+            words = f"only when {name} equals {twin}"
+            yield Condition(f"{name}_equals_{twin}", words, turned, of_points=True)
+
+
+def _wrapped(points: F64) -> F64:
+    """Far rows come in by whole steps, so that neighbours stay neighbours."""
+    step, far = _FAR / np.sqrt(points.shape[1]), np.linalg.norm(points, axis=1) > _FAR
+    return np.where(far[:, None], points - step * np.round(points / step), points)
+
+
+def crowded(points: F64, within: float = _CLOSE) -> Any:
+    """The rows that have another so near."""
+    from scipy.spatial import KDTree  # it is slow to load, and a pass never needs it
+
+    distinct, places, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
+    gaps = np.ravel(KDTree(distinct).query(distinct, k=[2], p=np.inf)[0]) * points.shape[1] ** 0.5
+    return ((counts > 1) | (gaps <= within))[places.ravel()]
+
+
+def parted(points: F64, by: float = 0.5, within: float = _CLOSE) -> F64:
+    noise = np.random.default_rng(0).normal(size=points.shape) * by / np.sqrt(points.shape[1])
+    return np.asarray(points + crowded(points, within)[:, None] * noise)
+
+
+def _of_distances(case: C, plain: C) -> Iterator[Condition[C]]:
+    sets = [cloud.points(case) for cloud in clouds(case)]
+    if any(np.linalg.norm(points, axis=1).max() > _FAR for points in sets):
+        words = "only with points far from the origin or from each other"
+        yield Condition(FAR, words, (attempt(moved, case, _wrapped),), of_points=True)
+    if any(crowded(points).any() for points in sets):
+        words = "only with points that are close together"
+        yield Condition(CLOSE, words, (attempt(moved, case, parted),), of_points=True)
+
+
+def _number(name: str, value: Any, usual: Any, *setters: Callable[[Any], C]) -> Condition[C]:
+    """`value` may be a tuple with an entry for each column."""
+    side = "large" if np.mean(value) > np.mean(usual) else "small"
+    without = tuple(attempt(setter, usual) for setter in setters)
+    found = Condition(f"{side}_{name}", f"only for a {side} {name}", without)
+    if isinstance(value, tuple):
+        return found
+    return replace(found, words=name, values=(usual, value), at=partial(attempt, setters[0]))
+
+
+def _of_numbers(case: C, plain: C) -> Iterator[Condition[C]]:
+    def stretched(name: str, field: str, value: object) -> C:
+        return with_kernel(case, name, with_field(case[name], field, value))
+
+    def alone(name: str, field: str, value: object) -> C:
+        return case.changed(**{name: with_field(case[name], field, value)})
+
+    def given(name: str, value: object) -> C:
+        return case.changed(**{name: value})
+
+    for name in case.named:
+        yield Condition(name, f"only with {name}=", (given(name, None),))
+    for name, kernel in case.kernels.items():
+        usual = plain[name].arguments
+        if type(kernel) is not type(plain[name]) or len(list(kernel.parts())) > 1:
+            other = attempt(with_kernel, case, name, plain[name])
+            yield Condition(name, f"only for some choices of {name}", (other,))
+            continue
+        for field, value in kernel.arguments.items():
+            if value != usual[field] and np.asarray(value).dtype.kind in "fi":
+                setters = (partial(each, name, field) for each in (stretched, alone))
+                yield _number(field, value, usual[field], *setters)
+    for name, value in case.arguments.items():
+        if value is True:
+            yield Condition(name, f"only when {name} is True", (given(name, False),))
+        elif isinstance(value, float) and value != plain[name]:
+            yield _number(name, value, plain[name], partial(given, name))
+
+
+def conditions(case: C, plain: C) -> dict[str, Condition[C]]:
+    """What is unusual in a case, apart from its sizes and the pattern in its values."""
+    sized = {
+        axis: n for axis, n in case.sizes.items() if any(c.columns == axis for c in clouds(case))
+    }
+    plain = attempt(resized, plain, sized) or plain
+    sources = _of_layout, _of_distances, _of_numbers
+    with np.errstate(all="ignore"):
+        return {each.name: each for source in sources for each in source(case, plain)}
+
+
+def like(case: C, plain: C) -> C:
+    """The plain case at the sizes of another."""
+    return resized(plain, case.sizes)
+
+
+def _pattern(trials: Trials[C], names: list[str], usual: C, broad: str) -> Condition[C]:
+    """The weakest structure of one array that brings the fault back when all else is ordinary."""
+    for name in names:
+        for structure in STRUCTURES:
+            array = trials.case[name]
+            holds = array.ndim in structure.ranks and structure.holds(array)
+            if holds and trials.shows(usual.changed(**{name: structure.given_to(usual[name])})):
+                return Condition(f"{name}_{structure.name}", f"only when {name} {structure.words}")
+    return Condition(broad, f"not with ordinary values in {' and '.join(names)}")
+
+
+def _of_values(trials: Trials[C], plain: C, skip_points: bool) -> Iterator[Condition[C]]:
+    if (other := attempt(like, trials.case, plain)) is None:
+        return
+    case, points = trials.case, [name for cloud in clouds(other) for name in cloud.names]
+    if hidden(case) or any(len(set(case.axes(k))) < len(case.axes(k)) for k in case.arrays):
+        groups = {"values": list(other.arrays)}  # they tell of one another
+    else:
+        groups = {k: [k] for k in other.arrays if k not in points}
+        groups |= {} if skip_points else {POINTS: points}
+    for name, kernel in case.kernels.items():
+        other = attempt(with_kernel, other, name, kernel) or other
+    for broad, names in groups.items():
+        changes = dict.fromkeys(hidden(case)) | {k: other[k] for k in names if k in case.arrays}
+        if trials.needs(usual := trials.case.changed(**changes)):
+            yield _pattern(trials, [k for k in names if k in case.arrays], usual, broad)
+
+
+def needs(trials: Trials[C]) -> Iterator[Condition[C]]:
+    """Each condition without which the fault is gone. The others are taken from the case."""
+    if (plain := trials.plain) is None:
+        return
+    whole = attempt(like, trials.case, plain)
+    if trials.shows(whole):  # only its sizes matter
+        trials.needs(whole)
+        return
+    done: set[str] = set()
+    placed = False  # ordinary points would lack what has been found already
+    while left := [c for name, c in conditions(trials.case, plain).items() if name not in done]:
+        done.add(left[0].name)
+        if trials.needs(*left[0].without):
+            placed |= left[0].of_points
+            yield left[0]
+    yield from _of_values(trials, plain, placed)

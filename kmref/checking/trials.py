@@ -1,0 +1,173 @@
+"""Experiments on one fault: change the case, and see whether the same fault is still there."""
+
+import math
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic
+
+import numpy as np
+
+from kmref.cases.case import C, Case
+from kmref.cases.dice import Dice
+from kmref.cases.editing import settled
+from kmref.cases.scope import Scope
+from kmref.checking.judging import Failure, Outcome, judge
+from kmref.laws import Law, Subject
+from kmref.runtime.caching import cached_property
+
+_ORDINARY_CASES = 4
+_REMEMBERED = 24
+
+
+def manner(failure: Failure[Any]) -> str:
+    """How it fails, in a word: "wrong", "unstable", "not_finite", "ValueError" and so on."""
+    if failure.fault is None:
+        return str(failure.verdict)
+    if failure.kind == "exception":
+        return failure.fault.message.removeprefix("raised ").partition(":")[0].replace(" ", "_")
+    return failure.kind.replace(" ", "_")
+
+
+def output_of(failure: Failure[Any]) -> str:
+    """A fault such as an exception belongs to no one output."""
+    return failure.comparison.output if failure.comparison else ""
+
+
+def aspect(failure: Failure[Any]) -> str:
+    """What has failed: an output, or else the call in some manner."""
+    return output_of(failure) or manner(failure)
+
+
+def relative_error(failure: Failure[Any]) -> float:
+    """The largest error beside the largest value, and at most 1,000."""
+    if (found := failure.comparison) is None:
+        return math.inf
+    size = float(np.max(np.abs(found.true if found.scale is None else found.scale)))
+    error = float(np.max(found.error))
+    return error / size if error < 1000 * size else 1000.0
+
+
+def _excess(failure: Failure[Any]) -> float:
+    return float(failure.comparison.ratio().max()) if failure.comparison else math.inf
+
+
+def _digest(case: Case) -> tuple[object, ...]:
+    arrays = {k: (v.shape, zlib.crc32(v.tobytes())) for k, v in case.arrays.items()}
+    return case.layout, case.before, *(case.arguments | arrays).items()
+
+
+@dataclass(eq=False)
+class Bench(Generic[C]):
+    """Where one law is tried on edited cases. Its `ordinary` cases do not depend on the seed."""
+
+    subject: Subject
+    scope: Scope
+    law: Law[C]
+    broken: bool = False  # a process has died or hung, so that each further try would be dear
+    _outcomes: dict[tuple[object, ...], Outcome] = field(default_factory=dict)
+
+    def outcome(self, case: C | None) -> Outcome:
+        """Nothing is judged if the operation or the facts rule the case out."""
+        with np.errstate(all="ignore"):
+            case = case and settled(case, self.scope)
+            if self.broken or case is None or not self.subject.operation.valid(case):
+                return Outcome()
+        found = self._outcomes.pop(key := _digest(case), None) or judge(
+            self.law, self.subject, case
+        )
+        self.broken = found.failure is not None and found.failure.kind == "process"
+        self._outcomes[key] = found
+        if len(self._outcomes) > _REMEMBERED:
+            del self._outcomes[next(iter(self._outcomes))]
+        return found
+
+    @cached_property
+    def ordinary(self) -> list[C]:
+        """Plain cases in C order, with no flag set, and with each array one of its own."""
+        drawn = (self.law.plain_case(Dice.seeded(0, "probe", i), self.scope) for i in range(16))
+        cases = [replace(case, layout="rows") for case in drawn if case]
+        defaults = self.subject.operation.defaults.items()
+        apart = [
+            case
+            for case in cases
+            if not any(np.array_equal(case.completed[k], case[other]) for k, other in defaults)
+        ]
+        return [
+            case.changed(**{k: False for k, value in case.arguments.items() if value is True})
+            for case in (apart or cases)[:_ORDINARY_CASES]
+        ]
+
+    @cached_property
+    def returned(self) -> frozenset[str]:
+        return frozenset().union(*(self.outcome(case).returned for case in self.ordinary))
+
+    @cached_property
+    def everywhere(self) -> dict[str, list[Failure[C]]]:
+        """The failures of each aspect that fails on most ordinary cases."""
+        found: dict[str, list[Failure[C]]] = {}
+        for case in self.ordinary:
+            for failure in self.outcome(case).failures:
+                found.setdefault(aspect(failure), []).append(failure)
+        return {name: each for name, each in found.items() if 2 * len(each) > len(self.ordinary)}
+
+    def stands_out(self, failure: Failure[C]) -> bool:
+        """Whether it is more than what ordinary cases show."""
+        if self.law is not self.subject.operation.truth or failure.kind == "process":
+            return True
+        if not (usual := self.everywhere.get(aspect(failure))):
+            return True
+        # A fault that is everywhere grows on a hard case, but its allowance grows much as it does.
+        factors = {relative_error: 100, _excess: self.subject.precision.u**-0.25}
+        return all(size(failure) > by * max(map(size, usual)) for size, by in factors.items())
+
+
+@dataclass(eq=False)
+class Trials(Generic[C]):
+    """`failure` moves on to each plainer case that is seen to keep the fault."""
+
+    bench: Bench[C]
+    failure: Failure[C]
+    ordinary: bool = False  # whether the fault is the one that ordinary cases show
+
+    @property
+    def case(self) -> C:
+        return self.failure.case
+
+    def same(self, outcome: Outcome) -> Failure[C] | None:
+        """An output that was wrong, and is now only unstable, has lost this fault."""
+        least = 0 if self.failure.fault else self.failure.verdict.severity
+        same = (f for f in outcome.failures if aspect(f) == aspect(self.failure))
+        grave = (f for f in same if f.verdict.severity >= least)
+        return next((f for f in grave if self.ordinary or self.bench.stands_out(f)), None)
+
+    def shows(self, case: C | None) -> bool | None:
+        """Whether the fault is there on this case, or None if the case cannot tell."""
+        if self.same(outcome := self.bench.outcome(case)):
+            return True
+        output = output_of(self.failure)
+        return False if (output in outcome.resolutions if output else outcome.returned) else None
+
+    def needs(self, *cases: C | None) -> bool:
+        """Whether the fault is gone in each of these. The first that keeps it becomes the case."""
+        answers = []
+        for case in cases:
+            answers.append(self.shows(case))
+            if answers[-1]:
+                self.failure = self.same(self.bench.outcome(case)) or self.failure
+                return False
+        return False in answers
+
+    @cached_property
+    def plain(self) -> C | None:
+        """An ordinary case without the fault."""
+        return next((case for case in self.bench.ordinary if self.shows(case) is False), None)
+
+
+def attempt(edit: Callable[..., C], *arguments: Any) -> C | None:
+    """The edited case, or None if its kernel or its shapes do not allow the edit."""
+    try:
+        with np.errstate(all="ignore"):
+            return edit(*arguments)
+    except (ValueError, IndexError):
+        return None
