@@ -72,8 +72,12 @@ from .methods.matvec import matvec as matvec
 from .methods.mmd import mmd as mmd
 from .methods.mmd import mmd_test as mmd_test
 from .methods.network import Network as Network
+from .methods.nu_svm import fit_nu_svm as fit_nu_svm
 from .methods.nystrom import NystromMap as NystromMap
 from .methods.nystrom import nystrom as nystrom
+from .methods.one_against_one import OneAgainstOne as OneAgainstOne
+from .methods.one_class import OneClassFit as OneClassFit
+from .methods.one_class import fit_one_class as fit_one_class
 from .methods.pca import PCAFit as PCAFit
 from .methods.pca import fit_pca as fit_pca
 from .methods.perceptron import PerceptronFit as PerceptronFit
@@ -91,6 +95,8 @@ from .methods.sparse_gp import fit_sparse_gp as fit_sparse_gp
 from .methods.svm import SVMFit as SVMFit
 from .methods.svm import fit_svm as fit_svm
 from .methods.svm import svm_dual_matrix as svm_dual_matrix
+from .methods.svr import SVRFit as SVRFit
+from .methods.svr import fit_svr as fit_svr
 from .operations.defined import define_operation as define_operation
 from .runtime.errors import ConvergenceError as ConvergenceError
 from .runtime.errors import PrecisionError as PrecisionError

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kmref import Linear, exact, fit_pca
+from kmref import RBF, Linear, exact, fit_pca
 from kmref.strategies import GENTLE, kernels_with_points, point_sets
-from kmref.testing import U, assert_close
+from kmref.testing import U, assert_close, rounding_of_solve
 
 # In most of these, centring cancels nearly all of K.
 REGIMES = (*GENTLE, "wide_kernel", "offset", "timestamps", "near_duplicates", "outlier")
@@ -41,3 +41,13 @@ def test_with_the_linear_kernel_it_is_plain_pca_at_any_offset(points, count):
             sizes = np.linalg.norm(moved, axis=1) + abs(moved[2:]).max()
             within = error / gap * sigma[0] / sigma[j] * sizes
             assert_close(sign * scores[:, j], projections, within=within)
+
+
+@given(point_sets(GENTLE, min_rows=4), components, st.sampled_from([1.0, 1e-3]))
+def test_the_preimages_solve_the_ridge_problem_from_scores_to_points(X, count, ridge):
+    """On the training scores S, they are k(S, S)·A, where A is what they leave of X, over λ."""
+    fit = fit_pca(k := RBF(2.0), X, count)
+    points = fit.preimage(fit.scores, ridge=ridge)
+    A, E = (X - points) / ridge, rounding_of_solve(k, fit.scores, ridge)
+    within = 4 * len(X) / ridge * (E @ (abs(A) + abs(X))).max()
+    assert_close(k(fit.scores) @ A, points, within=within + 1e-300)

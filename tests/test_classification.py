@@ -96,7 +96,6 @@ def test_frames(fit):
     ("points", "labels", "message"),
     [
         (X, [1, 1, 1, 1], "one class"),
-        (X, [0, 1, 2, 0], "3 classes"),
         (X, [0, 1, np.nan, 0], r"y\[2\] is missing"),
         (X, [0, 1], "length 2"),
         (X[:0], [], "no rows"),

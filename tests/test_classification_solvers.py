@@ -28,7 +28,7 @@ def assert_optimal(fit, X, y, gap=1e-10):
 
 @pytest.fixture(params=["the whole matrix", "all rows kept", "30 rows kept"])
 def any_cache(request, monkeypatch):
-    monkeypatch.setattr(rows, "_WHOLE", 600 if request.param == "the whole matrix" else 0)
+    monkeypatch.setattr(rows, "_WHOLE", 1e9 if request.param == "the whole matrix" else 0)
     if request.param == "30 rows kept":
         monkeypatch.setattr(rows, "_MOST_BYTES", 8 * 600 * 30)
 

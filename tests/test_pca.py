@@ -97,3 +97,30 @@ def test_one_point_has_no_variance():
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "options"),
+    [
+        (kmref.RBF.from_gamma(0.3), {"kernel": "rbf", "gamma": 0.3}),
+        (kmref.Polynomial(2, 0.5), {"kernel": "poly", "degree": 2, "gamma": 0.5}),
+        (kmref.Linear(), {}),
+    ],
+)
+def test_preimages_agree_with_sklearn(kernel, options):
+    X, Z = np.random.default_rng(0).normal(size=(2, 50, 4)) + 1
+    fit = kmref.fit_pca(kernel, X, 3)
+    peer = KernelPCA(3, alpha=0.1, fit_inverse_transform=True, **options).fit(X)
+    true = peer.inverse_transform(peer.transform(Z))
+    assert fit.preimage(fit.transform(Z), ridge=0.1) == pytest.approx(true, abs=1e-9)
+
+
+def test_preimages_need_scores_and_a_kernel_that_suits_them():
+    X = np.random.default_rng(0).normal(size=(20, 2))
+    for kernel in kmref.RBF((1.0, 2.0)), kmref.RBF().on([1]):
+        fit = kmref.fit_pca(kernel, X, 2)
+        with pytest.raises(ValueError, match="pass a kernel="):
+            fit.preimage(fit.scores, ridge=1)
+        assert fit.preimage(fit.scores[:3], ridge=1, kernel=kmref.RBF()).shape == (3, 2)
+    with pytest.raises(ValueError, match="scores has 1 columns but the fit has 2"):
+        fit.preimage([1.0, 2.0], ridge=1)

@@ -36,9 +36,9 @@ def _but_row(row: int, rng: np.random.Generator, shape: tuple[int, ...]) -> F64:
 PATTERNS: Mapping[type[Keyword], Mapping[str, Pattern]] = {
     Weights: {
         "uneven": _uneven,
-        "whole": lambda rng, shape: rng.integers(1, 4, shape) + 0.0,
+        "whole": lambda rng, shape: rng.integers(1, 4, shape).astype(float),
         "equal": lambda rng, shape: np.full(shape, rng.choice([0.25, 3.0])),
-        "widely_spread": lambda rng, shape: 2.0 ** rng.integers(-8, 3, shape),
+        "widely_spread": lambda rng, shape: np.ldexp(np.ones(shape), rng.integers(-8, 3, shape)),
         "some_zero": lambda rng, shape: _uneven(rng, shape) * _some(rng, shape),
         "zero_or_one": _some,
         "first_zero": partial(_but_row, 0),

@@ -1,53 +1,84 @@
-"""A proof of how near an SVM fit is to the optimum."""
+"""A proof of how near the fit of a support vector machine is to the optimum."""
 
 import math
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import at_rising_precision
 from kmref.linalg.balls import BallGram
-from kmref.methods.svm import SVMFit
+from kmref.methods.machine import Machine
+from kmref.methods.one_against_one import OneAgainstOne
+from kmref.runtime.progress import progress
 
 
-def duality_gap(fit: SVMFit) -> float:
+def duality_gap(fit: Machine | OneAgainstOne[Any]) -> float:
     """A proved upper bound on primal less dual, and so on the primal's excess over the optimum.
 
-    The primal is that of `fit.coef` and `fit.bias`, with the true kernel values. Rounded
-    coefficients miss y·α = 0, so the dual is taken at a point beside them that is exactly feasible.
+    `fit` comes from `fit_svm`, `fit_nu_svm`, `fit_svr` or `fit_one_class`. With three or more
+    classes it is the sum over the pairs. The primal is that of `fit.coef` and `fit.bias`, with the
+    true kernel values. Rounded coefficients miss their equality, so the dual is taken at a point
+    beside them that is exactly feasible.
     """
-    if not isinstance(fit, SVMFit):
-        raise TypeError(f"fit must come from kmref.fit_svm, not {fit!r:.60}")
+    if isinstance(fit, OneAgainstOne):
+        gaps = []
+        with progress("proving the gaps", len(fit.machines)) as show:
+            for each in fit.machines:
+                gaps.append(duality_gap(each))
+                show(len(gaps))
+        return math.nextafter(math.fsum(gaps), math.inf)
+    if not isinstance(fit, Machine):
+        raise TypeError(
+            f"fit must come from fit_svm, fit_nu_svm, fit_svr or fit_one_class, not {fit!r:.60}"
+        )
 
     def attempt() -> float | None:
         primal, dual = (objective.entries.item() for objective in _objectives(fit))
         gap = primal - dual
         # A gap of exactly 0 never gains relative accuracy.
-        sharp = gap.is_finite() and (gap.rel_accuracy_bits() > 53 or gap.rad() < primal / 2**110)
-        return math.nextafter(float(gap.upper()), math.inf) if sharp else None
+        sharp = gap.rel_accuracy_bits() > 53 or gap.rad() < abs(primal) / 2**110
+        return math.nextafter(float(gap.upper()), math.inf) if sharp and gap.is_finite() else None
 
     failure = f"no precision encloses the values of {fit.kernel} on these points"
     return at_rising_precision(attempt, failure)
 
 
-def _objectives(fit: SVMFit) -> tuple[Ball, Ball]:
+def _objectives(fit: Machine) -> tuple[Ball, Ball]:
     """The primal at a = coef, and the dual at the feasible point c beside it."""
-    y, a, b, C = Ball.exact(fit.y), Ball.exact(fit.coef), Ball.exact(fit.bias), Ball.exact(fit.C)
-    c = _feasible(fit.coef, fit.y, fit.C)
-    both = Ball(np.column_stack([a.entries, c.entries]))[fit.support]
-    products = BallGram(fit.kernel).times(fit.X, fit.X[fit.support], both)
-    Ka, Kc = products[:, 0], products[:, 1]
-    shortfall = 1 - y * (Ka + b)
-    hinge = (shortfall + abs(shortfall)) / 2
-    return a @ Ka / 2 + C * hinge.total(), y @ c - c @ Kc / 2
+    dual, c = fit.dual, Ball.exact(0 * fit.coef)
+    for group, total in enumerate(dual.sums):
+        rows = (dual.targets > 0) * (len(dual.sums) - 1) == group
+        c.entries[rows] = _feasible(fit.coef[rows], dual.low[rows], dual.high[rows], total).entries
+    t, a, low, high = map(Ball.exact, (dual.targets, fit.coef, dual.low, dual.high))
+    b, epsilon = Ball.exact(fit.bias), Ball.exact(dual.epsilon)
+    used = (fit.coef != 0) | [not entry.is_zero() for entry in c.entries]
+    both = Ball(np.column_stack([a.entries, c.entries]))[used]
+    products = BallGram(fit.kernel).times(fit.X, fit.X[used], both) if used.any() else None
+    Ka, Kc = (a, c) if products is None else (products[:, 0], products[:, 1])
+    under, over = t - Ka - b - epsilon, Ka + b - t - epsilon
+    losses = high @ (under + abs(under)) - low @ (over + abs(over))
+    primal = (a @ Ka + losses) / 2 + b * c.total()
+    return primal, t @ c - epsilon * abs(c).total() - c @ Kc / 2
 
 
-def _feasible(coef: F64, y: F64, C: float) -> Ball:
-    """yα inside the box, with the heavier class scaled down to the weight of the lighter."""
-    alpha = np.clip(y * coef, 0, C)
-    heavy = y == math.copysign(1, math.fsum(y * alpha))  # the sign of fsum is exact
-    a = Ball.exact(y * alpha)
-    if alpha.any():
-        ratio = Ball.exact(alpha * ~heavy).total() / Ball.exact(alpha * heavy).total()
-        a.entries[heavy] = (a[heavy] * ratio).entries
-    return a
+def _feasible(coef: F64, low: F64, high: F64, total: float) -> Ball:
+    """A point of the box whose sum is `total`, or as near to that as the box allows.
+
+    It is on the way to the first goal that is far enough: the heavier sign at 0, the support
+    vectors at their bound, or every row there.
+    """
+    a = np.clip(coef, low, high)
+    if not (lack := Fraction(total) - _sum(a)):
+        return Ball.exact(a)
+    bound, heavier = (high, a < 0) if lack > 0 else (low, a > 0)
+    for goal in np.where(heavier, 0, a), np.where(a != 0, bound, a), bound:
+        if abs(room := _sum(goal) - _sum(a)) >= abs(lack):
+            share, start = lack / room, Ball.exact(a)
+            return start + (Ball.exact(goal) - start) * share.numerator / share.denominator
+    return Ball.exact(bound)
+
+
+def _sum(values: F64) -> Fraction:
+    return sum(map(Fraction, values[values != 0].tolist()), Fraction())

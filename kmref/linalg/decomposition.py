@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from kmref.linalg.newton import definite_factor, newton
-from kmref.linalg.programme import Point, Programme
+from kmref.linalg.point import Point
+from kmref.linalg.programme import Programme
 from kmref.linalg.smo import smo
 from kmref.runtime.arrays import F64, Index
 from kmref.runtime.errors import ConvergenceError
@@ -35,10 +36,9 @@ def minimise(programme: Programme, tolerance: float) -> Point:
     with progress("fitting the SVM", digits := -math.log(tolerance)) as show:
         for turn in range(rounds := 200 + 2 * len(a)):
             point = Point(programme, a, roundings)
-            if not np.abs(a) @ (point.noise - point.unit) <= 0:  # no digit is left
+            if not point.has_digits:
                 return point
-            worst = point.residuals.max() / point.unit
-            level = (point.residuals / point.resolution).max()
+            worst, level = point.worst, point.level
             if level <= 1 or (worst <= tolerance and point.relative_gap() <= tolerance):
                 if tidy:
                     return point
@@ -67,7 +67,7 @@ def _working_set(point: Point, turn: int) -> tuple[Index, bool]:
 
     Also whether so few want to that the set may well hold all that will ever move.
     """
-    if len(point.a) <= _ALL_AT_ONCE:
+    if len(point.a) <= _ALL_AT_ONCE or (turn == 0 and point.programme.K.is_whole):
         return np.arange(len(point.a)), True
     chosen, free = point.free.copy(), int(np.count_nonzero(point.free))
     wrong = ((point.residuals > point.resolution) & ~point.free).nonzero()[0]
@@ -77,8 +77,11 @@ def _working_set(point: Point, turn: int) -> tuple[Index, bool]:
     if free < 100:  # the very worst are then neighbours, which one step cures, so spread the choice
         spread = (wrong + 7.0 * turn) * _GOLDEN
         urgency[wrong] *= (spread - np.floor(spread)) ** 32
-    for members in point.programme.members:
-        for at_bound in point.can_rise > point.can_fall, point.can_fall > point.can_rise:
+    programme = point.programme
+    can_rise, can_fall = point.a < programme.high, point.a > programme.low
+    groups = (programme.groups == 0, programme.groups == 1) if programme.groups.any() else [True]
+    for members in groups:
+        for at_bound in can_rise > can_fall, can_fall > can_rise:
             k = (at_bound & members).nonzero()[0]
             chosen[k[urgency[k].argpartition(-most)[-most:]] if len(k) > most else k] = True
     return chosen.nonzero()[0], len(wrong) <= 8 + free / 8
@@ -88,7 +91,8 @@ def _solved_for(point: Point, W: Index, goal: float) -> F64:
     """a, with the variables W moved until their KKT residuals are about `goal`."""
     programme, a, free = point.programme, point.a.copy(), point.free[W]
     K, rows, groups = programme.K, programme.rows[W], programme.groups[W]
-    Q, g, values = K.block(rows), point.slope[W], a[W]
+    as_stored = K.is_whole and len(W) == len(a) == len(K.X)  # each variable has its own row
+    Q, g, values = K.store if as_stored else K.block(rows), point.slope[W], a[W]
     low, high, aim = programme.low[W], programme.high[W], point.residuals[W].max()
     reached, most = True, _LONGEST_CALL // len(W)
     while reached and aim > goal:
@@ -96,6 +100,8 @@ def _solved_for(point: Point, W: Index, goal: float) -> F64:
         aim, f = max(aim / 100, goal), int(np.count_nonzero(free))
         steps = (f**3 // 100 + 20 * f**2 + 400_000) // (2 * len(W) + 30)  # both in nanoseconds
         steps = steps + 3 * len(W) if aim > _ROUGH * point.unit else steps // 32 + 1
+        if aim <= _ROUGH * point.unit and f < 30:  # too quick to be worth a call for each
+            aim, steps = goal, 4 * steps
         for done in range(0, steps, most):
             if reached := smo(Q, g, values, low, high, groups, aim, min(steps - done, most), True):
                 break

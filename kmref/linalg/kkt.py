@@ -5,32 +5,32 @@ can go downhill: the slope is ≥ 0 wherever one can rise, and ≤ 0 wherever on
 For the SVM's α, the slope is the margin less 1.
 """
 
+from typing import TypeVar
+
 import numpy as np
 
 from kmref.runtime.arrays import F64, Mask
+from kmref.runtime.compiled import compiled
+
+N = TypeVar("N", float, F64)
 
 
-@np.errstate(all="ignore")
-def slope_limits(can_rise: Mask | F64, can_fall: Mask | F64, slack: float = 0.0) -> tuple[F64, F64]:
-    """The least and the most slope that each variable may have, give or take `slack`.
-
-    A weight between 0 and 1 stands for a variable near its bound, and widens the slack.
-    """
-    least = np.where(can_rise, -slack / can_rise, -np.inf)
-    most = np.where(can_fall, slack / can_fall, np.inf)
-    return least, most
+def kkt_residual(slope: N, can_rise: Mask | bool, can_fall: Mask | bool) -> N:
+    """How steeply a variable, or each of many, could still go downhill."""
+    downhill = ((slope < 0) & can_rise) | ((slope > 0) & can_fall)
+    residual: N = abs(slope * downhill)
+    return residual
 
 
-def kkt_residuals(slope: F64, can_rise: Mask, can_fall: Mask) -> F64:
-    """How far each slope is beyond its limits."""
-    least, most = slope_limits(can_rise, can_fall)
-    return np.abs(slope - np.minimum(np.maximum(slope, least), most))
-
-
-def duality_gap(slope: F64, room_above: F64, room_below: F64, noise: F64 | float = 0.0) -> float:
-    """The most that the tangent plane falls within the box: primal less dual.
+@compiled
+def duality_gap(slope: F64, a: F64, low: F64, high: F64, noise: F64) -> float:
+    """The most that the tangent plane at `a` falls within the box: primal less dual.
 
     No term is negative, so nothing cancels. Each slope is first moved by its `noise`, whichever
     way widens the gap.
     """
-    return float(np.maximum(room_above * (noise - slope), room_below * (noise + slope)).sum())
+    gap = 0.0
+    for v in range(len(a)):
+        rise, fall = high[v] - a[v], a[v] - low[v]
+        gap += np.maximum(rise * (noise[v] - slope[v]), fall * (noise[v] + slope[v]))
+    return gap

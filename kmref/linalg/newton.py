@@ -6,13 +6,16 @@ SMO crawls where Q is ill-conditioned. This costs one Cholesky factor, however s
 import math
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf
 
 from kmref.linalg.rows import Rows
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
+from kmref.runtime.compiled import Written, compiled, muladd
 from kmref.runtime.errors import ConvergenceError
+from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import blas_for
+
+_PINS = 32  # at a time, so that Ctrl-C is seen
 
 
 def newton(
@@ -24,28 +27,77 @@ def newton(
     along the normals of the constraints. So one factor serves however many variables are pinned.
     `curvature` is a typical gradient over a typical a.
     """
-    n = len(a)
-    with blas_for(n):
-        L = definite_factor(K, rows, groups, curvature)
-        descent, normals, count, moving = dtrsv(L, -g, lower=1), np.empty((n, n)), 0, np.ones(n)
-        constraints = [1.0 * (groups == group) for group in set(groups.tolist())]
-        while count + len(constraints) < n:
-            for constraint in constraints:
-                normal, earlier = dtrsv(L, constraint, lower=1), normals[:count]
-                for _ in range(2):  # Gram-Schmidt needs a second pass
-                    normal -= (earlier @ normal) @ earlier
-                normals[count] = normal = normal / math.sqrt(normal @ normal)
-                descent, count = descent - (normal @ descent) * normal, count + 1
-            step = dtrsv(L, descent, lower=1, trans=1) * moving
-            ends = np.where(step > 0, high, low)
-            shares = np.fmin(np.abs((ends - a) / step), 1.0)
-            t = shares.item(i := shares.argmin())
-            a = a + t * step
-            if t == 1:
-                break
-            a[i], moving[i], descent = ends[i], 0.0, descent * (1 - t)
-            constraints = [1.0 * (np.arange(n) == i)]
-    return np.minimum(np.maximum(a, low), high)
+    with blas_for(n := len(a)):
+        U = definite_factor(K, rows, groups, curvature).T
+    a, descent, moving, normals, count = a.copy(), -g, np.ones(n), np.empty((_PINS, n)), 0
+    while count := _follow(U, low, high, groups, a, descent, moving, normals, count):
+        require_memory(16 * normals.size, "the SVM's Newton step", "fit a sample of the rows")
+        normals = np.vstack([normals, normals[:_PINS]])
+    return a
+
+
+@compiled
+def _follow(
+    U: F64,
+    low: F64,
+    high: F64,
+    groups: Index,
+    a: Written[F64],
+    descent: Written[F64],
+    moving: Written[F64],
+    normals: Written[F64],
+    count: int,
+) -> int:
+    """Go on from `count` constraints. Returns 0 at the end, or how many have filled `normals`."""
+    n, sums = len(a), 1 + (groups.min() < groups.max())
+    if count == 0:
+        _solve_lower(U, descent)
+    step = np.empty(n)
+    while count < len(normals):
+        normal = normals[count]
+        for v in range(n):
+            normal[v] = count < sums and (groups[v] == groups[0]) == (count == 0)
+        if count >= sums:
+            t, i = 1.0, -1
+            for v in range(n - 1, -1, -1):
+                step[v] = (descent[v] - np.dot(U[v, v + 1 :], step[v + 1 :])) / U[v, v]
+                share = abs(((high[v] if step[v] > 0 else low[v]) - a[v]) / (step[v] * moving[v]))
+                t, i = (share, v) if share < t else (t, i)
+            for v in range(n):
+                a[v] = min(max(a[v] + t * step[v] * moving[v], low[v]), high[v])
+                descent[v] *= 1 - t
+            if i < 0:
+                return 0
+            a[i], moving[i], normal[i] = high[i] if step[i] > 0 else low[i], 0.0, 1.0
+        if count + 1 >= n:
+            return 0
+        _solve_lower(U, normal)
+        for earlier in range(2 * count):  # Gram-Schmidt needs a second pass
+            _reject(normal, normals[earlier % count])
+        length = math.sqrt(np.dot(normal, normal))
+        for v in range(n):
+            normal[v] /= length
+        _reject(descent, normal)
+        count += 1
+    return count
+
+
+def _solve_lower(U: F64, x: F64) -> None:
+    """x becomes L⁻¹x, where L = Uᵀ."""
+    for v in range(len(x)):
+        if x[v] != 0:
+            x[v] /= U[v, v]
+            _subtract(x[v + 1 :], x[v], U[v, v + 1 :])
+
+
+def _reject(x: F64, unit: F64) -> None:
+    """x loses its part along a unit vector."""
+    _subtract(x, np.dot(x, unit), unit)
+
+
+def _subtract(x: F64, factor: float, z: F64) -> None:
+    for k in range(len(x)):
+        x[k] = muladd(-factor, z[k], x[k])
 
 
 def definite_factor(K: Rows, rows: Index, groups: Index, curvature: float) -> F64:
@@ -57,7 +109,7 @@ def definite_factor(K: Rows, rows: Index, groups: Index, curvature: float) -> F6
         M = K.block(rows)
         together = groups[:, None] == groups if groups.any() else True
         np.add(M, curvature + M.diagonal().min(), out=M, where=together)
-        M.flat[:: len(M) + 1] *= 1 + damping
+        M.ravel()[:: len(M) + 1] *= 1 + damping
         L, failed = dpotrf(M.T, lower=1, clean=0, overwrite_a=1)
         if not failed:
             return np.asarray(L)

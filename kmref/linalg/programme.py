@@ -1,4 +1,4 @@
-"""The quadratic programme of every support vector machine, and how near a point is to solving it.
+"""The quadratic programme of every support vector machine.
 
     minimise ½aᵀQa + pᵀa,   with low ≤ a ≤ high, and a fixed sum over each group of variables
 
@@ -14,19 +14,22 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dnrm2
 
-from kmref.linalg.kkt import duality_gap, kkt_residuals
+from kmref.arithmetic.compensated import two_sum
 from kmref.linalg.rows import Rows
-from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index, Mask
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 from kmref.runtime.caching import cached_property
+from kmref.runtime.compiled import Written, compiled
 
 _UNDERFLOW = 2.0**-1022
 
 
 @dataclass(frozen=True, eq=False)
 class Programme:
-    """`start` is any point of the box, and fixes the sums. `groups` holds 0, or 0 and 1."""
+    """`start` is any point of the box, and fixes the sums. `groups` holds 0, or 0 and 1.
+
+    With as many variables as K has rows, `rows` counts up from 0.
+    """
 
     K: Rows
     p: F64
@@ -37,81 +40,72 @@ class Programme:
     groups: Index
 
     @cached_property
-    def members(self) -> list[Mask]:
-        """Which variables are in each group."""
-        return [self.groups == group for group in range(self.groups.max() + 1)]
-
-    @cached_property
     def norms(self) -> F64:
         """The length of each variable's point in feature space, so that |Qᵢⱼ| ≤ normᵢ·normⱼ.
 
         A point at 0 counts as the shortest, since others must make up its rounding in the sums.
         """
-        lengths = self.K.norms[self.rows]
+        if (lengths := self.K.norms[self.rows]).all():
+            return lengths
         return np.where(lengths > 0, lengths, lengths[lengths > 0].min(initial=lengths.max()))
 
-    def noise(self, a: F64) -> F64:
+    @cached_property
+    def losses(self) -> F64:
+        return self.K.losses[self.rows]
+
+    def noise(self, a: F64, roundings: float = 1.0) -> F64:
         """The error of each entry of the gradient: one rounding of each of its terms, all the same
         way, and what the kernel's formula loses besides, which differs from term to term.
         """
-        norms, losses = self.norms, self.K.losses[self.rows]
-        terms: F64 = np.abs(self.p) + norms * (norms @ np.abs(a)) + losses * dnrm2(losses * a)
-        return UNIT_ROUNDOFF * terms + _UNDERFLOW
+        return _noise(a, self.p, self.norms, self.losses, roundings)
 
     def tidied(self, a: F64) -> F64:
         """`a` without what rounding did to the sums, or left of a variable beside its bound."""
-        low, high, norms, ulp = self.low, self.high, self.norms, UNIT_ROUNDOFF * np.abs(a).max()
-        crumb = 4 * np.fmin(ulp, self.noise(a).min() / norms**2)
-        a = np.where(a - low <= crumb, low, np.where(high - a <= crumb, high, a))
-        for members in self.members:
-            terms = np.concatenate([self.start[members], -a[members]])
-            lack, free = math.fsum(terms[terms != 0].tolist()), members & (a > low) & (a < high)
-            # The shortest in feature space makes it up with the least change to the gradient.
-            while abs(lack) > ulp and free.any():
-                i = np.where(free, norms, np.inf).argmin()
-                old, a[i], free[i] = a[i], min(max(a[i] + lack, low[i]), high[i]), False
-                lack -= a[i] - old
+        box = self.low, self.high, self.groups
+        _tidy(a := a.copy(), self.start, *box, self.norms, self.noise(a).min())
         return a
 
 
-class Point:
-    """A feasible `a`, with the multiplier of each group's sum and the KKT residuals that follow.
+@compiled
+def _noise(a: F64, p: F64, norms: F64, losses: F64, roundings: float) -> F64:
+    size, lost, noise = 0.0, 0.0, np.empty(len(a))
+    for v in range(len(a)):
+        size += norms[v] * abs(a[v])
+        if losses[v] * a[v] != 0:
+            lost = math.hypot(lost, losses[v] * a[v])
+    for v in range(len(a)):
+        terms = abs(p[v]) + norms[v] * size + losses[v] * lost
+        noise[v] = roundings * (UNIT_ROUNDOFF * terms + _UNDERFLOW)
+    return noise
 
-    `noise` is the programme's, times `roundings`. `resolution` adds that of the multiplier. `unit`
-    is the size of the gradient, which the KKT residuals are judged against.
-    """
 
-    def __init__(self, programme: Programme, a: F64, roundings: float) -> None:
-        K, p, rows, groups = programme.K, programme.p, programme.rows, programme.groups
-        self.programme, self.a = programme, a
-        self.Qa = Qa = (K @ np.asarray(np.bincount(rows, a, len(K.X)), float))[rows]
-        self.unit = float(np.abs(p if p.any() else Qa).max())
-        self.can_rise, self.can_fall = a < programme.high, a > programme.low
-        self.free = self.can_rise & self.can_fall
-        self.noise = roundings * programme.noise(a)
-        self.multipliers, errors = np.array(list(map(self._multiplier, programme.members))).T
-        self.slope: F64 = p + Qa + self.multipliers[groups]
-        self.residuals = kkt_residuals(self.slope, self.can_rise, self.can_fall)
-        self.resolution: F64 = self.noise + errors[groups]
-
-    def relative_gap(self, roundings: float = 1.0) -> float:
-        """The duality gap over |½aᵀQa + pᵀa|, were each slope off by so many times its noise."""
-        rooms = self.programme.high - self.a, self.a - self.programme.low
-        size = abs(self.a @ (self.Qa / 2 + self.programme.p))
-        return float(duality_gap(self.slope, *rooms, roundings * self.noise) / size)
-
-    def _multiplier(self, members: Mask) -> tuple[float, float]:
-        """What the free variables ask for, the least noisy first, and its own noise."""
-        p, Qa, free = self.programme.p, self.Qa, (self.free & members).nonzero()[0]
-        if len(free):
-            noise = self.noise[free]
-            weights = np.square((least := noise.min()) / noise)
-            return -(weights @ (p[free] + Qa[free])) / weights.sum(), least
-        # Without any, take the middle of its range. A tiny Qa is lost in p + Qa, so it goes apart.
-        ends = []
-        for sign, movable in (1, self.can_rise), (-1, self.can_fall):
-            if len(k := (movable & members).nonzero()[0]):
-                nearly = k[(sign * (p[k] + Qa[k])).argmin()]
-                ends.append(k[(sign * (p[k] - p[nearly] + Qa[k])).argmin()])
-        middle = -(p[ends].sum() + Qa[ends].sum()) / max(len(ends), 1)
-        return middle, self.noise[ends].min(initial=np.inf)
+@compiled
+def _tidy(
+    a: Written[F64], start: F64, low: F64, high: F64, groups: Index, norms: F64, noise: float
+) -> None:
+    ulp = 0.0
+    for v in range(len(a)):
+        ulp = max(ulp, UNIT_ROUNDOFF * abs(a[v]))
+    for group in range(2):
+        lack = rest = 0.0
+        for v in range(len(a)):
+            if groups[v] == group:
+                crumb = 4 * (noise / norms[v] ** 2 if noise < ulp * norms[v] ** 2 else ulp)
+                above, below = high[v] - a[v], a[v] - low[v]
+                if min(above, below) <= crumb:
+                    a[v] = low[v] if below <= above else high[v]
+                for term in (start[v], -a[v]):
+                    lack, error = two_sum(lack, term)
+                    rest += error
+        lack, used = lack + rest, -1
+        while abs(lack) > ulp:
+            # The shortest in feature space makes it up with the least change to the gradient.
+            i = -1
+            for v in range(len(a)):
+                free = groups[v] == group and low[v] < a[v] < high[v]
+                if free and (i < 0 or norms[v] < norms[i]):
+                    i = v
+            if i in (-1, used):
+                break
+            old, a[i], used = a[i], min(max(a[i] + lack, low[i]), high[i]), i
+            lack -= a[i] - old

@@ -5,7 +5,6 @@ space. For the few that are not, the formula's own error bound decides; and fail
 """
 
 import math
-from contextlib import suppress
 
 import numpy as np
 from flint import ctx
@@ -17,33 +16,48 @@ from kmref.kernels.bounds import matrix_bound
 from kmref.kernels.products import product
 from kmref.linalg.balls import BallGram
 from kmref.linalg.rows import Rows, add_rows
-from kmref.runtime.arrays import F64, UNIT_ROUNDOFF
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Mask
 from kmref.runtime.caching import cached_property
 from kmref.runtime.errors import PrecisionError
 
 _LOSS = 2**12 * UNIT_ROUNDOFF  # the most that a kernel value is taken to lose, as a share of ‖x‖‖z‖
 _TINY = 1e-145  # a length whose square is nearly lost to underflow
-_SHARE = 1e-3  # of itself that a value may be off by
+SHARE = 1e-3  # of itself that a value may be off by
 _STRIP = 2**20  # entries
 _TIE = 4096  # bits
 _BUDGET = 3e8  # work in balls, as `_spend` counts it: about twenty seconds
 
 
+def lengths(kernel: Kernel, X: F64) -> F64:
+    """‖x‖ in feature space, from above. k(x, x) may overflow where k(x, z) does not."""
+    try:
+        return np.sqrt(np.abs(tiles.pairs(kernel, X, X))) + _TINY
+    except PrecisionError:
+        return np.full(len(X), np.inf)
+
+
+def in_doubt(values: F64, sizes: F64, share: float = SHARE) -> Mask:
+    """Which sums may be off by more than that share. `sizes` is ‖z‖ Σᵢ |coefᵢ| ‖xᵢ‖."""
+    return ~(_LOSS * (sizes + _TINY**2) < share * np.abs(values))
+
+
 @np.errstate(all="ignore")
-def signed_sums(kernel: Kernel, Z: F64, X: F64, coef: F64, bias: float) -> F64:
-    """Σᵢ coefᵢ k(xᵢ, z) + bias at each z, to three digits of each value at the least."""
-    values, sizes = product(kernel, Z, X, coef) + bias, np.full(len(Z), np.inf)
-    with suppress(PrecisionError):  # k(z, z) may overflow where k(z, x) does not
-        of_X, of_Z = (np.sqrt(np.abs(tiles.pairs(kernel, P, P))) + _TINY for P in (X, Z))
-        sizes = of_Z * (of_X @ np.abs(coef)) + _TINY**2
-    if (near := ~(_LOSS * sizes < _SHARE * np.abs(values))).any():
-        points, (total, lost, errors) = Z[near], np.zeros((3, np.count_nonzero(near)))
+def signed_sums(
+    kernel: Kernel, Z: F64, X: F64, coef: F64, bias: float, share: float = SHARE
+) -> F64:
+    """Σᵢ coefᵢ k(xᵢ, z) + bias at each z, off by that `share` of itself at the most."""
+    values = product(kernel, Z, X, coef) + bias
+    sizes = lengths(kernel, Z) * (lengths(kernel, X) @ np.abs(coef))
+    if (near := in_doubt(values, sizes, share)).any():
+        points, errors = Z[near], np.zeros(np.count_nonzero(near))
+        sums = np.zeros((2, len(points)))
         for piece in tiles.spans(len(X), _STRIP // len(points) + 1):
             K, rows = tiles.matrix(kernel, X[piece], points), np.arange(len(X[piece]))
-            add_rows(K, rows, rows, coef[piece], np.zeros(len(K)), total, lost)
+            add_rows(K, rows, coef[piece], np.zeros(len(K)), sums)
             errors += np.abs(coef[piece]) @ matrix_bound(kernel, X[piece], points)
-        values[near] = total + bias + lost
-        near[near] = ~(errors + len(X) * math.ulp(0) < _SHARE * np.abs(values[near]))
+        values[near] = sums[0] + bias + sums[1]
+        near[near] = ~(errors + len(X) * math.ulp(0) < share * np.abs(values[near]))
+    if near.any():
         values[near] = InBalls(kernel).sums(Z[near], X, coef, bias)
     return values
 

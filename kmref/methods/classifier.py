@@ -1,28 +1,40 @@
 """A sparse kernel expansion whose sign chooses between two labels."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmref.linalg.sums import signed_sums
+from kmref.linalg.sums import SHARE, signed_sums
 from kmref.methods.expansion import Expansion
 from kmref.methods.labels import Labels
 from kmref.runtime.arrays import F64, Index
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier(Expansion):
-    """What the fits of the SVM and the perceptron share."""
+class Supported(Expansion):
+    """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias, where many of the coefficients are 0."""
 
     bias: float
+
+    @property
+    def support(self) -> Index:
+        """The rows whose coefficient is not 0."""
+        return np.flatnonzero(self.coef)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier(Supported):
+    """What the fits of the SVM and the perceptron share."""
+
     labels: Labels = field(repr=False)
+    share: ClassVar[float] = SHARE  # of itself that a decision may be off by
 
     def decision(self, Z: ArrayLike) -> F64:
         """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias, with its true sign however the sum cancels."""
-        rows = self.support
-        return signed_sums(self.kernel, self.points(Z), self.X[rows], self.coef[rows], self.bias)
+        terms = self.X[self.support], self.coef[self.support], self.bias
+        return signed_sums(self.kernel, self.points(Z), *terms, self.share)
 
     __call__ = decision
 
@@ -34,8 +46,3 @@ class Classifier(Expansion):
     def classes(self) -> NDArray[Any]:
         """The labels that stand for −1 and +1."""
         return self.labels.classes
-
-    @property
-    def support(self) -> Index:
-        """The rows whose coefficient is not 0."""
-        return np.flatnonzero(self.coef)

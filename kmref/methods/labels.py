@@ -1,4 +1,4 @@
-"""Any two labels as −1 and +1, and back."""
+"""Any labels as numbers, and back."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmref.arithmetic import F64
 from kmref.methods.training import require_length
+from kmref.runtime.arrays import Index
 from kmref.runtime.foreign import on_host
 
 
@@ -24,7 +25,22 @@ class Labels:
 
 
 def two_classes(y: ArrayLike, rows: int) -> tuple[Labels, F64]:
-    """The two labels in y, and y as ±1. Labels that have no order go by first appearance."""
+    """The two labels in y, and y as ±1."""
+    classes, index = classes_of(y, rows)
+    if len(classes) != 2:
+        raise ValueError(f"y has {listed(classes)}; this classifier needs exactly two")
+    return Labels(classes), 2.0 * index - 1
+
+
+def listed(classes: NDArray[Any]) -> str:
+    """Such as "3 classes (1, 2, 5)"."""
+    found = "only one class" if len(classes) == 1 else f"{len(classes):,} classes"
+    shown = ", ".join(map(repr, classes[:4].tolist())) + ", ..." * (len(classes) > 4)
+    return f"{found} ({shown})"
+
+
+def classes_of(y: ArrayLike, rows: int) -> tuple[NDArray[Any], Index]:
+    """The labels in sorted order, or else by first appearance, and the place of each row's."""
     given = _as_given(y)
     if given.ndim != 1:
         raise ValueError(f"y must hold one label per point, but its shape is {given.shape}")
@@ -35,14 +51,12 @@ def two_classes(y: ArrayLike, rows: int) -> tuple[Labels, F64]:
         raise ValueError(f"y[{row}] is missing (NaN or None); every point needs a label")
     try:
         classes = np.unique(given)
+        index = classes.searchsorted(given)
     except TypeError:
-        classes = np.fromiter(dict.fromkeys(given), object)
-    if len(classes) != 2:
-        found = "only one class" if len(classes) == 1 else f"{len(classes)} classes"
-        shown = ", ".join(map(repr, classes[:4].tolist())) + ", ..." * (len(classes) > 4)
-        raise ValueError(f"y has {found} ({shown}); a classifier needs exactly two")
+        places = {label: place for place, label in enumerate(dict.fromkeys(given))}
+        classes, index = np.fromiter(places, object), np.array([places[each] for each in given])
     classes.flags.writeable = False
-    return Labels(classes), np.where(given == classes[1:], 1.0, -1.0)
+    return classes, index
 
 
 def _as_given(y: ArrayLike) -> NDArray[Any]:

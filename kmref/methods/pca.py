@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike
 from kmref.gram.principal import Eigenpairs, centered_eigenpairs
 from kmref.gram.shifted import for_centering
 from kmref.kernels import Kernel
+from kmref.kernels.kernel import require_kernel
+from kmref.kernels.wrappers import On
 from kmref.linalg import Gram, sqrt
 from kmref.linalg.float64 import Float64Gram
 from kmref.linalg.matrices import N
+from kmref.methods.ridge import fit_ridge
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, frozen
@@ -71,6 +74,22 @@ class PCAFit(Training):
     def transform(self, Z: ArrayLike) -> F64:
         """The scores of new points, one row for each."""
         return _padded(self._components.transform(self.points(Z)), len(self.eigenvalues))
+
+    def preimage(self, scores: ArrayLike, *, ridge: float, kernel: Kernel | None = None) -> F64:
+        """A point for each row of scores: (m, components) gives (m, d).
+
+        It is the ridge regression from the training scores S back to X, k(scores, S)(k(S, S) +
+        λI)⁻¹X, of Bakır, Weston and Schölkopf. As in scikit-learn, k is the fit's own kernel and X
+        is not centred. Pass another `kernel` if that one is tied to the columns or range of X.
+        """
+        given, count = validation.points(scores, "scores"), len(self.eigenvalues)
+        if given.shape[1] != count:
+            raise ValueError(f"scores has {given.shape[1]} columns but the fit has {count}")
+        k = self.kernel if kernel is None else require_kernel(kernel)
+        tied = k.column_counts or any(isinstance(part, On) for part in k.parts())
+        if kernel is None and (tied or k.domain.excludes(np.vstack([self.scores, given]))):
+            raise ValueError(f"{k} does not apply to the scores; pass a kernel= that does")
+        return fit_ridge(k, self.scores, self.X, ridge=ridge).predict(given)
 
 
 def component_count(components: object, rows: int) -> int:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmref.methods.machine import Machine
 from kmref.methods.pca import PCAFit
 from kmref.methods.svm import SVMFit
 from kmref.methods.training import require_length
@@ -46,6 +47,8 @@ def boundary(
     """
     if not hasattr(fit, "decision"):
         raise TypeError(f"fit must be a classifier with a decision, not {type(fit).__name__}")
+    if len(getattr(fit, "classes", ())) > 2:
+        raise ValueError("a boundary parts two classes; draw each of fit.machines on its own")
     plane = _plane(X)
     xlim, ylim = _box(plane)
     surface = sample(fit.decision, xlim, ylim, resolution)
@@ -57,7 +60,7 @@ def boundary(
     if isinstance(fit, SVMFit):
         _draw(ax, surface.curves(-1) + surface.curves(1), "f = ±1", "--", 0.7)
     if hasattr(fit, "support") and hasattr(fit, "X"):
-        name = "support vector" if isinstance(fit, SVMFit) else "once a mistake"
+        name = "support vector" if isinstance(fit, Machine) else "once a mistake"
         across, up = fit.X[fit.support].T
         ax.scatter(across, up, s=80, fc="none", ec=style.BLACK, lw=0.8, label=name)
     style.legend(ax, below=True)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import kmref
-from tests.planted import Fault
+from tests.planted import Fault, altered, off_by
 
 
 def textbook(fit_pca, kernel, X, count):
@@ -19,6 +19,9 @@ def textbook(fit_pca, kernel, X, count):
 
 
 FAULTS = {
+    "test_the_preimages_solve_the_ridge_problem_from_scores_to_points": altered(
+        "kmref.fit_pca", preimage=off_by(1e-9)
+    ),
     "test_the_eigenvalues_keep_ten_digits_however_much_centring_cancels": Fault(
         "kmref.fit_pca", textbook
     ),

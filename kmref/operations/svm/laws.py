@@ -9,7 +9,6 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.laws import Comparison, Subject, law
 from kmref.laws.comparison import THRESHOLD
-from kmref.linalg.kkt import slope_limits
 from kmref.methods.svm import fit_svm
 from kmref.operations.shared.reference import Reference
 from kmref.operations.svm.cases import LARGE, SMALL, SVMCase
@@ -65,8 +64,7 @@ class _Answer:
         C, alpha = self.case.C, self.case.y * self.coef
         near = min(self.tol, C / 100) + 4 * self.subject.rounding.u * self.size
         rise, fall = (np.clip((room - near) / self.size, 0, 1) for room in (C - alpha, alpha))
-        least, most = slope_limits(rise, fall, self.slack)
-        return -least, most
+        return self.slack / rise, self.slack / fall
 
     def feasibility(self) -> Iterator[Comparison]:
         C, alpha, n = self.case.C, self.case.y * self.coef, len(self.coef)

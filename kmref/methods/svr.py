@@ -1,0 +1,113 @@
+"""Support vector regression, with Vapnik's ε-insensitive loss.
+
+Primal: minimise ½‖w‖² + Σᵢ Cᵢ max(0, |yᵢ − f(xᵢ)| − ε), where f(x) = ⟨w, φ(x)⟩ + b.
+Dual:   maximise y·a − εΣ|a| − ½aᵀKa, with |aᵢ| ≤ Cᵢ and Σa = 0.
+They meet at w = Σᵢ aᵢφ(xᵢ), and b is the multiplier of the equality. Cᵢ is C times a weight.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmref.kernels import Kernel
+from kmref.kernels.products import product
+from kmref.linalg.decomposition import minimise
+from kmref.linalg.point import Point
+from kmref.linalg.programme import Programme
+from kmref.linalg.restarts import past_rounding, refined
+from kmref.linalg.rows import Rows
+from kmref.methods import machine
+from kmref.methods.machine import COARSEST, Dual, Machine
+from kmref.methods.training import Training, targets, training
+from kmref.runtime import validation
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
+
+
+def svr(K: Rows, y: F64, C: F64, epsilon: float, tolerance: float) -> Point:
+    """Each a is split into a part from 0 to C and one from −C to 0, on which |a| is linear."""
+    n, zero = len(y), np.zeros(len(y))
+    p = np.concatenate([epsilon - y, -epsilon - y])
+    low, high = np.concatenate([zero, -C]), np.concatenate([C, zero])
+    rows, groups = np.arange(2 * n) % n, np.zeros(2 * n, int)
+    return minimise(Programme(K, p, low, high, np.zeros(2 * n), rows, groups), tolerance)
+
+
+@dataclass(frozen=True, eq=False)
+class SVRFit(Machine):
+    """`coef` is a, and `errors` is yᵢ − f(xᵢ), one for each row."""
+
+    C: float
+
+    @property
+    def y(self) -> F64:
+        return self.dual.targets
+
+    @property
+    def epsilon(self) -> float:
+        return self.dual.epsilon
+
+    def predict(self, Z: ArrayLike) -> F64:
+        """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias"""
+        rows = self.support
+        return product(self.kernel, self.points(Z), self.X[rows], self.coef[rows]) + self.bias
+
+    __call__ = predict
+
+
+def fit_svr(
+    kernel: Kernel,
+    X: ArrayLike,
+    y: ArrayLike,
+    C: float = 1.0,
+    epsilon: float = 0.1,
+    *,
+    weights: ArrayLike | None = None,
+    tolerance: float = 1e-10,
+) -> SVRFit:
+    """Minimise ½‖w‖² + C Σᵢ weightᵢ·max(0, |yᵢ − f(xᵢ)| − ε), for X of shape (n, d) and y of (n,).
+
+    A row of weight 0 is as good as missing. The relative duality gap comes under `tolerance`, and
+    the KKT residuals under that share of y's spread, or else as low as float64 can resolve. If f
+    would keep fewer than three digits of that spread, it raises PrecisionError.
+    """
+    data, C = training(kernel, X), validation.number(C, "C")
+    y, box = targets(y, len(data.X)), machine.checked_box(C, weights, len(data.X))
+    epsilon, level = validation.number(epsilon, "epsilon", zero=True), _middle(y[box > 0])
+    dual = Dual(y, frozen(-box), box, epsilon, level=level)
+    with np.errstate(all="ignore"):
+        return _fitted(data, dual, C, machine.checked_tolerance(tolerance))
+
+
+def _middle(values: F64) -> float:
+    """A median that is one of the values, or 0 if there are none."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0
+
+
+def _fitted(data: Training, dual: Dual, C: float, tolerance: float) -> SVRFit:
+    """The solver sees y about its median, in units of a power of two near its largest distance."""
+    counts, y = dual.high > 0, np.where(dual.high > 0, dual.targets - dual.level, 0)
+    farthest, typical = float(np.abs(y).max()), _middle(np.abs(y[y != 0]))
+    unit = math.ldexp(0.5, math.frexp(farthest)[1])
+    if not (farthest < math.inf and dual.high.max() / unit >= 1e-300):
+        raise ValueError(f"y spreads over {farthest:g}, too far for C = {C:g}; rescale y")
+    box, epsilon = np.minimum(dual.high / unit, 1e300), min(dual.epsilon / unit, 4.0)
+    best = svr(Rows(data.kernel, data.X), y / unit, box, epsilon, tolerance)
+    best = refined(best, tolerance * typical / unit)  # an outlier must not loosen the rest
+    if not best.is_sharp(tolerance):
+        best = past_rounding(best, tolerance, epsilon)
+    n, bias = len(y), dual.level + unit * float(best.multipliers[0])
+    a, Ka, noise = (
+        frozen(unit * (best.a[:n] + best.a[n:])),
+        unit * best.Qa[:n],
+        unit * best.noise[:n],
+    )
+    errors, rounding = frozen(dual.targets - bias - Ka), frozen(noise + UNIT_ROUNDOFF * abs(bias))
+    fit = SVRFit(data.kernel, data.X, data.columns, a, bias, dual, errors, rounding, C)
+    spread = max(typical, min(np.abs(Ka + (bias - dual.level))[counts].max(), farthest)) or unit
+    blur = (noise + unit * np.maximum(best.residuals[:n], best.residuals[n:]))[counts]
+    allowed = max(COARSEST, 4 * tolerance) * np.maximum(spread, np.abs(errors[counts]))
+    if not (blur <= allowed).all():
+        raise machine.unresolved(fit, "SVR", "the fit", "lower C, or centre and rescale X")
+    return fit
