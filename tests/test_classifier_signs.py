@@ -7,7 +7,7 @@ import pytest
 
 import kmref
 from kmref.linalg import sums
-from kmref.methods import svm
+from kmref.methods import machine
 
 rng = np.random.default_rng(0)
 
@@ -86,7 +86,7 @@ def test_labels_beside_the_boundary_of_an_offset_svm():
 @pytest.mark.parametrize("most_in_balls", [1500, 0])
 def test_the_dual_objective_of_contradictory_neighbours(most_in_balls, monkeypatch):
     """Every α is at C, so the gap is 0 however the margins round, but not the objective's error."""
-    monkeypatch.setattr(svm, "_MOST_IN_BALLS", most_in_balls)
+    monkeypatch.setattr(machine, "_MOST_IN_BALLS", most_in_balls)
     x = np.array([1.1, 1.1 + 1e-11, 2.3, 2.3 + 2e-11])
     fit = kmref.fit_svm(kmref.Linear(), x, [0, 1, 0, 1], 1e9)
     w = sum(Fraction(a) * Fraction(point) for a, point in zip(fit.coef, x, strict=True))
