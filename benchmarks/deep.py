@@ -30,27 +30,59 @@ def textbook_ntk(k, X, Z):
     return theta
 
 
-def rows():
+def torch_attention(Q, K, V, causal=False, mask=None, dO=None):
+    """The output, or with `dO` the three gradients. A causal mask is aligned to the last key."""
     import torch
 
-    def by_torch(Q, K, V, causal):
-        tensors = (torch.from_numpy(A)[None, None] for A in (Q, K, V))
-        attend = torch.nn.functional.scaled_dot_product_attention
-        return attend(*tensors, is_causal=causal)[0, 0].numpy()
+    tensors = [torch.from_numpy(A).requires_grad_(dO is not None) for A in (Q, K, V)]
+    output = torch.nn.functional.scaled_dot_product_attention(
+        *tensors,
+        attn_mask=None if mask is None else torch.from_numpy(mask),
+        is_causal=causal and Q.shape[-2] > 1,
+    )
+    if dO is None:
+        return output.numpy()
+    return [A.numpy() for A in torch.autograd.grad(output, tensors, torch.from_numpy(dO))]
 
-    rng = np.random.default_rng(0)
 
-    def attention(n, d, causal):
-        tokens = rng.normal(size=(3, n, d))
+def attention_rows(rng):
+    def row(n, d, heads=(1, 1), *, causal=False, mask="", backward=False, decoding=False):
+        Q, K, V, dO = rng.normal(size=(4, *heads, n, d))
+        masks = {
+            "scattered": lambda: rng.random((n, n)) < 0.7,
+            "padding": lambda: np.arange(n) < rng.integers(n // 2, n, (heads[0], 1, 1, 1)),
+            "window": lambda: abs(np.arange(n) - np.arange(n)[:, None]) < 128,
+        }
+        options = {"causal": causal} | ({"mask": masks[mask]()} if mask else {})
+        options |= {"dO": dO} if backward else {}
+        tokens = Q[..., -1:, :].copy() if decoding else Q, K, V
+        name = "attention backward" if backward else "softmax attention"
+        words = [f"{'causal ' * causal}{name}", "one query" * decoding, mask and f"{mask} mask"]
+        words += [f"{heads[0]} × {heads[1]} heads" * (heads != (1, 1)), f"n = {n:,}, d = {d}"]
+        ours = kmref.attention_backward if backward else kmref.softmax_attention
         return Row(
-            f"{'causal ' * causal}softmax attention, n = {n:,}, d = {d}",
-            partial(kmref.softmax_attention, *tokens, causal=causal),
-            {"torch": partial(by_torch, *tokens, causal)},
+            ", ".join(filter(None, words)),
+            partial(ours, *tokens, **options, alignment="last"),
+            {"torch": partial(torch_attention, *tokens, **options)},
         )
 
-    for size in (20, 64, False), (900, 32, False), (4000, 64, False), (4000, 64, True):
-        yield attention(*size)
-    yield on_one_thread(attention(2000, 64, False))
+    yield from (row(20, 64), row(900, 32), row(4000, 64), row(4000, 64, causal=True))
+    yield on_one_thread(row(2000, 64))
+    yield row(48, 16, (32, 4))
+    yield row(384, 64, (2, 8), causal=True)
+    yield row(3000, 64, (1, 8), causal=True, decoding=True)
+    yield row(24, 32, mask="scattered")
+    yield row(1500, 48, mask="scattered")
+    yield row(300, 64, (6, 4), mask="padding")
+    yield row(2500, 64, mask="window")
+    yield row(20, 64, backward=True)
+    yield row(1800, 64, backward=True)
+    yield row(256, 32, (4, 4), causal=True, backward=True)
+
+
+def rows():
+    rng = np.random.default_rng(0)
+    yield from attention_rows(rng)
     phi = kmref.positive_features(dims=16, features=128, rng=0)
     yield Row(
         "causal linear attention, n = 100,000, d = 16, 128 features",

@@ -41,6 +41,8 @@ from .kernels import RationalQuadratic as RationalQuadratic
 from .kernels import parameter as parameter
 from .kernels.infinite_width import NNGP as NNGP
 from .kernels.infinite_width import NTK as NTK
+from .methods.attention import AttentionGradients as AttentionGradients
+from .methods.attention import attention_backward as attention_backward
 from .methods.attention import attention_weights as attention_weights
 from .methods.attention import softmax_attention as softmax_attention
 from .methods.empirical_ntk import empirical_ntk as empirical_ntk

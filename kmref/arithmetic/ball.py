@@ -145,6 +145,8 @@ class Ball(Number):
     def T(self) -> Self:
         return type(self)(self.entries.T)
 
+    mT = T  # NumPy's name for the transpose of each matrix in a stack
+
     def _integer(self, value: int) -> Self:
         return type(self)(arb(value))
 

@@ -50,15 +50,24 @@ def _two_to(k: np.int64) -> float:
     return np.int64((k + 1023) << 52).view(np.float64)
 
 
-def _exp(x: float) -> float:
-    """eˣ = 2ᵏeʳ, for x = k log 2 + r."""
-    x = -746.0 if x < -746.0 else x  # these give 0 and infinity, and let NaN through
-    x = 710.0 if x > 710.0 else x
+def _exp_parts(x: float) -> tuple[float, np.int64]:
+    """eˣ = 2ᵏeʳ, for x = k log 2 + r. The low bits of the second part hold k."""
     rounded = muladd(x, 1 / _LOG_2[0], _ROUNDER)
-    k, whole = rounded - _ROUNDER, _bits(rounded)
+    k = rounded - _ROUNDER
     head, tail = muladd(k, -_LOG_2[0], x), k * -_LOG_2[1]  # the head is exact
     r = head + tail
-    y = 1 + (head + muladd(r * r, _series(_EXP, r), tail))
+    return 1 + (head + muladd(r * r, _series(_EXP, r), tail)), _bits(rounded)
+
+
+def decay(x: float) -> float:
+    """eˣ for x ≤ 0, inside a compiled loop. At −∞ it skips the underflow, which is slow."""
+    y, whole = _exp_parts(x)
+    return (y * _two_to(whole + 64) if x > -746.0 else 0.0) * 2.0**-64
+
+
+def _exp(x: float) -> float:
+    x = -746.0 if x < -746.0 else x  # these give 0 and infinity, and let NaN through
+    y, whole = _exp_parts(710.0 if x > 710.0 else x)
     half = whole >> 1  # 2ᵏ may be out of range where the result is not, so it comes in two halves
     return y * _two_to(half) * _two_to(whole - half)
 

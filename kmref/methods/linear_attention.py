@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic.elementary import exp
 from kmref.kernels.tiles import spans
-from kmref.methods.tokens import block_rows, finite, logit_scale, require_in_range, tokens
+from kmref.methods.attention_blocks import block_rows
+from kmref.methods.tokens import finite, logit_scale, require_in_range, tokens
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
 from kmref.runtime.errors import PrecisionError
@@ -71,15 +72,20 @@ def linear_attention(
     """
     if not isinstance(phi, PositiveFeatures):
         raise TypeError(f"phi must come from kmref.positive_features, not {phi!r:.60}")
-    given = tokens(Q, K, 0.0, causal)
-    queries, keys = given.Q, given.K
-    validation.points_like(queries, phi.directions.shape[1], None, "Q", "phi")
-    require_in_range(phi.scale, keys, keys)
+    given = tokens(Q, K, V, 0.0, causal, alignment="first")
+    queries = validation.points_like(Q, phi.directions.shape[1], None, "Q", "phi")
+    keys, largest = given.K[0], given.sizes()[1]
+    if causal and len(queries) != len(keys):
+        raise ValueError(
+            f"causal linear attention needs a key for each query, but Q has {len(queries)} rows "
+            f"and K has {len(keys)}"
+        )
+    require_in_range(phi.scale * largest * largest * keys.shape[1])
     # BLAS is held to one thread: on a busy machine, its threads wait on each small product.
     with np.errstate(all="ignore"), cores():
         # Two more values: the 1s sum to the denominator, and the keys' errors average as V does.
         more = phi.rounding(keys, keys=True), np.ones(len(keys))
-        values = np.column_stack([given.values(V), *more])
+        values = np.column_stack([given.V[0], *more])
         count, width = len(phi.directions), values.shape[1]
         rows = min(len(keys) + len(queries), _CHUNK if causal else block_rows(count))
         need = 16 * (count + len(queries)) * width + 32 * rows * count

@@ -12,11 +12,24 @@ SPECIMENS = zoo = Collection(operation="attention")
 
 
 def masked(S, causal, fill=-np.inf, k=0):
-    return np.where(np.tri(*S.shape, k, dtype=bool), S, S.dtype.type(fill)) if causal else S
+    return np.where(np.tri(*S.shape[-2:], k, dtype=bool), S, S.dtype.type(fill)) if causal else S
 
 
-def logits(Q, K, scale, causal):
-    return masked(Q @ K.T * scale, causal)
+def logits(Q, K, scale, causal, mask=None, last=False):
+    S = masked(Q @ K.mT * scale, causal, k=last * (K.shape[-2] - Q.shape[-2]))
+    return S if mask is None else np.where(mask, S, -np.inf)
+
+
+def weights(S):
+    """A row that sees no key is 0."""
+    E = np.exp(S - np.nan_to_num(S.max(axis=-1, keepdims=True), neginf=0))
+    return E / np.maximum(E.sum(axis=-1, keepdims=True), 1)
+
+
+def backward(Q, K, V, scale, causal, dO, mask=None, last=False):
+    W, dW = weights(logits(Q, K, scale, causal, mask, last)), dO @ V.mT
+    dL = W * (dW - (W * dW).sum(axis=-1, keepdims=True)) * scale
+    return {"dQ": dL @ K, "dK": dL.mT @ Q, "dV": W.mT @ dO}
 
 
 def online(Q, K, V, scale, causal, block=64, start=-np.inf, rescale=True, narrow=lambda P: P):
@@ -33,8 +46,8 @@ def online(Q, K, V, scale, causal, block=64, start=-np.inf, rescale=True, narrow
 
 @zoo.right()
 @zoo.right(dtype="float32")
-def textbook(Q, K, V, scale, causal):
-    return softmax(logits(Q, K, scale, causal), axis=1) @ V
+def textbook(Q, K, V, scale, causal, mask=None):
+    return weights(logits(Q, K, scale, causal, mask)) @ V
 
 
 @zoo.right()
