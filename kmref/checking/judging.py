@@ -10,6 +10,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.case import C
 from kmref.cases.regimes import is_in_domain
+from kmref.checking.slips import has_slipped
 from kmref.laws import Comparison, Difficulty, Law, Subject
 from kmref.laws.comparison import THRESHOLD
 from kmref.laws.subject import Fault
@@ -102,7 +103,12 @@ def judge(law: Law[C], subject: Subject, case: C) -> Outcome:
         return Outcome()
     try:
         with np.errstate(all="ignore"):
-            return _compared(law, case, law.comparisons(subject, case))
+            outcome = _compared(law, case, found := law.comparisons(subject, case))
+            doubtful = outcome.ratio > 1 and outcome.verdict is not Verdict.WRONG
+            if doubtful and law is subject.operation.truth and has_slipped(subject, case, found):
+                strict = [replace(c, bound=c.bound / THRESHOLD, unstable=None) for c in found]
+                return _compared(law, case, strict)
+            return outcome
     except Fault as fault:
         return _faulted(law, subject, case, fault)
     except PrecisionError:  # the truth itself is beyond the certified tier
