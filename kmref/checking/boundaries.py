@@ -17,7 +17,7 @@ from kmref.kernels.scales import natural_lengths
 _STEPS = 16
 
 
-def _between(a: float, b: float, whole: bool) -> float | None:
+def between(a: float, b: float, whole: bool) -> float | None:
     """A round number near the middle, since a threshold in code is usually round."""
     low, high = sorted((a, b))
     if whole:
@@ -35,7 +35,7 @@ def _bisect(
 ) -> tuple[float, float]:
     whole = isinstance(good, int) and isinstance(bad, int)
     for _ in range(_STEPS):
-        middle = _between(good, bad, whole)
+        middle = between(good, bad, whole)
         if middle is None or (shows := trials.shows(at(middle))) is None:
             break
         good, bad = (good, middle) if shows else (middle, bad)

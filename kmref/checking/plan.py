@@ -16,6 +16,7 @@ from kmref.checking.explaining import explain
 from kmref.checking.facts import Facts
 from kmref.checking.findings import Id, read_id
 from kmref.checking.judging import Verdict
+from kmref.checking.offers import offer
 from kmref.checking.report import Report
 from kmref.checking.runner import Run, Tally
 from kmref.checking.wording import kernels_label
@@ -69,6 +70,7 @@ class Plan:
             own = "" if is_built_in(self.subject.operation) else "--operation FILE.py:NAME "
             command = f"kmref replay case.json {own}{_address(self.subject.function)}"
             replay = f'{command}   after report.save("case.json")'
+            report = replace(report, offer=offer([run.ledger for run in runs]))
             return replace(report, verdict=report.open[0].verdict, stopped=stopped, replay=replay)
         unjudged = list(dict.fromkeys(name for tally in tallies for name in self._unjudged(tally)))
         if stopped or unjudged or not any(tally.judged for tally in tallies):

@@ -63,6 +63,7 @@ class Report(Judgement):
     unmet: list[str] = field(default_factory=list)
     stopped: str = ""
     replay: str = ""
+    offer: str = ""  # facts within which the subject did not raise
 
     @property
     def open(self) -> list[Finding]:
@@ -130,6 +131,10 @@ class Report(Judgement):
         rows = self._finding_rows() if self.open else self._coverage_rows()
         met = (f"{each.id}, in {wording.counted(each.cases, 'case')}" for each in accepted)
         rows += [
+            (
+                "worked within",
+                self.offer and f"{self.offer}\nDeclare that, if it is documented.",
+            ),
             ("accepted", "\n".join(met)),
             ("never met", "\n".join(self.unmet)),
             ("stopped early", self.stopped),
@@ -210,6 +215,7 @@ class Report(Judgement):
             "passed": self.passed,
             "unmet": self.unmet,
             "stopped": self.stopped or None,
+            "offer": self.offer or None,
             "replay": self.replay or None,
         }
         return dict(encode(result))
