@@ -5,6 +5,7 @@ import importlib.util
 import itertools
 
 import hypothesis
+import numpy as np
 import pytest
 
 import properties
@@ -76,12 +77,30 @@ def stale(operation):
     return cached
 
 
+def swayed(operation):
+    """kmref's own function, with outputs that grow with their place and with the first inputs."""
+
+    def bent(output, sway):
+        ramp = np.arange(np.size(output)).reshape(np.shape(output)) % 7
+        return output * (1 + sway * (1 + ramp))
+
+    def faulty(*arguments):
+        sway = sum(np.tanh(a.flat[0]) ** 2 for a in arguments if hasattr(a, "shape")) / 20
+        found = operation.own(*arguments)
+        if isinstance(found, dict):
+            return {name: bent(output, sway) for name, output in found.items()}
+        return bent(found, sway)
+
+    return faulty
+
+
 @pytest.mark.parametrize(
     ("operation", "law"),
     [pytest.param(each, law, id=law.id) for each in operations().values() for law in each.laws],
 )
 def test_a_law_of_an_operation_catches_its_fault(operation, law):
-    faulty = stale(operation) if law is operation.sequence else STAND_INS[law.id]
+    generic = {operation.sequence: stale} | dict.fromkeys(operation.relations, swayed)
+    faulty = generic[law](operation) if law in generic else STAND_INS[law.id]
     subject = Subject.own(operation, faulty)
     failures = (judge(law, subject, case).failure for case in law.cases(OWN_SCOPE))
     assert any(f and f.verdict == "wrong" and f.kind == "value" for f in failures)

@@ -161,3 +161,12 @@ def settled(case: C, scope: Scope) -> C | None:
     case = case.changed(**arrays)
     finite = all(np.isfinite(array).all() for array in arrays.values())
     return case if finite and scope.admits(case) and fits(case, scope) else None
+
+
+def attempt(edit: Callable[..., C], *arguments: Any) -> C | None:
+    """The edited case, or None if its kernel or its shapes do not allow the edit."""
+    try:
+        with np.errstate(all="ignore"):
+            return edit(*arguments)
+    except (ValueError, IndexError):
+        return None

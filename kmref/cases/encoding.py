@@ -145,5 +145,5 @@ def _call(value: Any, inputs: type[C]) -> C:
 def decode_case(value: dict[str, Any], inputs: type[C]) -> C:
     """A case with the given record of inputs."""
     case = _call(value, inputs)
-    before = _call(value["before"], inputs) if "before" in value else None
+    before = decode_case(value["before"], inputs) if "before" in value else None
     return dataclasses.replace(case, before=before)

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from kmref.cases.case import C
-from kmref.cases.editing import clouds, moved, resized
+from kmref.cases.editing import attempt, clouds, moved, resized
 from kmref.cases.inputs import Count
 from kmref.checking.conditions import CLOSE, FAR, Condition, crowded, needs, parted
-from kmref.checking.trials import Trials, attempt
+from kmref.checking.trials import Trials
 from kmref.kernels.scales import natural_lengths
 
 _STEPS = 16

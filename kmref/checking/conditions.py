@@ -12,9 +12,9 @@ from typing import Any, Generic
 import numpy as np
 
 from kmref.cases.case import C
-from kmref.cases.editing import clouds, hidden, moved, resized, with_field, with_kernel
+from kmref.cases.editing import attempt, clouds, hidden, moved, resized, with_field, with_kernel
 from kmref.checking.structures import STRUCTURES
-from kmref.checking.trials import Trials, attempt
+from kmref.checking.trials import Trials
 from kmref.runtime.arrays import F64
 
 FAR, CLOSE, POINTS = "far_points", "close_points", "points"

@@ -28,9 +28,15 @@ def _id(ledger: Ledger, entries: Sequence[Entry]) -> Id:
     return replace(first.id, outputs=frozenset() if whole else outputs, error=error)
 
 
+def _speaks_for_itself(ledger: Ledger, entry: Entry) -> bool:
+    """A law such as symmetry has its own witness, though the truth gives the finding its id."""
+    law = entry.found.law
+    return law is not entry.trials.failure.law and law not in ledger.subject.operation.relations
+
+
 def _finding(ledger: Ledger, entries: Sequence[Entry], **details: Any) -> Finding:
     first, cases = entries[0], {n: name for entry in entries for n, name in entry.cases.items()}
-    plain = first.trials.failure if first.trials.failure.law is first.found.law else first.found
+    plain = first.found if _speaks_for_itself(ledger, first) else first.trials.failure
     regimes = [name for name in dict.fromkeys(cases.values()) if name]
     finding = Finding(
         str(_id(ledger, entries)), plain.verdict, first.found, plain, len(cases), regimes
@@ -40,7 +46,7 @@ def _finding(ledger: Ledger, entries: Sequence[Entry], **details: Any) -> Findin
 
 def _explained(ledger: Ledger, entry: Entry) -> dict[str, Any]:
     trials, found = entry.trials, entry.found
-    if trials.failure.law is not found.law:  # the one law that was asked for speaks for itself
+    if _speaks_for_itself(ledger, entry):
         trials = Trials(ledger.bench(found.law), found)
     # Without a truth, no case is known to be ordinary for the subject.
     bounded = bool(ledger.subject.operation.truth) and not trials.ordinary

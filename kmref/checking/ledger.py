@@ -7,14 +7,14 @@ from itertools import chain
 from typing import Any
 
 from kmref.cases.case import C, Case
-from kmref.cases.editing import moved, resized
+from kmref.cases.editing import attempt, moved, resized
 from kmref.cases.scope import Scope
 from kmref.checking.boundaries import sizes_needed
 from kmref.checking.conditions import CLOSE, FAR, POINTS, conditions, needs
 from kmref.checking.findings import ANY, GROSS, ORDINARY, Id, kernel_in_id
 from kmref.checking.judging import Failure, Verdict, gravity, judge
 from kmref.checking.shrinking import is_dear
-from kmref.checking.trials import Bench, Trials, aspect, attempt, manner, output_of, relative_error
+from kmref.checking.trials import Bench, Trials, aspect, manner, output_of, relative_error
 from kmref.laws import Law, Subject
 from kmref.runtime.arrays import F64
 
@@ -71,7 +71,8 @@ class Ledger:
         dead = any(entry.found.kind == "process" for entry in self.entries)
         if dead or any(bench.broken for bench in self._benches.values()):
             return "the subject's process broke down"
-        if any(e.found.case.before and not e.found.fault for e in self.open):
+        stale = (e.found for e in self.open if e.found.case.before and e.found.kind != "overwrite")
+        if any(found.verdict is Verdict.WRONG for found in stale):
             return "answers that depend on earlier calls would spoil every other law"
         return ""
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from kmref.cases.case import Case
 from kmref.cases.dice import Dice
-from kmref.cases.editing import moved, with_field, with_kernel
+from kmref.cases.editing import attempt, moved, with_field, with_kernel
 from kmref.cases.ranges import ANY, Interval
 from kmref.checking.boundaries import between
 from kmref.checking.ledger import Ledger
-from kmref.checking.trials import Bench, attempt
+from kmref.checking.trials import Bench
 from kmref.kernels import Kernel
 
 _PLAIN_CASES = 24

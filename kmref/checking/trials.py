@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
@@ -162,12 +161,3 @@ class Trials(Generic[C]):
     def plain(self) -> C | None:
         """An ordinary case without the fault."""
         return next((case for case in self.bench.ordinary if self.shows(case) is False), None)
-
-
-def attempt(edit: Callable[..., C], *arguments: Any) -> C | None:
-    """The edited case, or None if its kernel or its shapes do not allow the edit."""
-    try:
-        with np.errstate(all="ignore"):
-            return edit(*arguments)
-    except (ValueError, IndexError):
-        return None

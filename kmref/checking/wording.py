@@ -159,7 +159,9 @@ def failure_rows(
     rows = [("law", f"{shrunk.law.id}: {shrunk.law.statement}")]
     rows.append(("smallest case", case_text(case, precision)))
     if case.before is not None:
-        rows.append(("just after", f"a call with {_differences(case.before, case, precision)}"))
+        earlier = "this call, and then " * (case.before.before is not None)
+        other = _differences(case.before, case, precision)
+        rows.append(("just after", f"{earlier}a call with {other}"))
     if shrunk.fault:
         rows.append(("fault", _fault_text(case, shrunk.fault, subject)))
         rows.append(("in the call", _raised_at(case, shrunk.fault, subject)))

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Generic, Self, cast
+from typing import TYPE_CHECKING, Generic, Self
 
 from kmref.cases.case import C, require_record
 from kmref.cases.inputs import AnyKernel, Array, Keyword, Seed
-from kmref.laws.sequences import sequence_law
+from kmref.laws.relations import batch_law, linearity_law, permutation_law
+from kmref.laws.sequences import history, sequence_law
 from kmref.laws.statement import Law
 from kmref.laws.subject import Subject
 from kmref.runtime.caching import cached_property
@@ -49,6 +50,12 @@ class Operation(Generic[C]):
     facts       the special facts that its laws take into account, such as "jitter"
     scales      the scale of an output on a case, if it may be more than its largest true entry.
                 A declared accuracy is a share of it
+
+    With a truth, each of these gives a law between calls. Axes are listed as in "n m".
+
+    rowwise     axes, as of test points, along which a row's outputs depend on no other row
+    unordered   axes, as of training points, whose order changes only the order of the outputs
+    linear      for an array such as y, the outputs that are linear in it
     """
 
     name: str
@@ -64,6 +71,9 @@ class Operation(Generic[C]):
     difficulty: Callable[[Subject, C], Difficulty] = lambda subject, case: Difficulty.ORDINARY
     facts: Sequence[str] = ()
     scales: Mapping[str, Callable[[C], float]] = field(default_factory=dict)
+    rowwise: str = ""
+    unordered: str = ""
+    linear: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_record(self.inputs)
@@ -75,6 +85,7 @@ class Operation(Generic[C]):
         for law in self.further:
             if not isinstance(law, Law):
                 raise TypeError(f"{law!r:.60} is not a law; mark it with @kmref.laws.law(...)")
+        self._require_known_names()
         if not self.laws:
             raise ValueError(f"the operation {self.name} has no law")
         ids = [law.id for law in self.laws]
@@ -83,6 +94,21 @@ class Operation(Generic[C]):
                 raise ValueError(f"the operation {self.name} has two laws with the id {law.id!r}")
             if not law.regimes:
                 raise ValueError(f"the law {law.id} needs regimes, as {self.name} has no truth")
+
+    def _require_known_names(self) -> None:
+        axes = {axis for name in self.arguments for axis in self.inputs.axes(name)}
+        arrays = {name for name, shape in self.arguments.items() if shape}
+        outputs = [name for names in self.linear.values() for name in names]
+        for what, given, known in (
+            ("rowwise", self.rowwise.split(), axes & {*" ".join(self.outputs.values()).split()}),
+            ("unordered", self.unordered.split(), axes),
+            ("linear", self.linear, arrays),
+            ("linear", outputs, set(self.outputs)),
+        ):
+            for name in set(given) - known:
+                raise ValueError(
+                    f"{what} has {name!r}, but may have only {', '.join(sorted(known))}"
+                )
 
     def __repr__(self) -> str:
         return f"<operation {self.name}({', '.join(self.arguments)})>"
@@ -97,10 +123,21 @@ class Operation(Generic[C]):
         return self.truth and sequence_law(self, self.truth)
 
     @cached_property
+    def relations(self) -> tuple[Law[C], ...]:
+        """The laws between calls that the declarations give, unless `further` has its own."""
+        wanted = {
+            batch_law: self.rowwise,
+            permutation_law: self.unordered,
+            linearity_law: self.linear,
+        }
+        laws = (make(self) for make, declared in wanted.items() if declared and self.truth)
+        return tuple(law for law in laws if all(law.id != other.id for other in self.further))
+
+    @cached_property
     def laws(self) -> tuple[Law[C], ...]:
         usual = self.truth.regimes if self.truth else ()
         further = (law if law.regimes else replace(law, regimes=usual) for law in self.further)
-        return tuple(filter(None, (self.truth, *further, self.sequence)))
+        return tuple(filter(None, (self.truth, *further, *self.relations, self.sequence)))
 
     def requires(self, law: Law[C]) -> bool:
         """Whether a pass means nothing unless this law judged the outputs."""
@@ -108,7 +145,7 @@ class Operation(Generic[C]):
 
     def require_valid(self, case: C) -> None:
         """For a case from a file, which anyone may have edited."""
-        if not (self.valid(case) and self.valid(cast(C, case.before or case))):
+        if not all(map(self.valid, history(case))):
             rule = (self.valid.__doc__ or "").partition("\n")[0].rstrip(".")
             raise ValueError(f"these arguments are no case of {self.name}" + (rule and f". {rule}"))
 

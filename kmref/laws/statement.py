@@ -57,7 +57,9 @@ class Law(Generic[C]):
 
     def case(self, scope: Scope, seed: int, regime: Regime[C], turn: int) -> C | None:
         """One case, which depends on no other."""
-        dice = replace(Dice.seeded(seed, self.id, regime.name, turn), turn=seed + turn)
+        namesakes = [each for each in self.regimes if each.name == regime.name]
+        place = [namesakes.index(regime)] if regime in namesakes[1:] else []
+        dice = replace(Dice.seeded(seed, self.id, regime.name, turn, *place), turn=seed + turn)
         return regime.case(dice, scope)
 
     def cases(self, scope: Scope = OWN_SCOPE, seed: int = 0) -> Iterator[C]:

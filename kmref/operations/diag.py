@@ -72,4 +72,5 @@ DIAG = Operation(
         case.kernel, case.X, case.X, subject.precision
     ),
     facts=("jitter",),
+    rowwise="n",
 )

@@ -108,4 +108,7 @@ RIDGE = Operation(
     difficulty=difficulty,
     facts=("jitter",),
     scales={"prediction": target_scale},
+    rowwise="m",
+    unordered="n",
+    linear={"y": ("coef", "prediction")},
 )

@@ -6,12 +6,12 @@ import numpy as np
 
 from kmref.cases.case import C
 from kmref.cases.scope import Scope
-from kmref.checking.judging import Failure, Verdict
+from kmref.checking.judging import Failure, Verdict, judge
 from kmref.checking.suspects import formats
 from kmref.checking.suspects.evidence import Evidence, gather, general_suspects
 from kmref.laws import Subject
 
-_STALE = "something kept from the call before, as in a cache with a poor key; or an unused argument"
+_STALE = "something kept from an earlier call, as in a cache with a poor key"
 
 
 def _candidates(evidence: Evidence[C]) -> Iterator[str]:
@@ -28,7 +28,9 @@ def _candidates(evidence: Evidence[C]) -> Iterator[str]:
 
 def suspect(found: Failure[C], shrunk: Failure[C], subject: Subject, scope: Scope) -> str | None:
     if shrunk.case.before is not None:
-        return _STALE if shrunk.fault is None else None
+        # An answer that is merely random would not go wrong again after the same history.
+        again = (judge(shrunk.law, subject, shrunk.case).failure for _ in range(3))
+        return _STALE if shrunk.fault is None and all(again) else None
     if (evidence := gather(found, shrunk, subject, scope)) is None:
         return None
     with np.errstate(all="ignore"):

@@ -23,4 +23,7 @@ ATTENTION = Operation(
     valid=_valid,
     difficulty=laws.difficulty,
     scales={"output": lambda case: float(abs(case.V).max())},
+    rowwise="n",
+    unordered="m",
+    linear={"V": ("output",)},
 )

@@ -30,4 +30,6 @@ CENTER = Operation(
     valid=_valid,
     difficulty=_difficulty,
     scales=dict.fromkeys(("train", "test"), lambda case: float(abs(case.K).max())),
+    rowwise="m",
+    unordered="n",
 )

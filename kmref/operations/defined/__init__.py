@@ -1,6 +1,7 @@
 """An operation from its definition alone, which gives the truth and the allowance."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,9 @@ def define_operation(
     *,
     equivalents: Sequence[Definition] = (),
     valid: Callable[[C], bool] = lambda case: True,
+    rowwise: str = "",
+    unordered: str = "",
+    linear: Mapping[str, Sequence[str]] | None = None,
 ) -> Operation[C]:
     """An operation for `kmref.check`, whose cases are drawn from its declared `inputs`.
 
@@ -30,10 +34,12 @@ def define_operation(
     The allowance is that of the algorithm as written, so list as `equivalents` any other sound way
     to the same outputs that rounds differently. Only cases that are `valid` are tried.
     A definition whose last parameter is `jitter=0.0` gets that fact there, as a plain float.
+    `rowwise`, `unordered` and `linear` add laws between calls, as `Operation` describes.
     """
     if not (isinstance(name, str) and name.isidentifier()) or name in NAMES:
         raise ValueError(f"name must be one word that no built-in operation has, not {name!r}")
-    return defined(Truth(name, outputs, definition, equivalents), inputs, valid)
+    operation = defined(Truth(name, outputs, definition, equivalents), inputs, valid)
+    return replace(operation, rowwise=rowwise, unordered=unordered, linear=linear or {})
 
 
 def defined(

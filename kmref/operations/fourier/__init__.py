@@ -50,4 +50,5 @@ FOURIER = Operation(
     suspects=suspects,
     valid=_valid,
     difficulty=_difficulty,
+    rowwise="n",
 )

@@ -48,4 +48,7 @@ GP = Operation(
         "covariance": kernel_scale,
         "log_marginal_likelihood": lambda case: len(case.X),
     },
+    rowwise="m",
+    unordered="n",
+    linear={"y": ("mean",)},
 )

@@ -25,4 +25,5 @@ GRADIENT = Operation(
     valid=_valid,
     difficulty=difficulty,
     scales={"gradient": kernel_scale},
+    rowwise="n m",
 )

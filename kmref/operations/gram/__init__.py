@@ -19,4 +19,5 @@ GRAM = Operation(
     difficulty=laws.difficulty,
     facts=("jitter",),
     scales={"K": kernel_scale},
+    rowwise="n m",
 )

@@ -19,4 +19,7 @@ MATVEC = Operation(
         case.kernel, case.X, case.Z, subject.precision
     ),
     scales={"product": lambda case: kernel_scale(case) * float(abs(case.v).max())},
+    rowwise="n",
+    unordered="m",
+    linear={"v": ("product",)},
 )

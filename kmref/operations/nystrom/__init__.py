@@ -26,4 +26,6 @@ NYSTROM = Operation(
     difficulty=laws.difficulty,
     facts=("jitter",),
     scales={"approximation": kernel_scale},
+    rowwise="n",
+    unordered="m",
 )

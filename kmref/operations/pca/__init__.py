@@ -29,4 +29,6 @@ PCA = Operation(
     suspects=suspects,
     valid=_valid,
     difficulty=laws.difficulty,
+    rowwise="m",
+    unordered="n",
 )

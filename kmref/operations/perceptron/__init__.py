@@ -36,4 +36,5 @@ PERCEPTRON = Operation(
     suspects=suspects,
     valid=has_both_labels,
     difficulty=_difficulty,
+    rowwise="m",
 )

@@ -36,4 +36,6 @@ SVM = Operation(
     difficulty=lambda subject, case: entry_difficulty(
         case.kernel, case.X, case.Z, subject.precision
     ),
+    rowwise="m",
+    unordered="n",
 )
