@@ -87,6 +87,8 @@ class LawCheck:
             return "it has no case for this kernel and these facts"
         if not any(tally.returned for tally in report.tallies):
             return f"{self.plan.subject.name} returned nothing that it can judge"
+        if self.plan.subject.accuracy or self.plan.subject.jitter:
+            return "the declared accuracy or jitter leaves it nothing to decide"
         return None
 
 

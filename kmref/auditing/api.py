@@ -11,6 +11,7 @@ from kmref.auditing.conclusion import conclude
 from kmref.auditing.grading import Grade
 from kmref.auditing.report import AuditReport
 from kmref.auditing.survey import Survey, sampled_tiles
+from kmref.checking.declaring import read_fact
 from kmref.checking.judging import Verdict
 from kmref.files import sources
 from kmref.files.digits import Printing
@@ -30,6 +31,8 @@ def audit(
     *,
     dtype: Any = None,
     internal_dtype: Any = None,
+    jitter: float = 0.0,
+    accuracy: float = 0.0,
     sample: float | None = None,
     seed: int = 0,
     gram_format: str | None = None,
@@ -46,6 +49,8 @@ def audit(
 
     dtype           the format that K was computed in; by default that of its array
     internal_dtype  a narrower format used inside, such as tf32
+    jitter          what was added to the diagonal, as documented
+    accuracy        the share of its scale to which K is promised, if it is an approximation
     sample          check only the edges, the diagonal and this share of the other tiles
     seed            which tiles those are
 
@@ -59,6 +64,7 @@ def audit(
     if sample is not None and (sample := validation.number(sample, "sample", zero=True)) > 1:
         raise ValueError(f"sample is a share of the tiles, from 0 to 1, not {sample}")
     seed = validation.whole_number(seed, "seed", least=0)
+    jitter, accuracy = read_fact("jitter", jitter), read_fact("accuracy", accuracy)
     files = [sources.is_file(each) for each in (K, X, Z)]
 
     def read(decimal: str | None) -> tuple[Reading, Reading, Reading | None]:
@@ -73,7 +79,7 @@ def audit(
 
     def judge(readings: tuple[Reading, Reading, Reading | None]) -> AuditReport:
         formats = dtype, internal_dtype, gram_format, point_format
-        saved = inputs.saved_matrix(readings, kernel, *formats)
+        saved = inputs.saved_matrix(readings, kernel, *formats).declaring(jitter, accuracy)
         n, m = saved.K.shape
         if sample is None:
             chosen, share = tiles.layout(n, m, saved.X.shape[1]), 1.0
@@ -82,7 +88,8 @@ def audit(
         survey = _without_excuse(Survey(saved, chosen).run())
         told = zip(readings, files, strict=True)
         how = tuple(str(each) for each, file in told if each and (file or each.notes))
-        return conclude(survey, readings[0].name, how, share, None if sample is None else seed)
+        found = conclude(survey, readings[0].name, how, share, None if sample is None else seed)
+        return replace(found, jitter=jitter, accuracy=accuracy)
 
     report = judge(readings := read(decimal))
     if not report and any(each and MAY_BE_FRACTIONS in each.notes for each in readings[1:]):

@@ -14,6 +14,8 @@ def assert_gram_close(
     *,
     dtype: Any = None,
     internal_dtype: Any = None,
+    jitter: float = 0.0,
+    accuracy: float = 0.0,
 ) -> None:
     """Raise AssertionError unless every entry of K is kernel(X, Z), to within rounding.
 
@@ -22,4 +24,13 @@ def assert_gram_close(
     fails too. A matrix of the wrong shape is a ValueError.
     """
     __tracebackhide__ = True
-    audit(K, kernel, X, Z, dtype=dtype, internal_dtype=internal_dtype).require()
+    audit(
+        K,
+        kernel,
+        X,
+        Z,
+        dtype=dtype,
+        internal_dtype=internal_dtype,
+        jitter=jitter,
+        accuracy=accuracy,
+    ).require()

@@ -28,9 +28,9 @@ class Entry:
     def true(self) -> float:
         kernel, x, z = self._saved.kernel, self._saved.X, self._saved.Z
         try:
-            return float(exact.gram(kernel, x, z)[0, 0])
+            return float(exact.gram(kernel, x, z)[0, 0]) + self._saved.jitter
         except PrecisionError:  # a tie between two doubles
-            return float(kernel(x, z)[0, 0])
+            return float(kernel(x, z)[0, 0]) + self._saved.jitter
 
     @cached_property
     @np.errstate(all="ignore")

@@ -49,7 +49,10 @@ class Graded:
 
 @dataclass(frozen=True, eq=False)
 class SavedMatrix:
-    """A saved matrix and what it should be. `stored` is the format of K's own array."""
+    """A saved matrix and what it should be. `stored` is the format of K's own array.
+
+    Its diagonal has the declared `jitter` added, and any entry may be off by the `promised` error.
+    """
 
     K: Any
     kernel: Kernel
@@ -59,13 +62,27 @@ class SavedMatrix:
     stored: Precision
     printing: tuple[Printing, Printing, Printing]  # of K, X and Z
     points_declared: bool = False
+    jitter: float = 0.0
+    promised: float = 0.0
+
+    def declaring(self, jitter: float, accuracy: float) -> "SavedMatrix":
+        """With these two facts. The scale of K is its largest k(x, x), or else its first rows."""
+        if jitter and not np.array_equal(self.X, self.Z):
+            raise ValueError("a jitter goes on the diagonal of k(X), so leave out Z or the jitter")
+        promised = 8 * self.precision.u * jitter
+        if accuracy:
+            with np.errstate(invalid="ignore"):
+                sizes = [np.fmax.reduce(norms, initial=0) ** 2 for norms in self._norms]
+            promised += accuracy * max(*sizes, np.abs(self.kernel(self.X[:8], self.Z)).max())
+        return replace(self, jitter=jitter, promised=promised)
 
     def only(self, i: int, j: int) -> "SavedMatrix":
         """One entry alone. It holds copies, so the caller may go on to change K or X."""
         places = np.ix_([i], [j]), [i], [j]
         K, X, Z = self.K[places[0]], self.X[[i]], self.Z[[j]]
         of_K, of_X, of_Z = map(Printing.at, self.printing, places)
-        return replace(self, K=K, X=X, Z=Z, printing=(of_K, of_X, of_Z))
+        jitter = self.jitter * (i == j)
+        return replace(self, K=K, X=X, Z=Z, printing=(of_K, of_X, of_Z), jitter=jitter)
 
     @cached_property
     def _shift(self) -> F64:
@@ -123,9 +140,9 @@ class SavedMatrix:
         return self._each(partial(self._moved, roundings), rows, columns)
 
     def saving_allowance(self, where: Any, size: F64, *, lenient: bool = False) -> F64 | float:
-        """What K[where] lost when it was saved, in print or in a narrower dtype."""
+        """What K[where] lost in print or in a narrower dtype, with the error that is promised."""
         rounding = _rounding(self.printing[0], lenient)
-        lost = 0.0 if rounding is None else half_units(rounding, self.K, where)
+        lost = self.promised + (0.0 if rounding is None else half_units(rounding, self.K, where))
         if self.stored.u > self.precision.u or self.stored.tiny > self.precision.tiny:
             return lost + self.stored.u * (size + self.stored.tiny)
         return lost
@@ -135,6 +152,8 @@ class SavedMatrix:
         X, Z = self.X[tile[0]], self.Z[tile[1]]
         rounding = self.precision.rounding(Tier.BACKWARD)
         true, limit = truth_and_floor(self.kernel, X, Z, rounding, (self.X, self.Z))
+        if self.jitter:
+            true = true + self.jitter * np.eye(len(X), len(Z), tile[0].start - tile[1].start)
         error = np.subtract(self.K[tile], true, dtype=np.float64, casting="unsafe")
         error, size = np.abs(error, out=error), np.abs(true)
         limit *= self._factor

@@ -9,6 +9,7 @@ from kmref.auditing.survey import ErrorMap
 from kmref.cases.encoding import encode
 from kmref.cases.precision import Precision
 from kmref.checking import wording
+from kmref.checking.declaring import promises
 from kmref.checking.judging import VerdictWord
 from kmref.checking.report import Judgement
 from kmref.kernels import Kernel
@@ -45,6 +46,8 @@ class AuditReport(Judgement):
     printed: str
     read: tuple[str, ...]
     map: ErrorMap
+    jitter: float = 0.0
+    accuracy: float = 0.0
 
     @property
     def coverage(self) -> float:
@@ -53,8 +56,9 @@ class AuditReport(Judgement):
 
     @property
     def heading(self) -> str:
-        kernel = wording.kernels_label([self.kernel])
-        return f"{self.verdict.upper()}  {self.name}  audit, {kernel}, {self.precision}"
+        parts = [wording.kernels_label([self.kernel]), str(self.precision)]
+        parts += promises(self.jitter, self.accuracy)
+        return f"{self.verdict.upper()}  {self.name}  audit, {', '.join(parts)}"
 
     def _checked_text(self) -> str:
         shape = f"{self.shape[0]:,} × {self.shape[1]:,} entries"
@@ -93,6 +97,8 @@ class AuditReport(Judgement):
             "kernel": repr(self.kernel),
             "dtype": self.precision.dtype,
             "internal_dtype": self.precision.internal,
+            "jitter": self.jitter,
+            "accuracy": self.accuracy,
             "shape": self.shape,
             "checked": self.checked,
             "coverage": self.coverage,

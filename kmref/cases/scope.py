@@ -82,6 +82,8 @@ class Scope:
             within = self._interval(case, name)
             if possible := possible_values(case.declared()[name]):
                 new = self.ranges.drawn(name, value, possible, dice, ends=ends and not case.before)
+                if isinstance(value, int):  # a count goes with the sizes, so it moves the least
+                    new = int(within.whole().clip(value))
                 changes |= {name: new} if new != value else {}
             elif name in case.arrays and not (related or within.holds(value)):
                 changes[name] = rounded(within.folded(value))

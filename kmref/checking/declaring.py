@@ -65,7 +65,8 @@ def _ranges(value: object) -> Ranges:
     return Ranges(tuple((k, _interval(k, pair[1])) for k, pair in zip(names, pairs, strict=True)))
 
 
-def _read(name: str, value: Any) -> object:
+def read_fact(name: str, value: Any) -> Any:
+    """The value in the type that the fact has, or an error that names the fact."""
     fact = FACTS[name]
     if name == "ranges":
         return _ranges(value)
@@ -93,7 +94,7 @@ def read_facts(facts: Mapping[str, object], operation: Operation[Any]) -> dict[s
     """Every fact, as given or by default."""
     for name in facts.keys() - FACTS.keys():
         raise TypeError(_unknown("fact", name, FACTS))
-    known: dict[str, Any] = {k: _read(k, facts.get(k, fact.default)) for k, fact in FACTS.items()}
+    known = {k: read_fact(k, facts.get(k, fact.default)) for k, fact in FACTS.items()}
     has_points = any(isinstance(kind, Points) for kind in operation.inputs.declared().values())
     for name, fact in FACTS.items():
         applies = name in operation.facts if fact.special else name != "positive" or has_points
@@ -167,7 +168,10 @@ def declared(subject: Subject) -> dict[str, object]:
     return facts | {"ranges": ranges} if ranges else facts
 
 
-def promises(subject: Subject) -> list[str]:
+def promises(jitter: float, accuracy: float) -> list[str]:
     """What a report's first line must say, because the verdict is not about the exact formula."""
-    jitter = f"with a jitter of {subject.jitter:g}" if subject.jitter else ""
-    return [jitter, f"an approximation to {subject.accuracy:g}" if subject.accuracy else ""]
+    words = {
+        f"with a jitter of {jitter:g}": jitter,
+        f"approximate, to an accuracy of {accuracy:g}": accuracy,
+    }
+    return [text for text, value in words.items() if value]

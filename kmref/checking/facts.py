@@ -70,10 +70,15 @@ class Facts(TypedDict, total=False):
         str | Sequence[str],
         Fact("A known finding, by its id in a report. Others still fail.", str, (), many=True),
     ]
-    seed: Annotated[int, Fact("The same seed gives the same report.", int, 0, least=0)]
+    seed: Annotated[int, Fact("The same seed gives the same result.", int, 0, least=0)]
 
 
 FACTS: dict[str, Fact] = {k: hint.__metadata__[0] for k, hint in Facts.__annotations__.items()}
+# Those that a file of vectors can follow: its true values are always those of the exact formula.
+OF_VECTORS = (
+    "per_column", "dims", "max_rows", "positive", "ranges", "weights", "masks", "accuracy",
+    "outputs", "seed",
+)  # fmt: skip
 
 
 def flag(name: str) -> str:

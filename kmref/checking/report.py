@@ -121,7 +121,7 @@ class Report(Judgement):
 
     def __str__(self) -> str:
         parts = [self.subject.operation.name, self.kernels, str(self.subject.precision)]
-        parts += promises(self.subject)
+        parts += promises(self.subject.jitter, self.subject.accuracy)
         head = f"{self.verdict.upper()}  {self.subject.name}  {', '.join(filter(None, parts))}"
         accepted = [finding for finding in self.findings if finding.accepted]
         if len(self.open) > 1:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from kmref.cli.options import code_files, json_option, kernel_at
+from kmref.cli.options import code_files, fact_options, json_option, kernel_at
 from kmref.cli.printing import Printout, say
 from kmref.runtime.files import require_apart
 
@@ -22,6 +22,7 @@ _LABELS = click.Choice(["none", "header", "rows", "both"])
 )
 @click.option("--dtype", help="What it was computed in.  [default: the file's; float64 for text]")
 @click.option("--internal-dtype", help="A narrower format used inside, or tf32.")
+@fact_options("jitter", "accuracy")
 @click.option(
     "--sample",
     type=float,

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     "--operation",
     help="What the subject computes: a name, or FILE.py:NAME for your own.  [default: gram]",
 )
-@fact_options
+@fact_options()
 @click.option("--library", help="Check a known library instead: sklearn, gpytorch or tinygp.")
 @click.option("--reports", is_flag=True, help="With --library: each row's whole report too.")
 @click.option(

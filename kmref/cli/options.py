@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from kmref.cases.families import KernelChoice
     from kmref.cases.precision import Precision
     from kmref.laws import Operation
+
+Command = TypeVar("Command", bound=Callable[..., object])
 
 # Longer than a program gets, since a first call may compile for JAX, torch or Triton.
 _FUNCTION_SECONDS = 60.0
@@ -48,15 +50,20 @@ timeout_option = click.option(
 )
 
 
-def fact_options(command: Callable[..., Printout]) -> Callable[..., Printout]:
-    """One option for each fact."""
-    for name, fact in reversed(FACTS.items()):
-        kind: dict[str, Any] = {"is_flag": True} if fact.kind is bool else {"type": fact.kind}
-        option = click.option(
-            flag(name), default=fact.default, multiple=fact.many, help=fact.meaning, **kind
-        )
-        command = option(command)
-    return command
+def fact_options(*names: str) -> Callable[[Command], Command]:
+    """One option for each of these facts, or for every fact."""
+
+    def adding(command: Command) -> Command:
+        for name in reversed(names or FACTS):
+            fact = FACTS[name]
+            kind: dict[str, Any] = {"is_flag": True} if fact.kind is bool else {"type": fact.kind}
+            option = click.option(
+                flag(name), default=fact.default, multiple=fact.many, help=fact.meaning, **kind
+            )
+            command = option(command)
+        return command
+
+    return adding
 
 
 def _importing(place: str) -> contextlib.AbstractContextManager[object]:

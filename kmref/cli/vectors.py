@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from kmref.cli.options import code_files, kernel_at, operation_at
+from kmref.checking.facts import OF_VECTORS
+from kmref.cli.options import code_files, fact_options, kernel_at, operation_at
 from kmref.cli.printing import say
 from kmref.runtime.files import require_apart
 
@@ -29,10 +30,7 @@ from kmref.runtime.files import require_apart
     multiple=True,
     help="The format to draw cases for. It may be repeated.  [default: all four]",
 )
-@click.option("--per-column", is_flag=True, help="Draw one lengthscale per column.")
-@click.option("--weights", is_flag=True, help="Also draw cases that have weights.")
-@click.option("--masks", is_flag=True, help="Also draw cases that have a mask.")
-@click.option("--seed", type=int, help="The same seed gives the same file.  [default: 0]")
+@fact_options(*OF_VECTORS)
 @click.option("--rounds", type=int, help="How many cases of each regime.  [default: 4]")
 @click.option("--max-numbers", type=int, help="Leave out larger cases.  [default: 3000]")
 @click.option(

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, Unpack, get_args
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from kmref.cases.families import FAMILIES, family_name
 from kmref.cases.precision import Precision
 from kmref.cases.regimes import Regime, fits
 from kmref.cases.scope import Scope
-from kmref.checking.facts import DType, DTypeName, Facts
+from kmref.checking.facts import OF_VECTORS, DType, DTypeName, Facts
 from kmref.checking.judging import judge
 from kmref.checking.plan import Kernels, make_plan
 from kmref.checking.vectors.vector import Expected, Vector
@@ -104,7 +104,8 @@ def _cases(
 @np.errstate(all="ignore")
 def _vector(exact: Subject, scope: Scope, case: C, regime: Regime[C], draw: str) -> Vector | None:
     try:
-        outputs = _expected(exact, scope, case, exact(case))
+        truth = exact(case)
+        outputs = _expected(exact, scope, case, {k: truth[k] for k in exact.outputs or truth})
     except Fault as fault:
         if isinstance(fault.__cause__, PrecisionError) or fault.kind == "not finite":
             return None  # the truth itself is beyond the certified tier, or beyond float64
@@ -141,31 +142,31 @@ def draw_vectors(
     *,
     operation: OperationName | Operation[Any] = "gram",
     dtypes: Sequence[DType] | DTypeName = _EVERY_DTYPE,
-    per_column: bool = False,
-    weights: bool = False,
-    masks: bool = False,
-    seed: int = 0,
     rounds: int = 4,
     max_numbers: int = MAX_NUMBERS,
+    **facts: Unpack[Facts],
 ) -> Iterator[Vector]:
     """The cases that `kmref.check` draws, for every family unless `kernels` names some.
 
     Each regime is drawn `rounds` times for each kernel and dtype. A case is left out if its inputs
     and outputs hold more than `max_numbers` numbers, or if its allowance would decide nothing.
+    The `facts` are those of `kmref.check` that choose cases, and `accuracy` and `outputs`.
     """
     kind = operation_named(operation)
     if kind.exact is None or kind.truth is None:
         others = ", ".join(name for name, other in operations().items() if other.exact)
         raise ValueError(f"there are vectors for {others}, not for {kind.name!r}")
+    for name in facts.keys() - set(OF_VECTORS):
+        raise TypeError(f"vectors do not take {name!r}; their facts are {', '.join(OF_VECTORS)}")
     entries = kernels or (list(FAMILIES) if kind.takes_kernel else None)
-    scopes: list[Scope] = []
-    for dtype in [dtypes] if isinstance(dtypes, str) else dtypes:
-        facts = Facts(dtype=dtype, per_column=per_column, weights=weights, masks=masks)
-        scopes += make_plan(kind.own, entries, kind, **facts).scopes
+    plans = [
+        make_plan(kind.exact, entries, kind, **facts | Facts(dtype=dtype))
+        for dtype in ([dtypes] if isinstance(dtypes, str) else dtypes or _EVERY_DTYPE)
+    ]
     return _drawn(
-        Subject(kind, kind.exact),
+        replace(plans[0].subject, precision=Precision()),
         replace(kind.truth, rounds=validation.whole_number(rounds, "rounds")),
-        list(dict.fromkeys(scopes)),
-        validation.whole_number(seed, "seed", least=0),
+        list(dict.fromkeys(scope for plan in plans for scope in plan.scopes)),
+        plans[0].seed,
         validation.whole_number(max_numbers, "max_numbers"),
     )
