@@ -194,6 +194,8 @@ def sequence_law(operation: "Operation[C]", truth: Law[C]) -> Law[C]:
                 answers.append(remembering(call))
             except Fault as fault:
                 _reraise_breakdown(fault, call)
+                if fault.kind == "declined":
+                    raise
                 return  # the truth will show it, or another sequence that ends there
 
         def is_stale(last: float) -> bool:
