@@ -16,6 +16,8 @@ OperationName: TypeAlias = Literal[
     "gp",
     "gradient",
     "svm",
+    "svr",
+    "one_class",
     "perceptron",
     "matvec",
     "nystrom",

@@ -27,11 +27,11 @@ from kmref.runtime.arrays import F64, frozen
 from kmref.runtime.errors import PrecisionError
 
 
-def nu_svm(K: Rows, y: F64, weights: F64, half: float, tolerance: float) -> Point:
+def nu_svm(K: Rows, y: F64, weights: F64, half: float) -> Programme:
     """The dual in a = yα: minimise ½aᵀKa, where a adds up to ±`half` over each class."""
     low, high, n = np.minimum(y * weights, 0), np.maximum(y * weights, 0), len(y)
     start, groups = corner(K, y, weights, half), (y > 0).astype(np.intp)
-    return minimise(Programme(K, np.zeros(n), low, high, start, np.arange(n), groups), tolerance)
+    return Programme(K, np.zeros(n), low, high, start, np.arange(n), groups)
 
 
 def _margin(best: Point) -> float:
@@ -75,7 +75,7 @@ def _half(nu: float, pair: Pair) -> float:
 
 def _fit_pair(nu: float, tolerance: float, pair: Pair) -> SVMFit:
     y, half = pair.y, _half(nu, pair)
-    best = nu_svm(pair.K, y, pair.box, half, tolerance)
+    best = minimise(nu_svm(pair.K, y, pair.box, half), tolerance)
     best = refined(best, tolerance * _margin(best))
     if 1e-300 < (rho := _margin(best)) < math.inf:
         C, low, high = 1 / rho, best.programme.low, best.programme.high

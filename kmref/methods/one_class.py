@@ -29,13 +29,11 @@ from kmref.runtime.arrays import F64, frozen
 _LABELS, _ = two_classes([-1, 1], 2)
 
 
-def one_class(K: Rows, weights: F64, total: float, tolerance: float) -> Point:
+def one_class(K: Rows, weights: F64, total: float) -> Programme:
     """Minimise ½αᵀKα, with each α between 0 and its weight, and Σα = `total`."""
     n, zero = len(weights), np.zeros(len(weights))
     start = corner(K, np.ones(n), weights, total)
-    return minimise(
-        Programme(K, zero, zero, weights, start, np.arange(n), np.zeros(n, int)), tolerance
-    )
+    return Programme(K, zero, zero, weights, start, np.arange(n), np.zeros(n, int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +66,7 @@ def fit_one_class(
     )
     total = nu * math.fsum(box.tolist())
     with np.errstate(all="ignore"):
-        best = one_class(Rows(data.kernel, data.X), box, total, tolerance / 2)
+        best = minimise(one_class(Rows(data.kernel, data.X), box, total), tolerance / 2)
         best = refined(best, tolerance / 16 * _scale(best))
         blur = best.resolution[best.a > 0].max(initial=0)
         past = min(max(tolerance / 16 * _scale(best), 3 * blur), 512 * blur)

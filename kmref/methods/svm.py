@@ -27,12 +27,11 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
 
 
-def svm(K: Rows, y: F64, C: F64, tolerance: float) -> Point:
+def svm(K: Rows, y: F64, C: F64) -> Programme:
     """The dual in a = yα: minimise ½aᵀKa − y·a, with each a between 0 and yC, and Σa = 0."""
     n = len(y)
     low, high = np.minimum(y * C, 0), np.maximum(y * C, 0)
-    dual = Programme(K, -y, low, high, np.zeros(n), rows=np.arange(n), groups=np.zeros(n, int))
-    return minimise(dual, tolerance)
+    return Programme(K, -y, low, high, np.zeros(n), rows=np.arange(n), groups=np.zeros(n, int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +74,7 @@ def fit_svm(
 
 
 def _fit_pair(C: float, tolerance: float, pair: Pair) -> SVMFit:
-    best = svm(pair.K, pair.y, pair.box, tolerance)
+    best = minimise(svm(pair.K, pair.y, pair.box), tolerance)
     if not (sharp := best.is_sharp(tolerance)):
         best = past_rounding(best, tolerance)
     dual = Dual(pair.y, frozen(best.programme.low), frozen(best.programme.high))

@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike
 from kmref.kernels import Kernel
 from kmref.kernels.products import product
 from kmref.linalg.decomposition import minimise
-from kmref.linalg.point import Point
 from kmref.linalg.programme import Programme
 from kmref.linalg.restarts import past_rounding, refined
 from kmref.linalg.rows import Rows
@@ -25,13 +24,13 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
 
 
-def svr(K: Rows, y: F64, C: F64, epsilon: float, tolerance: float) -> Point:
+def svr(K: Rows, y: F64, C: F64, epsilon: float) -> Programme:
     """Each a is split into a part from 0 to C and one from −C to 0, on which |a| is linear."""
     n, zero = len(y), np.zeros(len(y))
     p = np.concatenate([epsilon - y, -epsilon - y])
     low, high = np.concatenate([zero, -C]), np.concatenate([C, zero])
     rows, groups = np.arange(2 * n) % n, np.zeros(2 * n, int)
-    return minimise(Programme(K, p, low, high, np.zeros(2 * n), rows, groups), tolerance)
+    return Programme(K, p, low, high, np.zeros(2 * n), rows, groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +92,7 @@ def _fitted(data: Training, dual: Dual, C: float, tolerance: float) -> SVRFit:
     if not (farthest < math.inf and dual.high.max() / unit >= 1e-300):
         raise ValueError(f"y spreads over {farthest:g}, too far for C = {C:g}; rescale y")
     box, epsilon = np.minimum(dual.high / unit, 1e300), min(dual.epsilon / unit, 4.0)
-    best = svr(Rows(data.kernel, data.X), y / unit, box, epsilon, tolerance)
+    best = minimise(svr(Rows(data.kernel, data.X), y / unit, box, epsilon), tolerance)
     best = refined(best, tolerance * typical / unit)  # an outlier must not loosen the rest
     if not best.is_sharp(tolerance):
         best = past_rounding(best, tolerance, epsilon)

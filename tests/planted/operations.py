@@ -13,8 +13,8 @@ def own(operation):
 def altered(operation, change, output=None):
     """kmref's own answer, changed as a whole or in one output."""
 
-    def faulty(*arguments):
-        found = own(operation)(*arguments)
+    def faulty(*arguments, **named):
+        found = own(operation)(*arguments, **named)
         return found | {output: change(found[output])} if output else change(found)
 
     return faulty
@@ -82,6 +82,8 @@ STAND_INS = {
     "pca.orthogonality": altered("pca", lambda E: E + 1e-11 * E[:, ::-1], "scores"),
     "pca.transform": altered("pca", lambda T: T + 1e-11, "test_scores"),
     "svm.optimal": altered("svm", lambda bias: bias + 1e-8, "bias"),
+    "svr.optimal": altered("svr", lambda bias: bias + 1e-8, "bias"),
+    "one_class.optimal": altered("one_class", lambda bias: bias * (1 + 1e-8), "bias"),
     "perceptron.rule": altered("perceptron", lambda scores: scores * (1 + 1e-12), "decision"),
     "perceptron.mistake_bound": altered("perceptron", lambda mistakes: mistakes + 1, "mistakes"),
     "matvec.value": altered("matvec", lambda product: product * (1 + 1e-13)),

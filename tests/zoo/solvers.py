@@ -68,3 +68,23 @@ def sklearn_kernel(k):
         case "Scaled":
             return sk.ConstantKernel(k.scale) * sklearn_kernel(k.kernel)
     return sklearn_kernel(k.left) + sklearn_kernel(k.right)
+
+
+def smo(K, targets, low, high, tol, start=0, steps=10**6, second_order=True):
+    """The a in the box that maximises targets·a − ½aᵀKa, and the bias, in the arithmetic of K."""
+    low, high, a = (each.astype(K.dtype) for each in (low, high, 0 * low + start))
+    r, diagonal = targets.astype(K.dtype) - K @ a, K.diagonal()
+    for _ in range(steps):
+        up, down = np.where(a < high, r, -np.inf), np.where(a > low, r, np.inf)
+        i, j = up.argmax(), down.argmin()
+        bias = (up[i] + down[j]) / 2 if up[i] > -np.inf else down[j]
+        if not up[i] - down[j] > tol:
+            break
+        curvature = np.maximum(diagonal[i] + diagonal - 2 * K[i], 1e-12)
+        if second_order:
+            j = ((r[i] - down) / np.sqrt(curvature)).argmax()
+        rise, fall = high[i] - a[i], a[j] - low[j]
+        t = min((r[i] - r[j]) / curvature[j], rise, fall)
+        a[i], a[j] = high[i] if t == rise else a[i] + t, low[j] if t == fall else a[j] - t
+        r -= t * (K[i] - K[j])
+    return a, bias

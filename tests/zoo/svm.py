@@ -4,31 +4,16 @@ import numpy as np
 from scipy import optimize
 from sklearn.svm import SVC
 
-from tests.zoo import Collection
+from tests.zoo import Collection, solvers
 from tests.zoo.solvers import expanded_rbf, gram
 
 SPECIMENS = zoo = Collection(operation="svm")
 SMALL = {"max_rows": 40}
 
 
-def smo(K, y, C, tol, steps=10**7, second_order=True):
-    """coef and bias. The arithmetic is that of K, and C may be one for each row."""
-    low, high = np.minimum(C * y, 0).astype(K.dtype), np.maximum(C * y, 0).astype(K.dtype)
-    a, r, diagonal = np.zeros_like(low), y.astype(K.dtype), K.diagonal()
-    for _ in range(steps):
-        up, down = np.where(a < high, r, -np.inf), np.where(a > low, r, np.inf)
-        i, j = up.argmax(), down.argmin()
-        bias = (up[i] + down[j]) / 2
-        if not up[i] - down[j] > tol:
-            break
-        curvature = np.maximum(diagonal[i] + diagonal - 2 * K[i], 1e-12)
-        if second_order:
-            j = ((r[i] - down) / np.sqrt(curvature)).argmax()
-        rise, fall = high[i] - a[i], a[j] - low[j]
-        t = min((r[i] - r[j]) / curvature[j], rise, fall)
-        a[i], a[j] = high[i] if t == rise else a[i] + t, low[j] if t == fall else a[j] - t
-        r -= t * (K[i] - K[j])
-    return a, bias
+def smo(K, y, C, tol, **options):
+    """coef and bias. C may be one for each row."""
+    return solvers.smo(K, y, np.minimum(C * y, 0), np.maximum(C * y, 0), tol, **options)
 
 
 def answer(k, X, Z, coef, bias):

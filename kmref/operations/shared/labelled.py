@@ -84,14 +84,19 @@ draw_overlapping = partial(draw_labelled, kinds=["overlapping"])
 TWO_ROWS = Regime("two_rows", draw_labelled, shape=(2, 3))
 PAST_64_ROWS = Regime("past_64_rows", draw_labelled, shape=(67, 5))
 PAST_1024_ROWS = Regime("past_1024_rows", draw_overlapping, shape=(1031, 5))
-SMALL = (
-    *by_geometry(draw_labelled),
-    *(Regime(kind, partial(draw_labelled, kinds=[kind])) for kind in _LABELLINGS),
+_SHAPES = (
     TWO_ROWS,
     Regime("one_test_row", draw_labelled, shape=(7, 1)),
     Regime("square", draw_labelled, shape=(8, 8)),
     PAST_64_ROWS,
 )
+SMALL = (
+    *by_geometry(draw_labelled),
+    *(Regime(kind, partial(draw_labelled, kinds=[kind])) for kind in _LABELLINGS),
+    *_SHAPES,
+)
+# For the machines that need no two labels.
+UNLABELLED = (*by_geometry(draw_labelled), Regime("one_row", draw_labelled, shape=(1, 3)), *_SHAPES)
 LARGE = (
     Regime("past_256_rows", draw_overlapping, shape=(263, 5)),
     PAST_1024_ROWS,

@@ -10,7 +10,7 @@ from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import KernelCenterer
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, OneClassSVM
 
 from kmref import kernels
 from kmref.arithmetic import F64
@@ -125,12 +125,51 @@ def pca(k: Kernel, X: F64, Z: F64, components: int) -> dict[str, Any]:
 
 
 @guarded
-def svm(k: Kernel, X: F64, y: F64, Z: F64, C: float, tol: float) -> dict[str, Any]:
+def svm(
+    k: Kernel, X: F64, y: F64, Z: F64, C: float, tol: float, weights: F64 | None = None
+) -> dict[str, Any]:
+    model = _libsvm(SVC(C=C, tol=tol, random_state=0), k, X, y, weights)
+    return _dual(model, X) | {"decision": model.decision_function(Z)}
+
+
+@guarded
+def svm_precomputed(
+    k: Kernel, X: F64, y: F64, Z: F64, C: float, tol: float, weights: F64 | None = None
+) -> dict[str, Any]:
+    model = SVC(C=C, tol=tol, kernel="precomputed", random_state=0).fit(k(X), y, weights)
+    return {"bias": model.intercept_, "decision": model.decision_function(k(Z, X))}
+
+
+@guarded
+def svr(
+    k: Kernel,
+    X: F64,
+    y: F64,
+    Z: F64,
+    C: float,
+    epsilon: float,
+    tol: float,
+    weights: F64 | None = None,
+) -> dict[str, Any]:
+    model = _libsvm(SVR(C=C, epsilon=epsilon, tol=tol), k, X, y, weights)
+    return _dual(model, X) | {"prediction": model.predict(Z)}
+
+
+@guarded
+def one_class(k: Kernel, X: F64, Z: F64, nu: float, tol: float) -> dict[str, Any]:
+    model = _libsvm(OneClassSVM(nu=nu, tol=tol), k, X)
+    return _dual(model, X) | {"decision": model.decision_function(Z)}
+
+
+def _libsvm(model: Any, k: Kernel, X: F64, y: F64 | None = None, weights: F64 | None = None) -> Any:
     name, parameters = named(k)
-    model = SVC(C=C, tol=tol, kernel=name, random_state=0, **parameters).fit(X, y)
-    coef = np.zeros(len(y))
+    return model.set_params(kernel=name, **parameters).fit(X, y, sample_weight=weights)
+
+
+def _dual(model: Any, X: F64) -> dict[str, Any]:
+    coef = np.zeros(len(X))
     coef[model.support_] = model.dual_coef_[0]
-    return {"coef": coef, "bias": model.intercept_, "decision": model.decision_function(Z)}
+    return {"coef": coef, "bias": model.intercept_}
 
 
 @guarded
@@ -192,7 +231,17 @@ ADAPTERS = [
     Adapter("GaussianProcessRegressor", "gp", gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"]),
     Adapter("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
     # libsvm caches the kernel matrix in float32.
-    Adapter("SVC", "svm", svm, ("rbf", *_DOTS), shown=["rbf"], internal_dtype="float32"),
+    *(
+        Adapter(*row, ("rbf", *_DOTS), shown=["rbf"], internal_dtype="float32", weights=weights)
+        for *row, weights in [
+            ("SVC", "svm", svm, False),
+            ("SVC", "svm", svm, True),
+            ("SVC, precomputed", "svm", svm_precomputed, True),
+            ("SVR", "svr", svr, False),
+            ("SVR", "svr", svr, True),
+            ("OneClassSVM", "one_class", one_class, False),
+        ]
+    ),
     Adapter("Nystroem", "nystrom", nystrom, _NAMED, shown=["rbf", "laplacian", "linear"]),
     Adapter("RBFSampler", "fourier", fourier, ["rbf"]),
 ]

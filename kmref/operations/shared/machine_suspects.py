@@ -1,0 +1,124 @@
+"""The suspects that the support vector machines share."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic
+
+import numpy as np
+
+from kmref.arithmetic import F64
+from kmref.checking.judging import Verdict
+from kmref.checking.suspects.evidence import DECLARE, Evidence, Outputs, changing
+from kmref.checking.suspects.kernels import kernel_suspects
+from kmref.operations.shared.machine_cases import MANY_STEPS, M
+
+
+def reading(name: str, read: Callable[[float, int], float]) -> Callable[[Any], Any]:
+    """The case with one number changed, as a function of itself and of the number of rows."""
+    return lambda case: case.changed(**{name: read(case[name], case.sizes["n"])})
+
+
+C_READINGS = {
+    "C is divided by n, as in the form for the mean loss": reading("C", lambda C, n: C / n),
+    "C is multiplied by n": reading("C", lambda C, n: C * n),
+    "C is doubled": reading("C", lambda C, n: 2 * C),
+    "C is halved, as if the objective had ‖w‖² without the ½": reading("C", lambda C, n: C / 2),
+    "1/C is used, as if C were a ridge": reading("C", lambda C, n: 1 / C),
+    "C is ignored and taken as 1": reading("C", lambda C, n: 1.0),
+}
+_WEIGHT_READINGS: dict[str, Callable[[F64], F64]] = {
+    "the weights are ignored": np.ones_like,
+    "the weights are scaled to a mean of 1": lambda w: w / w.mean(),
+    "the weights are scaled to a sum of 1": lambda w: w / w.sum(),
+    "the square roots of the weights are used": np.sqrt,
+    "the weights are squared": np.square,
+    "a weight of 0 is taken as 1": lambda w: np.where(w == 0, 1, w),
+}
+
+
+def _reweighted(read: Callable[[F64], F64], case: M) -> M:
+    return case.changed(**{name: read(weights) for name, weights in case.named.items()})
+
+
+def _renumbered(in_f: bool, case: M, outputs: Outputs) -> Outputs:
+    """Undo a `coef` that is numbered among the rows of some weight, and may be used so in f."""
+    problem = case.problem
+    kept, spread, packed = problem.box > 0, *np.zeros((2, len(problem.box)))
+    packed[: kept.sum()] = problem.optimum()[kept] if "coef" not in outputs else 0
+    spread[kept] = (packed := outputs.get("coef", packed))[: kept.sum()]
+    fixed = {"coef": spread}
+    if in_f and (name := problem.output) in outputs:
+        fixed[name] = outputs[name] + problem.kernel(problem.Z, problem.X) @ (spread - packed)
+    return {name: fixed.get(name, value) for name, value in outputs.items()}
+
+
+@dataclass(frozen=True)
+class Theories(Generic[M]):
+    """The suspects of a machine whose values on Z are called `output`, with some of its own."""
+
+    output: str
+    readings: Mapping[str, Callable[[M], M]]
+    undoings: Mapping[str, Callable[[M, Outputs], Outputs]] = field(default_factory=dict)
+    equality: str = "Σ coef = 0"
+
+    def _of_the_bias(self) -> dict[str, Callable[[M, Outputs], Outputs]]:
+        name = self.output
+
+        def plus(times: int) -> Callable[[M, Outputs], Outputs]:
+            return changing(name, lambda _, outputs: outputs[name] + times * outputs["bias"])
+
+        flipped: Callable[[M, Outputs], Outputs] = changing("bias", lambda _, o: -o["bias"])
+        return {
+            "the sign of the bias: it is added, where libsvm's rho is subtracted": flipped,
+            f"the sign of the bias, in {name} too": lambda c, o: flipped(c, plus(-2)(c, o)),
+            f"{name} subtracts the bias": plus(2),
+            f"{name} leaves out the bias": plus(1),
+            "the sign of coef": changing("coef", lambda _, o: -o["coef"]),
+        }
+
+    def __call__(self, evidence: Evidence[M]) -> Iterator[str]:
+        failure = evidence.failure
+        if failure.comparison is None:
+            return
+        if failure.case.regime == MANY_STEPS.name:  # a slip of convention would have shown sooner
+            if failure.comparison.label.startswith("where"):
+                yield "it is not optimal on a problem that takes many steps; look for a cap on them"
+            return
+        undoings = self._of_the_bias() | dict(self.undoings)
+        yield from (cause for cause, undo in undoings.items() if evidence.explained_by(undo=undo))
+        yield from (cause for cause, read in self.readings.items() if evidence.explained_by(read))
+        if failure.case.named:
+            yield from _of_the_weights(evidence)
+        if not failure.case.problem.total and _sums_are_free(evidence):
+            yield f"{self.equality} is not enforced, as if there were no bias or it were penalised"
+        yield from kernel_suspects(evidence)
+        if failure.verdict is Verdict.WRONG:
+            yield from _of_the_precision(evidence)
+
+
+def _of_the_weights(evidence: Evidence[M]) -> Iterator[str]:
+    for cause, read in _WEIGHT_READINGS.items():
+        if evidence.explained_by(partial(_reweighted, read)):
+            yield cause
+    if any(evidence.explained_by(undo=partial(_renumbered, in_f)) for in_f in (False, True)):
+        yield "the rows of weight 0 are dropped, and the rest are taken by their new numbers"
+
+
+def _sums_are_free(evidence: Evidence[M]) -> bool:
+    coefs = [outputs.get("coef") for _, outputs in evidence.answers[:3]]
+    return all(a is not None and abs(a.sum()) > 1e-3 * abs(a).max() for a in coefs)
+
+
+def _of_the_precision(evidence: Evidence[M]) -> Iterator[str]:
+    # Where every α is at a bound, rounding K changes nothing, so float32 shows on too few cases
+    # for the general suspects.
+    if evidence.explained_by_format("float32"):
+        yield f"the errors are no larger than with float32 inside, as in libsvm; {DECLARE}"
+
+    def stops_near(power: int) -> bool:
+        return evidence.explained_by(reading("tol", lambda tol, n: max(tol, 10.0**-power)))
+
+    # An error under 1e-5 is more likely float32's.
+    if (power := next(filter(stops_near, (5, 4, 3)), 5)) < 5:
+        yield f"it stops near 1e-{power} whatever tol is; if that is meant, declare a tolerance"
