@@ -1,5 +1,7 @@
 """Known libraries: the adapters convert faithfully, and leave no trace."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -54,9 +56,11 @@ def test_every_adapter_converts_every_kernel_that_it_takes(library):
             continue
         d = adapter.dims or (1 if (library.name, adapter.name) == on_a_line else 4)
         subject = Subject(operation, adapter.function, precision=Precision(adapter.dtype))
+        model = {k: v for k, v in adapter.declared.items() if k in ("trend", "standardizes")}
+        own = Subject.own(operation, partial(operation.own, **model))
         for kernel in kernels_of(adapter, d):
             case = small_case(operation, kernel, d)
-            got, true = subject(case), Subject.own(operation)(case)
+            got, true = subject(case), own(case)
             for name, value in got.items():
                 wanted, slack = true[name], 1e-5 if adapter.dtype == "float32" else 1e-12
                 if name == "Phi":
@@ -64,7 +68,7 @@ def test_every_adapter_converts_every_kernel_that_it_takes(library):
                 elif "scores" in name:
                     value, wanted = abs(value), abs(wanted)
                 elif adapter.operation == "svm" or (
-                    name == "gradient" and adapter.name == "Matern"
+                    name == "gradient" and adapter.name in ("Matern", "GaussianProcessRegressor")
                 ):
                     slack = 1e-4  # a float32 cache; finite differences
                 elif adapter.name == "GaussianProcess" and "variance" in name:

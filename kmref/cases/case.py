@@ -54,7 +54,7 @@ class Case:
     @classmethod
     def read(cls, arguments: Mapping[str, object]) -> Self:
         """The case with these arguments. A ValueError names any that is not as declared."""
-        kinds = cls.declared()
+        kinds = cls._record_for(arguments).declared()
         if unknown := arguments.keys() - kinds.keys():
             raise ValueError(f"there is no argument {min(unknown)!r:.40}; use {', '.join(kinds)}")
         for name, kind in kinds.items():
@@ -62,9 +62,28 @@ class Case:
             if name not in arguments and not optional and name not in cls.keywords():
                 raise ValueError(f"the argument {name} is missing")
         values: dict[str, Any] = {k: kinds[k].read(value, k) for k, value in arguments.items()}
-        case = cls(**values)
+        case = cls.of(values)
         case._require_one_length_per_axis()
         return case
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """The case with these arguments, taken on trust."""
+        return cls._record_for(arguments)(**arguments)
+
+    @classmethod
+    def _record_for(cls, arguments: Mapping[str, object]) -> type[Self]:
+        """A subclass with the same inputs may give an array more axes, as for several targets."""
+        ranks = {k: value.ndim for k, value in arguments.items() if isinstance(value, np.ndarray)}
+        for record in (cls, *cls.__subclasses__()):
+            same = record.declared().keys() == cls.declared().keys() >= ranks.keys()
+            if same and all(len(record.axes(k)) in (0, rank) for k, rank in ranks.items()):
+                return record
+        return cls
+
+    def output_axes(self, name: str, axes: str, shape: tuple[int, ...]) -> str:
+        """Those of an output that came back in this shape. Such a subclass may add to them."""
+        return axes
 
     def _require_one_length_per_axis(self) -> None:
         first: dict[str, tuple[str, int]] = {}

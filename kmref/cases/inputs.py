@@ -96,15 +96,16 @@ class Mask(Keyword):
 
 @dataclass(frozen=True)
 class Positive(Input):
-    """A number above 0, or from 0 if `zero`."""
+    """A number above 0, or from 0 if `zero`. With `zero_in_range`, only a range can ask for 0."""
 
     _: KW_ONLY
     zero: bool = False
+    zero_in_range: bool = False
 
     def read(self, value: object, name: str) -> float:
         if isinstance(value, bool) or not isinstance(value, int | float):
             raise ValueError(f"{name} must be a number, not {value!r:.40}")
-        return validation.number(value, name, zero=self.zero)
+        return validation.number(value, name, zero=self.zero or self.zero_in_range)
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ class Scope:
     positive: bool = False
     weights: bool = False
     masks: bool = False
+    targets: bool = False
+    trend: str | None = None
     ranges: Ranges = field(default_factory=Ranges)
     valid: Callable[[Any], bool] = field(default=lambda case: True, compare=False)
 
@@ -204,7 +206,7 @@ OWN_SCOPE = Scope(extremes=True, weights=True, masks=True)
 def possible_values(kind: Input) -> Interval | None:
     """Those of an input that is one number."""
     if isinstance(kind, Positive):
-        return Interval(0.0 if kind.zero else 1e-300, 1e300)
+        return Interval(0.0 if kind.zero or kind.zero_in_range else 1e-300, 1e300)
     return Interval(1, 2**31) if isinstance(kind, Count) else None
 
 

@@ -74,6 +74,8 @@ def read_fact(name: str, value: Any) -> Any:
         if value not in (False, True):
             raise TypeError(f"{name} must be True or False, not {value!r:.40}")
         return bool(value)
+    if fact.choices and not (value is None or (isinstance(value, str) and value in fact.choices)):
+        raise ValueError(f"{name} must be one of {', '.join(fact.choices)}, not {value!r:.40}")
     if fact.kind is str and fact.many:
         return tuple(dict.fromkeys(_words(() if value is None else value, name)))
     if fact.kind is str or (value is None and fact.default is None):
@@ -166,6 +168,11 @@ def declared(subject: Subject) -> dict[str, object]:
     facts = {k: value for k, value in subject.facts.items() if value and value != FACTS[k].default}
     ranges = {name: interval.ends() for name, interval in subject.limits.ranges.items()}
     return facts | {"ranges": ranges} if ranges else facts
+
+
+def model(subject: Subject) -> list[str]:
+    """The facts that choose another true answer, for a report's first line."""
+    return [f"{k}={value}" for k, value in subject.facts.items() if value and FACTS[k].choices]
 
 
 def promises(jitter: float, accuracy: float) -> list[str]:

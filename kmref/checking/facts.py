@@ -35,6 +35,7 @@ class Fact:
     many: bool = False
     below: float = math.inf
     special: bool = False
+    choices: tuple[str, ...] = ()
 
 
 class Facts(TypedDict, total=False):
@@ -61,6 +62,25 @@ class Facts(TypedDict, total=False):
         Fact("What it supports of a parameter or argument: nu=0.2:20 or C=1:.", str, many=True),
     ]
     jitter: Annotated[float, Fact("It adds this to the diagonal.", float, 0.0, special=True)]
+    trend: Annotated[
+        Literal["constant", "linear", "quadratic"] | None,
+        Fact(
+            "It estimates this trend: constant, linear or quadratic.",
+            str,
+            special=True,
+            choices=("constant", "linear", "quadratic"),
+        ),
+    ]
+    standardizes: Annotated[
+        Literal["population", "sample"] | None,
+        Fact(
+            "It takes y to mean 0 and this variance 1: population (over n) or sample (n - 1).",
+            str,
+            special=True,
+            choices=("population", "sample"),
+        ),
+    ]
+    targets: Annotated[bool, Fact("It takes several columns of y.", bool, False, special=True)]
     accuracy: Annotated[
         float, Fact("It approximates, to this share of each output's scale.", float, 0.0, below=1)
     ]
@@ -76,8 +96,8 @@ class Facts(TypedDict, total=False):
 FACTS: dict[str, Fact] = {k: hint.__metadata__[0] for k, hint in Facts.__annotations__.items()}
 # Those that a file of vectors can follow: its true values are always those of the exact formula.
 OF_VECTORS = (
-    "per_column", "dims", "max_rows", "positive", "ranges", "weights", "masks", "accuracy",
-    "outputs", "seed",
+    "per_column", "dims", "max_rows", "positive", "ranges", "weights", "masks", "trend",
+    "standardizes", "targets", "accuracy", "outputs", "seed",
 )  # fmt: skip
 
 

@@ -15,6 +15,7 @@ OperationName: TypeAlias = Literal[
     "ridge",
     "gp",
     "gradient",
+    "likelihood_gradient",
     "svm",
     "svr",
     "one_class",

@@ -168,8 +168,7 @@ class Subject:
         if self.memory:
             self.memory.results.append(result)
             self.memory.answers.append(self._outputs(result))
-        sizes = case.sizes
-        return {k: self._shaped(k, v, sizes) for k, v in self._outputs(result).items()}
+        return {k: self._shaped(k, v, case) for k, v in self._outputs(result).items()}
 
     def _handed_over(self, case: Case) -> dict[str, Any]:
         """An argument that was left out is its default's own buffer, if it must be passed."""
@@ -247,8 +246,8 @@ class Subject:
         is_vector = axes != "*" and len(axes.split()) == 1
         return array.ravel() if is_vector and is_always_2d(value) and 1 in array.shape else array
 
-    def _shaped(self, name: str, value: F64, sizes: dict[str, int]) -> F64:
-        axes = self.operation.outputs[name]
+    def _shaped(self, name: str, value: F64, case: Case) -> F64:
+        axes, sizes = case.output_axes(name, self.operation.outputs[name], value.shape), case.sizes
         if axes == "" and value.size == 1:
             value = value.reshape(())
         if value.shape != (wanted := wanted_shape(axes, sizes, value.shape)):

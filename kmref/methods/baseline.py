@@ -100,4 +100,4 @@ def _merit(data: Training, noise: F64 | float) -> F64 | None:
         level = np.abs(tiles.matrix(data.kernel, data.X[:1], data.X)).max()
     except PrecisionError:  # the values overflow float64, which is no obstacle to balls
         return None
-    return np.fmax(np.sqrt((level + np.min(noise)) / (level + noise)), 1e-6)
+    return np.asarray(np.fmax(np.sqrt((level + np.min(noise)) / (level + noise)), 1e-6))

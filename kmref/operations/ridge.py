@@ -1,29 +1,28 @@
 """Kernel ridge regression."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Annotated, Self
-
-import numpy as np
 
 from kmref import exact
 from kmref.arithmetic import F64
+from kmref.cases.keywords import keyword_regimes, with_keyword
 from kmref.kernels import Kernel
-from kmref.laws import Comparison, Operation, Positive, Subject, law
-from kmref.laws.comparison import THRESHOLD
+from kmref.laws import Operation, Positive, Regime, Targets, Weights
 from kmref.laws.leeway import target_scale
-from kmref.methods.ridge import fit_ridge
+from kmref.methods.ridge import RidgeFit, fit_ridge
 from kmref.operations.shared import regression_cases as systems
-from kmref.operations.shared.regression_bounds import Yardstick, difficulty
 from kmref.operations.shared.regression_cases import RegressionCase, System, has_targets
+from kmref.operations.shared.regression_laws import difficulty, value_law
 from kmref.operations.shared.regression_suspects import Misreading, regression_suspects
-from kmref.runtime.arrays import length
 
 
 @dataclass(frozen=True)
 class RidgeCase(RegressionCase):
     ridge: Annotated[float, Positive(zero=True)]
+    weights: Annotated[F64 | None, Weights("n")] = field(default=None, kw_only=True)
 
     @property
     def shift(self) -> float:
@@ -33,45 +32,25 @@ class RidgeCase(RegressionCase):
         return replace(self, ridge=shift)
 
 
+@dataclass(frozen=True)
+class RidgeColumnsCase(RidgeCase):
+    y: Annotated[F64, Targets("n t")]
+
+
+def _weighted(system: System, pattern: str) -> Regime[RidgeCase]:
+    return with_keyword(system.regime(RidgeCase), "weights", Weights("n"), pattern)
+
+
 _NO_RIDGE = System("no_ridge", rows=(1, 4), dims=5, conditions=(100,), spread=2, unshifted=True)
 SMALL = [system.regime(RidgeCase) for system in (*systems.SMALL, _NO_RIDGE)]
 LARGE = [system.regime(RidgeCase) for system in systems.large("thousands_of_test_points", 5003)]
+SMALL += keyword_regimes(SMALL[0], RidgeCase)
+SMALL += [_weighted(system, "uneven") for system in (systems.INTERPOLATION, systems.SOME_DOZENS)]
+SMALL += [_weighted(systems.ILL_CONDITIONED, "whole")]
+LARGE += [_weighted(systems.MANY_BLOCKS, "some_zero")]
 
-
-def _residual(stick: Yardstick, coef: F64) -> Comparison:
-    """This stays sharp however ill-conditioned the system is."""
-    true = stick.true
-    # A solver that drops numerically zero eigenvalues is sound, and its â is the smaller.
-    size = np.maximum(np.abs(coef), np.abs(true.coef))
-    return Comparison(
-        "coef",
-        got=length(true.A @ coef - true.y),
-        true=0.0,
-        bound=stick.sound.residual(size),
-        unstable=lambda: stick.unstable.residual(size),
-        label="residual",
-        scale=length(true.y),
-    )
-
-
-@law(
-    "ridge.value",
-    "(K + λI)·coef = y, and prediction = k(Z, X)·coef",
-    SMALL,
-    large=LARGE,
-    rounds=4,
-    examples=60,
-)
-def value(subject: Subject, case: RidgeCase) -> Iterator[Comparison]:
-    outputs, stick = subject(case), Yardstick.of(subject, case)
-    for name, got in outputs.items():
-        yield (found := stick.against_truth(name, got))
-        # A coefficient that is plainly wrong reads better than its residual.
-        if name == "coef" and (
-            found.holds() or found.ratio(stick.unstable[name]).max() <= THRESHOLD
-        ):
-            yield _residual(stick, got)
-
+_STATEMENT = "(K + λI)·coef = y and prediction = k(Z, X)·coef, with any trend and weights"
+value = value_law("ridge.value", _STATEMENT, SMALL, LARGE)
 
 _MISREADINGS: dict[str, Misreading] = {
     "λ is scaled by n: it solves K + nλI, the form for the mean loss": lambda v, n: v * n,
@@ -86,13 +65,16 @@ _MISREADINGS: dict[str, Misreading] = {
 }
 
 
-def _own(kernel: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, F64]:
-    fit = fit_ridge(kernel, X, y, ridge=ridge)
-    return {"coef": fit.coef, "prediction": fit.predict(Z)}
-
-
-def _exact(kernel: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, F64]:
-    fit = exact.fit_ridge(kernel, X, y, ridge=ridge)
+def _outputs(
+    fit_with: Callable[..., RidgeFit],
+    kernel: Kernel,
+    X: F64,
+    y: F64,
+    Z: F64,
+    ridge: float,
+    **named: object,
+) -> dict[str, F64]:
+    fit = fit_with(kernel, X, y, ridge=ridge, **named)
     return {"coef": fit.coef, "prediction": fit.predict(Z)}
 
 
@@ -100,13 +82,13 @@ RIDGE = Operation(
     "ridge",
     RidgeCase,
     {"coef": "n", "prediction": "m"},
-    own=_own,
-    exact=_exact,
+    own=partial(_outputs, fit_ridge),
+    exact=partial(_outputs, exact.fit_ridge),
     truth=value,
     suspects=lambda evidence: regression_suspects(evidence, _MISREADINGS, "ridge", "prediction"),
     valid=has_targets,
     difficulty=difficulty,
-    facts=("jitter",),
+    facts=("jitter", "trend", "targets"),
     scales={"prediction": target_scale},
     rowwise="m",
     unordered="n",

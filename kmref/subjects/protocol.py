@@ -48,17 +48,19 @@ def request(
     number: int, operation: Operation[Any], dtype: str, arguments: Mapping[str, Any]
 ) -> bytes:
     """The line that asks for one call."""
-    axes = " ".join([*operation.arguments.values(), *operation.outputs.values()]).split()
-    sizes = {k: length for k, length in operation.inputs(**arguments).sizes.items() if k in axes}
+    case, axes = operation.inputs.of(arguments), " ".join(operation.outputs.values()).split()
+    axes += [axis for name in operation.arguments for axis in case.axes(name)]
+    sizes = {k: length for k, length in case.sizes.items() if k in axes}
     head = {"id": number, "operation": operation.name, "dtype": dtype, "sizes": sizes}
     return dumps(head | {"arguments": dict(arguments)}).encode() + b"\n"
 
 
 def longest_answer(operation: Operation[Any], arguments: Mapping[str, Any]) -> int:
     """More bytes than any answer to this call needs."""
-    sizes = operation.inputs(**arguments).sizes
+    sizes = (case := operation.inputs.of(arguments)).sizes
     free = max([*sizes.values(), 1])  # it may be a seed, hence the cap
-    shapes = (axes.replace("*", "* *").split() for axes in operation.outputs.values())
+    longest = (case.output_axes(k, axes, (0,) * 9) for k, axes in operation.outputs.items())
+    shapes = (axes.replace("*", "* *").split() for axes in longest)
     numbers = sum(math.prod(sizes.get(axis, free) for axis in shape) for shape in shapes)
     return min(_SPARE_BYTES + _BYTES_PER_NUMBER * numbers, _MOST_BYTES)
 

@@ -72,9 +72,10 @@ STAND_INS = {
     "center.zero_sums": altered("center", lambda K: K + 1e-12 * np.eye(len(K)), "train"),
     "center.idempotence": altered("center", lambda K: K * (1 + 1e-12), "train"),
     "center.features": altered("center", lambda M: M - M.mean(axis=0), "test"),
-    "ridge.value": lambda kernel, X, y, Z, ridge: own("ridge")(
-        kernel, X, y, Z, ridge * (1 + 1e-11)
+    "ridge.value": lambda kernel, X, y, Z, ridge, **named: own("ridge")(
+        kernel, X, y, Z, ridge * (1 + 1e-11), **named
     ),
+    "likelihood_gradient.value": altered("likelihood_gradient", lambda g: g * (1 + 1e-11)),
     "gp.value": gp("log_marginal_likelihood", lambda value: value * (1 + 1e-11)),
     "gp.variance_range": gp("variance", lambda v: v * (1 + 1e-10)),
     "gp.covariance_psd": gp("covariance", thin_diagonal(1e-7)),

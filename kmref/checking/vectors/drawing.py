@@ -2,8 +2,9 @@
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack, get_args
 
 import numpy as np
@@ -14,7 +15,7 @@ from kmref.cases.families import FAMILIES, family_name
 from kmref.cases.precision import Precision
 from kmref.cases.regimes import Regime, fits
 from kmref.cases.scope import Scope
-from kmref.checking.facts import OF_VECTORS, DType, DTypeName, Facts
+from kmref.checking.facts import FACTS, OF_VECTORS, DType, DTypeName, Facts
 from kmref.checking.judging import judge
 from kmref.checking.plan import Kernels, make_plan
 from kmref.checking.vectors.vector import Expected, Vector
@@ -75,6 +76,11 @@ def _expected(
     return {k: Expected(truth[k], allowed[k], unstable[k]) for k in truth if allowed[k]}
 
 
+def _model(facts: Mapping[str, object]) -> dict[str, str]:
+    """The facts that choose another true answer. The operation's `exact` takes them by name."""
+    return {name: str(value) for name, value in facts.items() if value and FACTS[name].choices}
+
+
 def _numbers(operation: Operation[C], case: C) -> int:
     sizes, shapes = case.sizes, (*operation.arguments.values(), *operation.outputs.values())
     named = sum(int(array.size) for array in case.named.values())
@@ -121,9 +127,11 @@ def _vector(exact: Subject, scope: Scope, case: C, regime: Regime[C], draw: str)
         return None
     family = family_name(entry) if isinstance(entry, type) else str(entry)
     family += ":per_column" if scope.per_column and scope.kernels and scope.draws_kernels else ""
+    model = _model(exact.facts)
+    family += "".join(f":{value}" for value in model.values()) + ":targets" * scope.targets
     targets = regime.targets or f"a fault that shows only with {regime.name.replace('_', ' ')}"
     name = f"{operation}/{family}/{dtype}/{regime.name}/{draw}"
-    return Vector(name, operation, family, targets, case, outputs)
+    return Vector(name, operation, family, targets, case, outputs, model)
 
 
 def _drawn(
@@ -160,7 +168,7 @@ def draw_vectors(
         raise TypeError(f"vectors do not take {name!r}; their facts are {', '.join(OF_VECTORS)}")
     entries = kernels or (list(FAMILIES) if kind.takes_kernel else None)
     plans = [
-        make_plan(kind.exact, entries, kind, **facts | Facts(dtype=dtype))
+        make_plan(partial(kind.exact, **_model(facts)), entries, kind, **facts | Facts(dtype=dtype))
         for dtype in ([dtypes] if isinstance(dtypes, str) else dtypes or _EVERY_DTYPE)
     ]
     return _drawn(

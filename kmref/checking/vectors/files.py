@@ -36,6 +36,7 @@ def _encoded(vector: Vector) -> dict[str, Any]:
         "family": vector.family,
         "regime": vector.case.regime,
         "targets": vector.targets,
+        **({"facts": dict(vector.facts)} if vector.facts else {}),
         "arguments": vector.case.arguments,
         "outputs": {name: vars(expected) for name, expected in vector.outputs.items()},
     }
@@ -75,7 +76,8 @@ def _expected(output: Any) -> Expected:
 def _require_shape(name: str, true: F64, operation: Operation[Any], case: Case) -> None:
     if name not in operation.outputs:
         raise ValueError(f"{operation.name} has no output {name!r:.40}")
-    if true.shape != (wanted := wanted_shape(operation.outputs[name], case.sizes, true.shape)):
+    axes = case.output_axes(name, operation.outputs[name], true.shape)
+    if true.shape != (wanted := wanted_shape(axes, case.sizes, true.shape)):
         raise ValueError(f"{name} has the shape {true.shape}, not {wanted}")
 
 
@@ -88,7 +90,8 @@ def _decoded(value: Any, own: Operation[Any] | None) -> Vector:
     outputs = {key: _expected(output) for key, output in member(value, "outputs", dict).items()}
     for key, expected in outputs.items():
         _require_shape(key, expected.true, operation, case)
-    return Vector(name, kind, family, targets, case, outputs)
+    facts = member(value, "facts", dict) if "facts" in value else {}
+    return Vector(name, kind, family, targets, case, outputs, facts)
 
 
 def load_vectors(

@@ -1,7 +1,7 @@
 """One test vector, and the comparison that a consumer makes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
@@ -39,7 +39,10 @@ class Expected:
 
 @dataclass(frozen=True, eq=False)
 class Vector:
-    """A call and its expected outputs. `targets` is the fault that the case is there to find."""
+    """A call and its expected outputs. `targets` is the fault that the case is there to find.
+
+    `facts` are those that the outputs depend on, such as a trend.
+    """
 
     id: str
     operation: str
@@ -47,6 +50,7 @@ class Vector:
     targets: str
     case: Case
     outputs: Mapping[str, Expected]
+    facts: Mapping[str, str] = field(default_factory=dict)
 
     def verdict(self, got: Any, dtype: DType = "float64") -> VerdictWord:
         """Judge one output, or a dict of them. It is undecided if none has an allowance."""

@@ -158,7 +158,7 @@ class Landscape:
         a = A.solve(self.y)
         B = np.concatenate([gradient_product(kernel, self.X, a), [(noise * a.T).T]])[self.places]
         terms = A.quadratic_diagonal(B.swapaxes(0, 1).reshape(len(a), -1))
-        return np.nan_to_num(np.asarray(terms.reshape(len(B), -1).sum(axis=1) / 2))
+        return np.asarray(np.nan_to_num(terms.reshape(len(B), -1).sum(axis=1) / 2))
 
     def _excess_slopes(self, point: Point) -> F64:
         """By differences. They change slowly, so those of a nearby point will do."""

@@ -3,20 +3,21 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
+from kmref.arithmetic import F64
 from kmref.cases.geometries import (
     DUPLICATES,
     FAR_TAILS,
     ORDINARY,
     WIDE_KERNEL,
 )
-from kmref.laws import Positive
+from kmref.laws import Positive, Targets
 from kmref.operations.shared import regression_cases as systems
 from kmref.operations.shared.regression_cases import RegressionCase
 
 
 @dataclass(frozen=True)
 class GPCase(RegressionCase):
-    noise_variance: Annotated[float, Positive()]
+    noise_variance: Annotated[float, Positive(zero_in_range=True)]
 
     @property
     def shift(self) -> float:
@@ -24,6 +25,11 @@ class GPCase(RegressionCase):
 
     def with_shift(self, shift: float) -> Self:
         return replace(self, noise_variance=shift)
+
+
+@dataclass(frozen=True)
+class GPColumnsCase(GPCase):
+    y: Annotated[F64, Targets("n t")]
 
 
 SMALL = [system.regime(GPCase) for system in systems.SMALL]

@@ -35,7 +35,15 @@ _MISREADINGS: dict[str, Misreading] = {
 
 
 def _constant(true: TrueFit) -> float:
-    return len(true.X) * math.log(2 * math.pi) / 2
+    return (len(true.X) - len(true.h)) * math.log(2 * math.pi) / 2
+
+
+def _restricted(true: TrueFit, name: str, got: F64) -> F64:
+    """From the likelihood of y with the estimated trend taken as known."""
+    extra = (
+        true.log_determinant - np.log(true.eigenvalues).sum() - len(true.h) * math.log(2 * math.pi)
+    )
+    return np.asarray(got - extra / 2)
 
 
 _LIKELIHOODS: dict[str, Undo] = {
@@ -51,19 +59,22 @@ _LIKELIHOODS: dict[str, Undo] = {
     ),
     "the log determinant is left out": lambda t, _, got: got - t.log_determinant / 2,
     "the log determinant has the wrong sign": lambda t, _, got: got - t.log_determinant,
+    "this is the likelihood with the trend taken as known, not the restricted one; leave it out": (
+        _restricted
+    ),
 }
 
 
 def _without(amount: float, true: TrueFit, name: str, got: F64) -> F64:
-    added = amount * np.eye(len(got)) if got.ndim == 2 else amount
-    return less(got, added, true[name], true.subject.precision.u)
+    added = amount * np.eye(len(got)) if name == "covariance" else amount
+    return less(got, added, true.like(name, got), true.subject.precision.u)
 
 
 def _unfloored(floor: float, true: TrueFit, name: str, got: F64) -> F64:
     lifted = np.isclose(got, floor, rtol=4 * true.subject.precision.u, atol=0) & (
-        true[name] < floor
+        true.like(name, got) < floor
     )
-    return np.where(lifted, true[name], got)
+    return np.where(lifted, true.like(name, got), got)
 
 
 _VARIANCES: dict[str, Undo] = {

@@ -13,7 +13,7 @@ from kmref.laws import Regime
 from kmref.operations.gram.cases import FORMS, GramCase, in_form, without_z
 
 _DISTINCT = 7  # rows, repeated at random to fill a large case, which keeps its truth cheap
-_FEWER_COLUMNS = {MANY_COLUMNS: 33, SPIKES: 17, CONSTANT_ROWS: 8, OFFSET: 2}
+FEWER_COLUMNS = {MANY_COLUMNS: 33, SPIKES: 17, CONSTANT_ROWS: 8, OFFSET: 2}
 
 
 def _on_the_scale_of_a_part(dice: Dice, scope: Scope, kernel: Kernel, points: F64) -> F64:
@@ -27,7 +27,7 @@ def _on_the_scale_of_a_part(dice: Dice, scope: Scope, kernel: Kernel, points: F6
 
 
 def _in_any_form(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
-    shape, dims = (dice.integer(2, 4), dice.integer(2, 3)), _FEWER_COLUMNS.get(regime.geometry)
+    shape, dims = (dice.integer(2, 4), dice.integer(2, 3)), FEWER_COLUMNS.get(regime.geometry)
     sample = scope.sample(dice, regime.geometry, *shape, dims=dims)
     if sample is None or not sample[0].parameters:
         return None

@@ -46,12 +46,16 @@ def central_differences(kernel: Kernel, X: F64, Z: F64) -> tuple[F64, F64]:
 
 @dataclass(frozen=True, eq=False)
 class GradientReference:
-    """The derivatives of k(X, Z) for a subject. Equal rows are worked out once."""
+    """The derivatives of k(X, Z) for a subject. Equal rows are worked out once.
+
+    Unless they are `certified` they are kmref's own in float64, whose error the bound leaves out.
+    """
 
     subject: Subject
     kernel: Kernel
     X: F64
     Z: F64
+    certified: bool = True
 
     @cached_property
     def _distinct(self) -> tuple[F64, F64, tuple[slice, np.ndarray, np.ndarray]]:
@@ -62,6 +66,8 @@ class GradientReference:
 
     @cached_property
     def _truth(self) -> tuple[F64, F64]:
+        if not self.certified:
+            return kernel_gradient(self.kernel, *self._distinct[:2]), np.zeros(())
         return central_differences(self.kernel, *self._distinct[:2])
 
     @property
@@ -81,7 +87,8 @@ class GradientReference:
         """The error of the inputs, of the kernel value, and of the factors of the chain rule."""
         (X, Z, everywhere), (G, radii) = self._distinct, self._truth
         shift = largest_shift(X, Z) if unstable else 0.0
-        inputs = self._moved(X, Z, shift) + self._moved(Z, X, shift).transpose(0, 2, 1)
+        by_x = self._moved(X, Z, shift)
+        inputs = by_x + (by_x if self.Z is self.X else self._moved(Z, X, shift)).transpose(0, 2, 1)
         relative, B = np.zeros_like(G), np.zeros(())
         # Only the parts that hold a parameter are factors of its derivative.
         for prefix, part, columns in self.kernel.walk(np.arange(X.shape[1])):

@@ -12,7 +12,7 @@ from kmref.operations.gradient.reference import GradientReference
 from kmref.operations.gram.cases import GramCase
 
 # The derivatives by log θ, from what the subject returned and from θ.
-_UNDOING: dict[str, Callable[[F64, F64], F64]] = {
+UNDOING: dict[str, Callable[[F64, F64], F64]] = {
     "the derivative is by the parameter, not by its logarithm; multiply it by the parameter": (
         lambda G, theta: G * theta
     ),
@@ -37,7 +37,7 @@ def _undoing(text: str, only: str | None) -> Callable[[GramCase, F64], F64]:
         theta = np.reshape(list(parameters.values()), (-1, 1, 1))
         chosen = np.reshape([only in (None, name) for name in parameters], (-1, 1, 1))
         with np.errstate(all="ignore"):
-            return np.where(chosen & (theta != 0), _UNDOING[text](G, theta), G)
+            return np.where(chosen & (theta != 0), UNDOING[text](G, theta), G)
 
     return change
 
@@ -68,7 +68,7 @@ def suspects(evidence: Evidence[GramCase]) -> Iterator[str]:
         return
     name = list(failure.case.kernel.parameters)[failure.index[0]]
     for only in (None, name):
-        for text in _UNDOING:
+        for text in UNDOING:
             if _explains(evidence, _undoing(text, only)):
                 yield text if only is None else f"for {only}, {text}"
     if _explains(evidence, _by_name):

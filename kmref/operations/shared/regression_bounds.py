@@ -3,25 +3,24 @@
 A sound solver gives the exact answer for A + E, where E is the error B of the kernel values plus
 a matrix of norm γ‖A‖. The bounds follow from that by perturbation theory; γ is calibrated.
 The reference is one more such solver, so its γ and its B are added to the subject's.
+A trend's terms are in `regression_trend`. Each bound has a last axis for the targets.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import eigenvector_error, solver_error
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, pair_bound
-from kmref.laws import Comparison, Difficulty, Subject
-from kmref.operations.shared.reference import Reference, entry_difficulty
-from kmref.operations.shared.regression_cases import RegressionCase
-from kmref.operations.shared.regression_truth import TrueFit
+from kmref.operations.shared.reference import Reference
+from kmref.operations.shared.regression_trend import TrendErrors, products
+from kmref.operations.shared.regression_truth import LIKELIHOOD, VARIANCES, TrueFit
 from kmref.runtime.arrays import length
 from kmref.runtime.caching import cached_property
 
-_REFUSABLE = 1e12  # a condition number, a little short of where kmref's own fits refuse
+_UNSCALED = 1e-7  # code may take targets of a smaller deviation for constant, and not divide
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +35,27 @@ class Allowance:
     cancelling: bool = False
     inverting: bool = False
 
-    def _entry_bound(self, block: Reference, others: F64) -> F64:
+    def _entry_bound(self, block: Reference, *others: F64) -> F64:
         if not self.cancelling:
             return block.bound
         # Code that cancels may centre on all the points, and not only on those of the block.
-        wider = Reference(block.subject, block.kernel, block.X, np.vstack([block.Z, others]))
+        points = np.vstack([block.Z, *others, self.true.case.X[~self.true.kept]])
+        wider = Reference(block.subject, block.kernel, block.X, points)
         return wider.unstable_bound[:, : len(block.Z)]
 
     @cached_property
     def B(self) -> F64:
-        stored = self.true.subject.rounding.stored(self.true.ridge) * np.eye(len(self.true.X))
-        return self._entry_bound(self.true.train, self.true.Z) + stored
+        true, shares = self.true, 1 / self.true.counts[self.true.kept]
+        stored = true.subject.rounding.stored(true.ridge) * shares
+        jitter = true.subject.jitter * np.abs(shares - 1)  # it may come before the weights
+        return np.asarray(self._entry_bound(true.train, true.Z) + np.diag(stored + jitter))
 
     @cached_property
     def b(self) -> F64:
         """The error of k*, with that of a dot product with it."""
         cross, n = self.true.cross, len(self.true.X)
         summing = self.true.subject.rounding.summing(n) + OWN_ROUNDING.summing(n)
-        entries = cross.unstable_bound if self.cancelling else cross.bound
-        return entries + summing * np.abs(cross.values) + self._flushed
+        return self._entry_bound(cross) + summing * np.abs(cross.values) + self.flushed
 
     @cached_property
     def b_prior(self) -> F64:
@@ -63,178 +64,171 @@ class Allowance:
         bound = pair_bound(true.kernel, true.Z, true.Z, rounding, largest_shift(true.X, true.Z))
         return bound + pair_bound(true.kernel, true.Z, true.Z)
 
-    @property
+    @cached_property
     def gamma(self) -> float:
-        subject, n = self.true.subject, len(self.true.X)
+        """A solver may scale the rows by their weights, and then errs by the largest of them."""
+        subject, n = self.true.subject, self._order
         rounding = subject.unstable if self.inverting else subject.rounding
         theirs = solver_error(rounding, n, by_eigenvectors=self.inverting)
-        return theirs + solver_error(OWN_ROUNDING, n)
+        return self._spread * (theirs + solver_error(OWN_ROUNDING, n))
+
+    @property
+    def _order(self) -> int:
+        return len(self.true.kept) + len(self.true.h)
+
+    @cached_property
+    def _spread(self) -> float:
+        return float(self.true.counts.max() / self.true.counts[self.true.kept].min())
+
+    @property
+    def _left(self) -> float:
+        """The relative residual that a sound solver may leave.
+
+        An eigensolver mixes only the vectors of close eigenvalues. That leaves a small residual,
+        which the condition does not magnify, so it excuses no digits that Cholesky would keep.
+        """
+        mixing = 2 * eigenvector_error(self.true.subject.rounding, self._order)
+        return self._spread * (self.true.subject.tolerance + mixing)
+
+    @cached_property
+    def trend(self) -> TrendErrors:
+        return TrendErrors(self.true, self.gamma, self._left, self.inverting)
 
     @property
     def largest(self) -> float:
-        return float(self.true.eigenvalues[-1])
+        return float(self.true.eigenvalues[-1]) if self.true.A.any() else 1.0
 
     @cached_property
     def _primal(self) -> bool:
         """Whether the kernel has explicit features, so the system may be solved in the primal."""
         return self.inverting and self.true.kernel.feature_dimension(1) < np.inf
 
-    @property
+    @cached_property
     def least(self) -> np.float64:
-        """λmin. The primal matrix may have the eigenvalue λ even where A has none so small."""
-        return np.float64(
-            min(self.true.eigenvalues[0], self.true.ridge if self._primal else np.inf)
-        )
+        """λmin. A primal matrix, or a row of weight 0, has the eigenvalue λ even if A has not."""
+        true = self.true
+        bare = true.ridge / true.counts.max() if self._primal or not true.kept.all() else np.inf
+        whole = true.eigenvalues[0] if true.kernel.is_definite else self.largest
+        return np.float64(true.basis.sizes.min(initial=min(whole, bare)))
 
     @property
     def condition(self) -> float:
         return float(self.largest / self.least)
 
     @property
-    def _flushed(self) -> float:
+    def flushed(self) -> float:
         """What one entry of a right-hand side stands to lose if the solution underflows."""
         return self.true.subject.rounding.tiny * (1 + self.largest)
 
     @cached_property
     def eta(self) -> float:
         """‖E‖/λmin. From 1/2 on, the system is numerically singular."""
-        return float((self.B.sum(axis=1).max() + self.gamma * self.largest) / self.least)
+        by_A = (self.B.sum(axis=1).max() + self.gamma * self.largest) / self.least
+        return float(by_A + self.trend.eta(self.condition))
 
     @property
-    def _growth(self) -> float:
+    def growth(self) -> float:
         return 1 / (1 - self.eta) if self.eta < 0.5 else math.inf
 
     @property
-    def _tolerance(self) -> float:
+    def tolerance(self) -> float:
         declared = self.true.subject.tolerance
-        # An eigensolver mixes only the vectors of close eigenvalues. That leaves a small residual,
-        # which the condition does not magnify, so it excuses no digits that Cholesky would keep.
-        mixing = 2 * eigenvector_error(self.true.subject.rounding, len(self.true.X))
         if not (declared and self.inverting):
-            return declared + mixing
+            return self._left
         # A preconditioner changes the norm, and rounding stalls an iteration as it does the
         # normal equations.
-        return float(declared * self.condition**0.5 + self.gamma * np.square(self.condition))
+        return float(self._left * self.condition**0.5 + self.gamma * np.square(self.condition))
 
-    def _rho(self, coef: F64, *, stretched: bool = False) -> float:
-        y, a = length(self.true.y), length(coef)
+    def rho(self, coef: F64, *, stretched: bool = False) -> F64:
+        """A bound on ‖y − Aâ − Pb̂‖ for a solution whose entries are at most |coef|.
+
+        An inverse that is accurate from the left only adds little to the error in a, but that
+        little may lie along the largest eigenvalue. That is allowed for if `stretched`.
+        """
+        y, a = length(self.true.Y), length(coef) + self.trend.beside_a
         if self.inverting:
             a = np.maximum(a, a * self.condition if stretched or self._primal else y / self.least)
         rounding = length(self.B @ np.abs(coef)) + self.gamma * (self.largest * a + y)
-        return float(rounding + self._tolerance * y + len(coef) ** 0.5 * self._flushed)
-
-    def residual(self, coef: F64) -> float:
-        """A bound on ‖y − Aâ‖ for a solution whose entries are at most |coef|.
-
-        An inverse that is accurate from the left only adds little to the error in a, but that
-        little may lie along the largest eigenvalue.
-        """
-        return self._rho(coef, stretched=True)
+        flushed = len(coef) ** 0.5 * self.flushed
+        return np.asarray(rounding + self.tolerance * y + flushed + self.trend.rho)
 
     @cached_property
     def _lengths(self) -> tuple[F64, F64]:
         """‖w‖ and ‖k*‖ for each test point."""
-        w, k = length(self.true.weights), length(self.true.cross.values)
+        w, k = length(self.true.weights) + self.trend.beside_w, length(self.true.cross.values)
         if not self._primal:
             return w, k
         feature = np.sqrt(self.true.prior / self.largest)
         return np.maximum(w, feature), np.maximum(k, feature * self.largest)
 
     @property
-    def _per_column(self) -> float:
+    def per_column(self) -> float:
         """The residual of a solve for w, over ‖k*‖, beyond what E explains."""
-        return self._tolerance + (self.gamma * self.condition if self.inverting else 0.0)
+        return self.tolerance + (self.gamma * self.condition if self.inverting else 0.0)
 
     @property
     def coef(self) -> F64:
-        return np.asarray(self._rho(self.true.coef) / self.least * self._growth)
+        return np.atleast_2d((self.rho(self.true.a) / self.least + self.trend.coef) * self.growth)
 
     @property
     def mean(self) -> F64:
-        a, (w, k) = self.true.coef, self._lengths
-        through_coef = (w + length(self.b) / self.least) * self._rho(a)
-        through_weights = self._per_column * k * length(a)  # the mean is also w·y
-        bound = (through_coef + through_weights + np.abs(a) @ self.b) * self._growth
-        return np.asarray(bound + len(a) * self.true.subject.rounding.tiny)
+        true, (w, k) = self.true, self._lengths
+        through_coef = np.outer(w + length(self.b) / self.least, self.rho(true.a))
+        through_weights = self.per_column * np.outer(k, length(true.a))  # the mean is also w·y
+        bound = through_coef + through_weights + self.b.T @ np.abs(true.a) + self.trend.mean
+        centring = self.gamma * np.abs(true.Y).max(axis=0) if true.standardizes else 0
+        return np.asarray(bound * self.growth + centring + len(true.X) * true.subject.rounding.tiny)
 
     prediction = mean
 
     def _explained(self, *, full: bool) -> F64:
         """The error of k*ᵢᵀA⁻¹k*ⱼ and of subtracting it: for each i and j, or for i = j."""
-
-        def products(left: F64, right: F64) -> F64:
-            left, right = np.atleast_2d(left, right)
-            return left.T @ right if full else np.asarray(np.sum(left * right, axis=0))
-
         # With δ the error of k* and r = δ − Ew, it is wᵢ·δⱼ + δᵢ·wⱼ − wᵢᵀEwⱼ + rᵢᵀ(A + E)⁻¹rⱼ.
         W, (w, k) = np.abs(self.true.weights), self._lengths
-        by_delta = products(W, self.b) + self._per_column * products(w, k)
-        by_E = products(W, self.B @ W) + self.gamma * self.largest * products(w, w)
+        by_delta = products(W, self.b, full) + self.per_column * products(w, k, full)
+        by_E = products(W, self.B @ W, full) + self.gamma * self.largest * products(w, w, full)
         r = length(self.b) + length(self.B @ W) + self.gamma * self.largest * w
         # Code that cancels may add λ to the variance, and take it off again.
         size = np.sqrt(np.abs(self.true.prior) + self.true.ridge * self.cancelling)
-        first_order = by_delta + by_delta.T + by_E + self.gamma * products(size, size)
-        return first_order + products(r / self.least, r) * self._growth
+        first_order = by_delta + by_delta.T + by_E + self.gamma * products(size, size, full)
+        rest = products(r / self.least, r, full) + self.trend.explained(full=full)
+        return first_order + rest * self.growth
 
     @property
     def variance(self) -> F64:
-        return self.b_prior + self._explained(full=False)
+        return (self.b_prior + self._explained(full=False))[:, None] * self.true.scale**2
 
     @property
     def covariance(self) -> F64:
-        return self._entry_bound(self.true.test, self.true.X) + self._explained(full=True)
+        bound = self._entry_bound(self.true.test, self.true.X) + self._explained(full=True)
+        return bound[..., None] * self.true.scale**2
 
     @property
     def log_marginal_likelihood(self) -> F64:
         true, n = self.true, len(self.true.X)
-        fit = length(true.coef) * self._rho(true.coef)
+        fit = (length(true.a) * self.rho(true.a) + self.trend.misfit) / true.scale**2
         # log det(A + E) − log det A ≈ tr(A⁻¹E), which is at most ‖E‖·tr A⁻¹.
-        determinant = self.eta * (n if self._primal else np.sum(self.least / true.eigenvalues))
+        trace = np.minimum(self.least / true.eigenvalues, 1).sum() + 2 * len(true.h)
+        determinant = self.eta * (n if self._primal else trace)
         logarithms = max(abs(np.log(self.least)), abs(math.log(self.largest)))
-        summing = self.gamma * n * (logarithms + math.log(2 * math.pi))
-        return np.asarray(((fit + determinant) * self._growth + summing) / 2)
+        summing = self.gamma * (n * (logarithms + math.log(2 * math.pi)) + self.trend.logarithms)
+        return np.asarray(((fit + determinant) * self.growth + summing) / 2)
 
-    def __getitem__(self, output: str) -> F64:
-        bound: F64 = getattr(self, output)
+    @cached_property
+    def rescaling(self) -> F64:
+        """The relative error of the variance of y. One that cancels subtracts the squared mean."""
+        true = self.true
+        ratio = np.abs(true.Y).max(axis=0) / true.scale
+        summing = true.subject.rounding.summing(len(true.Y)) + OWN_ROUNDING.summing(len(true.Y))
+        error = 4 * summing * (ratio**2 if self.cancelling else ratio)
+        scaled = true.deviation > max(_UNSCALED, 100 * true.subject.precision.u)
+        return np.where(scaled & (error < 0.5), error, np.inf)
+
+    def by_target(self, output: str) -> F64:
+        true, bound = self.true, getattr(self, output)
+        if output in (*VARIANCES, LIKELIHOOD):
+            bound = bound if true.is_definite else bound + np.inf  # there is no such process
+            if true.standardizes:
+                size = true.misfit + len(true.X) if output == LIKELIHOOD else true.by_target(output)
+                bound = bound + self.rescaling * np.abs(size)
         return np.where(np.isnan(bound), np.inf, bound)
-
-
-@dataclass(frozen=True, eq=False)
-class Yardstick:
-    """The truth of one case, with the allowances of a sound and of an unstable algorithm."""
-
-    true: TrueFit
-    sound: Allowance
-    unstable: Allowance
-
-    @classmethod
-    def of(cls, subject: Subject, case: RegressionCase) -> Self:
-        true = TrueFit.of(subject, case)
-        return cls(true, Allowance(true), Allowance(true, cancelling=True, inverting=True))
-
-    def against_truth(self, output: str, got: F64) -> Comparison:
-        true, bound = self.true[output], self.sound[output]
-        found = Comparison(output, got, true, bound, lambda: self.unstable[output])
-        if output in ("variance", "covariance") and (jitter := self.true.subject.jitter):
-            added = jitter * (np.eye(len(got)) if got.ndim == 2 else 1)  # some add it here too
-            return found.plus(added, self.true.subject.rounding.u, optional=True)
-        return found
-
-
-def difficulty(subject: Subject, case: RegressionCase) -> Difficulty:
-    stick, precision = Yardstick.of(subject, case), subject.precision
-    true, condition = stick.true, stick.sound.condition
-    overflows = max(np.abs(true.coef).max(), abs(true.y @ true.coef)) > precision.huge / 16
-    if not stick.sound.eta < 0.5 or overflows:
-        return Difficulty.SINGULAR
-    if condition > _REFUSABLE:
-        return Difficulty.NEARLY_SINGULAR
-    # An iteration may stall once the condition passes 1/√u, or divide by a ‖k*‖² that vanishes.
-    stalls = condition > precision.u**-0.5 or length(true.cross.values).min() < precision.tiny**0.4
-    found = Difficulty.DELICATE
-    if not stalls and stick.unstable.eta < 0.5:
-        found = entry_difficulty(true.kernel, true.X, np.vstack([true.X, true.Z]), precision)
-    # Sound code may require a positive λ, unless its range says that it takes 0.
-    if case.shift == 0 and not subject.limits.ranges.keys() & {"ridge", "noise_variance"}:
-        return Difficulty.REFUSABLE if found is Difficulty.ORDINARY else Difficulty.NEARLY_SINGULAR
-    return found

@@ -1,9 +1,8 @@
 """Cases for regression: points, targets, and a ridge that gives the system a chosen condition."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Annotated, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from kmref.cases.regimes import ANOTHER_ALGORITHM, LAST_TILE, SQUEEZED, TRANSPOS
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.laws import Case, Points, Regime, Targets
+from kmref.linalg.polynomials import TRENDS, term_count
 from kmref.operations.shared.targets import TargetKind, shaped_targets
 
 
@@ -35,14 +35,27 @@ class RegressionCase(Case, ABC):
     @abstractmethod
     def with_shift(self, shift: float) -> Self: ...
 
+    def output_axes(self, name: str, axes: str, shape: tuple[int, ...]) -> str:
+        """Several targets add a last axis. It is optional where they can share the output."""
+        if self.y.ndim == 1:
+            return axes
+        shared = name in ("variance", "covariance", "log_marginal_likelihood")
+        if len(shape) == len(axes.split()) and (shared or self.y.shape[1] == 1):
+            return axes
+        return f"{axes} once" if name == "variance" and shape[-1:] == (1,) else f"{axes} t"
+
 
 R = TypeVar("R", bound=RegressionCase)
-Record: TypeAlias = Callable[[Kernel, F64, F64, F64, float], R]
 
 
 def has_targets(case: RegressionCase) -> bool:
-    """y must not be all 0."""
-    return bool(case.y.any())
+    """y must not be all 0, on the rows that have some weight."""
+    return bool(case.y[case.named.get("weights", np.ones(len(case.y))) > 0].any())
+
+
+def degree_in(trend: str | None) -> int:
+    """−1 for no trend."""
+    return TRENDS.index(trend) if trend else -1
 
 
 @dataclass(frozen=True)
@@ -71,7 +84,7 @@ class System:
     ordered: bool = False
     unshifted: bool = False
 
-    def regime(self, record: Record[R]) -> Regime[R]:
+    def regime(self, record: type[R]) -> Regime[R]:
         is_geometry = self.name == self.geometry.name
         return Regime(
             self.name,
@@ -89,6 +102,7 @@ _CLAMPED = "an absolute tolerance or clamp on the targets"
 _JITTER = "a hidden jitter or floor"
 _INEXACT = "an explicit inverse, or a solver that stops early"
 _CUT_OFF = "a cut-off on small eigenvalues"
+_MOST_TERMS = 40
 
 BY_GEOMETRY = (
     System(
@@ -147,7 +161,7 @@ SMALL = (
     System("singular", _CUT_OFF, DUPLICATES, rows=(6, 20), powers=(0.88, 0.95, 1.1)),
 )
 # Libraries change solver at powers of two and at round numbers such as 800 and 1,000.
-_MANY_BLOCKS = System(
+MANY_BLOCKS = System(
     "many_blocks",
     LAST_TILE,
     rows=(263, 263),
@@ -157,13 +171,13 @@ _MANY_BLOCKS = System(
     blur=0.1,
     spread=2,
 )
-_PAST_1000 = System(
+PAST_1000 = System(
     "past_1000_rows", ANOTHER_ALGORITHM, rows=(1037, 1037), dims=3, conditions=(10,), spread=8
 )
 # The bounds are at their tightest, and the error of a solver that stops early is smooth, so it
 # shows in the predictions too.
 _IN_ORDER = replace(
-    _PAST_1000,
+    PAST_1000,
     name="past_1000_rows_in_order",
     fault="",
     tests=(33, 33),
@@ -173,7 +187,7 @@ _IN_ORDER = replace(
     ordered=True,
 )
 _HARD = replace(
-    _PAST_1000,
+    PAST_1000,
     name="past_1000_rows_ill_conditioned",
     conditions=(1e5,),
     blur=0.25,
@@ -185,7 +199,7 @@ _HARD = replace(
 def large(name: str, tests: int) -> tuple[System, ...]:
     """The large systems, with one of that name that has so many test points."""
     many_tests = System(name, ANOTHER_ALGORITHM, tests=(tests, tests), dims=2)
-    return _MANY_BLOCKS, many_tests, _PAST_1000, _IN_ORDER, _HARD
+    return MANY_BLOCKS, many_tests, PAST_1000, _IN_ORDER, _HARD
 
 
 def _targets(dice: Dice, kind: TargetKind | Literal["smooth"], K: F64, u: float) -> F64:
@@ -208,11 +222,32 @@ def _ridge(dice: Dice, system: System, norm: float, n: int, scope: Scope) -> flo
     return 1.3 if ridge == 1 else ridge  # at 1, a variance and a standard deviation agree
 
 
-def _draw(dice: Dice, scope: Scope, system: System, record: Record[R]) -> R | None:
-    counts, precision = (dice.integer(*system.rows), dice.integer(*system.tests)), scope.precision
-    if (sample := scope.sample(dice, system.geometry, *counts, dims=system.dims)) is None:
+def _sample(dice: Dice, scope: Scope, system: System) -> tuple[Kernel, list[F64]] | None:
+    """A trend takes as many rows as it has terms, so each beyond the first adds one."""
+    rows, tests = dice.integer(*system.rows), dice.integer(*system.tests)
+    if (degree := degree_in(scope.trend)) < 1:
+        return scope.sample(dice, system.geometry, rows, tests, dims=system.dims)
+    # Few rows are there to make the bounds tight, and then the terms must be few too.
+    most = 3 if system.rows[1] <= 3 else min(_MOST_TERMS, scope.rows(2 * _MOST_TERMS) // 2)
+    wished = (system.dims,) if system.dims else system.geometry.dims
+    dims = dice.pick([d for d in wished if term_count(d, degree) <= most] or [1])
+    terms = term_count(max(scope.dims or (dims,)), degree)
+    sample = scope.sample(
+        dice, system.geometry, rows + (terms - 1) * (rows < 100), tests, dims=dims
+    )
+    return sample if sample and len(X := sample[1][0]) >= term_count(X.shape[1], degree) else None
+
+
+def _columns(dice: Dice, y: F64) -> F64:
+    """y and up to two more targets, each with a mean and a scale of its own."""
+    noise = dice.rng().normal(size=(len(y), 2)) * [1 / 8, 3] + [-1 / 4, 5]
+    return np.column_stack([y, noise * np.abs(y).max()])[:, : dice.rotate((2, 3, 2, 1))]
+
+
+def _draw(dice: Dice, scope: Scope, system: System, record: type[R]) -> R | None:
+    if (sample := _sample(dice, scope, system)) is None:
         return None
-    kernel, sets = sample
+    (kernel, sets), precision = sample, scope.precision
     X, Z = np.split(spread(kernel, np.vstack(sets), system.spread, scope), [len(sets[0])])
     if system.test_points == "old":
         Z = X.copy()
@@ -220,12 +255,15 @@ def _draw(dice: Dice, scope: Scope, system: System, record: Record[R]) -> R | No
         Z[0] = X[-1]
     K = kernel(X[:64], X)
     X = in_order(X) if system.ordered else X  # after K, whose rows must be a random sample
-    level, norm = float(kernel.diag(X).max()) or 1.0, np.abs(K).sum(axis=1).max()
+    sizes = kernel.diag(X) if kernel.is_definite else np.abs(K)
+    level, norm = float(sizes.max()) or 1.0, np.abs(K).sum(axis=1).max()
     if level < precision.huge**-0.25 or max(level, kernel.diag(Z).max()) > precision.huge**0.25:
         return None  # conjugate gradients form k*ᵀAk*, the cube of a kernel value
     ridge = _ridge(dice, system, max(norm, level), len(X), scope)
-    if system.unshifted and not np.linalg.eigvalsh(K)[0] * system.conditions[0] > norm:
+    if system.unshifted and not np.abs(np.linalg.eigvalsh(K)).min() * system.conditions[0] > norm:
         return None
-    y = precision.round(_targets(dice, dice.pick(system.targets), K, precision.u) * level**0.5)
-    case = record(kernel, X, y, Z, 0.0 if system.unshifted else ridge)
+    y = _targets(dice, dice.pick(system.targets), K, precision.u) * level**0.5
+    y = precision.round(_columns(dice, y) if scope.targets else y)
+    given = kernel, X, y, Z, 0.0 if system.unshifted else ridge
+    case = record.of(dict(zip(record.declared(), given, strict=False)))
     return replace(case, layout=scope.layout(dice)) if has_targets(case) else None

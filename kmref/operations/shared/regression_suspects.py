@@ -9,13 +9,15 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
-from kmref.cases.scope import Scope
+from kmref.cases.editing import keeping
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.laws.subject import Fault
-from kmref.operations.shared.regression_bounds import Allowance, Yardstick
-from kmref.operations.shared.regression_cases import SOME_DOZENS, R
+from kmref.operations.shared.regression_bounds import Allowance
+from kmref.operations.shared.regression_cases import SOME_DOZENS, R, has_targets
+from kmref.operations.shared.regression_laws import Yardstick
+from kmref.operations.shared.regression_model_suspects import model_suspects
 from kmref.operations.shared.regression_truth import TrueFit
 
 # The λ that a subject uses, from the one that it was given and the number of rows.
@@ -54,10 +56,14 @@ def _ridge_in_use(evidence: Evidence[R], case: R, outputs: Outputs) -> float:
     """The λ that best fits the output that failed, by Gauss-Newton."""
     assert evidence.failure.comparison is not None
     name, true = evidence.failure.comparison.output, TrueFit.of(evidence.subject, case)
+    got = outputs[name]
     for _ in range(_NEWTON_STEPS):
         step = 1e-4 * true.eigenvalues[0]
-        slope = (replace(true, ridge=true.ridge + step)[name] - true[name]) / step
-        change = np.sum(slope * (outputs[name] - true[name])) / np.sum(slope * slope)
+        here, there = (
+            each.like(name, got) for each in (true, replace(true, ridge=true.ridge + step))
+        )
+        slope = (there - here) / step
+        change = np.sum(slope * (got - here)) / np.sum(slope * slope)
         if not np.isfinite(change):
             break
         true = replace(true, ridge=max(true.ridge + change, true.ridge / 10))
@@ -100,33 +106,26 @@ def _altered_ridge(evidence: Evidence[R], word: str) -> Iterator[str]:
 def _altered_targets(evidence: Evidence[R], prediction: str) -> Iterator[str]:
     subject = evidence.subject
 
-    def explains(*, scaled: bool, restored: bool) -> bool:
-        def scale(case: R) -> float:
-            return (float(np.std(case.y)) or 1.0) if scaled else 1.0
+    def reading(case: R) -> R:
+        return replace(case, y=case.y - case.y.mean(axis=0))
 
-        def reading(case: R) -> R:
-            return replace(case, y=(case.y - case.y.mean()) / scale(case))
-
+    def explains(*, restored: bool) -> bool:
         def undo(case: R, outputs: Outputs) -> Outputs:
-            undone = dict(outputs)
-            if restored and prediction in outputs:
-                true = TrueFit.of(subject, reading(case))["mean"] * scale(case)
-                centred = less(outputs[prediction], case.y.mean(), true, subject.precision.u)
-                undone[prediction] = centred / scale(case)
-            for name in outputs.keys() & {"variance", "covariance"}:
-                undone[name] = outputs[name] / scale(case) ** 2
-            return undone
+            if not restored or (got := outputs.get(prediction)) is None:
+                return outputs
+            true = TrueFit.of(subject, reading(case)).like("mean", got)
+            return outputs | {prediction: less(got, case.y.mean(axis=0), true, subject.precision.u)}
 
         # Centring cancels on targets with an offset, so only ordinary cases can testify.
         ordinary = replace(evidence, answers=evidence.answers[:-2])
         return ordinary.explained_by(reading, undo) and not ordinary.explained_by()
 
-    if explains(scaled=False, restored=True):
+    if subject.facts.get("trend") or subject.facts.get("standardizes"):
+        return
+    if explains(restored=True):
         yield "the mean of y is subtracted unasked, and added back to the predictions"
-    if explains(scaled=False, restored=False):
+    if explains(restored=False):
         yield "the mean of y is subtracted unasked, and never added back"
-    if explains(scaled=True, restored=True):
-        yield "y is standardised unasked: its mean is subtracted, and it is scaled to variance 1"
 
 
 def _within(evidence: Evidence[R], *, cancelling: bool = False, inverting: bool = False) -> bool:
@@ -145,7 +144,11 @@ def _instability(evidence: Evidence[R]) -> Iterator[str]:
     if by_solver and evidence.subject.tolerance and len(case.X) > 2:
         yield "the iteration ends above its declared tolerance: it gives up, or it stalls"
     elif by_solver and not (by_kernel and len(case.X) == 2):
-        yield "the solver loses digits, as an explicit inverse does; solve with a factorisation"
+        sloped = TrueFit.of(evidence.subject, case).degree > 0
+        yield (
+            "the solver loses digits, as an explicit inverse does; solve with a factorisation"
+            + ", and centre and scale the points for the trend" * sloped
+        )
     if by_kernel:
         yield "the kernel values lose digits; check them with the operation gram"
 
@@ -153,7 +156,7 @@ def _instability(evidence: Evidence[R]) -> Iterator[str]:
 def _tolerance(evidence: Evidence[R]) -> float | None:
     """The least tolerance that explains every answer. An iteration must show it on a long case."""
     subject, case = evidence.subject, evidence.failure.case
-    scope = Scope((case.kernel,), subject.precision, dims=case.X.shape[1:], max_rows=40)
+    scope = replace(subject.limits, kernels=(case.kernel,), dims=case.X.shape[1:], max_rows=40)
     regime = SOME_DOZENS.regime(type(case))
     drawn = (regime.case(Dice.seeded(0, "probe", turn), scope) for turn in range(_LONG_CASES))
     if (longer := next((c for c in drawn if c and not evidence.passes(c)), None)) is None:
@@ -175,8 +178,8 @@ def _solver(evidence: Evidence[R]) -> Iterator[str]:
             "if that is meant, declare the tolerance at which it stops"
         )
     if n > _MANY_ROWS:
-        few = replace(case, X=case.X[: n // 2], y=case.y[: n // 2])
-        if judge(evidence.law, evidence.subject, few).verdict is Verdict.RIGHT:
+        few = keeping(case, "n", np.arange(n // 2))
+        if has_targets(few) and judge(evidence.law, evidence.subject, few).verdict is Verdict.RIGHT:
             yield f"the verdict changes with the size: the first {n // 2} of these {n} rows pass"
 
 
@@ -203,6 +206,7 @@ def regression_suspects(
             if evidence.explained_by(_with_ridge(change)):
                 yield text
         yield from of_outputs
+        yield from model_suspects(evidence, prediction)
         yield from _altered_targets(evidence, prediction)
         yield from kernel_suspects(evidence)
         with np.errstate(all="ignore"):

@@ -2,8 +2,8 @@
 
 import functools
 import traceback
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar
 
 from kmref import kernels
@@ -93,11 +93,12 @@ class Adapter:
     max_rows: int | None = None
     integers: bool = False
     weights: bool = False
+    declared: Mapping[str, Any] = field(default_factory=dict)  # any other facts
 
     @property
     def facts(self) -> dict[str, Any]:
         names = "dtype", "internal_dtype", "per_column", "dims", "max_rows", "integers", "weights"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | dict(self.declared)
 
     def takes(self, kernel: str | Kernel) -> bool:
         if isinstance(kernel, str):

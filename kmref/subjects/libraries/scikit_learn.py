@@ -97,17 +97,35 @@ def center(K: F64, K_test: F64) -> dict[str, Any]:
 
 
 @guarded
-def ridge(k: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> dict[str, Any]:
+def ridge(
+    k: Kernel, X: F64, y: F64, Z: F64, ridge: float, weights: F64 | None = None
+) -> dict[str, Any]:
     name, parameters = named(k)
-    model = KernelRidge(ridge, kernel=name, **parameters).fit(X, y)
+    model = KernelRidge(ridge, kernel=name, **parameters).fit(X, y, weights)
     return {"coef": model.dual_coef_, "prediction": model.predict(Z)}
 
 
 @guarded
 def gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
     """`alpha` is the whole noise variance: its default of 1e-10 is replaced, not added to."""
-    model = GaussianProcessRegressor(converted(k), alpha=noise_variance, optimizer=None).fit(X, y)
-    mean, deviation = model.predict(Z, return_std=True)
+    return _posterior(GaussianProcessRegressor(converted(k), alpha=noise_variance), X, y, Z)
+
+
+@guarded
+def normalized_gp(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
+    model = GaussianProcessRegressor(converted(k), alpha=noise_variance, normalize_y=True)
+    return _posterior(model, X, y, Z)
+
+
+@guarded
+def likelihood_gradient(k: Kernel, X: F64, y: F64, noise_variance: float) -> Any:
+    prior = converted(k) + theirs.WhiteKernel(noise_variance)
+    model = GaussianProcessRegressor(prior, alpha=0, optimizer=None).fit(X, y)
+    return model.log_marginal_likelihood(prior.theta, eval_gradient=True)[1]
+
+
+def _posterior(model: Any, X: F64, y: F64, Z: F64) -> dict[str, Any]:
+    mean, deviation = model.set_params(optimizer=None).fit(X, y).predict(Z, return_std=True)
     return {
         "mean": mean,
         "variance": deviation**2,
@@ -197,6 +215,9 @@ _MATERNS = (*HALF_INTEGER_MATERNS, "matern")
 _STATIONARY = ("rbf", *_MATERNS, "rational_quadratic")
 _DOTS = ("linear", "polynomial")
 _ANY_COLUMNS = (*_STATIONARY, *_DOTS)
+_GP = "GaussianProcessRegressor"
+_TARGETS = {"targets": True}
+_NORMALIZE_Y = {"standardizes": "population", **_TARGETS}
 
 
 def _stationary(operation: str, function: Any, **facts: Any) -> list[Adapter]:
@@ -228,7 +249,12 @@ ADAPTERS = [
     ),
     Adapter("KernelCenterer", "center", center),
     Adapter("KernelRidge", "ridge", ridge, _NAMED, shown=["rbf", "laplacian"]),
-    Adapter("GaussianProcessRegressor", "gp", gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"]),
+    Adapter(_GP, "gp", gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"]),
+    Adapter(
+        "KernelRidge", "ridge", ridge, _NAMED, (), ["laplacian"], weights=True, declared=_TARGETS
+    ),
+    Adapter(_GP, "gp", normalized_gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"], declared=_NORMALIZE_Y),
+    Adapter(_GP, "likelihood_gradient", likelihood_gradient, _STATIONARY, shown=["rbf"]),
     Adapter("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
     # libsvm caches the kernel matrix in float32.
     *(

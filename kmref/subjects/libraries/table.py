@@ -38,6 +38,10 @@ class Row:
             adapter.per_column and "per column",
             adapter.dims and f"d = {adapter.dims}",
             adapter.max_rows and f"n ≤ {adapter.max_rows}",
+            *(
+                name if value is True else f"{name}={value}"
+                for name, value in adapter.declared.items()
+            ),
         )
         return ", ".join(str(word) for word in words if word)
 

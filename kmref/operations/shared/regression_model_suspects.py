@@ -1,0 +1,84 @@
+"""Suspects for `ridge` and `gp` that compute another model: its trend, scaling or weights."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kmref.arithmetic import F64
+from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.linalg.polynomials import TRENDS
+from kmref.operations.shared.regression_cases import R
+from kmref.operations.shared.regression_truth import VARIANCES, TrueFit
+
+_WEIGHTS: dict[str, Callable[[F64], F64]] = {
+    "the weights are ignored": np.ones_like,
+    "the weights are squared": np.square,
+    "the square roots of the weights are used": np.sqrt,
+    "the ridge is multiplied by each weight, not divided": lambda w: 1 / np.where(w, w, np.inf),
+    "the weights are rescaled to sum to 1": lambda w: w / w.sum(),
+    "the weights are rescaled to a mean of 1": lambda w: w / w.mean(),
+    "a weight of 0 is taken for 1": lambda w: np.where(w, w, 1.0),
+}
+
+
+def _supposing(evidence: Evidence[R], **facts: str | None) -> Evidence[R]:
+    subject = replace(evidence.subject, facts={**evidence.subject.facts, **facts})
+    return replace(evidence, subject=subject)
+
+
+def _fits(evidence: Evidence[R], **facts: str | None) -> bool:
+    """Whether these facts make the answers right. One that they leave undecided is no evidence."""
+    supposed = _supposing(evidence, **facts)
+    plain = replace(supposed, answers=supposed.answers[: len(supposed.probes)])
+    return plain.explained_by(lambda case: case) and supposed.explained_by(lambda case: case)
+
+
+def _only(name: str, case: R, outputs: Outputs) -> Outputs:
+    return {name: outputs[name]} if name in outputs else {}
+
+
+def _reweighted(change: Callable[[F64], F64], case: R) -> R:
+    return case.changed(**{name: change(weights) for name, weights in case.named.items()})
+
+
+def _with_least_squares(evidence: Evidence[R], prediction: str) -> bool:
+    """Whether the trend is fitted first, and a process of mean 0 to what it leaves."""
+
+    def parts(case: R) -> tuple[F64, F64]:
+        true = TrueFit.of(evidence.subject, case)
+        b = np.linalg.lstsq(true.P, case.y[true.kept])[0]
+        return case.y - true.basis_at(case.X, true.frame) @ b, true.h.T @ b
+
+    def undo(case: R, outputs: Outputs) -> Outputs:
+        return {name: outputs[name] - parts(case)[1] for name in outputs.keys() & {prediction}}
+
+    plain = replace(_supposing(evidence, trend=None), answers=evidence.answers[:-2])
+    return plain.explained_by(lambda case: replace(case, y=parts(case)[0]), undo)
+
+
+def model_suspects(evidence: Evidence[R], prediction: str) -> Iterator[str]:
+    """`prediction` names the output that depends linearly on y."""
+    assert evidence.failure.comparison is not None
+    facts, failed = evidence.subject.facts, evidence.failure.comparison.output
+    for text, change in _WEIGHTS.items() if evidence.failure.case.named else ():
+        if evidence.explained_by(partial(_reweighted, change)):
+            yield text
+    if replace(evidence, answers=evidence.answers[: len(evidence.probes)]).explained_by():
+        return  # another model would show on plain cases
+    for trend in (None, *TRENDS):
+        if trend != facts.get("trend") and _fits(evidence, trend=trend):
+            declare = f'a {trend} trend is estimated; if that is meant, declare trend="{trend}"'
+            yield declare if trend else "no trend is estimated: the mean is taken to be 0"
+    scaled = any(outputs.keys() - {prediction, "coef"} for _, outputs in evidence.answers)
+    for form in ("population", "sample") if scaled else ():  # a mean alone shows no scale
+        if form != facts.get("standardizes") and _fits(evidence, standardizes=form):
+            yield f'y is standardised; if that is meant, declare standardizes="{form}"'
+    if not facts.get("trend"):
+        return
+    simple = _supposing(evidence, trend=None)
+    if failed in VARIANCES and simple.explained_by(undo=partial(_only, failed)):
+        yield "the variance leaves out the uncertainty of the trend, as in simple kriging"
+    if failed == prediction and _with_least_squares(evidence, prediction):
+        yield "the trend is fitted first by ordinary least squares, not by generalised"
