@@ -56,6 +56,13 @@ def pytest_addoption(parser):
         group.addoption(flag(name), default=None, **details)
 
 
+@pytest.fixture(autouse=True)
+def search_only_where_it_is_tested(request, monkeypatch):
+    """It takes some seconds of each check, and most of tests/ is about something else."""
+    if request.path.parent.name == "tests" and not request.node.get_closest_marker("search"):
+        monkeypatch.setattr("kmref.searching.search.Search.cases", lambda *arguments: ())
+
+
 def pytest_configure(config):
     """Each pytest-xdist worker runs this too, and arrives at the same items."""
     given = {name: config.getoption(name) for name in SUBJECT_OPTIONS}

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 # A package imports only from itself and from those before it.
 ORDER = (
     *("runtime", "arithmetic", "kernels", "linalg", "gram", "methods", "exact", "cases"),
-    *("files", "strategies", "laws", "checking", "operations", "auditing", "subjects"),
+    *("files", "strategies", "laws", "searching", "checking", "operations", "auditing", "subjects"),
     *("datasets", "plots", "demo", "assertions", "testing", "cli", "__main__"),
 )
 

@@ -25,6 +25,7 @@ def sampled(every):
         yield pytest.param(specimen, id=specimen.id, marks=marks)
 
 
+@pytest.mark.search
 @pytest.mark.parametrize("specimen", list(sampled(every=8)))
 def test_verdict(specimen, request):
     if specimen.id in KNOWN_MISSES:

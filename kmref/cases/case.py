@@ -12,7 +12,7 @@ from kmref.cases.inputs import AnyKernel, Array, Count, Flag, Input, Keyword, Po
 from kmref.kernels import Kernel
 
 INTEGER_LAYOUTS = ("uint8", "int32", "int64")
-LAYOUTS = ("rows", "columns", "strided", "shared", *INTEGER_LAYOUTS)
+LAYOUTS = ("rows", "columns", "strided", "mixed", "shared", "views", *INTEGER_LAYOUTS)
 
 _PLAIN: dict[object, Input] = {Kernel: AnyKernel(), bool: Flag()}
 _KNOWN: dict[type, dict[str, Input]] = {}
@@ -23,12 +23,15 @@ class Case:
     """Each operation has a frozen dataclass of this, whose fields are its inputs in calling order.
 
     `layout` says how the arrays reach the subject: in C order ("rows"), in Fortran order
-    ("columns"), as views with gaps ("strided"), with equal arrays as one object ("shared"), or as
-    an integer type. `before` is a call to make first, with the same buffers. `regime` is the name
-    of the regime that drew the case, or "" if the subject's limits left that name untrue.
+    ("columns"), as views with gaps ("strided"), in each of those in turn ("mixed"), with equal
+    points as one object ("shared"), with the points as "views" of one array, or as an integer type.
+    `before` is a call to make first, with the same buffers. `regime` is the name of the regime that
+    drew the case, or "" if the subject's limits left that name untrue. If the search composed it,
+    `recipe` says of what.
     """
 
     regime: str = field(default="", kw_only=True)
+    recipe: str = field(default="", kw_only=True)
     layout: str = field(default="rows", kw_only=True)
     before: Self | None = field(default=None, kw_only=True)
 

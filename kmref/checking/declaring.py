@@ -16,7 +16,10 @@ from kmref.checking.facts import FACTS
 from kmref.kernels import Kernel
 from kmref.laws import Operation, Subject
 from kmref.runtime import validation
+from kmref.searching.sample import Sample
 
+_OF_POINTS = "positive", "like"
+_OF_THE_SEARCH = "like", "seconds"  # a replay needs neither
 _RANGE = 'a pair such as {"nu": (0.2, 20)} with None for no limit, or text such as nu=0.2:20'
 
 
@@ -70,6 +73,8 @@ def read_fact(name: str, value: Any) -> Any:
     fact = FACTS[name]
     if name == "ranges":
         return _ranges(value)
+    if name == "like" and value is not None:
+        return Sample.read(value)
     if fact.kind is bool:
         if value not in (False, True):
             raise TypeError(f"{name} must be True or False, not {value!r:.40}")
@@ -99,9 +104,14 @@ def read_facts(facts: Mapping[str, object], operation: Operation[Any]) -> dict[s
     known = {k: read_fact(k, facts.get(k, fact.default)) for k, fact in FACTS.items()}
     has_points = any(isinstance(kind, Points) for kind in operation.inputs.declared().values())
     for name, fact in FACTS.items():
-        applies = name in operation.facts if fact.special else name != "positive" or has_points
+        applies = name in operation.facts if fact.special else name not in _OF_POINTS or has_points
         if known[name] and not applies:
             raise ValueError(f"{name} does not apply to the operation {operation.name}")
+    if like := known["like"]:
+        if known["seconds"] == 0:
+            raise ValueError("like is for the search, which seconds=0 leaves out")
+        if (d := like.points.shape[1]) not in (known["dims"] or [d]):
+            raise ValueError(f"like has {d} columns, which dims rules out")
     for name in set(known["outputs"]) - operation.outputs.keys():
         raise ValueError(_unknown("output", name, operation.outputs))
     precision = Precision(known["dtype"], known["internal_dtype"])
@@ -166,6 +176,7 @@ def _parameters(entry: KernelChoice, ranges: Ranges) -> list[str]:
 def declared(subject: Subject) -> dict[str, object]:
     """The facts that are not at their defaults, as JSON holds them and `read_facts` takes them."""
     facts = {k: value for k, value in subject.facts.items() if value and value != FACTS[k].default}
+    facts = {name: value for name, value in facts.items() if name not in _OF_THE_SEARCH}
     ranges = {name: interval.ends() for name, interval in subject.limits.ranges.items()}
     return facts | {"ranges": ranges} if ranges else facts
 

@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal, Protocol, TypeAlias, TypedDict
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     import numpy as np
+    from numpy.typing import ArrayLike
 
 
 class TorchDType(Protocol):
@@ -89,6 +92,13 @@ class Facts(TypedDict, total=False):
     accept: Annotated[
         str | Sequence[str],
         Fact("A known finding, by its id in a report. Others still fail.", str, (), many=True),
+    ]
+    like: Annotated[
+        "ArrayLike | PathLike[str] | None",
+        Fact("A file of your own points, from which more cases are drawn.", str),
+    ]
+    seconds: Annotated[
+        float | None, Fact("Keep searching for this long. 0 runs the named regimes only.", float)
     ]
     seed: Annotated[int, Fact("The same seed gives the same result.", int, 0, least=0)]
 

@@ -25,6 +25,9 @@ from kmref.laws import Law, Operation, Subject
 from kmref.laws.catalogue import is_built_in
 from kmref.laws.subject import UsageError
 from kmref.runtime.progress import progress
+from kmref.searching.inside import Inside
+from kmref.searching.recipes import OWN_DATA
+from kmref.searching.search import USUAL_CASES, Search
 
 Kernels: TypeAlias = KernelChoice | Sequence[KernelChoice] | None
 
@@ -45,17 +48,42 @@ class Plan:
         chosen = list(laws or self.subject.operation.laws)
         # A stale cache would spoil every other law, and in ways that cannot be replayed.
         order = sorted(chosen, key=lambda law: law is not self.subject.operation.sequence)
-        total = len(self.scopes) * sum(len(law.schedule()) for law in order)
-        done = itertools.count(1)
+        searched = self.subject.operation.laws[0]
+        searches = searched in chosen and bool(
+            self.subject.facts.get("seconds") or self.subject.facts.get("like")
+        )
+        steps = sum(len(law.schedule()) for law in order) + searches * USUAL_CASES
+        done, inside = itertools.count(1), Inside(self.subject.function)
+        subject = replace(self.subject, function=inside.watched)
         runs: list[Run] = []
-        with progress(f"checking {self.subject.name}", total) as show:
+        with progress(f"checking {self.subject.name}", len(self.scopes) * steps) as show:
             for scope in self.scopes:
-                runs.append(run := Run(self.subject, scope, self.accepted))
+                runs.append(run := Run(subject, scope, self.accepted))
                 for law in order:
                     run.try_law(law, self.seed, lambda: show(next(done)))
+                if searches:
+                    self._search(run, searched, inside, lambda: show(next(done)))
                 if run.ledger.spoilt:
                     break
-            return self._report(runs, chosen)
+            unreached = inside.unreached if searches else {}
+            return replace(self._report(runs, chosen), unreached=unreached)
+
+    def _search(
+        self, run: Run, law: Law[Any], inside: Inside, after_each: Callable[[], object]
+    ) -> None:
+        search = Search(self.subject.operation, law, run.scope, self.seed, inside)
+        like, seconds = map(self.subject.facts.get, ("like", "seconds"))
+        for case in () if run.stop else search.cases(like, (seconds or 0) / len(self.scopes)):
+            outcome = run.judge(law, case)
+            search.ratio = 0.0 if outcome.failure else outcome.ratio
+            after_each()
+            if run.stop or law in run.settled:
+                return
+        if like and not run.stop and OWN_DATA not in run.tallies[law].regimes:
+            raise UsageError(
+                f"no case could be made from like, whose points have {like.points.shape[1]} "
+                "columns: they lie outside the declared facts, the format or the kernel's domain"
+            )
 
     def _report(self, runs: list[Run], laws: list[Law[Any]]) -> Report:
         tallies = [run.tallies[law] for law in laws for run in runs if law in run.tallies]

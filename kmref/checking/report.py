@@ -4,6 +4,7 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,7 +51,8 @@ class Report(Judgement):
     The verdict is that of the gravest finding which was not accepted, and `failure`, `found` and
     `suspect` are that finding's. `unjudged` names the outputs that came back but that too few cases
     could judge, and `unmet` the accepted ids that no case met. `stopped` says why some cases were
-    not run, if they were not.
+    not run, if they were not. `unreached` has, for each of the subject's files, the lines that no
+    case ran.
     """
 
     verdict: VerdictWord
@@ -63,6 +65,7 @@ class Report(Judgement):
     unmet: list[str] = field(default_factory=list)
     stopped: str = ""
     replay: str = ""
+    unreached: Mapping[str, list[int]] = field(default_factory=dict)
     offer: str = ""  # facts within which the subject did not raise
 
     @property
@@ -128,6 +131,8 @@ class Report(Judgement):
             head += f": {wording.counted(len(self.open), 'finding')}"
         if accepted:
             head += f", apart from {wording.counted(len(accepted), 'accepted finding')}"
+        if (lines := sum(map(len, self.unreached.values()))) and not self.open:
+            head += f"; {wording.counted(lines, 'line')} never ran"
         rows = self._finding_rows() if self.open else self._coverage_rows()
         met = (f"{each.id}, in {wording.counted(each.cases, 'case')}" for each in accepted)
         rows += [
@@ -175,6 +180,7 @@ class Report(Judgement):
         seen = ", ".join(f"{least:.1e} in {k}" for k, least in self.sensitivity.items() if least)
         worst = max((tally.ratio for tally in self.tallies), default=0.0) / THRESHOLD
         return [
+            ("never ran", wording.line_ranges(self.unreached)),
             ("tried", f"{wording.counted(self.cases, 'case')}, seed {self.seed}: {extent}"),
             ("laws", ", ".join(laws)),
             ("passed", wording.listed(self.passed))
@@ -213,6 +219,7 @@ class Report(Judgement):
             "failure": self.failure and _failure_json(self.failure) | {"suspect": self.suspect},
             "findings": [_finding_json(finding) for finding in self.findings],
             "passed": self.passed,
+            "unreached": dict(self.unreached),
             "unmet": self.unmet,
             "stopped": self.stopped or None,
             "offer": self.offer or None,

@@ -69,7 +69,7 @@ class Run:
         self.subject, self.scope = subject, scope
         self.ledger = Ledger(subject, scope, accepted)
         self.tallies: dict[Law[Any], Tally] = {}
-        self._settled: set[Law[Any]] = set()
+        self.settled: set[Law[Any]] = set()
         self._cases = 0
 
     @property
@@ -94,7 +94,7 @@ class Run:
             # Only the truth tells faults apart by their conditions.
             own = entry.id.law == law.id and law is not self.subject.operation.truth
             if own and not entry.accepted and failure.verdict is Verdict.WRONG:
-                self._settled.add(law)
+                self.settled.add(law)
         return outcome
 
     def try_law(self, law: Law[Any], seed: int, after_each: Callable[[], object]) -> None:
@@ -102,7 +102,7 @@ class Run:
         for regime, turn in law.schedule():
             first_round = law is self.subject.operation.truth and not turn
             cheap = first_round and regime not in law.large and not self.ledger.stop
-            if law in self._settled or (self.stop and not cheap):
+            if law in self.settled or (self.stop and not cheap):
                 return
             self._tally(law)
             if case := law.case(self.scope, seed, regime, turn):

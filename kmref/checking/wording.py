@@ -1,9 +1,11 @@
 """A failure in words, on one screen."""
 
+import itertools
+import os
 import sys
 import textwrap
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +29,21 @@ _UNBROKEN = "replay", "finding", "accepted", "never met", "other kernels"
 _LAYOUTS = {
     "columns": "in Fortran order",
     "strided": "as strided views",
+    "mixed": "in Fortran order, C order and strided, in turn",
+    "views": "with the points as views of one array",
     "shared": "with Z the same object as X",
 }
+
+
+def line_ranges(lines: Mapping[str, Sequence[int]]) -> str:
+    """Such as "mine.py: 12–15, 31", on a line for each file."""
+
+    def runs(numbers: Sequence[int]) -> str:
+        groups = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+        ends = ((run[0][1], run[-1][1]) for run in (list(group) for _, group in groups))
+        return listed([f"{a}–{b}" if a < b else str(a) for a, b in ends], most=12)
+
+    return "\n".join(f"{os.path.basename(file)}: {runs(found)}" for file, found in lines.items())
 
 
 def table(head: str, rows: Iterable[tuple[str, str]]) -> str:
@@ -176,6 +191,8 @@ def failure_rows(
         rows.append((label, f"got {got!r}   {wanted} {true!r}   {slack}"))
     regime = found.case.regime.replace("_", " ")
     where = f'the regime "{regime}"' if regime else "a case drawn to fit the declared facts"
+    if found.case.recipe:
+        where = f"a case with {found.case.recipe}"
     if found.bad is not None and found.bad.size > 1:
         where += f": {pattern(found.bad)}"
     return [*rows, ("found in", where)]

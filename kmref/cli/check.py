@@ -76,7 +76,7 @@ def command(
     kmref check --library sklearn               a table; --kernel and --operation narrow it
     """
     if library is not None:
-        return _check_library(library, kernels, operation, facts["seed"], reports, as_json)
+        return _check_library(library, kernels, operation, facts, reports, as_json)
     if reports:
         raise click.UsageError("--reports needs --library")
     from kmref.cases.precision import Precision
@@ -99,17 +99,18 @@ def _check_library(
     name: str,
     kernels: tuple[str, ...],
     operation: str | None,
-    seed: int,
+    facts: dict[str, Any],
     whole: bool,
     as_json: bool,
 ) -> Printout:
     from kmref.subjects.libraries import library_named
     from kmref.subjects.libraries.table import Table, rows_of
 
-    _refuse_all_but("library", "kernels", "operation", "seed", "reports", "as_json")
+    _refuse_all_but("library", "kernels", "operation", "seed", "seconds", "reports", "as_json")
     library = library_named(name)
     with contextlib.redirect_stdout(sys.stderr):
-        table = Table.of(library, rows_of(library, kernels, operation), seed)
+        rows = rows_of(library, kernels, operation)
+        table = Table.of(library, rows, facts["seed"], facts["seconds"] or 0.0)
     if whole and not as_json:
         for row, report in table.results:
             _printout(report, Target(row.address, ()), None, as_json).show()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Generic, Self
 
 from kmref.cases.case import C, require_record
 from kmref.cases.inputs import AnyKernel, Array, Keyword, Seed
+from kmref.cases.scope import Scope
 from kmref.laws.relations import batch_law, linearity_law, permutation_law
 from kmref.laws.sequences import history, sequence_law
 from kmref.laws.statement import Law
@@ -32,6 +33,11 @@ class Difficulty(Enum):
         return self not in (Difficulty.ORDINARY, Difficulty.DELICATE)
 
 
+def _unknown_work(rows: int, columns: int) -> float:
+    """Enough for a truth that factors a matrix of all the rows several times."""
+    return 200_000 + rows**2 * (20 + columns + rows / 50)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Operation(Generic[C]):
     """A function of the fields of `inputs`, in their order.
@@ -48,6 +54,10 @@ class Operation(Generic[C]):
                 line of its docstring says which
     difficulty  what it means if the subject gives no answer on a case
     facts       the special facts that its laws take into account, such as "jitter"
+    settled     for a case that the search has edited: the same with the inputs that depend on
+                the others put right, or None if it is no fair question in that scope
+    work        what a case with n and m rows of d columns costs to answer and to judge, in
+                kernel values. It limits the sizes that the search tries
     scales      the scale of an output on a case, if it may be more than its largest true entry.
                 A declared accuracy is a share of it
 
@@ -74,6 +84,8 @@ class Operation(Generic[C]):
     rowwise: str = ""
     unordered: str = ""
     linear: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    settled: Callable[[Scope, C], C | None] = lambda scope, case: case
+    work: Callable[[int, int, int], float] = lambda n, m, d: _unknown_work(n + m, d)
 
     def __post_init__(self) -> None:
         require_record(self.inputs)

@@ -17,6 +17,7 @@ from kmref.kernels.bounds import pair_bound
 from kmref.laws import Case, Comparison, Operation, Points, Subject, law
 from kmref.operations.gram import cases as gram
 from kmref.operations.shared.reference import entry_difficulty
+from kmref.operations.shared.work import entries
 
 _CHEAP_IN_BALLS = 4000  # coordinates
 
@@ -73,4 +74,5 @@ DIAG = Operation(
     ),
     facts=("jitter",),
     rowwise="n",
+    work=lambda n, m, d: entries(n, 1 + n // 20, d),  # some code forms the whole matrix
 )

@@ -21,6 +21,7 @@ from kmref.operations.shared.labelled import LabelledCase, draw_labelled
 from kmref.operations.shared.machine_cases import MachineCase, Problem, Side
 from kmref.operations.shared.machine_law import difficulty, optimal
 from kmref.operations.shared.machine_suspects import Theories, reading
+from kmref.operations.shared.work import trained
 from kmref.runtime.errors import PrecisionError
 
 
@@ -127,4 +128,6 @@ ONE_CLASS = Operation(
     difficulty=_difficulty,
     rowwise="m",
     unordered="n",
+    settled=shared.settled,
+    work=lambda n, m, d: 2 * trained(n, m, d),
 )

@@ -17,6 +17,7 @@ from kmref.operations.shared import regression_cases as systems
 from kmref.operations.shared.regression_cases import RegressionCase, System, has_targets
 from kmref.operations.shared.regression_laws import difficulty, value_law
 from kmref.operations.shared.regression_suspects import Misreading, regression_suspects
+from kmref.operations.shared.work import factored
 
 
 @dataclass(frozen=True)
@@ -93,4 +94,5 @@ RIDGE = Operation(
     rowwise="m",
     unordered="n",
     linear={"y": ("coef", "prediction")},
+    work=factored,
 )

@@ -20,6 +20,7 @@ from kmref.operations.shared.machine_cases import MachineCase, Problem, Side
 from kmref.operations.shared.machine_law import difficulty, optimal
 from kmref.operations.shared.machine_suspects import C_READINGS, Theories, reading
 from kmref.operations.shared.targets import TargetKind, shaped_targets
+from kmref.operations.shared.work import trained
 
 
 @dataclass(frozen=True)
@@ -143,4 +144,6 @@ SVR = Operation(
     difficulty=difficulty,
     rowwise="m",
     unordered="n",
+    settled=shared.settled,
+    work=lambda n, m, d: 2 * trained(n, m, d),
 )

@@ -7,6 +7,7 @@ from kmref.laws import Difficulty, Operation, Subject
 from kmref.operations.center import laws
 from kmref.operations.center.cases import CenterCase
 from kmref.operations.center.suspects import suspects
+from kmref.operations.shared.work import entries
 
 
 def _valid(case: CenterCase) -> bool:
@@ -32,4 +33,5 @@ CENTER = Operation(
     scales=dict.fromkeys(("train", "test"), lambda case: float(abs(case.K).max())),
     rowwise="m",
     unordered="n",
+    work=lambda n, m, d: entries(n, n + m, d),
 )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.kernels.spectra import Sampler
 from kmref.laws import Difficulty, Operation, Subject
@@ -35,6 +36,12 @@ def _difficulty(subject: Subject, case: FourierCase) -> Difficulty:
     return Difficulty.DELICATE if rough or extreme else Difficulty.ORDINARY
 
 
+def _settled(scope: Scope, case: FourierCase) -> FourierCase:
+    """Sound code may make its features in pairs. Many rows get fewer, to keep Φ small."""
+    features = min(case.features, 2048, max(2**21 // len(case.X), 64))
+    return case.changed(features=features + features % 2)
+
+
 def _valid(case: FourierCase) -> bool:
     """The kernel must have a spectral density."""
     return case.kernel.has_spectrum
@@ -51,4 +58,6 @@ FOURIER = Operation(
     valid=_valid,
     difficulty=_difficulty,
     rowwise="n",
+    settled=_settled,
+    work=lambda n, m, d: 50_000 + 500 * min(n, 2000) + n * d,
 )

@@ -55,7 +55,7 @@ def _draw(
     if (sample := _sample(dice, scope, regime)) is None:
         return None
     kernel, X = sample
-    X = _with_steep_pairs(kernel, X, scope) if steep else X
+    X = _with_steep_pairs(kernel, X, scope) if steep and len(X) > 2 else X
     case = FourierCase(kernel, X, features, dice.integer(0, 2**30), layout=scope.layout(dice))
     return case if fits(case, scope) else None
 

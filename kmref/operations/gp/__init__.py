@@ -15,6 +15,7 @@ from kmref.operations.gp.standardised import standardised
 from kmref.operations.gp.suspects import suspects
 from kmref.operations.shared.regression_cases import has_targets
 from kmref.operations.shared.regression_laws import difficulty
+from kmref.operations.shared.work import entries, factored
 
 
 def _outputs(
@@ -59,4 +60,5 @@ GP = Operation(
     rowwise="m",
     unordered="n",
     linear={"y": ("mean",)},
+    work=lambda n, m, d: factored(n, m, d) + entries(m, 2 * m, d),
 )

@@ -35,7 +35,7 @@ def _in_any_form(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase
     if regime.geometry in GENTLE:
         points = _on_the_scale_of_a_part(dice, scope, kernel, np.vstack(sets))
         sets = np.split(points, [len(sets[0])])
-    return in_form(dice.pick(FORMS), dice, scope, kernel, sets)
+    return in_form("cross" if regime.shape else dice.pick(FORMS), dice, scope, kernel, sets)
 
 
 def _shaped(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:

@@ -6,6 +6,7 @@ from kmref.laws.leeway import kernel_scale
 from kmref.operations.gram import laws
 from kmref.operations.gram.cases import GramCase
 from kmref.operations.gram.suspects import suspects
+from kmref.operations.shared.work import entries
 
 GRAM = Operation(
     "gram",
@@ -20,4 +21,5 @@ GRAM = Operation(
     facts=("jitter",),
     scales={"K": kernel_scale},
     rowwise="n m",
+    work=entries,
 )

@@ -52,7 +52,8 @@ def without_z(dice: Dice, scope: Scope, case: GramCase) -> GramCase:
 def _in_any_form(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
     """Two sets of points, or one set alone, or one set twice."""
     sample = scope.sample(dice, regime.geometry, dice.integer(3, 8), dice.integer(2, 6))
-    return sample and in_form(dice.pick((*FORMS, "cross")), dice, scope, *sample)
+    form = "cross" if regime.shape else dice.pick((*FORMS, "cross"))
+    return sample and in_form(form, dice, scope, *sample)
 
 
 def _shaped(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:

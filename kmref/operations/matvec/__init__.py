@@ -7,6 +7,7 @@ from kmref.operations.matvec import laws
 from kmref.operations.matvec.cases import MatvecCase
 from kmref.operations.matvec.suspects import suspects
 from kmref.operations.shared.reference import entry_difficulty
+from kmref.operations.shared.work import entries
 
 MATVEC = Operation(
     "matvec",
@@ -22,4 +23,5 @@ MATVEC = Operation(
     rowwise="n",
     unordered="m",
     linear={"v": ("product",)},
+    work=entries,
 )

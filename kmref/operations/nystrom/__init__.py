@@ -8,6 +8,7 @@ from kmref.methods.nystrom import nystrom
 from kmref.operations.nystrom import laws
 from kmref.operations.nystrom.cases import NystromCase
 from kmref.operations.nystrom.suspects import suspects
+from kmref.operations.shared.work import factored
 
 
 def _own(kernel: Kernel, X: F64, landmarks: F64) -> F64:
@@ -28,4 +29,5 @@ NYSTROM = Operation(
     scales={"approximation": kernel_scale},
     rowwise="n",
     unordered="m",
+    work=lambda n, m, d: factored(m, n, d) + 3 * n * n,
 )

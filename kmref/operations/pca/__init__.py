@@ -7,6 +7,7 @@ from kmref.methods.pca import fit_pca
 from kmref.operations.pca import laws
 from kmref.operations.pca.cases import PCACase
 from kmref.operations.pca.suspects import suspects
+from kmref.operations.shared.work import factored
 
 
 def _own(kernel: Kernel, X: F64, Z: F64, components: int) -> dict[str, F64]:
@@ -31,4 +32,5 @@ PCA = Operation(
     difficulty=laws.difficulty,
     rowwise="m",
     unordered="n",
+    work=factored,
 )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.laws import Difficulty, Operation, Subject
 from kmref.methods.perceptron import fit_perceptron
@@ -11,11 +12,18 @@ from kmref.operations.perceptron.cases import PerceptronCase
 from kmref.operations.perceptron.suspects import suspects
 from kmref.operations.shared.labelled import has_both_labels
 from kmref.operations.shared.reference import entry_difficulty
+from kmref.operations.shared.work import trained
+
+_MOST_VISITS = 10_000  # of a row, each of which a subject may make in Python
 
 
 def _own(kernel: Kernel, X: F64, y: F64, Z: F64, epochs: int) -> dict[str, object]:
     fit = fit_perceptron(kernel, X, y, epochs)
     return {"counts": fit.counts, "mistakes": fit.mistakes, "decision": fit.decision(Z)}
+
+
+def _settled(scope: Scope, case: PerceptronCase) -> PerceptronCase:
+    return case.changed(epochs=min(case.epochs, 2 + _MOST_VISITS // len(case.X)))
 
 
 def _difficulty(subject: Subject, case: PerceptronCase) -> Difficulty:
@@ -37,4 +45,6 @@ PERCEPTRON = Operation(
     valid=has_both_labels,
     difficulty=_difficulty,
     rowwise="m",
+    settled=_settled,
+    work=trained,
 )

@@ -33,7 +33,9 @@ class Reference:
     @cached_property
     def _certified(self) -> bool:
         work: float = len(self.X) * len(self.Z) * (1 + self.X.shape[1] / 10)
-        return work <= (_CHEAP_IN_BALLS if self.subject.rounding.u == OWN_ROUNDING.u else 8)
+        if self.subject.tier is Tier.FORWARD:  # kmref's float64 cannot be its own reference
+            return work <= _CHEAP_IN_BALLS
+        return work <= (100 if self.subject.rounding.u == OWN_ROUNDING.u else 8)
 
     @cached_property
     def values(self) -> F64:

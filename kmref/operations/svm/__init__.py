@@ -4,7 +4,9 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.laws import Law, Operation
 from kmref.methods.svm import fit_svm
+from kmref.operations.shared.machine_cases import settled
 from kmref.operations.shared.machine_law import difficulty, optimal
+from kmref.operations.shared.work import trained
 from kmref.operations.svm.cases import LARGE, SMALL, SVMCase, valid
 from kmref.operations.svm.suspects import suspects
 
@@ -29,4 +31,6 @@ SVM = Operation(
     difficulty=difficulty,
     rowwise="m",
     unordered="n",
+    settled=settled,
+    work=lambda n, m, d: 2 * trained(n, m, d),
 )

@@ -45,13 +45,12 @@ class Row:
         )
         return ", ".join(str(word) for word in words if word)
 
-    def run(self, seed: int = 0) -> Report:
+    def run(self, seed: int = 0, seconds: float = 0.0) -> Report:
+        """A table has many rows, so each gets the search only if it is given `seconds`."""
         adapter, operation = self.adapter, operation_named(self.adapter.operation)
         kernel = self.kernel if "kernel" in operation.arguments else None
-        plan = make_plan(
-            adapter.function, kernel, operation, seed=seed, name=adapter.name, **adapter.facts
-        )
-        return plan.run()
+        facts = adapter.facts | {"seed": seed, "seconds": seconds}
+        return make_plan(adapter.function, kernel, operation, name=adapter.name, **facts).run()
 
 
 def rows_of(
@@ -113,11 +112,13 @@ class Table:
     hint: bool = False
 
     @classmethod
-    def of(cls, library: Library, rows: Sequence[Row], seed: int = 0) -> "Table":
+    def of(
+        cls, library: Library, rows: Sequence[Row], seed: int = 0, seconds: float = 0
+    ) -> "Table":
         results = []
         with progress(f"checking {library.name}", len(rows)) as show:
             for row in rows:
-                results.append((row, row.run(seed)))
+                results.append((row, row.run(seed, seconds)))
                 show(len(results))
         return cls(library, seed, results)
 
