@@ -37,6 +37,32 @@ def matern(nu, r):
     return step * total / mp.gamma(nu)
 
 
+def wendland(j, q, r):
+    """By definition, not from the table: ∫ t(1 − t)ʲ(t² − r²)^(q−1) dt from r to 1, scaled."""
+
+    def integral(r):
+        # With t = r + (1 − r)s, it is a sum of beta integrals.
+        def moment(n):
+            return mp.mpf(math.factorial(n)) / math.prod(range(j + 1, j + n + 2))
+
+        w, terms = 1 - r, enumerate(math.comb(q - 1, i) for i in range(q))
+        return w ** (j + q) * mp.fsum(
+            c * w**i * (2 * r) ** (q - 1 - i) * (r * moment(q - 1 + i) + w * moment(q + i))
+            for i, c in terms
+        )
+
+    if r >= 1:
+        return mpf(0)
+    return integral(r) / integral(mpf(0)) if q else (1 - r) ** j
+
+
+def arc_cosine(q, x, z):
+    norms = mp.sqrt(dot(x, x) * dot(z, z))
+    cos = max(min(dot(x, z) / norms, 1), -1) if norms else mpf(0)
+    sin, rest = mp.sqrt(1 - cos**2), mp.acos(-cos)
+    return norms**q * (rest, sin + rest * cos, 3 * sin * cos + rest * (1 + 2 * cos**2))[q] / mp.pi
+
+
 def expectations(activation, a, b, c):
     """E[φ(u)φ(v)] and E[φ'(u)φ'(v)] for variances a and b and covariance c."""
     if activation == "erf":
@@ -78,6 +104,8 @@ def value(k, x, z):
             return mp.exp(-(mp.norm(differences(k, x, z)) ** 2) / 2)
         case kmref.Laplacian():
             return mp.exp(-mp.norm(differences(k, x, z), 1))
+        case kmref.Matern(nu=math.inf):
+            return value(kmref.RBF(k.lengthscale), x, z)
         case kmref.Matern():
             return matern(mpf(k.nu), mp.norm(differences(k, x, z)))
         case kmref.RationalQuadratic():
@@ -87,6 +115,32 @@ def value(k, x, z):
             return mp.exp(
                 -2 * mp.fsum((mp.sinpi((a - b) / k.period) / s) ** 2 for a, b, s in terms)
             )
+        case kmref.PoweredExponential():
+            return mp.exp(-(mp.norm(differences(k, x, z)) ** mpf(k.power)))
+        case kmref.PiecewisePolynomial():
+            return wendland(len(x) // 2 + k.order + 1, k.order, mp.norm(differences(k, x, z)))
+        case kmref.Spherical():
+            r = mp.norm(differences(k, x, z))
+            return 1 - 3 * r / 2 + r**3 / 2 if r < 1 else mpf(0)
+        case kmref.Cosine():
+            periods = k.period if isinstance(k.period, tuple) else [k.period] * len(x)
+            return mp.cospi(2 * mp.fsum((a - b) / p for a, b, p in zip(x, z, periods, strict=True)))
+        case kmref.Delta():
+            return mpf(x == z)
+        case kmref.Brownian():
+            return mp.fprod(map(min, x, z))
+        case kmref.ChiSquared():
+            terms = ((a - b) ** 2 / (a + b) for a, b in zip(x, z, strict=True) if a + b)
+            return mp.exp(-k.gamma * mp.fsum(terms))
+        case kmref.Tanimoto():
+            return dot(x, z) / (dot(x, x) + dot(z, z) - dot(x, z)) if any(x + z) else mpf(1)
+        case kmref.ArcCosine():
+            return arc_cosine(k.order, x, z)
+        case kmref.Sigmoid():
+            return mp.tanh(k.gamma * dot(x, z) + k.coef0)
+        case kmref.Polyharmonic():
+            r = mp.norm([a - b for a, b in zip(x, z, strict=True)])
+            return r and (-r, r**2 * mp.log(r), r**3, -(r**4) * mp.log(r), -(r**5))[k.order - 1]
         case kmref.NNGP() | kmref.NTK():
             return infinite_width(k, x, z)[0]
         case kernels.Sum():

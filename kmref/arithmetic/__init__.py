@@ -7,17 +7,20 @@
 | `Dual`    | derivatives by the log parameters      | the gradient            |
 | `Bounded` | the error that rounding could explain  | the checker's allowance |
 
-A formula takes one point `x` and one point `z`, and combines values with `+ - * /`, whole powers,
+A formula takes one point `x` and one point `z`, and combines values with `+ - * / **`,
 exact constants and these primitives. It is called with `Symbol`s, which record its steps and
 refuse anything else. Each arithmetic then runs those steps.
 """
 
 from kmref.arithmetic.advice import FormulaError
+from kmref.arithmetic.angles import arccos
 from kmref.arithmetic.ball import Ball
 from kmref.arithmetic.bessel import bessel_correlation
 from kmref.arithmetic.bounded import Bounded
+from kmref.arithmetic.branches import maximum, minimum, where
+from kmref.arithmetic.coordinates import product
 from kmref.arithmetic.dual import Dual
-from kmref.arithmetic.functions import cos, exp, log1p, pow1p, sin, sqrt
+from kmref.arithmetic.functions import cos, exp, log, log1p, pi, pow1p, sin, sqrt, tanh
 from kmref.arithmetic.geometry import columns, cosine, dist, dot, l1dist, normalize, sqdist, sqsine
 from kmref.arithmetic.number import power
 from kmref.arithmetic.primitive import R, total
@@ -30,6 +33,7 @@ __all__ = [
     "Dual",
     "FormulaError",
     "R",
+    "arccos",
     "bessel_correlation",
     "columns",
     "cos",
@@ -38,13 +42,20 @@ __all__ = [
     "dot",
     "exp",
     "l1dist",
+    "log",
     "log1p",
+    "maximum",
+    "minimum",
     "normalize",
+    "pi",
     "pow1p",
     "power",
+    "product",
     "sin",
     "sqdist",
     "sqrt",
     "sqsine",
+    "tanh",
     "total",
+    "where",
 ]

@@ -1,8 +1,9 @@
 """What to write, when a formula does something that has no one meaning in every arithmetic."""
 
 import math
-import numbers
+from collections.abc import Callable
 from fractions import Fraction
+from typing import NoReturn
 
 
 class FormulaError(TypeError):
@@ -10,30 +11,32 @@ class FormulaError(TypeError):
 
 
 _PRIMITIVES = (
-    "+ - * /, abs, whole powers, exp, sqrt, log1p, pow1p, sin, cos, "
-    "dot, cosine, sqdist, dist, l1dist, sqsine and total"
+    "+ - * / **, abs, pi, exp, log, log1p, pow1p, sqrt, sin, cos, tanh, arccos, minimum, maximum, "
+    "where, dot, cosine, sqdist, dist, l1dist, sqsine, total and product"
 )
 _ADVICE = {
-    "exp sqrt sin cos log1p": "{key}(t)",
+    "exp sqrt sin cos log log1p tanh arccos": "{key}(t)",
+    "arcsin": "pi / 2 - arccos(t)",
     "absolute fabs": "abs(t)",
     "add subtract multiply divide negative reciprocal": "the operators + - * /",
     "square": "t ** 2",
-    "power float_power": "t ** 2 for a whole power, sqrt(t), or pow1p(t - 1, a) for any other",
-    "log": "log1p(t - 1), or log1p(t) for log(1 + t)",
+    "power float_power": "t ** a",
     "expm1": "exp(t) - 1; the digits that it cancels are recovered",
     "norm vector_norm hypot": "dist(x, z, lengthscale) for ‖x − z‖/ℓ, or sqrt(dot(x, x)) for ‖x‖",
     "dot vdot inner vecdot matmul einsum tensordot outer T transpose": "dot(x, z)",
     "sum nansum cumsum": "total(v) for the sum over the coordinates, as in total(abs(x - z))",
+    "prod nanprod cumprod": "product(v) for the product over the coordinates",
     "mean average": "total(v) / columns(x) for the mean over the coordinates",
     "shape size ndim": "columns(x) for the number of coordinates",
-    "minimum fmin min amin": "(a + b - abs(a - b)) / 2 for the smaller of two numbers",
-    "maximum fmax max amax clip": "(a + b + abs(a - b)) / 2 for the larger of two numbers",
+    "minimum fmin min amin": "minimum(a, b) for the smaller of two numbers",
+    "maximum fmax max amax clip": "maximum(a, b) for the larger of two numbers",
     "index": "x[..., 0] for one coordinate, or x[..., :2] for some",
     "mod remainder fmod floor": "sqsine(x, z, lengthscale, period) for a periodic kernel",
+    "indicator heaviside sign": "where(r < 1, 1, 0) for an indicator",
     "comparison where equal not_equal less less_equal greater greater_equal isclose allclose "
     "array_equal all any": (
-        "(a + b - abs(a - b)) / 2 for a minimum. White noise is the method's noise_variance, and "
-        "a formula can branch on self.name if that is an int, a str or a parameter(fixed=True)"
+        "where(r < 1, a, b), minimum(a, b) or maximum(a, b). A formula can use `if` on self.name "
+        "if that is an int, a str or a parameter(fixed=True)"
     ),
 }
 _BY_KEY = {key: advice for keys, advice in _ADVICE.items() for key in keys.split()}
@@ -47,12 +50,13 @@ def instead_of(what: str, key: str) -> FormulaError:
     )
 
 
-def about_power(exponent: object) -> FormulaError:
-    if isinstance(exponent, numbers.Real) and 2 * float(exponent) % 1 == 0:
-        advice = f"sqrt(t) ** {2 * float(exponent):.0f} for t ** {exponent}"
-    else:
-        advice = "pow1p(t - 1, a) for t ** a, or annotate a whole exponent's field as int"
-    return FormulaError(f"it takes whole powers only: write {advice}")
+def refused(what: str, key: str) -> Callable[..., NoReturn]:
+    """A method that gives that advice."""
+
+    def refuse(*arguments: object, **options: object) -> NoReturn:
+        raise instead_of(what, key)
+
+    return refuse
 
 
 def about_constant(value: object) -> FormulaError:
@@ -63,7 +67,10 @@ def about_constant(value: object) -> FormulaError:
         )
     ratio, square = (Fraction(v).limit_denominator(1000) for v in (value, min(value * value, 1e9)))
     if float(ratio) == value:
-        advice = f"{ratio.numerator} * t / {ratio.denominator} for {value} * t"
+        top, bottom = ratio.as_integer_ratio()
+        advice = f"Fraction({top}, {bottom}), or {top} * t / {bottom} for {value} * t"
+    elif math.isclose(turns := value / math.pi, Fraction(turns).limit_denominator(12)):
+        advice = "it with the pi of kmref.arithmetic"
     elif square.denominator == 1 and math.sqrt(square) == abs(value):
         advice = f"sqrt({square}), with the sqrt of kmref.arithmetic"
     else:

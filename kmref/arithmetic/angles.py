@@ -11,8 +11,8 @@ import numpy as np
 from flint import arb
 
 from kmref.arithmetic import elementary, parallels
-from kmref.arithmetic.ball import Ball, elementwise
 from kmref.arithmetic.bounded import Bounded
+from kmref.arithmetic.careful import quotient, ratio
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.functions import sqrt
 from kmref.arithmetic.geometry import dot
@@ -23,129 +23,6 @@ from kmref.runtime.arrays import F64
 
 def _in_float64(form: Form, fast: Callable[..., F64], general: Callable[..., object]) -> Primitive:
     return Primitive(form, fast, general, general, general)
-
-
-def _ratio(a: F64, b: F64) -> F64:
-    return np.where(b == 0, 0.0, a / b)
-
-
-def _quotient(a: F64, b: F64) -> F64:
-    if b.min(initial=1) > 1e-280:
-        return a / b
-    return np.where((b > 0) & (b <= 1e-280), np.nan, _ratio(a, b))
-
-
-def _ball_quotient(a: Ball, b: Ball) -> Ball:
-    return a.map(lambda top, bottom: arb(0) if bottom.is_zero() else top / bottom, b)
-
-
-def _dual_quotient(a: Dual, b: Dual) -> Dual:
-    y = _quotient(a.value, b.value)
-    inverse = _ratio(np.ones(()), b.value)
-    return Dual.chain(y, (a, lambda: inverse), (b, lambda: -y * inverse))
-
-
-def _bounded_quotient(a: Bounded, b: Bounded) -> Bounded:
-    y, zero = (a / b).settled(), b.settled().value == 0
-    return Bounded(np.where(zero, 0.0, y.value), np.where(zero, 0.0, y.error), y.rounding)
-
-
-# quotient(a, b) = a/b for b > 0, and 0 for b = 0: a zero vector has no direction, and needs none.
-quotient: Binary = Primitive(
-    Form("quotient(a, b)", (1, -1)), _quotient, _ball_quotient, _dual_quotient, _bounded_quotient
-)
-
-
-def _ball_either(sign: Ball, a: Ball, b: Ball) -> Ball:
-    positive = elementwise(lambda ball: ball.mid() > 0, sign.entries).astype(bool)
-    return Ball(np.where(positive, a.entries, b.entries))
-
-
-def _dual_either(sign: Dual, a: Dual, b: Dual) -> Dual:
-    first = sign.value > 0
-    value = np.where(first, a.value, b.value)
-    return Dual.chain(
-        value, (a, lambda: np.where(first, 1.0, 0.0)), (b, lambda: np.where(first, 0.0, 1.0))
-    )
-
-
-def _bounded_either(sign: Bounded, a: Bounded, b: Bounded) -> Bounded:
-    first, a, b = sign.settled().value > 0, a.settled(), b.settled()
-    return Bounded(np.where(first, a.value, b.value), np.where(first, a.error, b.error), a.rounding)
-
-
-# either(sign, a, b) = a where sign > 0, and b elsewhere. They must be two forms of one number.
-either: Ternary = Primitive(
-    Form("either(sign, a, b)", (0, 1, 0), alike=(1, 2)),
-    lambda sign, a, b: np.where(sign > 0, a, b),
-    _ball_either,
-    _dual_either,
-    _bounded_either,
-)
-
-
-def _bounded_cancelling(value: Bounded, size: Bounded, tier: Tier) -> Bounded:
-    if value.rounding.tier not in (tier, Tier.UNSTABLE):
-        return value
-    value, lost = value.settled(), 8 * value.rounding.u * np.abs(size.settled().value)
-    return Bounded(value.value, value.error + lost, value.rounding)
-
-
-def _unchanged(value: object, size: object, tier: Tier) -> object:
-    return value
-
-
-_cancelling = Primitive(
-    Form("cancelling(t, size, tier)", (1, 0)),
-    _unchanged,
-    _unchanged,
-    _unchanged,
-    _bounded_cancelling,
-)
-
-
-def cancelling(value: R, size: R | int, tier: Tier = Tier.UNSTABLE) -> R:
-    """`value` itself. It tells the checker that code of `tier` subtracts terms of `size` for it."""
-    marked: R = _cancelling(value, size, tier)
-    return marked
-
-
-def _bounded_geometric_mean(a: Bounded, b: Bounded) -> Bounded:
-    y = (sqrt(a) * sqrt(b)).settled()
-    if y.rounding.tier is not Tier.UNSTABLE:
-        return y
-    limit = y.rounding.tiny**0.5  # √(ab) leaves the range long before its value does
-    lost = (y.value > 0) & ((y.value < limit) | (y.value > 1 / limit))
-    return Bounded(y.value, np.where(lost, np.inf, y.error), y.rounding)
-
-
-def _roots(a: R, b: R) -> R:
-    return sqrt(a) * sqrt(b)
-
-
-def _root_difference(a: R, b: R) -> R:
-    return sqrt(a) - sqrt(b)
-
-
-def _ball_root_difference(a: Ball, b: Ball) -> Ball:
-    return quotient(a - b, sqrt(a) + sqrt(b))
-
-
-# geometric_mean(a, b) = √(ab), and root_difference(a, b) = √a − √b
-geometric_mean: Binary = Primitive(
-    Form("geometric_mean(a, b)", (0.5, 0.5)),
-    _roots,
-    lambda a, b: sqrt(a * b),
-    _roots,
-    _bounded_geometric_mean,
-)
-root_difference: Binary = Primitive(
-    Form("root_difference(a, b)", (0.5, 0), alike=(0, 1)),
-    _root_difference,
-    _ball_root_difference,
-    _root_difference,
-    _root_difference,
-)
 
 
 def _sqsin(x: R, z: R) -> R:
@@ -182,10 +59,17 @@ atan2: Binary = function(
     elementary.atan2,
     arb.atan2,
     (
-        lambda angle, y, x: _ratio(_ratio(x, np.hypot(x, y)), np.hypot(x, y)),
-        lambda angle, y, x: _ratio(_ratio(-y, np.hypot(x, y)), np.hypot(x, y)),
+        lambda angle, y, x: ratio(ratio(x, np.hypot(x, y)), np.hypot(x, y)),
+        lambda angle, y, x: ratio(ratio(-y, np.hypot(x, y)), np.hypot(x, y)),
     ),
 )
+
+
+def arccos(t: R, /) -> R:
+    """The angle from 0 to π whose cosine is t. By its half angle, it stays rigorous at ±1."""
+    return 2 * atan2(sqrt(1 - t), sqrt(1 + t))
+
+
 # over_pi(x) = x/π
 over_pi: Unary = function(
     Form("over_pi(t)", (1,)),
@@ -222,8 +106,8 @@ turns: Binary = _in_float64(
         _clipped_turns,
         _ball_turns,
         (
-            lambda y, gap, cogap: _ratio(np.sqrt(cogap), np.pi * np.sqrt(gap) * (gap + cogap)),
-            lambda y, gap, cogap: _ratio(-np.sqrt(gap), np.pi * np.sqrt(cogap) * (gap + cogap)),
+            lambda y, gap, cogap: ratio(np.sqrt(cogap), np.pi * np.sqrt(gap) * (gap + cogap)),
+            lambda y, gap, cogap: ratio(-np.sqrt(gap), np.pi * np.sqrt(cogap) * (gap + cogap)),
         ),
     ),
 )

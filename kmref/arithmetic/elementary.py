@@ -1,4 +1,4 @@
-"""exp, log1p, sin, cos, atan2 and sqrt of float64 arrays, as compiled loops.
+"""exp, log, powers, sin, cos, atan2 and sqrt of float64 arrays, as compiled loops.
 
 NumPy takes most of these one number at a time. Each function here reduces its argument to a short
 interval, sums a Taylor series, and chooses between values without a jump, so that the compiler
@@ -29,7 +29,7 @@ _ROUNDER = 1.5 * 2**52  # adding it rounds to a whole number, which the low bits
 _LARGE_ANGLE = 2.0**30  # beyond it, three parts of π/2 are too few
 
 
-def _series(coefficients: tuple[float, ...], x: float) -> float:
+def series(coefficients: tuple[float, ...], x: float) -> float:
     """Horner's rule in x⁴, whose four terms at a time need not wait for each other (Estrin)."""
     square = x * x
     total = _cubic(coefficients, 0, x)
@@ -56,7 +56,7 @@ def _exp_parts(x: float) -> tuple[float, np.int64]:
     k = rounded - _ROUNDER
     head, tail = muladd(k, -_LOG_2[0], x), k * -_LOG_2[1]  # the head is exact
     r = head + tail
-    return 1 + (head + muladd(r * r, _series(_EXP, r), tail)), _bits(rounded)
+    return 1 + (head + muladd(r * r, series(_EXP, r), tail)), _bits(rounded)
 
 
 def decay(x: float) -> float:
@@ -72,18 +72,34 @@ def _exp(x: float) -> float:
     return y * _two_to(half) * _two_to(whole - half)
 
 
-def _log1p(x: float) -> float:
-    """log(1 + x) = k log 2 + 2 atanh(s), for 1 + x = 2ᵏ(1 + f) and s = f/(2 + f)."""
-    rounded = 1 + x
-    k = (_bits(rounded) - _bits(math.sqrt(0.5))) >> 52
-    f = np.int64(_bits(rounded) - (k << 52)).view(np.float64) - 1
-    s, doublings = f / (2 + f), float(np.int32(k))
-    # What 1 + x rounded away comes back here. Since 2s = f − sf, only small terms are rounded.
-    small = muladd(doublings, _LOG_2[1], (x - (rounded - 1)) / rounded)
-    half_square = f * f / 2
-    small = muladd(s, muladd(2 * s * s, _series(_ATANH, s * s), half_square), small)
-    y = muladd(doublings, _LOG_2[0], f - (half_square - small))
-    return y if -1 < x < math.inf else -math.inf if x == -1 else math.nan
+def _log_parts(x: float, lost: float) -> tuple[float, float]:
+    """log x + lost = k log 2 + 2 atanh(s) + lost, for x = 2ᵏ(1 + f) and s = f/(2 + f).
+
+    The first part is exact, and the second is under 0.35.
+    """
+    subnormal = x < 2.0**-1022
+    bits = _bits(x * 2.0**54 if subnormal else x)
+    k = (bits - _bits(math.sqrt(0.5))) >> 52
+    f = np.int64(bits - (k << 52)).view(np.float64) - 1
+    s, doublings = f / (2 + f), float(np.int32(k)) - (54.0 if subnormal else 0.0)
+    # Since 2s = f − sf, only small terms are rounded.
+    small, half_square = muladd(doublings, _LOG_2[1], lost), f * f / 2
+    small = muladd(s, muladd(2 * s * s, series(_ATANH, s * s), half_square), small)
+    return doublings * _LOG_2[0], f - (half_square - small)
+
+
+def _log(x: float, lost: float) -> float:
+    head, tail = _log_parts(x, lost)
+    return head + tail if 0 < x < math.inf else -math.inf if x == 0 else math.nan
+
+
+def _power(x: float, a: float) -> float:
+    """exp(a log x), with what that product rounds away put back."""
+    head, tail = _log_parts(x, 0.0)
+    large, error = two_product(a, head)
+    exponent, rest = two_sum(large, a * tail)
+    y = _exp(exponent) * (1 + (error + rest))
+    return y if 0 < x < math.inf else 0.0 if x == 0 and a > 0 else math.nan
 
 
 def cos_and_sin(x: float) -> tuple[float, float]:
@@ -94,13 +110,13 @@ def cos_and_sin(x: float) -> tuple[float, float]:
     r, tail = two_sum(fma(k, -_HALF_PI[0], x), middle)  # the fma is exact
     tail += muladd(k, -_HALF_PI[2], error)
     square = r * r
-    sine = r + muladd(r * square, _series(_SIN, square), tail)
-    cosine = 1 + muladd(square, muladd(square, _series(_COS, square), -0.5), -r * tail)
+    sine = r + muladd(r * square, series(_SIN, square), tail)
+    cosine = 1 + muladd(square, muladd(square, series(_COS, square), -0.5), -r * tail)
     cosine, sine = (-sine, cosine) if quarter & 1 else (cosine, sine)
     return (-cosine, -sine) if quarter & 2 else (cosine, sine)
 
 
-def _atan2(y: float, x: float) -> float:
+def angle_of(y: float, x: float) -> float:
     """Turn (x, |y|) back by 0, π/4 or π/2, until its slope t is within ±1/2."""
     height = abs(y)
     flat, steep = 2 * height <= x, height > 2 * x
@@ -108,7 +124,7 @@ def _atan2(y: float, x: float) -> float:
     bottom = x if flat else height if steep else height + x
     turn = 0.0 if flat else 1.0 if steep else 0.5
     t = 0.0 if top == 0 else top / bottom
-    rest = t + muladd(t * t * t, _series(_ATAN, t * t), turn * _HALF_PI[1])
+    rest = t + muladd(t * t * t, series(_ATAN, t * t), turn * _HALF_PI[1])
     angle = math.copysign(muladd(turn, _HALF_PI[0], rest), y)
     return angle if x >= 0 and height + x < math.inf else math.nan
 
@@ -122,7 +138,20 @@ def _each_exp(x: F64, out: Written[F64]) -> None:
 @compiled
 def _each_log1p(x: F64, out: Written[F64]) -> None:
     for i in range(len(x)):
-        out[i] = _log1p(x[i])
+        rounded = 1 + x[i]
+        out[i] = _log(rounded, (x[i] - (rounded - 1)) / rounded)
+
+
+@compiled
+def _each_log(x: F64, out: Written[F64]) -> None:
+    for i in range(len(x)):
+        out[i] = _log(x[i], 0.0)
+
+
+@compiled
+def _each_power(x: F64, a: float, out: Written[F64]) -> None:
+    for i in range(len(x)):
+        out[i] = _power(x[i], a)
 
 
 @compiled
@@ -146,7 +175,7 @@ def _each_wave(x: F64, sine: bool, out: Written[F64]) -> None:
 @compiled
 def _each_atan2(y: F64, x: F64, out: Written[F64]) -> None:
     for i in range(len(x)):
-        out[i] = _atan2(y[i], x[i])
+        out[i] = angle_of(y[i], x[i])
 
 
 def _mapped(loop: Callable[..., None], x: F64, *rest: object) -> F64:
@@ -164,6 +193,24 @@ def exp(x: F64) -> F64:
 def log1p(x: F64) -> F64:
     """log(1 + x), within 1 ulp. It is NaN at infinity: what overflowed had a modest logarithm."""
     return _mapped(_each_log1p, x)
+
+
+def log(x: F64) -> F64:
+    """log x, within 1 ulp. It is NaN at infinity too."""
+    return _mapped(_each_log, x)
+
+
+def power(x: F64, a: F64) -> F64:
+    """xᵃ for x ≥ 0, within 3 + |a| ulp. It is NaN where x has overflowed."""
+    if np.ndim(a) or not 0 < a < 64:
+        return np.where((x >= 0) & (x < np.inf) & np.isfinite(a), np.abs(x) ** a, np.nan)
+    return _mapped(_each_power, x, float(a))
+
+
+def tanh(x: F64) -> F64:
+    """tanh x. It is NaN at infinity, as a sum that overflowed may have lost its sign."""
+    y = np.tanh(x)
+    return y if np.isfinite(x).all() else np.where(np.isfinite(x), y, np.nan)
 
 
 def pow1p(x: F64, a: F64) -> F64:

@@ -1,5 +1,7 @@
 """Elementary functions."""
 
+from typing import Any
+
 import numpy as np
 from flint import arb
 
@@ -15,6 +17,27 @@ sin: Unary = function(
 cos: Unary = function(
     Form("cos(t)", roundings=4), elementary.cos, arb.cos, (lambda y, x: -np.sin(x),), monotone=False
 )
+
+log: Unary = function(
+    Form("log(t)", roundings=4), elementary.log, arb.log, (lambda y, x: 1 / x,), least=0.0
+)
+tanh: Unary = function(
+    Form("tanh(t)", roundings=4),
+    elementary.tanh,
+    arb.tanh,
+    (lambda y, x: np.cosh(x) ** -2.0,),
+    # Unstable code subtracts two exponentials.
+    lambda rounding, y, x: 4 * rounding.u * (np.abs(y) + (rounding.tier is Tier.UNSTABLE)),
+)
+
+times_pi: Unary = function(
+    Form("times_pi(t)", (1,)),
+    lambda x: np.pi * x,
+    lambda x: arb.pi() * x,
+    (lambda y, x: np.asarray(np.pi),),
+    lambda rounding, y, x: 2 * rounding.u * np.abs(y),
+)
+pi: Any = times_pi(1)  # type: ignore[type-var]
 
 sqrt: Unary = function(
     Form("sqrt(t)", degrees=(0.5,), roundings=1),
@@ -46,8 +69,40 @@ log1p: Unary = function(
 )
 
 
+def _ball_power(x: arb, a: arb) -> arb:
+    """Arb's power is NaN for a ball around 0, and has a value for some negative ones."""
+    if x > 0 or (x.is_zero() and a.is_zero()):
+        return x**a
+    if x < 0 or not (a > 0 and x.is_finite()):
+        return arb.nan()
+    return arb(0) if x.upper() <= 0 else arb(0).union(x.upper() ** a)
+
+
+def _by_base(y: F64, base: F64, a: F64) -> F64:
+    """As for a root, an infinite slope at 0 counts for nothing."""
+    return np.where(base == 0, 1.0 * (a == 1), a * y / base)
+
+
+def _power_roundoff(rounding: Rounding, y: F64, x: F64, a: F64) -> F64:
+    """Sound code may take exp(a log x)."""
+    logarithm = 0.0 if rounding.tier is Tier.FORWARD else np.abs(np.log(np.where(y > 0, y, 1.0)))
+    error: F64 = (6 + 2 * np.abs(a) + 2 * logarithm) * rounding.u * y
+    return error
+
+
+# tᵃ for t ≥ 0, which a formula writes t ** a
+real_power: Parametric = function(
+    Form("real_power(t, a)", roundings=4),
+    elementary.power,
+    _ball_power,
+    (_by_base, lambda y, x, a: np.where(y == 0, 0.0, y * np.log(x))),
+    _power_roundoff,
+    least=0.0,
+)
+
+
 def _pow1p_roundoff(rounding: Rounding, y: F64, x: F64, a: F64) -> F64:
-    steps = 4 + 2 * np.abs(a * np.log1p(np.abs(x)))
+    steps = 4 + 2 * np.abs(a * np.log1p(np.where(x > -1, x, 0.0)))
     if rounding.tier is Tier.BACKWARD:
         steps = steps + np.minimum(np.abs(a), 16)  # a plain power is sound for a modest exponent
     lost = np.abs(a) * _lost_in_one_plus(rounding)
@@ -61,8 +116,8 @@ def _pow1p_roundoff(rounding: Rounding, y: F64, x: F64, a: F64) -> F64:
 pow1p: Parametric = function(
     Form("pow1p(t, a)", roundings=4),
     elementary.pow1p,
-    lambda x, a: (1 + x) ** a,
-    (lambda y, x, a: a * y / (1 + x), lambda y, x, a: y * np.log1p(x)),
+    lambda x, a: _ball_power(1 + x, a),
+    (lambda y, x, a: _by_base(y, 1 + x, a), lambda y, x, a: y * np.log1p(x)),
     _pow1p_roundoff,
     least=-1.0,
 )

@@ -79,7 +79,7 @@ def _ball_sqdist(x: Ball, z: Ball, lengthscale: Ball) -> Ball:
     return result
 
 
-def _by_lengthscale(
+def by_lengthscale(
     distance: Callable[..., F64], degree: int, x: Dual, z: Dual, lengthscale: Dual, *rest: F64
 ) -> Dual:
     """A sum of terms cₖ/ℓₖ^q, whose derivative by log ℓₖ is −q times term k."""
@@ -105,7 +105,7 @@ def _dual_distance(
     def on_duals(x: Dual, z: Dual, lengthscale: Dual) -> Dual:
         if x.slopes or z.slopes:  # the formula has moved the points by a parameter
             return definition(x, z, lengthscale)
-        return _by_lengthscale(distance, degree, x, z, lengthscale)
+        return by_lengthscale(distance, degree, x, z, lengthscale)
 
     return on_duals
 
@@ -121,7 +121,7 @@ def _dual_dist(x: Dual, z: Dual, lengthscale: Dual) -> Dual:
 def _dual_sqsine(x: Dual, z: Dual, lengthscale: Dual, period: Dual) -> Dual:
     if x.slopes or z.slopes:
         return _sqsine(x, z, lengthscale, period)
-    fixed = _by_lengthscale(distances.sqsine, 2, x, z, lengthscale, period.value)
+    fixed = by_lengthscale(distances.sqsine, 2, x, z, lengthscale, period.value)
     values = x.value, z.value, lengthscale.value, period.value
     return Dual.chain(
         fixed.value,
@@ -232,15 +232,18 @@ sqsine: PeriodicDistance = Primitive(
 )
 
 
-def _count(points: F64) -> F64:
-    return np.asarray(float(points.shape[-1]))
+def _counting(name: str, group: int) -> Unary:
+    def count(points: F64) -> F64:
+        return np.asarray(float(points.shape[-1] // group))
+
+    return Primitive(
+        Form(f"{name}(x)", (0,), ignores=_BOTH),
+        count,
+        lambda x: Ball.exact(count(x.entries)),
+        lambda x: Dual(count(x.value)),
+        lambda x: Bounded(count(x.value), np.zeros(()), x.rounding),
+    )
 
 
-# the number of coordinates
-columns: Unary = Primitive(
-    Form("columns(x)", (0,), ignores=_BOTH),
-    _count,
-    lambda x: Ball.exact(_count(x.entries)),
-    lambda x: Dual(_count(x.value)),
-    lambda x: Bounded(_count(x.value), np.zeros(()), x.rounding),
-)
+# the number of coordinates d, and ⌊d/2⌋
+columns, half_columns = _counting("columns", 1), _counting("half_columns", 2)

@@ -5,6 +5,7 @@ from typing import Any, Literal, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from kmref.arithmetic.conditions import Compared
 from kmref.runtime.arrays import F64
 
 
@@ -24,8 +25,8 @@ class Deferred:
     __array_ufunc__ = None
 
 
-class Number(ABC):
-    """An array of real numbers that combines with integers and its own type, and has no order."""
+class Number(Compared, ABC):
+    """An array of real numbers that combines with integers and its own type."""
 
     __slots__ = ()
     __array_ufunc__ = None  # or NumPy would treat the whole value as one opaque object

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -47,7 +48,7 @@ class Form:
     power of its `degrees`; without them it has none, and nor have the arguments. The arguments
     that are `alike` share their units. `ignores` names the motions of two points, "translation"
     and "rotation", that leave it unchanged if it has one lengthscale. Its `Bounded` version allows
-    at least so many `roundings` of the result.
+    at least so many `roundings` of the result. With `per_column` its period may be a vector.
     """
 
     text: str
@@ -55,6 +56,7 @@ class Form:
     alike: tuple[int, ...] = ()
     ignores: tuple[str, ...] = ()
     roundings: int = 0
+    per_column: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -67,6 +69,8 @@ class Primitive:
     Where float64 cannot deliver an entry, `float64` returns NaN there and never a wrong finite
     number. The driver then computes that entry in balls.
     """
+
+    definition: Callable[..., Any] | None = None  # the same in other primitives, if it is `fused`
 
     def __init__(
         self,
@@ -85,7 +89,7 @@ class Primitive:
         kinds = set(map(type, arguments))
         if kinds <= _FLOAT64:
             return self.float64(*arguments)
-        if Symbol in kinds or kinds == {int}:  # sqrt(3) is a step too, and so is not yet rounded
+        if Symbol in kinds or kinds <= {int, Fraction}:  # sqrt(3) is a step, so it is not rounded
             return self._recorded(arguments)
         if int in kinds or float in kinds:
             arguments = _lifted(arguments)
@@ -121,7 +125,7 @@ class Primitive:
                 f"the {name} in {self} cannot depend on the points: "
                 "pass 1, and scale the result, as in sqdist(x, z, 1) / length**2"
             )
-        if name in ("period", "order") and value.vector:
+        if name in ("period", "order") and value.vector and not self.form.per_column:
             raise FormulaError(f"the {name} in {self} is one number, not one for each column")
         return value
 
@@ -147,6 +151,31 @@ def with_slope(slope: Callable[[F64], F64]) -> Callable[[Callable[[Any], Any]], 
         return Primitive(Form(f"{f.__name__}(t)", roundings=4), f, f, on_duals, f)
 
     return stated
+
+
+Definition = TypeVar("Definition", bound=Callable[..., Any])
+
+
+def fused(
+    form: Form,
+    float64: Callable[..., F64],
+    *,
+    dual: Callable[..., Dual] | None = None,
+    bounded: Callable[..., Bounded] | None = None,
+) -> Callable[[Definition], Definition]:
+    """Make one step of a definition in other primitives, with a quicker or more careful float64."""
+
+    def made(definition: Any) -> Any:
+        def on_duals(*arguments: Dual) -> Any:
+            if any(each.slopes for each in arguments):
+                return definition(*arguments)
+            return Dual(float64(*(each.value for each in arguments)))
+
+        step = Primitive(form, float64, definition, dual or on_duals, bounded or definition)
+        step.definition, step.__doc__ = definition, definition.__doc__
+        return step
+
+    return made
 
 
 def function(

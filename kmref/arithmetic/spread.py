@@ -27,7 +27,7 @@ def _underflow(rounding: Rounding, d: int, scale: F64) -> float:
     return d * rounding.tiny / min(max(float(scale.min()), rounding.tiny), 1.0)
 
 
-def _stretched(scale: Bounded) -> float:
+def stretched(scale: Bounded) -> float:
     """The relative error of a lengthscale or period, beyond the one rounding that g covers."""
     return max(float(np.max(scale.error / np.abs(scale.value))) - scale.rounding.u, 0.0)
 
@@ -36,7 +36,7 @@ def _square(s: F64, moved: F64, cancelled: F64, x: Bounded, lengthscale: Bounded
     """A squared length s, of a vector that may have `moved`."""
     rounding, d = x.rounding, x.value.shape[-1]
     g = rounding.summing(d)
-    slack = (g + 2 * _stretched(lengthscale)) * s + moved * (2 * np.sqrt(s) + moved)
+    slack = (g + 2 * stretched(lengthscale)) * s + moved * (2 * np.sqrt(s) + moved)
     slack = slack + _underflow(rounding, d, lengthscale.value**2)
     if rounding.tier is Tier.UNSTABLE:
         slack = slack + 2 * g * cancelled
@@ -56,7 +56,7 @@ def l1dist(x: Bounded, z: Bounded, lengthscale: Bounded) -> Bounded:
     rounding, d, scale = x.rounding, x.value.shape[-1], lengthscale.value
     r = distances.l1dist(x.value, z.value, scale)
     moved = (x.error / scale).sum(axis=-1) + (z.error / scale).sum(axis=-1)
-    relative = rounding.summing(d) + _stretched(lengthscale)
+    relative = rounding.summing(d) + stretched(lengthscale)
     slack = relative * r + moved + _underflow(rounding, d, scale)
     return Bounded.between(r, np.maximum(r - slack, 0), r + slack, rounding)
 
@@ -70,9 +70,21 @@ def sqsine(x: Bounded, z: Bounded, lengthscale: Bounded, period: Bounded) -> Bou
     norms = np.broadcast_to(scale**-2.0, x.value.shape[-1]).sum()
     # Each (a − b)² of two angles may be expanded too, and sin²√t has a slope of at most 1 in t.
     cancelled = norms + np.square(moved / (4 * x.rounding.u))
-    if drift := _stretched(period):  # the angle's error grows with the number of turns
+    if drift := stretched(period):  # the angle's error grows with the number of turns
         moved = moved + drift * np.pi / period.value * distances.dist(x.value, z.value, scale)
     return _square(s, moved, cancelled, x, lengthscale)
+
+
+def chi_squared(s: F64, x: Bounded, z: Bounded) -> Bounded:
+    """Each (x − z)/√(x + z) has a slope of at most √2 in √x, and expands to x + z − 4xz/(x + z)."""
+    a, b = (_length(np.fmin(p.error / np.sqrt(p.value), np.sqrt(p.error))) for p in (x, z))
+    sizes = x.value.sum(axis=-1) + z.value.sum(axis=-1)
+    found = _square(s, 2**0.5 * (a + b), sizes, x, x._integer(1))
+    # A square that is formed first may flush to 0, and then its term, of up to √tiny, is lost.
+    flushed = 0.0 if x.rounding.tier is Tier.FORWARD else x.rounding.tiny**0.5
+    a, b = (np.where(p.value * x.rounding.u < flushed, p.value, 0).sum(axis=-1) for p in (x, z))
+    found.error = np.minimum(a + b, x.value.shape[-1] * flushed)
+    return found
 
 
 def dot(x: Bounded, z: Bounded) -> Bounded:

@@ -14,23 +14,17 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from kmref.arithmetic.advice import FormulaError, about_constant, about_power, instead_of
+from kmref.arithmetic.advice import FormulaError, about_constant, instead_of, refused
+from kmref.arithmetic.conditions import Compared, Condition, exceeds
 from kmref.arithmetic.number import Picked, Selection, power, select
 
-Operand: TypeAlias = "Symbol | int | float"
+Operand: TypeAlias = "Symbol | int | float | Fraction"
 
 _serials = itertools.count()
 _REFLECTED = {np.add: "radd", np.subtract: "rsub", np.multiply: "rmul", np.divide: "rtruediv"}
 
 
-def _refused(what: str, key: str) -> Callable[..., NoReturn]:
-    def refuse(*arguments: object, **options: object) -> NoReturn:
-        raise instead_of(what, key)
-
-    return refuse
-
-
-class Symbol:
+class Symbol(Compared):
     """`step(*inputs)`. With no step it is an argument of the formula, or else a constant.
 
     It `varies` if it depends on the points, and is a `vector` if it has a number for each column.
@@ -77,14 +71,23 @@ class Symbol:
     def __abs__(self) -> "Symbol":
         return entrywise(operator.abs, self)
 
-    def __pow__(self, exponent: int) -> "Symbol":
+    def __pow__(self, exponent: Operand) -> "Symbol":
         if not isinstance(exponent, numbers.Real) or exponent % 1 != 0:
-            raise about_power(exponent)
+            return _real_power(self, exponent)
         if exponent < 0:
             return 1 / self ** -int(exponent)
         if exponent == 0:
             return 0 * self + 1 if self.vector else symbol(1)
         return Symbol(power, self, int(exponent), varies=self.varies, vector=self.vector)
+
+    def __rpow__(self, base: float) -> "Symbol":
+        return _real_power(symbol(base), self)
+
+    def __ne__(self, other: object) -> Condition:  # type: ignore[override]
+        return exceeds(abs(self - symbol(other)), 0)
+
+    def __eq__(self, other: object) -> Condition:  # type: ignore[override]
+        return ~self.__ne__(other)
 
     def __getitem__(self, index: object) -> "Symbol":
         """Coordinates, as in x[..., 0] or x[..., :2]. Any other index would pick points."""
@@ -116,19 +119,24 @@ class Symbol:
             raise AttributeError(name)
         raise instead_of(f".{name}", name)
 
-    __lt__ = __le__ = __gt__ = __ge__ = _refused("a comparison", "comparison")
-    __eq__ = __ne__ = _refused("a comparison", "comparison")
-    __bool__ = _refused("a branch on a value", "comparison")
-    __float__ = __int__ = __index__ = __complex__ = _refused("math, float() or int()", "number")
-    __array__ = _refused("a function of arrays", "array")
-    __len__ = _refused("len()", "shape")
-    __iter__ = _refused("a loop over a value", "sum")
-    __matmul__ = __rmatmul__ = _refused("@", "dot")
-    __setitem__ = _refused("an assignment to an index", "index")
-    __mod__ = __rmod__ = __floordiv__ = __rfloordiv__ = _refused("% or //", "mod")
-    __round__ = __floor__ = __ceil__ = __trunc__ = _refused("rounding", "mod")
-    __xor__ = __rxor__ = _refused("^", "square")
-    __rpow__ = _refused("a value as an exponent", "power")
+    __bool__ = refused("a branch on a value", "comparison")
+    __float__ = __int__ = __index__ = __complex__ = refused("math, float() or int()", "number")
+    __array__ = refused("a function of arrays", "array")
+    __len__ = refused("len()", "shape")
+    __iter__ = refused("a loop over a value", "sum")
+    __matmul__ = __rmatmul__ = refused("@", "dot")
+    __setitem__ = refused("an assignment to an index", "index")
+    __mod__ = __rmod__ = __floordiv__ = __rfloordiv__ = refused("% or //", "mod")
+    __round__ = __floor__ = __ceil__ = __trunc__ = refused("rounding", "mod")
+    __xor__ = __rxor__ = refused("^", "square")
+
+
+def _real_power(base: Symbol, exponent: Any) -> Symbol:
+    from kmref.arithmetic.functions import real_power, sqrt  # primitives are made of symbols
+
+    if isinstance(exponent, numbers.Real) and 2 * exponent % 1 == 0:  # exact, and it has units
+        return sqrt(base) ** int(2 * float(exponent))
+    return real_power(base, exponent)
 
 
 def symbol(value: object) -> Symbol:
@@ -138,6 +146,10 @@ def symbol(value: object) -> Symbol:
     if isinstance(value, numbers.Integral) and abs(whole := int(value)) < 10**308:
         rest = whole - int(float(whole))  # a long integer is a sum of doubles
         return Symbol(None, float(whole)) + rest
+    if isinstance(value, Fraction):
+        return symbol(value.numerator) / value.denominator
+    if isinstance(value, Condition):
+        raise instead_of("a comparison as a number", "indicator")
     if isinstance(value, float) and math.isfinite(value) and _is_exact(value):
         return Symbol(None, float(value))
     raise about_constant(value)

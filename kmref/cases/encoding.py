@@ -84,6 +84,10 @@ def member(value: Any, key: str, kind: type[T]) -> T:
     return found
 
 
+def _field(item: object) -> object:
+    return math.inf if item == "Infinity" else item
+
+
 def _kernel(value: Any, kinds: dict[str, type[Kernel]], depth: int) -> Kernel:
     if depth > _DEEPEST:
         raise ValueError(f"a kernel is nested more than {_DEEPEST} deep")
@@ -94,7 +98,7 @@ def _kernel(value: Any, kinds: dict[str, type[Kernel]], depth: int) -> Kernel:
         )
     inner = {key for key, each in declarations(kinds[name]).items() if each.kind == "kernel"}
     fields = {
-        key: _kernel(item, kinds, depth + 1) if key in inner else item
+        key: _kernel(item, kinds, depth + 1) if key in inner else _field(item)
         for key, item in value.items()
         if key != "kind"
     }

@@ -1,6 +1,7 @@
 """Families of kernels: a class, whose parameters are drawn as it declares them."""
 
 import functools
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -115,7 +116,11 @@ BUILT_IN = {
     for kind in built_in()
     for name, given in {family_name(kind): {}, **kind.families}.items()
 }
-FAMILIES = {name: each for name, each in BUILT_IN.items() if each.kind.drawn_by_default}
+FAMILIES = {
+    name: each
+    for name, each in BUILT_IN.items()
+    if each.kind.drawn_by_default and math.inf not in each.given.values()  # a limit is another's
+}
 DEFINITE = tuple(name for name, each in FAMILIES.items() if each.example.is_definite)
 
 

@@ -8,6 +8,7 @@ lists and `+ - * / **`.
 import ast
 import dataclasses
 import difflib
+import math
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -106,6 +107,8 @@ class _Reader:
             case ast.Call(ast.Name(name)):
                 kind = self.kind(name)
                 return self.call(node, kind, [f.name for f in dataclasses.fields(kind)], depth)
+            case ast.Name("inf"):
+                return math.inf
             case ast.Name(name):
                 fields = ", ".join(f"{f.name}=..." for f in dataclasses.fields(self.kind(name)))
                 raise ValueError(f"write {name}({fields}), with its brackets")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kmref.arithmetic import F64, cosine
+from kmref.arithmetic import F64
 from kmref.cases.case import INTEGER_LAYOUTS, C, Case
 from kmref.cases.dice import Dice
 from kmref.cases.families import DEFINITE, Draw, KernelChoice, domain_of, family
@@ -197,7 +197,7 @@ class Scope:
         if squares.max() > huge * min([1.0, *lengths]) ** 2 / 2:
             return False
         in_range = all(huge**-0.5 < length < huge**0.5 for length in lengths)
-        return in_range and not (squares.min() < least and kernel.uses(cosine))
+        return in_range and not (squares.min() < least and kernel.divides_by_norms)
 
 
 OWN_SCOPE = Scope(extremes=True, weights=True, masks=True)

@@ -27,7 +27,7 @@ def fit_ridge(
     weights: ArrayLike | None = None,
 ) -> RidgeFit:
     """`kmref.fit_ridge`, for any λ ≥ 0 at which the system is not singular."""
-    data = training(kernel, X)
+    data = training(kernel, X, trend_degree=degree_of(trend))
     values, ridge = targets(y, len(data.X), many=True), checked_ridge(ridge)
     counts = None if weights is None else checked_weights(weights, len(data.X))
     noise = ridge if counts is None else np.where(counts > 0, ridge, np.inf)
@@ -45,7 +45,7 @@ def fit_gp(
     trend: Trend | None = None,
 ) -> GPFit:
     """`kmref.fit_gp`, for any noise variance from 0 up at which the system is not singular."""
-    data = training(kernel, X)
+    data = training(kernel, X, trend_degree=degree_of(trend))
     values, noise = targets(y, len(data.X), many=True), checked_noise(noise_variance, len(data.X))
     _require_solvable(data, noise, trend, "noise_variance")
     fit = condition_on(data, values, noise, mean, trend, certified=True)

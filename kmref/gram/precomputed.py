@@ -59,9 +59,8 @@ class Precomputed(Kernel):
     def domain(self) -> Domain:
         return Domain(least=0, most=len(np.asarray(self.K)) - 1, most_columns=1, whole=True)
 
-    @cached_property
-    def _definite(self) -> bool:  # type: ignore[override]
-        return bool(psd_test(self.K, entry_error=vars(self)["_error"]))
+    def own_trend_degree(self) -> float:
+        return -1 if psd_test(self.K, entry_error=vars(self)["_error"]) else np.inf
 
     def __reduce__(self) -> tuple[object, ...]:
         return object.__new__, (type(self),), {k: vars(self)[k] for k in ("K", "_error")}

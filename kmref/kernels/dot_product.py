@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmref.arithmetic import F64, R, cosine, dot, exp, power
-from kmref.kernels.kernel import Kernel
+from kmref.arithmetic import F64, R, cosine, dot, exp, power, where
+from kmref.arithmetic.angles import sqsin
+from kmref.arithmetic.arcs import ARCS
+from kmref.arithmetic.careful import geometric_mean, quotient, sqnorm
+from kmref.kernels.kernel import Kernel, OnRequest
 from kmref.kernels.parameters import parameter, required
 
 
@@ -66,3 +69,34 @@ class ExpDot(Kernel):
     @staticmethod
     def formula(x: R, z: R, gamma: R) -> R:
         return exp(gamma * dot(x, z))
+
+
+@dataclass(frozen=True)
+class Tanimoto(OnRequest):
+    """x·z / (‖x‖² + ‖z‖² − x·z), and 1 for two zero vectors. On bits it is Jaccard's index."""
+
+    _by_norms = True
+
+    @staticmethod
+    def formula(x: R, z: R) -> R:
+        union = sqnorm(x) + sqnorm(z) - dot(x, z)
+        return where(union > 0, dot(x, z) / union, 1)
+
+
+@dataclass(frozen=True)
+class ArcCosine(OnRequest):
+    """Cho and Saul's ‖x‖^q ‖z‖^q J_q(θ)/π, for the angle θ from x to z and an `order` q up to 2.
+
+    J₀ = π − θ, J₁ = sin θ + (π − θ) cos θ, and J₂ = 3 sin θ cos θ + (π − θ)(1 + 2 cos²θ).
+    A zero vector is at a right angle to every point, so order 0 gives it 1/2.
+    """
+
+    _by_norms = True
+
+    order: int = required(least=0, most=2, usual=(1, 0, 2))
+
+    @staticmethod
+    def formula(x: R, z: R, order: int) -> R:
+        norms = geometric_mean(sqnorm(x), sqnorm(z))
+        arc = ARCS[order](quotient(dot(x, z), norms), sqsin(x, z))
+        return (arc, norms * arc, sqnorm(x) * sqnorm(z) * arc)[order]

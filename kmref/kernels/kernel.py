@@ -11,7 +11,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.arithmetic import F64, FormulaError, R, normalize, power
+from kmref.arithmetic import F64, FormulaError, R, cosine, normalize, power
+from kmref.arithmetic.geometry import normalized
+from kmref.arithmetic.trace import call
 from kmref.kernels import algebra, tiles
 from kmref.kernels.domain import EVERYWHERE, Domain
 from kmref.kernels.formula import Formula
@@ -38,13 +40,15 @@ class Kernel(Formula):
             return 1 / (1 + sqdist(x, z, lengthscale))
 
     What the formula cannot show is declared on the class line: `domain=Domain(least=0)`,
-    `definite=False`, or `families`, which names special values of its fields for the checker.
+    `definite=False`, `trend_degree=1` if it is only conditionally definite, or `families`, which
+    names special values of its fields for the checker.
     """
 
     __array_ufunc__ = None  # so that a NumPy scalar times a kernel is a kernel
 
     _domain: ClassVar[Domain] = EVERYWHERE
-    _definite: ClassVar[bool] = True
+    _trend_degree: ClassVar[float] = -1
+    _by_norms: ClassVar[bool] = False
     families: ClassVar[Mapping[str, Mapping[str, object]]] = {}
     # Whether the checker draws a built-in kernel when no family is named, and in expressions.
     drawn_by_default: ClassVar[bool] = True
@@ -54,13 +58,17 @@ class Kernel(Formula):
         *,
         domain: Domain | None = None,
         definite: bool | None = None,
+        trend_degree: int | None = None,
         families: Mapping[str, Mapping[str, object]] | None = None,
     ) -> None:
         super().__init_subclass__()
         if is_own(cls):
             OWN_KINDS[cls.__name__] = cls
         cls._domain, cls.families = domain or cls._domain, families or {}
-        cls._definite = cls._definite if definite is None else definite
+        if trend_degree is not None:
+            cls._trend_degree = validation.whole_number(trend_degree, "trend_degree", least=0)
+        elif definite is not None:
+            cls._trend_degree = -1 if definite else math.inf
         if "formula" in vars(cls) and "spectrum" not in vars(cls):  # it was another formula's
             cls.spectrum = Kernel.spectrum  # type: ignore[method-assign]
 
@@ -121,7 +129,35 @@ class Kernel(Formula):
     @property
     def is_definite(self) -> bool:
         """Whether it claims to be positive semidefinite. `is_known_psd` asks for a proof."""
-        return all(part._definite for part in self.parts())
+        return self.trend_degree < 0
+
+    @cached_property
+    def trend_degree(self) -> float:
+        """The least m such that wᵀKw ≥ 0 whenever w is orthogonal to all polynomials of degree m.
+
+        It is −1 for a definite kernel, and infinite for an indefinite one.
+        """
+        parts = self.inner.values()
+        inner = max((part.trend_degree for part in parts), default=-1)
+        # A sum or a multiple of such forms is one. Their product need not be.
+        factors = sum(
+            any(not k.trace.uses(call) and k.trace.varies for k in p.parts()) for p in parts
+        )
+        multiplies = self.trace.uses(power, normalized) or (
+            factors > 1 and self.trace.uses(operator.mul)
+        )
+        if inner >= 0 and (multiplies or not is_own(type(self).formula)):
+            return math.inf
+        return max(self.own_trend_degree(), inner)
+
+    def own_trend_degree(self) -> float:
+        """That of its own formula. A class overrides this if it depends on the fields."""
+        return self._trend_degree
+
+    @property
+    def divides_by_norms(self) -> bool:
+        """Whether the book's formula does, so that other code need have no value at the origin."""
+        return self.uses(cosine) or any(part._by_norms for part in self.parts())
 
     def feature_dimension(self, dims: int) -> float:
         """A bound on the rank of every Gram matrix of points with `dims` columns, or infinity."""
@@ -205,6 +241,12 @@ class Kernel(Formula):
                 f"for x = {X[i]} and z = {X[j]}. Write abs(x - z) or (x - z) ** 2 for x - z"
             )
         self._tried.add(X.shape[1])
+
+
+class OnRequest(Kernel):
+    """A built-in kernel that the checker draws only when its family is named."""
+
+    drawn_by_default = False
 
 
 def _agree(names: list[str], columns: list[str]) -> bool:

@@ -7,19 +7,8 @@ and Θ depends on that angle. So each recursion carries what keeps two points ap
 """
 
 from kmref.arithmetic import R, columns, dot, sqdist, sqrt
-from kmref.arithmetic.angles import (
-    atan2,
-    bulge,
-    cancelling,
-    either,
-    geometric_mean,
-    over_pi,
-    quotient,
-    rectified,
-    root_difference,
-    sqsin,
-    turns,
-)
+from kmref.arithmetic.angles import atan2, bulge, over_pi, rectified, sqsin, turns
+from kmref.arithmetic.careful import cancelling, either, geometric_mean, quotient, root_difference
 from kmref.arithmetic.rounding import Tier
 
 

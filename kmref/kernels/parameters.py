@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import MISSING, dataclass
 from typing import Annotated, Any, Literal, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmref.arithmetic import FormulaError
@@ -37,6 +38,7 @@ class Declared:
     per_column: bool = False
     usual: tuple[object, ...] = ()
     extreme: tuple[float, ...] = ()
+    or_infinite: bool = False
     kind: Kind = "real"
     default: object = None
 
@@ -54,16 +56,18 @@ def parameter(
     per_column: bool = False,
     usual: Sequence[object] = (),
     extreme: Sequence[float] = (),
+    or_infinite: bool = False,
 ) -> Any:
     """Declare a kernel's field. A `fixed` one is left out of gradients and fitting.
 
     An undeclared field is one positive number, or a whole number if it is annotated `int`.
-    A field named `lengthscale` may hold one number per column.
+    A field named `lengthscale` may hold one number per column. With `or_infinite`, a fixed field
+    may also be infinity, on which its formula branches.
 
     The checker draws from the `usual` values, simplest first, and sometimes from the `extreme`
     ones. Without them it draws within the range, at the scale that the formula gives the field.
     """
-    declared = Declared(least, most, fixed, per_column, tuple(usual), tuple(extreme))
+    declared = Declared(least, most, fixed, per_column, tuple(usual), tuple(extreme), or_infinite)
     return dataclasses.field(default=default, metadata={"declared": declared})
 
 
@@ -125,6 +129,8 @@ def per_column(values: Sequence[float], like: Any) -> tuple[float, ...]:
 def checked(name: str, declared: Declared, value: Any) -> object:
     """A real or whole field's value as a float, a tuple of floats or an int, within its range."""
     values: Sequence[float]
+    if declared.or_infinite and isinstance(value, float | np.floating) and value == math.inf:
+        return math.inf
     if declared.kind == "whole":
         value = validation.whole_number(value, name, least=math.ceil(max(declared.least, -1e300)))
         values = [value]
@@ -142,5 +148,6 @@ def checked(name: str, declared: Declared, value: Any) -> object:
         if not declared.least <= item <= declared.most:
             sign = "positive, " if declared.least > 0 else ""
             limits = f"from {declared.least:g} to {declared.most:g}"
+            limits += ", or inf" * declared.or_infinite
             raise ValueError(f"{name} must be {sign}{limits}, not {item!r}")
     return value

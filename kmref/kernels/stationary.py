@@ -1,5 +1,6 @@
 """Kernels that depend on x − z alone. Here r = ‖(x − z)/ℓ‖, with one ℓ or one per column."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import R, bessel_correlation, dist, exp, l1dist, pow1p, sqdist, sqrt, sqsine
 from kmref.arithmetic.bessel import half_integer
+from kmref.arithmetic.coordinates import same
 from kmref.arithmetic.primitive import with_slope
-from kmref.kernels.kernel import Kernel
+from kmref.arithmetic.waves import wave
+from kmref.kernels.kernel import Kernel, OnRequest
 from kmref.kernels.parameters import Lengthscale, per_column, required
 from kmref.kernels.spectra import Sampler, Spectrum
 from kmref.runtime import validation
@@ -80,9 +83,18 @@ def _matern52(s: R) -> R:
 
 @dataclass(frozen=True)
 class Matern(
-    Kernel, families={"matern12": {"nu": 0.5}, "matern32": {"nu": 1.5}, "matern52": {"nu": 2.5}}
+    Kernel,
+    families={
+        "matern12": {"nu": 0.5},
+        "matern32": {"nu": 1.5},
+        "matern52": {"nu": 2.5},
+        "matern_inf": {"nu": math.inf},
+    },
 ):
-    """2 (s/2)^ν K_ν(s) / Γ(ν) at s = √(2ν)·r, for ν from 0.01 to 1,000. Larger ν is smoother."""
+    """2 (s/2)^ν K_ν(s) / Γ(ν) at s = √(2ν)·r, for ν from 0.01 to 1,000. Larger ν is smoother.
+
+    At ν = inf it is its limit, the RBF.
+    """
 
     nu: float = required(
         least=0.01,
@@ -90,6 +102,7 @@ class Matern(
         fixed=True,
         usual=(3.5, 0.8, 1.0, 2.0, 0.5, 1.5, 2.5, 2.4, 5.3),
         extreme=(20, 200, 50, 1000, 0.05),
+        or_infinite=True,
     )
     lengthscale: Lengthscale = 1.0
 
@@ -101,10 +114,31 @@ class Matern(
                 return _matern32(sqrt(3 * sqdist(x, z, lengthscale)))
             case 2.5:
                 return _matern52(sqrt(5 * sqdist(x, z, lengthscale)))
+            case math.inf:
+                return RBF.formula(x, z, lengthscale)
         return bessel_correlation(sqrt(2 * nu) * dist(x, z, lengthscale), nu)
 
     def spectrum(self, draw: Sampler) -> Spectrum:
-        return draw.student(2 * self.nu) / self.lengthscale
+        return (
+            draw.student(2 * self.nu) if self.nu < math.inf else draw.normal()
+        ) / self.lengthscale
+
+
+@dataclass(frozen=True)
+class PoweredExponential(OnRequest):
+    """exp(−rᵖ), for 0 < p ≤ 2. Its sample paths are rough unless p is 2."""
+
+    power: float = required(
+        most=2, usual=(1.5, 0.7, 1.0, 2.0, 0.3, 1.9), extreme=(0.1, 0.03, 1.999)
+    )
+    lengthscale: Lengthscale = 1.0
+
+    @staticmethod
+    def formula(x: R, z: R, power: R, lengthscale: R) -> R:
+        return exp(-(dist(x, z, lengthscale) ** power))
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.stable(self.power) / self.lengthscale
 
 
 @dataclass(frozen=True)
@@ -137,3 +171,29 @@ class Periodic(Kernel):
     @staticmethod
     def formula(x: R, z: R, period: R, lengthscale: R) -> R:
         return exp(-2 * sqsine(x, z, lengthscale, period))
+
+
+@dataclass(frozen=True)
+class Cosine(OnRequest):
+    """cos(2π Σₖ (xₖ − zₖ)/pₖ), with one `period` or one per column. It has two features.
+
+    Times an RBF it is one part of a spectral mixture. `CosineSimilarity` is another kernel.
+    """
+
+    period: Lengthscale = required(per_column=True)  # noqa: RUF009
+
+    @staticmethod
+    def formula(x: R, z: R, period: R) -> R:
+        return wave(x, z, period)
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.wave() / self.period
+
+
+@dataclass(frozen=True)
+class Delta(OnRequest):
+    """1 where x = z, else 0. Unlike a method's noise, it also joins two rows that are equal."""
+
+    @staticmethod
+    def formula(x: R, z: R) -> R:
+        return same(x, z)

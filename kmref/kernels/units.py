@@ -160,7 +160,8 @@ class _System:
         assert isinstance(step, Primitive)
         values = [self.one(each) for each in inputs if isinstance(each, np.ndarray)]
         if step.form.alike:
-            self.one(np.concatenate([values[k] for k in step.form.alike]))
+            shared = self.one(np.concatenate([values[k] for k in step.form.alike]))
+            values = [shared if k in step.form.alike else each for k, each in enumerate(values)]
         none = np.zeros((1, len(self.rows) + 1))
         if not step.form.degrees:
             return self.one(np.concatenate([none, *values]))

@@ -72,6 +72,8 @@ class Baseline:
 
 
 def degree_of(trend: object) -> int:
+    if trend is None:
+        return -1
     if not isinstance(trend, str) or trend not in TRENDS:
         raise ValueError(
             f"trend must be None, 'constant', 'linear' or 'quadratic', not {trend!r:.40}"

@@ -11,7 +11,7 @@ from kmref.kernels import Kernel
 from kmref.linalg import Factor, Gram, I, M, cholesky, dot, log, pi, sqrt, total
 from kmref.linalg.vocabulary import normal_quantile
 from kmref.methods import gp_variance
-from kmref.methods.baseline import Baseline, Trend
+from kmref.methods.baseline import Baseline, Trend, degree_of
 from kmref.methods.expansion import Regression, expansion
 from kmref.methods.sampling import draws
 from kmref.methods.solution import Solution, in_range
@@ -73,7 +73,7 @@ def fit_gp(
     It refuses points that cannot determine the trend, a conditionally definite kernel without the
     trend that it needs, and a system that would keep under three digits and is too large for balls.
     """
-    data = training(kernel, X)
+    data = training(kernel, X, trend_degree=degree_of(trend))
     n = len(data.X)
     return condition_on(
         data, targets(y, n, many=True), checked_noise(noise_variance, n), mean, trend

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.kernels import Kernel, balls
-from kmref.methods.baseline import Baseline, Trend
+from kmref.methods.baseline import Baseline, Trend, degree_of
 from kmref.methods.gp import GPFit, condition_on
 from kmref.methods.gp_classifier import GPClassifierFit, classify
 from kmref.methods.labels import two_classes
@@ -118,7 +118,7 @@ def tune_gp(
     if inducing is not None:
         problem = Problem.of(kernel, X, y, inducing, noise_variance, method)
         return _sparse(problem, fixed, bounds, budget)
-    data = training(kernel, X)
+    data = training(kernel, X, trend_degree=degree_of(trend))
     n = len(data.X)
     values, noise = targets(y, n, many=True), checked_noise(noise_variance, n)
     require_memory(2 * 8 * n * n, f"tuning on {n:,} points", "tune on a subsample")

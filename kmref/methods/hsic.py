@@ -12,7 +12,7 @@ from kmref.gram.centering import centered, u_centered
 from kmref.gram.entry_errors import EntryErrors, product_error
 from kmref.gram.shuffles import shuffled_rows
 from kmref.kernels import Kernel, balls
-from kmref.kernels.kernel import require_kernel
+from kmref.kernels.definiteness import require_definite
 from kmref.linalg import Gram, M, dot, total
 from kmref.linalg.balls import BallGram
 from kmref.linalg.cancellation import cost_of_gram, with_digits
@@ -102,8 +102,8 @@ def _paired(
     if len(x) != len(y):
         raise ValueError(f"Y has {len(y)} rows but X has {len(x)}; HSIC needs paired rows")
     require_rows(x, 4 if unbiased else 1, "X", "the unbiased HSIC" if unbiased else "HSIC")
-    kernel_x = require_kernel(kernel_x, X, "kernel_x")
-    kernel_y = require_kernel(kernel_y, Y, "kernel_y")
+    kernel_x = require_definite(kernel_x, X, "kernel_x", trend_degree=0)
+    kernel_y = require_definite(kernel_y, Y, "kernel_y", trend_degree=0)
     kernel_x.accepted(x, X, "X")
     kernel_y.accepted(y, Y, "Y")
     balls.require_defined_at(kernel_y, y, "Y")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from kmref.gram.entry_errors import EntryErrors
 from kmref.gram.shuffles import shuffled_labels
 from kmref.kernels import Kernel, Linear, balls
-from kmref.kernels.kernel import require_kernel
+from kmref.kernels.definiteness import require_definite
 from kmref.linalg import Gram, M, off_diagonal_total, total
 from kmref.linalg.balls import BallGram
 from kmref.linalg.cancellation import cost_of_gram, with_digits
@@ -38,7 +38,7 @@ def mmd(kernel: Kernel, X: ArrayLike, Z: ArrayLike, *, unbiased: bool = False) -
 
     The unbiased form leaves out the pairs of a point with itself, and can be negative.
     """
-    kernel = require_kernel(kernel, X)
+    kernel = require_definite(kernel, X, trend_degree=0)
     x, z = _samples(kernel, X, Z, unbiased)
     return _value(kernel, x, z, unbiased)
 
@@ -53,7 +53,8 @@ def mmd_test(
     unbiased: bool = False,
 ) -> PermutationTest:
     """Could X and Z come from one distribution? A small p-value says that they do not."""
-    kernel, draws = require_kernel(kernel, X), Permutations.of(permutations, rng)
+    kernel = require_definite(kernel, X, trend_degree=0)
+    draws = Permutations.of(permutations, rng)
     x, z = sorted(_samples(kernel, X, Z, unbiased), key=len)  # the shorter sums round less
     n, m = len(x), len(z)
     require_memory(16 * (n + m) ** 2, f"a test on {n + m:,} points", "test a subsample")

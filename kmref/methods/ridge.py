@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.linalg import Factor, Gram, I, M, cholesky, dot, total
-from kmref.methods.baseline import Baseline, Trend
+from kmref.methods.baseline import Baseline, Trend, degree_of
 from kmref.methods.expansion import Regression, expansion
 from kmref.methods.norms import rkhs_norms
 from kmref.methods.solution import Solution, in_range, per_weight
@@ -57,7 +57,7 @@ def fit_ridge(
     It refuses points that cannot determine the trend, a conditionally definite kernel without the
     trend that it needs, and a system that would keep under three digits and is too large for balls.
     """
-    data = training(kernel, X)
+    data = training(kernel, X, trend_degree=degree_of(trend))
     n = len(data.X)
     counts = None if weights is None else checked_weights(weights, n)
     return solve_ridge(data, targets(y, n, many=True), checked_ridge(ridge), trend, counts)

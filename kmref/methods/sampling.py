@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
-from kmref.kernels.kernel import Kernel, require_kernel
+from kmref.kernels import Kernel
+from kmref.kernels.definiteness import require_definite
 from kmref.linalg.eigenpairs import eigendecomposition
 from kmref.runtime import validation
 from kmref.runtime.arrays import UNIT_ROUNDOFF
@@ -20,7 +21,7 @@ def sample_prior(
     kernel: Kernel, X: ArrayLike, count: int = 1, *, rng: int | np.random.Generator
 ) -> F64:
     """Draws of f(X) from GP(0, k), one in each row."""
-    return draws(require_kernel(kernel)(X), count, rng)
+    return draws(require_definite(kernel)(X), count, rng)
 
 
 def draws(

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, balls
-from kmref.kernels.kernel import require_kernel
+from kmref.kernels.definiteness import require_definite
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
 
@@ -27,9 +27,12 @@ class Training:
         return points
 
 
-def training(kernel: Kernel, X: ArrayLike) -> Training:
-    """Check the kernel and the points, and copy the points. Use the kernel that comes back."""
-    kernel = require_kernel(kernel, X)
+def training(kernel: Kernel, X: ArrayLike, *, trend_degree: float = -1) -> Training:
+    """Check the kernel and the points, and copy the points. Use the kernel that comes back.
+
+    The kernel must be definite once a trend of `trend_degree` is removed.
+    """
+    kernel = require_definite(kernel, X, trend_degree=trend_degree)
     points = kernel.points(X)
     if not len(points):
         raise ValueError("X has no rows; a fit needs at least one point")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmref import exact
-from kmref.arithmetic import F64, cosine
+from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.precision import Precision
 from kmref.kernels import Kernel
@@ -62,7 +62,7 @@ def entry_difficulty(kernel: Kernel, X: F64, Z: F64, precision: Precision) -> Di
     squares = np.concatenate([np.vecdot(X, X), np.vecdot(Z, Z)])
     squares = squares[squares > 0]
     extreme = np.any((squares < precision.tiny**0.5) | (squares > precision.huge**0.5))
-    by_norms = kernel.uses(cosine)
+    by_norms = kernel.divides_by_norms
     points = np.vstack([X, Z])
     bound = pair_bound(kernel, points, points, precision.rounding(Tier.UNSTABLE))
     delicate = (extreme and by_norms) or np.any(

@@ -166,7 +166,7 @@ class TrueFit:
     @property
     def is_definite(self) -> bool:
         """Whether the kernel is, beyond the trend. If not, the system may still be solved."""
-        return self.kernel.is_definite
+        return self.kernel.trend_degree <= self.degree
 
     @property
     def has_too_few_rows(self) -> bool:

@@ -1,0 +1,108 @@
+"""Primitives that choose between two values: `where`, `minimum` and `maximum`.
+
+Where rounding leaves the choice open, a ball or an error bound covers both values. Where it does
+not, the other value is never read, so it may be 0/0.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, Protocol
+
+import numpy as np
+from flint import arb
+
+from kmref.arithmetic.advice import FormulaError
+from kmref.arithmetic.ball import Ball
+from kmref.arithmetic.bounded import Bounded
+from kmref.arithmetic.conditions import Condition
+from kmref.arithmetic.dual import Dual
+from kmref.arithmetic.number import Number
+from kmref.arithmetic.primitive import Form, Primitive, R, Ternary
+from kmref.runtime.arrays import F64, Mask
+
+
+class Choice(Protocol):
+    def __call__(self, a: R | float | Fraction, b: R | float | Fraction, /) -> R: ...
+
+
+def _float64(t: F64, a: F64, b: F64) -> F64:
+    chosen = np.where(t > 0, a, b)
+    return np.where(np.isnan(t), np.nan, chosen) if np.isnan(t.min(initial=0)) else chosen
+
+
+def _ball(t: arb, a: arb, b: arb) -> arb:
+    return a if t > 0 else b if t <= 0 else a.union(b) if t.is_finite() else arb.nan()
+
+
+def dual_branch(t: Dual, a: Dual, b: Dual) -> Dual:
+    """A slope is chosen, not multiplied by 0, as the other may be NaN."""
+    first, sources = t.value > 0, a.slopes | b.slopes
+    slopes = {k: np.where(first, a.slopes.get(k, 0.0), b.slopes.get(k, 0.0)) for k in sources}
+    return Dual(_float64(t.value, a.value, b.value), slopes)
+
+
+def _bounded(*given: Bounded) -> Bounded:
+    (t, a, b), origin = Bounded.aligned(*given)
+    first = t.value > 0
+    error, other = np.where(first, a.error, b.error), np.where(first, b.error, a.error)
+    jump = np.abs(a.value - b.value) + other
+    if origin is not None:  # a guarded value shows its size in the variants for which it has one
+        jump = np.where(np.isnan(a.value - b.value), 0.0, jump)
+    settled = (np.abs(t.value) > t.error) | (t.error == 0)
+    error = np.where(settled, error, np.maximum(error, jump))
+    return Bounded(_float64(t.value, a.value, b.value), error, t.rounding, origin)
+
+
+# if_positive(t, a, b) = a where t > 0, and b elsewhere. Each comparison comes down to it.
+if_positive: Ternary = Primitive(
+    Form("if_positive(t, a, b)", (0, 1, 0), alike=(1, 2)),
+    _float64,
+    lambda t, a, b: t.map(_ball, a, b),
+    dual_branch,
+    _bounded,
+)
+
+
+def where(
+    condition: Condition | Mask | bool, a: R | float | Fraction, b: R | float | Fraction, /
+) -> R:
+    """`a` where the condition holds, and `b` elsewhere, as in where(r > 0, sin(r) / r, 1).
+
+    A condition compares values with < <= > >= == or !=, and joins comparisons with & | and ~.
+    On vectors it goes coordinate by coordinate. The value that is not chosen need not exist.
+    """
+    chosen: Any
+    if isinstance(condition, Condition):
+        chosen = condition.choose(if_positive, a, b)
+    elif isinstance(condition, np.ndarray | np.bool):
+        chosen = np.where(condition, a, b)  # type: ignore[arg-type]
+    elif isinstance(condition, bool) and not (isinstance(a, Number) or isinstance(b, Number)):
+        chosen = a if condition else b
+    else:
+        raise FormulaError("where takes a comparison first, as in where(r > 0, sin(r) / r, 1)")
+    return chosen  # type: ignore[no-any-return]
+
+
+def _extreme(
+    name: str, float64: Callable[[F64, F64], F64], ball: Callable[[arb, arb], arb], sign: int
+) -> Choice:
+    """The one of two values that is farther in the direction of `sign`."""
+
+    def on_balls(a: Ball, b: Ball) -> Ball:
+        return a.map(ball, b)
+
+    def on_duals(a: Dual, b: Dual) -> Dual:
+        share = (1 + sign * np.sign(a.value - b.value)) / 2  # at a kink, the mean of both slopes
+        return Dual.chain(float64(a.value, b.value), (a, lambda: share), (b, lambda: 1 - share))
+
+    def on_bounded(*given: Bounded) -> Bounded:
+        (a, b), origin = Bounded.aligned(*given)
+        y = float64(a.value, b.value)
+        error = np.maximum(a.error - np.abs(a.value - y), b.error - np.abs(b.value - y))
+        return Bounded(y, error, a.rounding, origin)
+
+    return Primitive(Form(f"{name}(a, b)", (1, 0), (0, 1)), float64, on_balls, on_duals, on_bounded)
+
+
+minimum = _extreme("minimum", np.minimum, arb.min, -1)
+maximum = _extreme("maximum", np.maximum, arb.max, 1)

@@ -1,0 +1,56 @@
+"""Kernels that are exactly 0 from r = ‖(x − z)/ℓ‖ = 1 on."""
+
+from dataclasses import dataclass
+
+from kmref.arithmetic import R, minimum, pow1p, sqdist, sqrt
+from kmref.arithmetic.careful import cancelling
+from kmref.arithmetic.geometry import half_columns
+from kmref.arithmetic.rounding import Tier
+from kmref.kernels.domain import Domain
+from kmref.kernels.kernel import OnRequest
+from kmref.kernels.parameters import Lengthscale, required
+from kmref.kernels.spectra import Sampler, Spectrum
+
+
+@dataclass(frozen=True)
+class Spherical(OnRequest, domain=Domain(most_columns=3)):
+    """1 − 3r/2 + r³/2 for r < 1, else 0. Points of more than three columns are refused."""
+
+    lengthscale: Lengthscale = 1.0
+
+    @staticmethod
+    def formula(x: R, z: R, lengthscale: R) -> R:
+        r = minimum(sqrt(sqdist(x, z, lengthscale)), 1)
+        # In factors it keeps its digits near r = 1. Sound code need not.
+        return cancelling((1 - r) ** 2 * (1 + r / 2), 1, Tier.BACKWARD)
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.spherical() / self.lengthscale
+
+
+@dataclass(frozen=True)
+class PiecewisePolynomial(OnRequest):
+    """Wendland's (1 − r)₊^(j + q) P_q(r), for j = ⌊d/2⌋ + q + 1 and an `order` q from 0 to 3.
+
+    It is equation 4.21 of Rasmussen and Williams, and has 2q derivatives at r = 0, where it is 1.
+    """
+
+    order: int = required(least=0, most=3, usual=(1, 2, 0, 3))
+    lengthscale: Lengthscale = 1.0
+
+    @staticmethod
+    def formula(x: R, z: R, order: int, lengthscale: R) -> R:
+        r, j = minimum(sqrt(sqdist(x, z, lengthscale)), 1), half_columns(x) + order + 1
+        edge = pow1p(-r, j + order)
+        match order:
+            case 0:
+                return edge
+            case 1:
+                return edge * ((j + 1) * r + 1)
+            case 2:
+                return edge * (((j**2 + 4 * j + 3) * r + (3 * j + 6)) * r + 3) / 3
+        cubic, square = j**3 + 9 * j**2 + 23 * j + 15, 6 * j**2 + 36 * j + 45
+        return edge * (((cubic * r + square) * r + (15 * j + 45)) * r + 15) / 15
+
+    def spectrum(self, draw: Sampler) -> Spectrum:
+        return draw.wendland(self.order) / self.lengthscale

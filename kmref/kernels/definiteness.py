@@ -1,0 +1,26 @@
+"""The guard of every method that needs wᵀKw ≥ 0."""
+
+import math
+
+from kmref.kernels.kernel import Kernel, require_kernel
+
+_TRENDS = "constant", "linear", "quadratic"
+
+
+def require_definite(
+    kernel: object, X: object = None, name: str = "kernel", *, trend_degree: float = -1
+) -> Kernel:
+    """`require_kernel`, if it is positive semidefinite once a trend of that degree is removed."""
+    given = require_kernel(kernel, X, name)
+    if (needed := given.trend_degree) <= trend_degree:
+        return given
+    if needed == math.inf:
+        raise ValueError(
+            f"{name}: {given} is indefinite, and this method needs a positive semidefinite kernel"
+        )
+    trend = f'trend="{_TRENDS[int(needed)]}"' if needed < len(_TRENDS) else "a trend"
+    has = f"one of degree {trend_degree:g}" if trend_degree >= 0 else "none"
+    raise ValueError(
+        f"{name}: {given} is only conditionally positive definite: it needs a trend of degree "
+        f"{needed:g} or more, and this call has {has}. Give {trend} to fit_ridge or fit_gp"
+    )
