@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -24,7 +25,7 @@ def published(library):
 
 def own_name(adapter):
     """Without a remark such as "Matern32, L2" or "ExactGP variance"."""
-    return re.sub(r", L2$| variance$", "", adapter.name)
+    return re.sub(r", L2$|, precomputed$| variance$", "", adapter.name)
 
 
 def checked(library, name, operation, kernel, finding=None, **facts):
@@ -182,3 +183,25 @@ def test_derivative():
 def test_sound_code_is_right(row):
     facts = {"dtype": "float64" if row[0] == "sklearn" else "float32"}
     checked(*row, **facts).require()
+
+
+@pytest.mark.calibration
+@pytest.mark.parametrize(
+    ("name", "operation"), [("SVC, precomputed", "svm"), ("SVC", "svm"), ("SVR", "svr")]
+)
+def test_a_weight_of_0_shifts_the_rows(name, operation):
+    report = checked("sklearn", name, operation, "rbf", 11, weights=True)
+    assert "rows of weight 0" in report.suspect
+    # The two rows that count are free, with the coefficients ∓1/(1 − k(−1, 1)) and no bias.
+    X, y, Z = np.array([[5.0], [-1], [1]]), np.array([1.0, -1, 1]), np.array([[2.0]])
+    numbers = (10.0, 1e-9) if operation == "svm" else (10.0, 0.0, 1e-9)
+    given = kmref.RBF(), X, y, Z, *numbers
+    ours, theirs = (
+        f(*given, weights=np.array([0.0, 1, 1]))
+        for f in (report.subject.operation.own, report.subject.function)
+    )
+    alpha = 1 / (1 - mpmath.exp(-2))
+    f = alpha * (mpmath.exp(-0.5) - mpmath.exp(-4.5))
+    wrong, true = ("coef", [0, -alpha, alpha]) if "coef" in theirs else ("decision", [f])
+    assert ours[wrong] == pytest.approx(np.array(true, float), rel=1e-14)
+    assert np.abs(theirs[wrong] - ours[wrong]).max() > 0.5

@@ -37,6 +37,7 @@ def small_case(operation, kernel, d):
     pool = {"kernel": kernel, "X": X, "Z": Z, "y": y, "v": y[:3], "landmarks": Z[:2]}
     pool |= {"ridge": 0.3, "noise_variance": 0.3, "C": 2.0, "tol": 1e-8, "components": 2}
     pool |= {"K": X @ X.T, "K_test": Z @ X.T, "features": 2**15, "seed": 0}
+    pool |= {"epsilon": 0.2, "nu": 0.5}
     return operation.inputs(*(pool[name] for name in operation.arguments), regime="ordinary")
 
 
@@ -67,7 +68,7 @@ def test_every_adapter_converts_every_kernel_that_it_takes(library):
                     value, wanted, slack = value @ value.T, kernel(case["X"]), 0.05
                 elif "scores" in name:
                     value, wanted = abs(value), abs(wanted)
-                elif adapter.operation == "svm" or (
+                elif adapter.operation in ("svm", "svr", "one_class") or (
                     name == "gradient" and adapter.name in ("Matern", "GaussianProcessRegressor")
                 ):
                     slack = 1e-4  # a float32 cache; finite differences

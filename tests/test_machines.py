@@ -12,6 +12,7 @@ from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 import kmref
 from kmref import RBF, Linear, exact
 from kmref.linalg import rows
+from kmref.subjects.libraries.scikit_learn import svm_precomputed
 from tests.test_classification_solvers import noisy
 
 X, Y = noisy(40, 2)
@@ -64,11 +65,15 @@ def test_each_machine_agrees_with_libsvm(weighted, whole, monkeypatch):
         assert same(ours(points), getattr(theirs, "decision_function", theirs.predict)(points))
 
 
-def test_a_weight_of_0_does_not_shift_the_rows():
+def test_a_weight_of_0_shifts_the_rows_in_sklearn_and_not_here():
     K = kmref.Precomputed(np.outer([5, -1, 1, 2], [5, -1, 1, 2]))
     fit = kmref.fit_svm(K, [0, 1, 2], [1, -1, 1], C=10, weights=[0, 1, 1])
     assert fit.decision([3]) == pytest.approx([2], rel=1e-14)
     assert fit.support.tolist() == [1, 2]
+    facts = {"internal_dtype": "float32", "weights": True, "max_rows": 8}
+    report = kmref.check(svm_precomputed, "linear", operation="svm", **facts)
+    assert report.verdict == "wrong"
+    assert "rows of weight 0" in report.suspect
 
 
 def test_a_class_without_weight_is_missing():

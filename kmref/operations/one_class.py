@@ -45,7 +45,7 @@ class OneClassCase(MachineCase):
 
 def _valid(case: OneClassCase) -> bool:
     """nu must be at most 1."""
-    return case.nu <= 1
+    return 0 < case.nu <= 1
 
 
 def _own(kernel: Kernel, X: F64, Z: F64, nu: float, tol: float) -> dict[str, F64 | float]:
@@ -67,7 +67,7 @@ def _difficulty(subject: Subject, case: OneClassCase) -> Difficulty:
 
 @dataclass(frozen=True)
 class _Setting:
-    """Gives the points a ν, which is one of `shares`, or else makes νn one of `totals`."""
+    """Gives the points a ν that is one of `shares`, or makes νn one of `totals`, modulo n."""
 
     shares: tuple[float, ...] = (0.3, 0.62, 0.14)
     totals: tuple[float, ...] = ()
@@ -75,7 +75,7 @@ class _Setting:
 
     def __call__(self, dice: Dice, scope: Scope, case: LabelledCase) -> OneClassCase:
         n = len(case.X)
-        nu = dice.pick(self.totals) / n if self.totals else dice.pick(self.shares)
+        nu = dice.pick(self.totals) % n / n if self.totals else dice.pick(self.shares)
         unit = shared.decade(case.kernel.diag(case.X).max())
         tol = float(f"{shared.wished_tol(dice, n, slow=self.slow) * unit:.0e}")
         nu = shared.held(scope, "nu", nu)
@@ -83,8 +83,9 @@ class _Setting:
 
 
 _SETTINGS = {
-    "nu_n_whole": _Setting(totals=(2, 1, 5)),
+    "nu_n_whole": _Setting(totals=(2, 1, 4)),
     "nu_n_under_1": _Setting(totals=(0.4, 0.02)),
+    "nu_n_almost_n": _Setting(totals=(-0.1, -0.03)),  # a single row is free, whatever the kernel
     "large_nu": _Setting(shares=(0.96, 0.85)),
     "nu_is_1": _Setting(shares=(1.0,)),
 }
