@@ -96,7 +96,7 @@ def test_right(library, operation, kernels, facts):
     [
         ("GPy", "gram", "rbf", {}, "unstable", (1e-163, 1e-161)),
         ("gstools", "gram", "matern", {"ranges": {"nu": (0.2, 30)}}, "wrong", (1e-9, 0.1)),
-        ("gstools", "gp", "matern32", {}, "unstable", (1e-13, 1)),
+        ("gstools", "gp", "matern32", {"dims": 2, "max_rows": 300}, "unstable", (1e-13, 1)),
     ],
 )
 def test_a_finding_is_true(library, operation, kernel, facts, verdict, errors):

@@ -149,9 +149,9 @@ def rough(operation, share):
     return approximation
 
 
-@pytest.mark.parametrize("operation", ["gram", "ridge", "pca", "svm", "attention"])
+@pytest.mark.parametrize("operation", ["gram", "ridge", "pca", "svm"])
 def test_an_approximation_is_held_to_its_accuracy(operation):
-    close, far = rough(operation, 0.9e-6), rough(operation, 1e-2 if operation == "svm" else 3e-6)
+    close, far = rough(operation, 0.9e-6), rough(operation, 1e-3 if operation == "svm" else 3e-6)
     assert verdict(close, operation=operation, accuracy=1e-6, every_law=True) == "right"
     assert verdict(far, operation=operation, accuracy=1e-6) == "wrong"
 

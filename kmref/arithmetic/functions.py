@@ -104,7 +104,8 @@ real_power: Parametric = function(
 def _pow1p_roundoff(rounding: Rounding, y: F64, x: F64, a: F64) -> F64:
     steps = 4 + 2 * np.abs(a * np.log1p(np.where(x > -1, x, 0.0)))
     if rounding.tier is Tier.BACKWARD:
-        steps = steps + np.minimum(np.abs(a), 16)  # a plain power is sound for a modest exponent
+        modest = 16 if rounding.u > rounding.u_sum else 64  # a plain power is sound for such an a
+        steps = steps + np.minimum(np.abs(a), modest)
     lost = np.abs(a) * _lost_in_one_plus(rounding)
     # Rounding 1 + x can also lose all of x, and then the power is 1.
     swallowed = np.where(np.abs(x) <= 2 * _lost_in_one_plus(rounding), np.abs(1 - y), 0.0)

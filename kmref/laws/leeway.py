@@ -38,7 +38,8 @@ def with_leeway(
 ) -> list[Comparison]:
     """The comparisons of a law, which is the operation's `truth` or else follows from it."""
     if subject.accuracy or subject.jitter:
-        judged = {each.output for each in comparisons if truth and not each.label}
+        unique = truth and subject.operation.exact is not None
+        judged = {each.output for each in comparisons if unique and not each.label}
         comparisons = [
             each.widened(_promised(each, subject, case, truth=truth))
             for each in comparisons

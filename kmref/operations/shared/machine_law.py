@@ -37,7 +37,13 @@ class _Answer:
         sums = self.subject.rounding.summing(len(self.coef) + 4) * np.abs(K.values)
         entries = (K.unstable_bound if self.unstable else K.bound) + sums
         alpha = np.minimum(np.abs(self.coef), self.problem.box)
-        return np.asarray(entries @ (alpha + self.subject.rounding.tiny))
+        promised = self.promised * np.abs(K.values).sum(axis=1)
+        return np.asarray(entries @ (alpha + self.subject.rounding.tiny) + promised)
+
+    @cached_property
+    def promised(self) -> float:
+        """How far each coefficient may be off, by the subject's declared accuracy."""
+        return self.subject.accuracy * self.size
 
     @cached_property
     def tol(self) -> float:
@@ -55,7 +61,7 @@ class _Answer:
         sides, counts = self.problem.sides, self.problem.box > 0
         aim = max((np.abs(side.origin) * counts).max() + abs(side.goal) for side in sides)
         sums = self._rounding(self.train)[counts].max()
-        return self.tol + 2 * float(sums + self.subject.rounding.u * aim)
+        return self.tol + 2 * float(sums + (self.subject.rounding.u + self.subject.accuracy) * aim)
 
     @cached_property
     def size(self) -> float:
@@ -67,13 +73,13 @@ class _Answer:
         """How far an α may be outside its box."""
         rounding = self.subject.rounding
         share = self.problem.tol / self.problem.unit + self.subject.tolerance
-        return (share + 4 * rounding.u) * self.size + rounding.tiny
+        return (share + 4 * rounding.u) * self.size + rounding.tiny + self.promised
 
     @cached_property
     def drift(self) -> float:
         """How far Σ coef may be from its total."""
         n = len(self.coef)
-        return self.off + self.subject.rounding.summing(n + 4) * n * self.size
+        return self.off + self.subject.rounding.summing(n + 4) * n * self.size + n * self.promised
 
     def kinks(self, side: Side) -> F64:
         """The bias at which each margin meets its goal."""
@@ -86,7 +92,9 @@ class _Answer:
         it: the nearer it is, the further its margin may go, as in the duality gap.
         """
         C, alpha = self.problem.box, np.maximum(side.signs * self.coef, 0)
-        near = min(self.tol, C.max() / 100) + 4 * self.subject.rounding.u * self.size
+        near = (
+            min(self.tol, C.max() / 100) + 4 * self.subject.rounding.u * self.size + self.promised
+        )
         rooms = C - alpha, np.minimum(alpha, C)
         rise, fall = (np.clip((room - near) / self.size, 0, 1) for room in rooms)
         return self.slack / rise, self.slack / fall
@@ -151,7 +159,7 @@ class _Answer:
             yield from self.bias("bias", float(self.got["bias"]))
         if (name := self.problem.output) in self.got:
             f, sums = self.got[name], self.test.values @ self.coef
-            u = self.subject.rounding.summing(len(self.coef) + 4)
+            u = self.subject.rounding.summing(len(self.coef) + 4) + self.subject.accuracy
             bound = self._rounding(self.test) + self.distance(self.problem.Z) + u * np.abs(f)
             if "bias" in self.got:
                 bias, bias_error = float(self.got["bias"]), 0.0
