@@ -90,6 +90,16 @@ def test_a_negligible_error_is_never_wrong(floor, expected):
     assert kmref.audit(floored(k, X, Z), k, X, Z).verdict == expected
 
 
+def test_a_compact_kernel_may_be_multiplied_out():
+    def expanded(k, X, Z):
+        r = np.minimum(cdist(X, Z) / k.lengthscale, 1).astype(X.dtype)
+        return np.polyval(np.array([35 / 3, -64, 140, -448 / 3, 70, 0, -28 / 3, 0, 1], X.dtype), r)
+
+    wendland = kmref.PiecewisePolynomial(2, 1.3)
+    for dtype in ("float64", "float32"):
+        assert verdict(expanded, wendland, dims=3, dtype=dtype) == "unstable"
+
+
 def test_negligible_is_relative_to_the_scale():
     def floored(k, X, Z):
         return np.maximum(k(X, Z), 5e-17)

@@ -41,7 +41,7 @@ class PiecewisePolynomial(OnRequest):
     @staticmethod
     def formula(x: R, z: R, order: int, lengthscale: R) -> R:
         r, j = minimum(sqrt(sqdist(x, z, lengthscale)), 1), half_columns(x) + order + 1
-        edge = pow1p(-r, j + order)
+        edge = cancelling(pow1p(-r, j + order), 2)  # some code multiplies it out
         match order:
             case 0:
                 return edge

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
-from kmref.cases.case import INTEGER_LAYOUTS, Case
+from kmref.cases.case import Case
 from kmref.cases.precision import Precision
 from kmref.cases.scope import OWN_SCOPE, Scope
+from kmref.laws.buffers import Memory, buffer_of
 from kmref.laws.comparison import Comparison
 from kmref.runtime.arrays import Mask
 from kmref.runtime.caching import cached_property
@@ -50,15 +51,6 @@ class Fault(Exception):
     def timed_out(self) -> bool:
         """Whether a child process hung, which makes every further try dear."""
         return self.kind == "process" and isinstance(self.__cause__, TimeoutError)
-
-
-@dataclass
-class Memory:
-    """The buffers and results of earlier calls, for a law about sequences of calls."""
-
-    buffers: dict[str, NDArray[Any]] = field(default_factory=dict)
-    results: list[object] = field(default_factory=list)
-    answers: list[dict[str, F64]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,26 +184,8 @@ class Subject:
             passed |= _views({name: passed[name] for name in case.point_sets})
         ones = {name: np.ones(case.shape_of(name)) for name in self.insists_on}
         for name, value in case.changed(**ones | case.named).named.items():
-            passed[name] = self._buffer(name, value, case.layout)
+            passed[name] = buffer_of(name, value, case.layout, self.precision.carrier, self.memory)
         return passed
-
-    def _buffer(self, name: str, values: F64, layout: str) -> NDArray[Any]:
-        dtype = layout if layout in INTEGER_LAYOUTS else self.precision.carrier
-        dtype = bool if values.dtype == bool else dtype
-        buffer: NDArray[Any]
-        if layout == "strided" and values.ndim:
-            every_other = (slice(None, None, 2),) * values.ndim
-            buffer = np.full([2 * length for length in values.shape], 7, dtype)[every_other]
-        else:
-            buffer = np.empty(values.shape, dtype, order="F" if layout == "columns" else "C")
-        # `ascontiguousarray` passes a single row with whatever strides it has, and some of torch's
-        # GPU kernels refuse all but the usual ones.
-        if buffer.flags.c_contiguous:
-            buffer = np.empty(values.shape, dtype)
-        if self.memory:
-            buffer = self.memory.buffers.setdefault(f"{name}{values.shape}", buffer)
-        buffer[...] = values
-        return buffer
 
     def _run(self, passed: dict[str, Any]) -> Any:
         named = {k: passed[k] for k in self.operation.inputs.keywords() if k in passed}

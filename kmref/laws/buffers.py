@@ -1,0 +1,41 @@
+"""The arrays that a subject is handed."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from kmref.arithmetic import F64
+from kmref.cases.case import INTEGER_LAYOUTS
+
+
+@dataclass
+class Memory:
+    """The buffers and results of earlier calls, for a law about sequences of calls."""
+
+    buffers: dict[str, NDArray[Any]] = field(default_factory=dict)
+    results: list[object] = field(default_factory=list)
+    answers: list[dict[str, F64]] = field(default_factory=list)
+
+
+def buffer_of(
+    name: str, values: F64, layout: str, carrier: DTypeLike, memory: Memory | None
+) -> NDArray[Any]:
+    """The values in this layout. With a `memory`, an earlier call's array is filled again."""
+    dtype = layout if layout in INTEGER_LAYOUTS else carrier
+    dtype = bool if values.dtype == bool else dtype
+    buffer: NDArray[Any]
+    if layout == "strided" and values.ndim:
+        every_other = (slice(None, None, 2),) * values.ndim
+        buffer = np.full([2 * length for length in values.shape], 7, dtype)[every_other]
+    else:
+        buffer = np.empty(values.shape, dtype, order="F" if layout == "columns" else "C")
+    # `ascontiguousarray` passes a single row with whatever strides it has, and some of torch's
+    # GPU kernels refuse all but the usual ones.
+    if buffer.flags.c_contiguous:
+        buffer = np.empty(values.shape, dtype)
+    if memory:
+        buffer = memory.buffers.setdefault(f"{name}{values.shape}", buffer)
+    buffer[...] = values
+    return buffer
