@@ -178,7 +178,13 @@ class Subject:
                 value = passed[twin]
             elif isinstance(value, np.ndarray):
                 turn = ("columns", "rows", "strided")[len(passed) % 3]
-                value = self._buffer(name, value, turn if case.layout == "mixed" else case.layout)
+                value = buffer_of(
+                    name,
+                    value,
+                    turn if case.layout == "mixed" else case.layout,
+                    self.precision.carrier,
+                    self.memory,
+                )
             passed[name] = value
         if case.layout == "views":
             passed |= _views({name: passed[name] for name in case.point_sets})
