@@ -146,7 +146,7 @@ def test_integer_input():
 def test_switch_by_size():
     report = checked("gpytorch", "ExactGP", "gp", "rbf", 7, dtype="float64")
     assert (report.verdict, len(report.failure.case["X"])) == ("wrong", 801)
-    assert "changes with the size" in report.suspect
+    assert "up to 800 rows of X" in report.findings[0].boundary[-1]
 
 
 def test_added_unasked():

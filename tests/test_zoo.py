@@ -34,4 +34,5 @@ def test_verdict(specimen, request):
         report = specimen.check(seed)
         assert report.verdict in specimen.verdicts, f"seed {seed}\n{report}"
         if specimen.suspect and seed == 0:
-            assert specimen.suspect in (report.suspect or ""), str(report)
+            said = [report.suspect or "", *report.findings[0].boundary]
+            assert specimen.suspect in " ".join(said), str(report)

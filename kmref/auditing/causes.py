@@ -13,7 +13,8 @@ from kmref.auditing.grading import Grade, SavedMatrix
 from kmref.auditing.survey import Survey
 from kmref.cases.precision import Precision
 from kmref.checking.judging import Verdict, judge
-from kmref.checking.suspects.evidence import Evidence, general_suspects
+from kmref.checking.suspects.evidence import Evidence
+from kmref.checking.suspects.formats import by_size
 from kmref.files.digits import half_units
 from kmref.kernels import tiles
 from kmref.laws import Subject
@@ -131,7 +132,7 @@ def _narrower(saved: SavedMatrix, index: tuple[int, int]) -> str | None:
             narrow = _evidence(plain, index)
             if narrow is None or narrow.failure.verdict is Verdict.UNSTABLE:
                 return f"the entries are {dtype} numbers; if that is meant, declare it as the dtype"
-    return next(general_suspects(evidence), None)
+    return next(by_size(evidence), None)
 
 
 def _undeclared_float32(saved: SavedMatrix, chosen: list[tiles.Tile]) -> str | None:

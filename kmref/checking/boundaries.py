@@ -15,6 +15,7 @@ from kmref.checking.trials import Trials
 from kmref.kernels.scales import natural_lengths
 
 _STEPS = 16
+_SHARP = 20  # times the bound
 
 
 def between(a: float, b: float, whole: bool) -> float | None:
@@ -76,6 +77,11 @@ def _threshold(trials: Trials[C], axes: Sequence[str], usual: int) -> tuple[str,
     good, bad = map(int, _bisect(trials, at, good, bad))
     trials.needs(at(bad))
     rows, right = _rows(case, axes), _right(trials, at(good))
+    if trials.failure.ratio < _SHARP:  # the error grows by degrees, and passes its bound by luck
+        return (
+            f"large_{name}",
+            f"fails with {bad:,} {rows}; {_right(trials, at(usual))} with {usual}",
+        )
     if trials.shows(at(bad + 1)) is False:
         return f"some_{name}", f"fails with {bad:,} {rows}; {right} with {good:,} and {bad + 1:,}"
     return f"{name}_past_{good}", f"{right} up to {good:,} {rows}; fails with {bad:,}"
@@ -100,6 +106,8 @@ def sizes_needed(trials: Trials[C], small: bool = True) -> Iterator[Condition[C]
         return
     usual = trials.plain.sizes
     axes = [axis for axis in trials.case.sizes if axis in usual]
+    if trials.bench.subject.operation.is_random:  # more draws show more, wherever the fault begins
+        axes = [axis for axis in axes if axis not in trials.case.declared() or trials.failure.fault]
     if pair := _tied(trials, axes):
         words, least = f"only with equally many {_rows(trials.case, pair)}", usual[pair[0]]
         if trials.needs(attempt(resized, trials.case, dict.fromkeys(pair, least))):
@@ -148,7 +156,8 @@ def _of_number(trials: Trials[C], condition: Condition[C]) -> str:
 
 def _of_distance(trials: Trials[C], condition: Condition[C]) -> str:
     """Bring the points of a shrunk case in, or move them apart, until the fault is gone."""
-    case, (cloud, *others) = trials.case, clouds(trials.case)
+    case = trials.case.changed(**trials.case.completed)
+    cloud, *others = clouds(case)
     points = cloud.points(case)
     unit = " lengthscales" if cloud.kernel and natural_lengths(case[cloud.kernel]) else ""
     if others or len(points) > 64:
@@ -190,4 +199,6 @@ def boundary(needed: Sequence[Condition[C] | str], shrunk: Trials[C]) -> list[st
     """All that the fault needs, in words."""
     lines = [each if isinstance(each, str) else _of_distance(shrunk, each) for each in needed]
     # More rows may only dilute a fault that has another cause.
+    if lines and shrunk.failure.verdict == "unstable":
+        return lines
     return lines + [each.words for each in sizes_needed(shrunk, small=not lines)]

@@ -86,9 +86,10 @@ def _of_distances(case: C, plain: C) -> Iterator[Condition[C]]:
     if any(np.linalg.norm(points, axis=1).max() > _FAR for points in sets):
         words = "only with points far from the origin or from each other"
         yield Condition(FAR, words, (attempt(moved, case, _wrapped),), of_points=True)
-    if any(crowded(points).any() for points in sets):
+    apart = case.changed(**case.completed)  # an array that is left out repeats another
+    if any(crowded(cloud.points(apart)).any() for cloud in clouds(apart)):
         words = "only with points that are close together"
-        yield Condition(CLOSE, words, (attempt(moved, case, parted),), of_points=True)
+        yield Condition(CLOSE, words, (attempt(moved, apart, parted),), of_points=True)
 
 
 def _number(name: str, value: Any, usual: Any, *setters: Callable[[Any], C]) -> Condition[C]:
@@ -186,7 +187,7 @@ def needs(trials: Trials[C]) -> Iterator[Condition[C]]:
     placed = False  # ordinary points would lack what has been found already
     while left := [c for name, c in conditions(trials.case, plain).items() if name not in done]:
         done.add(left[0].name)
-        if trials.needs(*left[0].without):
+        if trials.surely_needs(*left[0].without):
             placed |= left[0].of_points
             yield left[0]
     yield from _of_values(trials, plain, placed)

@@ -62,7 +62,7 @@ def read_id(text: object, operation: Operation[Any], scopes: Sequence[Scope]) ->
             return Id(*items[item], rest[2], rest[3], outputs, float(rest[4]) if rest[4] else None)
     raise ValueError(
         f"accept has {text!r:.80}, which is no finding of this check; copy an id from a report, "
-        f"such as '{next(iter(items))}:unstable:points'"
+        f"such as '{next(iter(items))}:unstable:any'"
     )
 
 
@@ -71,7 +71,7 @@ class Finding:
     """`found` is the case that met the fault, and `failure` the smallest one that keeps it.
 
     `boundary` says where experiments showed it to begin. It was met on `cases` cases, in these
-    `regimes`. One that `repeats` an earlier finding, for another kernel, is not explained again.
+    `regimes`. One that `repeats` an earlier finding has its suspect, or is it for another kernel.
     """
 
     id: str

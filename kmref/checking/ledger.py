@@ -2,15 +2,15 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 from kmref.cases.case import C, Case
-from kmref.cases.editing import attempt, moved, resized
+from kmref.cases.editing import attempt, moved, resized, with_field, with_kernel
 from kmref.cases.scope import Scope
 from kmref.checking.boundaries import sizes_needed
-from kmref.checking.conditions import CLOSE, FAR, POINTS, conditions, needs
+from kmref.checking.conditions import CLOSE, FAR, conditions, needs
 from kmref.checking.findings import ANY, GROSS, ORDINARY, Id, kernel_in_id
 from kmref.checking.judging import Failure, Verdict, gravity, judge
 from kmref.checking.shrinking import is_dear
@@ -20,6 +20,7 @@ from kmref.runtime.arrays import F64
 
 MOST_FINDINGS = 8
 _CALLS_BLAMED = 4
+_KEPT = 3
 
 
 @dataclass(eq=False)
@@ -31,7 +32,19 @@ class Entry:
     trials: Trials[Any]
     accepted: Id | None = None
     outputs: set[str] = field(default_factory=set)
+    failures: list[Failure[Any]] = field(default_factory=list)  # the first few, of the truth
     cases: dict[int, str] = field(default_factory=dict)  # the regime of each, by its number
+
+    def add(self, found: Failure[Any], failure: Failure[Any], number: int) -> Self:
+        """`failure` is the truth's, if the law of `found` failed for want of that."""
+        same = found.law is self.found.law and manner(found) == manner(self.found)
+        if same and not self.found.case.regime:
+            self.found = found
+        if len(self.failures) < _KEPT and failure.verdict is self.trials.failure.verdict:
+            self.failures.append(failure)
+        self.outputs |= {output_of(failure)} - {""}
+        self.cases[number] = found.case.regime
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +65,48 @@ def _without(trials: Trials[C], condition: str) -> Sequence[C | None]:
     return found.without if found else ()
 
 
+def _is_another(trials: Trials[C], condition: str) -> bool:
+    """Whether a fault that ordinary distances cure has a cause of its own all the same."""
+    if not trials.plain:
+        return False
+    if (
+        trials.failure.verdict is Verdict.UNSTABLE
+    ):  # cancellation shows on any points that are moved
+        offset = trials.bench.subject.precision.u**-0.375
+        far = attempt(moved, trials.plain, lambda points: points + offset)
+        return trials.bench.outcome(far).verdict is Verdict.UNSTABLE
+    found = conditions(trials.case, trials.plain).items() if condition == CLOSE else ()
+    twins = [each for name, each in found if each.of_points and name not in (FAR, CLOSE)]
+    return any(trials.surely_needs(*each.without) for each in twins)
+
+
+def _instability(trials: Trials[C]) -> str:
+    """Digits are lost by luck, so that only broad kinds can be told apart on every seed."""
+    case, plain = trials.case, trials.plain
+    if trials.failure.comparison:
+        got, true, _ = trials.failure.entry()
+        if abs(got - true) < trials.bench.subject.precision.u and abs(got - true) > abs(true) / 2:
+            return "tiny_values"
+    for name, kernel in case.kernels.items() if plain else ():
+        assert plain is not None
+        for key, value in kernel.arguments.items() if type(kernel) is type(plain[name]) else ():
+            declared, usual = kernel.declarations[key], plain[name].arguments[key]
+            if declared.extreme and value != usual:
+                other = attempt(with_kernel, plain, name, with_field(plain[name], key, value))
+                if trials.shows(other):
+                    return f"{'large' if value > usual else 'small'}_{key}"
+    return ANY
+
+
+def _clarity(failure: Failure[Any]) -> tuple[bool, bool, float]:
+    """A small case with a number, and then the largest error over its bound."""
+    return (
+        failure.fault is not None,
+        max(failure.case.sizes.values(), default=0) > 64,
+        -failure.ratio,
+    )
+
+
 class Ledger:
     """The findings for one kernel. Those with an id in `accepted` do not count against it."""
 
@@ -59,6 +114,7 @@ class Ledger:
         self.subject, self.scope, self.kernel = subject, scope, kernel_in_id(scope)
         self.accepted = [each for each in accepted if each.kernel in ("", self.kernel)]
         self.entries: list[Entry] = []
+        self._waiting: list[tuple[Failure[Any], Failure[Any], int]] = []
         self._benches: dict[Law[Any], Bench[Any]] = {}
 
     @property
@@ -90,24 +146,33 @@ class Ledger:
     def bench(self, law: Law[Any]) -> Bench[Any]:
         return self._benches.setdefault(law, Bench(self.subject, self.scope, law))
 
-    def file(self, found: Failure[Any], number: int) -> Entry:
-        """Add a failure, of the case with this number, to the finding that it belongs to."""
-        failure = self._of_truth(found)
+    def file(self, found: Failure[Any], number: int) -> Entry | None:
+        """Add a failure, of the case with this number, to the finding that it belongs to.
+
+        An instability waits until the ledger is closed, since it may belong to a graver finding.
+        """
+        operation, failure = self.subject.operation, self._of_truth(found)
         trials = Trials(self.bench(failure.law), failure)
-        alone = failure.law is not self.subject.operation.truth or failure.kind == "process"
-        if alone:
+        if failure.law is not operation.truth or failure.kind == "process":
             entry = self._entry(found, trials, ANY)
         elif not trials.bench.stands_out(failure):
             entry = self._ordinary(found, trials)
-        elif is_dear(failure):
-            entry = self._entry(found, trials, failure.case.regime)
+        elif failure.verdict is Verdict.UNSTABLE:
+            self._waiting.append((found, failure, number))
+            return None
+        elif is_dear(failure) or (operation.is_random and not failure.fault):
+            entry = self._entry(found, trials, failure.case.regime if is_dear(failure) else ANY)
         else:
             entry = self._cured(found, trials) or self._reduced(found, trials)
-        if not entry.found.case.regime and manner(found) == manner(entry.found):
-            entry.found = found if found.law is entry.found.law else entry.found
-        entry.outputs |= {output_of(failure)} - {""}
-        entry.cases[number] = found.case.regime
-        return entry
+        return entry.add(found, failure, number)
+
+    def close(self) -> None:
+        """File the instabilities, the clearest first."""
+        for found, failure, number in sorted(self._waiting, key=lambda each: _clarity(each[1])):
+            trials = Trials(self.bench(failure.law), failure)
+            entry = self._cured(found, trials) or self._entry(found, trials, _instability(trials))
+            entry.add(found, failure, number)
+        self._waiting.clear()
 
     def _of_truth(self, failure: Failure[Any]) -> Failure[Any]:
         """A law that fails because one of its calls is untrue has found nothing of its own."""
@@ -162,9 +227,15 @@ class Ledger:
     def _ordinary(self, found: Failure[Any], trials: Trials[Any]) -> Entry:
         """Each output has an entry, since only a suspect can tell whether they share a cause."""
         bench, name = trials.bench, aspect(trials.failure)
-        for entry in self.entries:
-            if entry.id.condition == ORDINARY and aspect(entry.trials.failure) == name:
-                return entry
+        known = (entry for entry in self.entries if entry.id.condition == ORDINARY)
+        entry = next((each for each in known if aspect(each.trials.failure) == name), None)
+        entry = entry or self._new_ordinary(found, bench, name)
+        if trials.failure.verdict.severity > entry.trials.failure.verdict.severity:
+            entry.id, entry.found = replace(entry.id, manner=manner(trials.failure)), found
+            entry.trials = Trials(bench, trials.failure, ordinary=True)
+        return entry
+
+    def _new_ordinary(self, found: Failure[Any], bench: Bench[Any], name: str) -> Entry:
         failure = max(bench.everywhere[name], key=gravity)
 
         def accepts(known: Id) -> bool:
@@ -182,33 +253,16 @@ class Ledger:
         return self.entries[-1]
 
     def _cured(self, found: Failure[Any], trials: Trials[Any]) -> Entry | None:
-        """A known finding, if taking its condition away is all that this case needs."""
+        """A wrong finding that is known, if to take its condition away is all this case needs."""
         known = (*self.accepted, *(entry.id for entry in self.entries))
-        names = dict.fromkeys(k.condition for k in known if self._covers(k, trials.failure))
-        for name in names:
-            for cure in (FAR, CLOSE) if name == POINTS and self._cancels(trials) else [name]:
-                if trials.needs(*_without(trials, cure)):
-                    return self._entry(found, trials, self._name(trials, cure))
+        graver = (k for k in known if k.manner != "unstable" and self._covers(k, trials.failure))
+        for name in dict.fromkeys(each.condition for each in graver):
+            if name in (FAR, CLOSE) and _is_another(trials, name):
+                continue
+            if trials.needs(*_without(trials, name)):
+                return self._entry(found, trials, name)
         return None
-
-    def _cancels(self, trials: Trials[Any]) -> bool:
-        return manner(trials.failure) == "unstable"
-
-    def _name(self, trials: Trials[Any], condition: str) -> str:
-        """Cancellation strikes far points and close ones alike, and is one finding.
-
-        It is a finding beside a wrong one only if merely moving ordinary points shows it.
-        """
-        if not self._cancels(trials) or condition not in (FAR, CLOSE):
-            return condition
-        known = (*self.accepted, *(entry.id for entry in self.entries))
-        if any((each.manner, each.condition) == ("wrong", condition) for each in known):
-            offset = self.subject.precision.u**-0.375
-            far = trials.bench.outcome(attempt(moved, trials.plain, lambda points: points + offset))
-            if far.verdict is not Verdict.UNSTABLE:
-                return condition
-        return POINTS
 
     def _reduced(self, found: Failure[Any], trials: Trials[Any]) -> Entry:
         first = next(chain(needs(trials), sizes_needed(trials)), None)
-        return self._entry(found, trials, self._name(trials, first.name) if first else ANY)
+        return self._entry(found, trials, first.name if first else ANY)

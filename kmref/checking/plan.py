@@ -6,10 +6,12 @@ import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeAlias, Unpack
 
 from kmref.cases.families import KernelChoice, family
 from kmref.cases.parsing import parse_kernel
+from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
 from kmref.checking.declaring import fields_for, read_facts, require_satisfiable
 from kmref.checking.explaining import explain
@@ -42,6 +44,7 @@ class Plan:
     scopes: tuple[Scope, ...]
     seed: int = 0
     accepted: tuple[Id, ...] = ()
+    explains: bool = True  # if not, its findings are neither shrunk nor given a suspect
 
     def run(self, laws: Sequence[Law[Any]] | None = None) -> Report:
         """Run all of the operation's laws, or some."""
@@ -68,6 +71,19 @@ class Plan:
             unreached = inside.unreached if searches else {}
             return replace(self._report(runs, chosen), unreached=unreached)
 
+    def _if_declared(self, fact: str, value: Any) -> Verdict:
+        """The verdict of the whole check with another `internal_dtype` or `tolerance`."""
+        usual = self.subject.facts.get("seconds") and None  # a long search is not repeated
+        subject = replace(self.subject, facts={**self.subject.facts, fact: value, "seconds": usual})
+        if fact == "tolerance":
+            subject = replace(subject, tolerance=value)
+        else:
+            precision = Precision(subject.precision.dtype, value)
+            limits = replace(subject.limits, precision=precision)
+            subject = replace(subject, precision=precision, limits=limits)
+        scopes = tuple(replace(scope, precision=subject.precision) for scope in self.scopes)
+        return Verdict(replace(self, subject=subject, scopes=scopes, explains=False).run().verdict)
+
     def _search(
         self, run: Run, law: Law[Any], inside: Inside, after_each: Callable[[], object]
     ) -> None:
@@ -88,7 +104,8 @@ class Plan:
     def _report(self, runs: list[Run], laws: list[Law[Any]]) -> Report:
         tallies = [run.tallies[law] for law in laws for run in runs if law in run.tallies]
         label = kernels_label([entry for scope in self.scopes for entry in scope.kernels])
-        findings = explain([run.ledger for run in runs])
+        if_declared = cache(self._if_declared) if self.explains else None
+        findings = explain([run.ledger for run in runs], if_declared)
         met = {entry.accepted for run in runs for entry in run.ledger.entries}
         report = Report(Verdict.RIGHT, self.subject, label, self.seed, tallies, findings=findings)
         if laws == list(self.subject.operation.laws):

@@ -160,7 +160,7 @@ class Report(Judgement):
                 ("also in", wording.listed(regimes, most=6)),
                 ("boundary", "\n".join(finding.boundary)),
                 ("suspect", finding.suspect or ""),
-                ("other kernels", "\n".join(others)),
+                ("likewise", "\n".join(others)),
                 *[wording.GAP] * (len(first) > 1),
             ]
         return [*rows, ("passed", wording.listed(self.passed)), self._declined_row()]

@@ -8,7 +8,7 @@ from typing import Any
 from kmref.cases.case import C, Case
 from kmref.cases.regimes import shows_its_kernels
 from kmref.cases.scope import Scope
-from kmref.checking.findings import Id
+from kmref.checking.findings import ANY, Id
 from kmref.checking.judging import Failure, Outcome, Verdict, gravity, judge
 from kmref.checking.ledger import Ledger
 from kmref.laws import Law, Subject
@@ -91,9 +91,10 @@ class Run:
         self._cases += 1
         for failure in outcome.failures:
             entry = self.ledger.file(failure, self._cases)
-            # Only the truth tells faults apart by their conditions.
-            own = entry.id.law == law.id and law is not self.subject.operation.truth
-            if own and not entry.accepted and failure.verdict is Verdict.WRONG:
+            # Only a truth that is exact tells faults apart by their conditions.
+            coarse = law is not self.subject.operation.truth or self.subject.operation.is_random
+            own = entry and entry.id.law == law.id and entry.id.condition == ANY
+            if coarse and own and entry and not entry.accepted and failure.verdict is Verdict.WRONG:
                 self.settled.add(law)
         return outcome
 

@@ -2,14 +2,16 @@
 
 import math
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Generic
 
 import numpy as np
 
 from kmref.cases.case import C, Case
 from kmref.cases.dice import Dice
-from kmref.cases.editing import settled
+from kmref.cases.editing import moved, settled
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Outcome, judge
 from kmref.laws import Law, Subject
@@ -17,12 +19,16 @@ from kmref.runtime.caching import cached_property
 
 _ORDINARY_CASES = 4
 _REMEMBERED = 24
+_SMALL = 64
 
 
 def manner(failure: Failure[Any]) -> str:
     """How it fails, in a word: "wrong", "unstable", "not_finite", "ValueError" and so on."""
-    if failure.fault is None:
-        return str(failure.verdict)
+    return _kind(failure) if failure.fault and failure.verdict == "wrong" else str(failure.verdict)
+
+
+def _kind(failure: Failure[Any]) -> str:
+    assert failure.fault is not None
     if failure.kind == "exception":
         return failure.fault.message.removeprefix("raised ").partition(":")[0].replace(" ", "_")
     return failure.kind.replace(" ", "_")
@@ -35,7 +41,7 @@ def output_of(failure: Failure[Any]) -> str:
 
 def aspect(failure: Failure[Any]) -> str:
     """What has failed: an output, or else the call in some manner."""
-    return output_of(failure) or manner(failure)
+    return output_of(failure) or _kind(failure)
 
 
 def relative_error(failure: Failure[Any]) -> float:
@@ -135,7 +141,7 @@ class Trials(Generic[C]):
 
     def same(self, outcome: Outcome) -> Failure[C] | None:
         """An output that was wrong, and is now only unstable, has lost this fault."""
-        least = 0 if self.failure.fault else self.failure.verdict.severity
+        least = self.failure.verdict.severity
         same = (f for f in outcome.failures if aspect(f) == aspect(self.failure))
         grave = (f for f in same if f.verdict.severity >= least)
         return next((f for f in grave if self.ordinary or self.bench.stands_out(f)), None)
@@ -156,6 +162,20 @@ class Trials(Generic[C]):
                 self.failure = self.same(self.bench.outcome(case)) or self.failure
                 return False
         return False in answers
+
+    def surely_needs(self, *cases: C | None) -> bool:
+        """The same. Rounding strikes by luck, so each small case is also tried a few ulps away."""
+        u = self.bench.subject.precision.u
+        small = [c for c in cases if c and max(c.sizes.values(), default=0) <= _SMALL]
+        factors = 1 + 2 * u * np.array([3, 7, 12, 18])
+        again = (moved(case, partial(np.multiply, by)) for case in small for by in factors)
+        return self.needs(*cases) and (not small or self._none_shows(again))
+
+    def _none_shows(self, cases: Iterable[C]) -> bool:
+        for case in cases:
+            if self.shows(case):
+                return self.needs(case)
+        return True
 
     @cached_property
     def plain(self) -> C | None:

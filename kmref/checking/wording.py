@@ -25,7 +25,7 @@ _WIDTH = 100
 _MARGIN = 19
 _MOST_SHOWN = 24
 GAP = "", "\n"  # a row that parts two findings
-_UNBROKEN = "replay", "finding", "accepted", "never met", "other kernels"
+_UNBROKEN = "replay", "finding", "accepted", "never met", "likewise"
 _LAYOUTS = {
     "columns": "in Fortran order",
     "strided": "as strided views",

@@ -150,12 +150,14 @@ def _is_stale(truth: Law[C], subject: Subject, calls: list[C], first: float, las
         return excess <= THRESHOLD or 100 * excess < last
 
     *_, before, case = calls
+    if not better(first):  # it was as bad without a history
+        return False
     if better(_excess(truth, subject, case)):
         return True
     for more in (0, 1) if before.sizes == case.sizes else (0,):
         twin = _excess(truth, subject, _twin(case, subject, more))
         spoilt = (other := _twin(before, subject, more)) and _excess(truth, subject, other)
-        if better(first) and better(twin) and spoilt and not better(spoilt):
+        if better(twin) and spoilt and not better(spoilt):
             return True
         _excess(truth, subject, _twin(case, subject, more))
         if better(_excess(truth, subject, case)):

@@ -13,7 +13,7 @@ import kmref
 
 @dataclass(frozen=True)
 class Specimen:
-    """`verdicts` are the acceptable ones. `suspect` is a phrase that the suspect must hold."""
+    """`verdicts` are the acceptable ones. `suspect` is a phrase of the suspect or boundary."""
 
     function: Callable
     kernels: object

@@ -209,7 +209,7 @@ def noise_wherever_points_coincide(k, X, y, Z, noise):
     return {"mean": k(Z, X) @ solvers.lstsq(k(X) + noise * same, y)}
 
 
-@zoo.wrong("rbf", "changes with the size")
+@zoo.wrong("rbf", "right up to")
 def iterates_past_800_rows(k, X, y, Z, noise):
     A, cross = system(k, X, noise), k(X, Z)
     solved = solvers.conjugate_gradients(A, cross, 1e-2) if len(X) > 800 else solvers.lu(A, cross)

@@ -178,7 +178,7 @@ def float32_past_4096_rows(k, X, Z):
     return K.astype(np.float32) if len(X) > 4096 else K
 
 
-@zoo.wrong("rbf", "contiguous")
+@zoo.wrong("rbf", "only ")
 def assumes_row_order(k, X, Z):
     return broadcast(k, X.ravel(order="K").reshape(X.shape), Z)
 

@@ -160,12 +160,12 @@ def truncated_spectrum(k, X, y, Z, ridge):
     return fit(k, X, y, Z, ridge, lambda A, b: solvers.eigh(A, b, cutoff=1e-9))
 
 
-@zoo.wrong("rbf", "changes with the size")
+@zoo.wrong("rbf", "right up to")
 def iterates_past_1000_rows(k, X, y, Z, ridge):
     return (declared_tolerance if len(X) > 1000 else cholesky)(k, X, y, Z, ridge)
 
 
-@zoo.wrong("rbf", "changes with the size", dtype="float32")
+@zoo.wrong("rbf", "right up to", dtype="float32")
 def iterates_loosely_past_800_rows(k, X, y, Z, ridge):
     if len(X) <= 800:
         return fit(k, X, y, Z, ridge)
@@ -177,7 +177,7 @@ def zero_taken_for_no_argument(k, X, y, Z, ridge):
     return fit(k, X, y, Z, ridge or 1e-6)
 
 
-@zoo.wrong("rbf", "changes with the size", max_rows=263)
+@zoo.wrong("rbf", "right up to", max_rows=263)
 def nystrom_past_256_rows(k, X, y, Z, ridge):
     if len(X) <= 256:
         return fit(k, X, y, Z, ridge)

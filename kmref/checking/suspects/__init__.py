@@ -1,17 +1,28 @@
-"""Name the likely cause of a failure, but only a cause that fits the data."""
+"""Name the likely cause of a failure, but only on evidence for that cause and against the truth."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from kmref.cases.case import C
-from kmref.cases.scope import Scope
-from kmref.checking.judging import Failure, Verdict, judge
+from kmref.cases.case import INTEGER_LAYOUTS, C
+from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects import formats
-from kmref.checking.suspects.evidence import Evidence, gather, general_suspects
-from kmref.laws import Subject
+from kmref.checking.suspects.evidence import Evidence
 
 _STALE = "something kept from an earlier call, as in a cache with a poor key"
+
+
+def _wrapping(evidence: Evidence[C]) -> Iterator[str]:
+    """Rounding to whole numbers, or a division of them, would also show on small ones."""
+    case = evidence.failure.case
+    if case.layout in INTEGER_LAYOUTS and evidence.passes(replace(case, layout="rows")):
+        arrays = {
+            name: np.indices(A.shape).sum(axis=0) % 2 + 1.0 for name, A in case.arrays.items()
+        }
+        # Unsigned differences wrap at any size, so the small numbers come signed.
+        if evidence.passes(replace(case.changed(**arrays), layout="int64")):
+            yield "integer arithmetic wraps round; convert to floating point first"
 
 
 def _candidates(evidence: Evidence[C]) -> Iterator[str]:
@@ -20,18 +31,15 @@ def _candidates(evidence: Evidence[C]) -> Iterator[str]:
     sources = [evidence.subject.operation.suspects, formats.suspects]
     if evidence.failure.verdict is Verdict.UNSTABLE:
         sources.reverse()
-    if evidence.subject.operation.truth:
-        sources.append(general_suspects)
-    for source in sources:
+    for source in (_wrapping, *sources):
         yield from source(evidence)
 
 
-def suspect(found: Failure[C], shrunk: Failure[C], subject: Subject, scope: Scope) -> str | None:
-    if shrunk.case.before is not None:
+def suspect(evidence: Evidence[C]) -> str | None:
+    failure = evidence.failure
+    if failure.case.before is not None:
         # An answer that is merely random would not go wrong again after the same history.
-        again = (judge(shrunk.law, subject, shrunk.case).failure for _ in range(3))
-        return _STALE if shrunk.fault is None and all(again) else None
-    if (evidence := gather(found, shrunk, subject, scope)) is None:
-        return None
+        again = (judge(failure.law, evidence.subject, failure.case).failure for _ in range(3))
+        return _STALE if failure.fault is None and all(again) else None
     with np.errstate(all="ignore"):
         return next(_candidates(evidence), None)

@@ -1,40 +1,32 @@
 """What a subject answered on a few cases, and whether a theory explains all of it."""
 
-import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeAlias
+from typing import Any, Generic, TypeAlias
 
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.cases.case import INTEGER_LAYOUTS, C
-from kmref.cases.dice import Dice
+from kmref.cases.case import C
 from kmref.cases.precision import Precision
-from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Verdict, judge
+from kmref.checking.trials import Bench
 from kmref.laws import Law, Subject
 from kmref.laws.subject import Fault
 from kmref.runtime.caching import cached_property
 
 Outputs: TypeAlias = dict[str, F64]
 
-_PROBES = 4
+_FAILURES = 4
 _SMALL = 300
-DECLARE = "if that is meant, declare it as the internal dtype"
-# Each format's name, and the typical error past which it is no likely cause.
-NARROWER = {
-    "float32": ("float32", 1e-4),
-    "tf32": ("float16 or TF32", 1.5e-3),
-    "bfloat16": ("bfloat16", 2e-2),
-}
 
 
 @dataclass(frozen=True)
 class Evidence(Generic[C]):
     """`answers` has the subject's outputs on the plain `probes`, then on the cases that failed.
 
-    `law` is the operation's truth, if it has one.
+    `law` is the operation's truth, if it has one. `plain` is a failing case whose points lie at
+    ordinary distances, if there is one. `if_declared` gives the check's verdict with one more fact.
     """
 
     subject: Subject
@@ -42,10 +34,20 @@ class Evidence(Generic[C]):
     failure: Failure[C]
     answers: list[tuple[C, Outputs]]
     probes: tuple[C, ...] = ()
+    plain: C | None = None
+    if_declared: Callable[[str, object], Verdict] = lambda fact, value: Verdict.UNDECIDED
+
+    def verdict_on(self, case: C) -> Verdict:
+        """On one more case. It is undecided if the operation or the facts rule that case out."""
+        return (
+            Bench(self.subject, replace(self.subject.limits, per_column=True), self.law)
+            .outcome(case)
+            .verdict
+        )
 
     def passes(self, case: C) -> bool:
-        """Whether the subject shows no fault on one more case."""
-        return judge(self.law, self.subject, case).failure is None
+        """Whether the subject is judged on one more case, and is right."""
+        return self.verdict_on(case) is Verdict.RIGHT
 
     def ask(self, case: C) -> Outputs | None:
         """The subject's outputs on one more case, or None if it has none."""
@@ -65,29 +67,66 @@ class Evidence(Generic[C]):
         A theory that does not apply to some case raises ValueError there, and explains nothing.
         Nor does any theory if another law failed and the answers are true as they stand.
         """
-        if (reading or undo or precision) and self._nothing_to_explain:
+        if self.failure.fault or ((reading or undo or precision) and self._nothing_to_explain):
             return False
         reading, undo = reading or (lambda case: case), undo or (lambda case, outputs: outputs)
         subject = replace(self.subject, precision=precision or self.subject.precision)
-        try:
-            verdicts = [
-                judge(self.law, subject.answering(undo(case, outputs)), reading(case)).verdict
-                for case, outputs in self.answers
-            ]
-        except ValueError:
-            return False
-        if self.failure.verdict is Verdict.UNSTABLE and Verdict.UNSTABLE in verdicts:
-            return False
-        return Verdict.WRONG not in verdicts and Verdict.RIGHT in verdicts
+        verdicts = []
+        for case, outputs in self.answers:
+            try:
+                found = judge(self.law, subject.answering(undo(case, outputs)), reading(case))
+            except ValueError:
+                return False
+            # In half precision, a theory that is only near the truth could pass for instability.
+            narrow = case in self.probes and subject.precision.u > subject.precision.u_sum
+            strict = narrow or self.failure.verdict is Verdict.UNSTABLE
+            if found.failure and (strict or found.verdict is Verdict.WRONG):
+                return False
+            verdicts.append(found.verdict)
+        # To make the failing case undecidable is not to explain it.
+        return Verdict.RIGHT in verdicts and verdicts[-1] is not Verdict.UNDECIDED
+
+    def change_by_ulps(self, case: C, output: str) -> float:
+        """How far an output moves when the inputs move by a few ulps, or NaN if it is not given.
+
+        Rounding errors are drawn afresh by that, and an error in the logic stays as it is.
+        """
+        precision = self.subject.precision
+        answers = [self.ask(case)]
+        for factor in 1 + 2 * precision.u * np.arange(1, 9):
+            arrays = {k: A * factor for k, A in (case.point_sets or case.arrays).items()}
+            numbers = {k: v * factor for k, v in case.arguments.items() if isinstance(v, float)}
+            nudged = {k: precision.round(A) for k, A in arrays.items()} | numbers
+            answers.append(self.ask(case.changed(**nudged)))
+        values = [answer[output] for answer in answers if answer and output in answer]
+        same = len(values) == len(answers) and len({value.shape for value in values}) == 1
+        return float(np.ptp(values, axis=0).max()) if same else np.nan
+
+    @cached_property
+    def is_rounding(self) -> bool:
+        """Whether the error of some failing case is as changeable as a rounding error."""
+        for case, outputs in reversed(
+            [each for each in self.answers if each[0] not in self.probes]
+        ):
+            failure = judge(self.law, self.subject.answering(outputs), case).failure
+            if failure and (found := failure.comparison) and found.output in outputs:
+                error = float(np.max(found.error))
+                if found.label or self.change_by_ulps(case, found.output) > error / 8:
+                    return True
+        return False
+
+    def advice(self, cause: str, fact: str, value: object) -> Iterator[str]:
+        """The cause and the fact that declares it, unless the whole check would still be wrong."""
+        verdict = self.if_declared(fact, value)
+        spelt = f'{fact}="{value}"' if isinstance(value, str) else f"{fact}={value:g}"
+        if verdict is Verdict.RIGHT:
+            yield f"{cause}; if that is meant, declare {spelt}, with which the whole check passes"
+        elif verdict is Verdict.UNSTABLE and self.failure.verdict is Verdict.WRONG:
+            yield f"{cause}; if that is meant, declare {spelt}, with which it is only unstable"
 
     @cached_property
     def _nothing_to_explain(self) -> bool:
         return self.failure.law is not self.law and self.explained_by()
-
-    def explained_by_format(self, name: str) -> bool:
-        """Whether that format is narrower than the declared one, and would allow every answer."""
-        theory = Precision(self.subject.precision.dtype, name)
-        return self.subject.precision.u < theory.u and self.explained_by(precision=theory)
 
 
 def changing(name: str, change: Callable[[C, Outputs], F64]) -> Callable[[C, Outputs], Outputs]:
@@ -103,54 +142,15 @@ def changing(name: str, change: Callable[[C, Outputs], F64]) -> Callable[[C, Out
 
 
 def gather(
-    found: Failure[C], shrunk: Failure[C], subject: Subject, scope: Scope
-) -> Evidence[C] | None:
-    if shrunk.kind == "process":
-        return None
-    law = subject.operation.truth or shrunk.law
-    drawn = (law.plain_case(Dice.seeded(0, "probe", i), scope) for i in range(_PROBES))
-    evidence = Evidence(subject, law, shrunk, [], tuple(filter(None, drawn)))
-    small = max(found.case.sizes.values(), default=0) <= _SMALL
-    for case in [*evidence.probes, *([found.case] if small else []), shrunk.case]:
+    bench: Bench[C], failures: Sequence[Failure[C]], shrunk: Failure[C], **known: Any
+) -> Evidence[C]:
+    """The answers on ordinary cases, on the small ones of these `failures`, and on the `shrunk`."""
+    evidence = Evidence(bench.subject, bench.law, shrunk, [], tuple(bench.ordinary), **known)
+    cases = (each.case for each in failures if each.case is not shrunk.case)
+    small = [case for case in cases if max(case.sizes.values(), default=0) <= _SMALL]
+    for case in (
+        [*evidence.probes, *small[-_FAILURES:], shrunk.case] if not shrunk.case.before else ()
+    ):
         if outputs := evidence.ask(case):
             evidence.answers.append((case, outputs))
     return evidence
-
-
-def general_suspects(evidence: Evidence[C]) -> Iterator[str]:
-    """The causes that can strike any operation."""
-    failure, subject = evidence.failure, evidence.subject
-    if failure.case.layout != "rows":
-        plain = judge(failure.law, subject, replace(failure.case, layout="rows"))
-        if plain.failure is None and failure.case.layout in INTEGER_LAYOUTS:
-            yield "integer arithmetic wraps round; convert to floating point first"
-        elif plain.failure is None and failure.case.layout == "shared":
-            yield "a special case for `Z is X`; it is right when Z is a copy"
-        elif plain.failure is None:
-            yield "the arrays are assumed to be contiguous and in row order"
-    sampled = subject.operation.is_random  # its error is sampling noise
-    if failure.verdict is Verdict.WRONG and failure.comparison is not None and not sampled:
-        size = _typical_error(evidence)
-        for narrower, (_, most) in NARROWER.items():
-            theory = Precision(subject.precision.dtype, narrower)
-            plausible = theory.u / 8 < size < most
-            # Many faults leave errors of half precision's size. Where the subject can be asked
-            # again, `formats` has looked for better evidence.
-            plausible &= narrower == "float32" or not evidence.probes
-            if plausible and evidence.explained_by_format(narrower):
-                yield inside(theory)
-
-
-def inside(theory: Precision) -> str:
-    name, _ = NARROWER[theory.internal or theory.dtype]
-    return f"{name} inside; {DECLARE}"
-
-
-def _typical_error(evidence: Evidence[C]) -> float:
-    """The median relative error of the cases that fail. A narrow format leaves about its own."""
-    errors = []
-    for case, outputs in evidence.answers:
-        found = evidence.law.measure(evidence.subject.answering(outputs), case)
-        failed = [(c.error, c.true if c.scale is None else c.scale) for c in found if not c.holds()]
-        errors += [np.max(error) / np.max(np.abs(size)) for error, size in failed]
-    return float(statistics.median(errors or [0.0]))

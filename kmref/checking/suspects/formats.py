@@ -5,6 +5,7 @@ of the declared format is as rough for one size of step as for another. A narrow
 jumps, which appear once the steps are as long as its own spacing.
 """
 
+import statistics
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,8 +14,15 @@ import numpy as np
 from kmref.cases.case import C
 from kmref.cases.precision import Precision
 from kmref.checking.judging import Verdict, judge
-from kmref.checking.suspects.evidence import NARROWER, Evidence, inside
+from kmref.checking.suspects.evidence import Evidence
+from kmref.checking.trials import relative_error
 
+# Each format's name, and the typical error past which it is no likely cause.
+NARROWER = {
+    "float32": ("float32", 1e-4),
+    "tf32": ("float16 or TF32", 1.5e-3),
+    "bfloat16": ("bfloat16", 2e-2),
+}
 # In unit roundoffs: enough to pass a jump, and uneven so as never to keep step with the jumps.
 _STEPS = 6 * np.linspace(0, 1, 10) ** 1.3
 _ROUGHER = 16  # than the declared format; TF32 in float32 is thousands of times rougher
@@ -76,17 +84,32 @@ def _format_inside(evidence: Evidence[C], cases: list[C]) -> Precision | None:
 
 
 def suspects(evidence: Evidence[C]) -> Iterator[str]:
-    """A narrower format, if there is one and declaring it would improve the verdict."""
-    failure = evidence.failure
-    trials = [list(evidence.probes)]
-    # Libraries use tensor cores from some size on, so the small probes may not meet them. But an
-    # unstable case has jumps of its own making, and cannot testify.
-    if failure.verdict is Verdict.WRONG:
-        trials += [[case] for case, _ in evidence.answers if case not in evidence.probes][:1]
-    for cases in filter(None, trials):
+    """A narrower format, if ordinary cases show its jumps and declaring it mends the check."""
+    if evidence.failure.fault and evidence.failure.kind != "not finite":
+        return
+    # Libraries use tensor cores from some size on, so the small probes may not meet them.
+    larger = [evidence.plain] if evidence.plain and evidence.plain not in evidence.probes else []
+    failing = [case for case in evidence.probes if evidence.verdict_on(case) is Verdict.WRONG]
+    # Where rounding changes nothing, as at the corner of a box, the right answers show no jumps.
+    for cases in filter(None, (failing or list(evidence.probes), larger)):
         if theory := _format_inside(evidence, cases):
-            declaring = replace(evidence.subject, precision=theory)
-            verdict = judge(failure.law, declaring, failure.case).verdict
-            if verdict.severity < failure.verdict.severity:
-                yield inside(theory)
+            name = theory.internal or theory.dtype
+            for each in ("tf32", "float16") if name == "tf32" else (name,):
+                yield from evidence.advice(f"{NARROWER[name][0]} inside", "internal_dtype", each)
             return
+
+
+def by_size(evidence: Evidence[C]) -> Iterator[str]:
+    """For saved answers, which cannot be asked for again: a format that leaves such errors."""
+    if evidence.failure.verdict is not Verdict.WRONG or evidence.failure.comparison is None:
+        return
+    errors = []
+    for case, outputs in evidence.answers:
+        failure = judge(evidence.law, evidence.subject.answering(outputs), case).failure
+        errors += [relative_error(failure)] if failure else []
+    declared, size = evidence.subject.precision, statistics.median(errors or [0.0])
+    for narrower, (name, most) in NARROWER.items():
+        theory = Precision(declared.dtype, narrower)
+        plausible = declared.u < theory.u and theory.u / 8 < size < most
+        if plausible and evidence.explained_by(precision=theory):
+            yield f"{name} inside; if that is meant, declare it as the internal dtype"

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from kmref.arithmetic import cosine, dot, l1dist, sqdist
 from kmref.cases.case import C
 from kmref.cases.families import FAMILIES, Family
@@ -83,6 +85,9 @@ _MISREADINGS: dict[str, Misreading] = {
     "the offset c is ignored and taken as 1": each("coef0", lambda offset: 1.0),
     "the offset c is left out": each("coef0", lambda offset: 0.0),
     "the kernel is normalised unasked": _normalized,
+    "the kernel's parameters are rounded to float32": lambda kernel: kernel.with_parameters(
+        {name: float(np.float32(value)) for name, value in kernel.parameters.items()}
+    ),
 }
 
 

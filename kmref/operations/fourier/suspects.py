@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,23 +11,37 @@ from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
 from kmref.kernels import RBF
 from kmref.kernels.scales import natural_length
-from kmref.laws.subject import Fault
+from kmref.laws.subject import Fault, Subject
 from kmref.operations.fourier.cases import FourierCase
 from kmref.operations.fourier.laws import estimate, truth
 
 Model = Callable[[FourierCase], F64]
 
 _CALLS = 16
-_NOISE = 0.015  # of k(0): over four standard deviations, for independent features
+
+
+class Mean(NamedTuple):
+    """ΦΦᵀ over many seeds, and the rms of its standard errors."""
+
+    case: FourierCase
+    values: F64
+    noise: float
+
+    @classmethod
+    def of(cls, subject: Subject, case: FourierCase) -> Self:
+        draws = np.array([estimate(subject, case, turn) for turn in range(_CALLS)])
+        noise = math.sqrt(draws.var(axis=0, ddof=1).mean() / _CALLS)
+        return cls(case, draws.mean(axis=0), noise + 4 * subject.precision.u * draws.max())
 
 
 def suspects(evidence: Evidence[FourierCase]) -> Iterator[str]:
-    if evidence.failure.fault or not evidence.probes:
+    between_calls = evidence.failure.law in evidence.subject.operation.relations
+    if evidence.failure.fault or between_calls or not evidence.probes:
         return
     try:
         yield from _seeds(evidence, evidence.probes[0])
-        means = [(case, estimate(evidence.subject, case, 0, _CALLS)) for case in evidence.probes]
-        if not all(mean.max() > 0 for _, mean in means):
+        means = [Mean.of(evidence.subject, case) for case in evidence.probes]
+        if not all(mean.max() > 0 for _, mean, _ in means):
             return
         yield from _shapes(means)
         # Single answers can single out a misreading only where they rule out the truth.
@@ -45,23 +60,25 @@ def _seeds(evidence: Evidence[FourierCase], case: FourierCase) -> Iterator[str]:
         yield "the seed is ignored: every seed gives the same features"
 
 
-def _fits(means: list[tuple[FourierCase, F64]], model: Model) -> bool:
+def _fits(means: list[Mean], model: Model) -> bool:
     """Whether the model is within the noise of every mean, and the truth is not."""
 
     def misfit(theory: Model) -> float:
-        return max(float(np.abs(mean - theory(c)).max() / mean.max()) for c, mean in means)
+        """The mean square of the errors, in standard errors."""
+        squares = [np.mean(((mean - theory(c)) / noise) ** 2) for c, mean, noise in means]
+        return float(np.mean(squares))
 
-    return misfit(model) < min(_NOISE, misfit(truth) / 1.5)
+    return misfit(model) < min(2.5, misfit(truth) / 4)
 
 
-def _shapes(means: list[tuple[FourierCase, F64]]) -> Iterator[str]:
+def _shapes(means: list[Mean]) -> Iterator[str]:
     def without_phase(case: FourierCase) -> F64:
         return truth(case) + case.kernel(case.X, -case.X)
 
     def gaussian(case: FourierCase) -> F64:
         return RBF(natural_length(case.kernel))(case.X)
 
-    factor = float(np.mean([np.trace(mean) / np.trace(truth(c)) for c, mean in means]))
+    factor = float(np.mean([np.trace(mean) / np.trace(truth(c)) for c, mean, _ in means]))
     if _fits(means, lambda case: factor * truth(case)):
         hint = ": √(1/D) stands where √(2/D) belongs" if abs(factor - 0.5) < 0.02 else ""
         yield f"ΦΦᵀ is multiplied by {factor:.2g}{hint}"
@@ -71,13 +88,13 @@ def _shapes(means: list[tuple[FourierCase, F64]]) -> Iterator[str]:
         yield "the frequencies are normal, which is the spectrum of the RBF"
 
 
-def _bandwidth(means: list[tuple[FourierCase, F64]]) -> Iterator[str]:
+def _bandwidth(means: list[Mean]) -> Iterator[str]:
     def rescaled(log_factor: float) -> Model:
         reading = read_as(each("lengthscale", lambda length: length * math.exp(log_factor)))
         return lambda case: truth(reading(case))
 
     def squares(log_factor: float) -> float:
-        return sum(float(np.square(mean - rescaled(log_factor)(c)).sum()) for c, mean in means)
+        return sum(float(np.square(mean - rescaled(log_factor)(c)).sum()) for c, mean, _ in means)
 
     from scipy import optimize  # it is slow to load, and a pass never needs it
 

@@ -110,7 +110,11 @@ def _of_outputs(evidence: Evidence[GPCase]) -> Iterator[str]:
             (f"{amount:.3g} is added to the variance unasked", partial(_without, amount))
             for amount in roundings(got - true)
         ]
-        theories += [(f"the variance is floored at {got:.3g} unasked", partial(_unfloored, got))]
+        # Any one value that is too large would pass for a floor.
+        if len({c for c, outputs in evidence.answers if np.any(outputs.get(name) == got)}) > 1:
+            theories += [
+                (f"the variance is floored at {got:.3g} unasked", partial(_unfloored, got))
+            ]
     yield from (text for text, undo in theories if _explains(evidence, undo))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.checking.judging import Verdict
+from kmref.checking.suspects.cancellation import cancels_far_out
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.gradient.reference import GradientReference
@@ -47,7 +48,7 @@ def _by_name(case: GramCase, G: F64) -> F64:
 
 
 def _few_digits(evidence: Evidence[GramCase]) -> Iterator[str]:
-    """Every answer is nearly right, and most have lost a good part of their digits."""
+    """Every answer is nearly right, and a difference of close values has magnified its rounding."""
     subject, errors = evidence.subject, []
     for case, outputs in evidence.answers:
         kernel, (X, Z) = case.kernel, case.sets
@@ -55,7 +56,8 @@ def _few_digits(evidence: Evidence[GramCase]) -> Iterator[str]:
         size = max(np.abs(true).max(), np.abs(kernel(X, Z)).max(), subject.precision.tiny)
         errors.append(np.abs(outputs["gradient"] - true).max() / size)
     u, typical = subject.precision.u, np.median(errors)
-    if max(errors) < u**0.2 and typical > u**0.72:
+    changes = (evidence.change_by_ulps(case, "gradient") for case in evidence.probes)
+    if max(errors) < u**0.2 and typical > u**0.72 and any(each > u**0.85 for each in changes):
         yield f"only about {-np.log10(typical):.0f} digits are right, as with finite differences"
 
 
@@ -64,7 +66,8 @@ def suspects(evidence: Evidence[GramCase]) -> Iterator[str]:
     if failure.comparison is None:
         return
     if failure.verdict is Verdict.UNSTABLE:
-        yield "the kernel's formula cancels; check its values with the operation gram"
+        if cancels_far_out(evidence):
+            yield "the kernel's formula cancels; check its values with the operation gram"
         return
     name = list(failure.case.kernel.parameters)[failure.index[0]]
     for only in (None, name):

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmref.arithmetic import F64, dist, pow1p, sqdist, sqsine
+from kmref.arithmetic import F64, pow1p, sqsine
 from kmref.checking.judging import judge
+from kmref.checking.suspects.cancellation import cancellation
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
 from kmref.kernels import Kernel
@@ -42,7 +43,7 @@ def suspects(evidence: Evidence[GramCase]) -> Iterator[str]:
         yield from kernel_suspects(evidence)
         yield from _wrong_distances(evidence)
         yield from _fitted_slips(evidence)
-    if _is_transposed(evidence, case):
+    if evidence.failure.kind in ("shape", "value") and _is_transposed(evidence, case):
         yield "the result is transposed"
 
 
@@ -74,17 +75,19 @@ def _instabilities(evidence: Evidence[GramCase]) -> Iterator[str]:
     shapes = {k: v for k, v in kernel.parameters.items() if k not in roles(kernel) and v > 16}
     if shapes and kernel.uses(pow1p) and np.abs(np.vstack(case.sets)).max() > 0:
         tamer = kernel.with_parameters({k: max(2.0, kernel.ranges[k][0]) for k in shapes})
-        if judge(failure.law, evidence.subject, replace(case, kernel=tamer)).failure is None:
+        # A switch to another formula would come only at a far larger α than this.
+        power = evidence.subject.precision.u ** -(1 / 3)
+        steep = (
+            replace(c, kernel=c.kernel.with_parameters(dict.fromkeys(shapes, power)))
+            for c in evidence.probes
+        )
+        cured = evidence.passes(replace(case, kernel=tamer))
+        if cured and evidence.probes and "unstable" in map(evidence.verdict_on, steep):
             yield "1 + x is rounded before the power −α magnifies its error; use log1p"
-    if any(part.is_stationary and part.trace.varies for part in kernel.parts()):
-        # The same pair on its own, with one point at the origin, leaves nothing to cancel.
-        (X, Z), (i, j) = case.sets, failure.index
-        moved = evidence.subject.precision.round(Z[j : j + 1] - X[i])
-        pair = replace(case, X=np.zeros_like(moved), Z=moved)
-        if judge(failure.law, evidence.subject, pair).verdict == "right":
-            squares = kernel.uses(sqdist, dist)
-            cause = "|x|² + |z|² − 2x·z cancels" if squares else "large terms cancel"
-            yield f"{cause}; subtract the points first"
+    # The pair at fault, with one point at the origin, leaves nothing to cancel.
+    (X, Z), (i, j) = case.sets, failure.index
+    rows, columns = [i] * len(X), [j] * len(Z)  # its sizes may be what brings the expansion
+    yield from cancellation(evidence, replace(case, X=X[rows] - X[i], Z=Z[columns] - X[i]))
 
 
 def _per_column(kernel: Kernel) -> list[str]:
@@ -133,13 +136,19 @@ def _fitted_slips(evidence: Evidence[GramCase]) -> Iterator[str]:
         if _fits(evidence, functools.partial(_added, gap, place)):
             yield f"{gap:.2g} is added to {where}"
     if true[worst] and _fits(evidence, lambda c: _truth(c) * (K[worst] / true[worst])):
-        yield f"every entry is multiplied by {K[worst] / true[worst]:.10g}"
+        yield f"every entry is multiplied by {_near_one(K[worst] / true[worst])}"
     if (factor := _lengthscale_factor(*evidence.answers[0])) is not None:
         rescaled = read_as(each("lengthscale", lambda length: length * factor))
-        if _fits(evidence, lambda c: _truth(rescaled(c))):
-            yield f"the lengthscale is rescaled by {factor:.10g}"
+        slip, u = abs(factor - 1), evidence.subject.precision.u
+        if slip > 8 * u and _fits(evidence, lambda c: _truth(rescaled(c))):
+            yield f"the lengthscale is rescaled by {_near_one(factor)}"
     if K[worst] == 0:
         yield from _zeros(K, true)
+
+
+def _near_one(factor: float) -> str:
+    slip = abs(factor - 1)
+    return f"{factor:.10g}" if slip > 1e-7 else f"1 {'+' if factor > 1 else '−'} {slip:.2g}"
 
 
 def _added(gap: float, place: Callable[[F64, F64], bool] | None, case: GramCase) -> F64:
@@ -154,8 +163,11 @@ def _added(gap: float, place: Callable[[F64, F64], bool] | None, case: GramCase)
 
 def _zeros(K: F64, true: F64) -> Iterator[str]:
     lost, kept = np.abs(true[K == 0]), np.abs(true[K != 0])
-    if kept.size and lost.max() > kept.min() and K.size > 16:
-        yield "some entries are left at 0, as when a tile or its remainder is skipped"
+    missing = (K == 0) & (true != 0)
+    is_block = not K[np.ix_(missing.any(axis=1), missing.any(axis=0))].any()
+    # A flush or a cut-off would take the smallest entries, wherever they stand.
+    if kept.size and lost.max() > kept.min() and K.size > 16 and is_block:
+        yield "a block of entries is left at 0, as when a tile or its remainder is skipped"
 
 
 def _lengthscale_factor(case: GramCase, outputs: Outputs) -> float | None:

@@ -66,8 +66,16 @@ def _jitter(evidence: Evidence[NystromCase]) -> Iterator[str]:
 
 
 def _is_truncated(evidence: Evidence[NystromCase]) -> bool:
-    """Whether the failing answer is that of the leading eigenvalues alone."""
-    last = replace(evidence, answers=evidence.answers[-1:])
-    m = len(last.answers[0][0].landmarks)
+    """Whether the failing answer is that of the leading eigenvalues alone.
+
+    To leave out the second of two close landmarks gives much the same, but depends on their order.
+    """
+    case, outputs = evidence.answers[-1]
+    m, got = len(case.landmarks), outputs["approximation"]
+    turned = evidence.ask(replace(case, landmarks=case.landmarks[::-1]))
+    error = np.abs(got - _through(case, np.reciprocal)).max()
+    if turned is None or not np.abs(turned["approximation"] - got).max() <= error / 1e4:
+        return False
+    last = replace(evidence, answers=[(case, outputs)])
     keeps = (np.arange(m) >= dropped for dropped in range(1, min(m, 8)))
     return any(_fits(last, partial(np.divide, keep)) for keep in keeps)

@@ -1,5 +1,6 @@
 """The suspects that the support vector machines share."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,8 +9,10 @@ from typing import Any, Generic
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.cases.editing import keeping
 from kmref.checking.judging import Verdict
-from kmref.checking.suspects.evidence import DECLARE, Evidence, Outputs, changing
+from kmref.checking.suspects import formats
+from kmref.checking.suspects.evidence import Evidence, Outputs, changing
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.shared.machine_cases import MANY_STEPS, M
 
@@ -82,8 +85,10 @@ class Theories(Generic[M]):
         if failure.comparison is None:
             return
         if failure.case.regime == MANY_STEPS.name:  # a slip of convention would have shown sooner
-            if failure.comparison.label.startswith("where"):
-                yield "it is not optimal on a problem that takes many steps; look for a cap on them"
+            # What shows on a few of its rows is no matter of steps.
+            few = keeping(failure.case, "n", np.arange(min(failure.case.sizes["n"], 16)))
+            if failure.comparison.label.startswith("where") and evidence.passes(few):
+                yield "it falls short on a problem that takes many steps, as when they are capped"
             return
         undoings = self._of_the_bias() | dict(self.undoings)
         yield from (cause for cause, undo in undoings.items() if evidence.explained_by(undo=undo))
@@ -111,14 +116,19 @@ def _sums_are_free(evidence: Evidence[M]) -> bool:
 
 
 def _of_the_precision(evidence: Evidence[M]) -> Iterator[str]:
-    # Where every α is at a bound, rounding K changes nothing, so float32 shows on too few cases
-    # for the general suspects.
-    if evidence.explained_by_format("float32"):
-        yield f"the errors are no larger than with float32 inside, as in libsvm; {DECLARE}"
+    """A solver with a tolerance of its own gives the same answers whatever it is asked for."""
+    yield from formats.suspects(evidence)
 
-    def stops_near(power: int) -> bool:
-        return evidence.explained_by(reading("tol", lambda tol, n: max(tol, 10.0**-power)))
+    def stops_near(tol: float) -> bool:
+        return evidence.explained_by(reading("tol", lambda given, n: max(given, tol)))
 
-    # An error under 1e-5 is more likely float32's.
-    if (power := next(filter(stops_near, (5, 4, 3)), 5)) < 5:
-        yield f"it stops near 1e-{power} whatever tol is; if that is meant, declare a tolerance"
+    def ignores_tol(case: M, outputs: Outputs) -> bool:
+        finer = evidence.ask(case.changed(tol=case["tol"] / 8))
+        return bool(finer) and all(np.array_equal((finer or {})[k], v) for k, v in outputs.items())
+
+    failing = [
+        (c, o) for c, o in evidence.answers if c in evidence.probes and not evidence.passes(c)
+    ]
+    if failing and all(itertools.starmap(ignores_tol, failing)):
+        for tol in list(filter(stops_near, (1e-6, 1e-5, 1e-4, 1e-3, 1e-2)))[:2]:
+            yield from evidence.advice(f"it stops near {tol:g} whatever tol is", "tolerance", tol)

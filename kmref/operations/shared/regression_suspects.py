@@ -1,5 +1,6 @@
 """The suspects that `ridge` and `gp` share: another λ, another y, or another solver."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -9,13 +10,14 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
-from kmref.cases.editing import keeping
 from kmref.checking.judging import Verdict, judge
+from kmref.checking.suspects import formats
+from kmref.checking.suspects.cancellation import cancellation, cancels_far_out
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.laws.subject import Fault
 from kmref.operations.shared.regression_bounds import Allowance
-from kmref.operations.shared.regression_cases import SOME_DOZENS, R, has_targets
+from kmref.operations.shared.regression_cases import SOME_DOZENS, R
 from kmref.operations.shared.regression_laws import Yardstick
 from kmref.operations.shared.regression_model_suspects import model_suspects
 from kmref.operations.shared.regression_truth import TrueFit
@@ -81,8 +83,8 @@ def _altered_ridge(evidence: Evidence[R], word: str) -> Iterator[str]:
     given, used = case.shift, _ridge_in_use(evidence, case, outputs)
     # Where λ is the amount itself, a floor leaves it alone and an addition doubles it.
     evidence = _asking(evidence, case.with_shift(float(used)))
-    if given == 0:  # only a positive λ below the amount tells a floor from a default
-        evidence = _asking(evidence, case.with_shift(float(used) / 4))
+    # Only another λ below the amount tells a floor from a default, or from a mere coincidence.
+    evidence = _asking(evidence, case.with_shift(float(used) / 4))
     theories: dict[str, tuple[float, Callable[[R, float, float], float]]] = {
         "{:.3g} is added to the diagonal unasked": (used - given, lambda _, v, c: v + c),
         f"the {word} is floored at {{:.3g}} unasked": (used, lambda _, v, c: max(v, c)),
@@ -141,46 +143,63 @@ def _instability(evidence: Evidence[R]) -> Iterator[str]:
     # One row needs no solver, and a kernel that cancels can be shrunk to two.
     by_solver = len(case.X) > 1 and _within(evidence, inverting=True)
     by_kernel = _within(evidence, cancelling=True)
+    if by_kernel:
+        yield from cancellation(evidence)
     if by_solver and evidence.subject.tolerance and len(case.X) > 2:
-        yield "the iteration ends above its declared tolerance: it gives up, or it stalls"
-    elif by_solver and not (by_kernel and len(case.X) == 2):
+        if _is_iterative(evidence, case):
+            yield "the iteration ends above its declared tolerance: it gives up, or it stalls"
+    elif by_solver and not (by_kernel and cancels_far_out(evidence)) and evidence.is_rounding:
         sloped = TrueFit.of(evidence.subject, case).degree > 0
         yield (
             "the solver loses digits, as an explicit inverse does; solve with a factorisation"
             + ", and centre and scale the points for the trend" * sloped
         )
-    if by_kernel:
+    if by_kernel and cancels_far_out(evidence):
         yield "the kernel values lose digits; check them with the operation gram"
 
 
-def _tolerance(evidence: Evidence[R]) -> float | None:
-    """The least tolerance that explains every answer. An iteration must show it on a long case."""
-    subject, case = evidence.subject, evidence.failure.case
-    scope = replace(subject.limits, kernels=(case.kernel,), dims=case.X.shape[1:], max_rows=40)
-    regime = SOME_DOZENS.regime(type(case))
-    drawn = (regime.case(Dice.seeded(0, "probe", turn), scope) for turn in range(_LONG_CASES))
-    if (longer := next((c for c in drawn if c and not evidence.passes(c)), None)) is None:
-        return None
-    answers = _asking(evidence, longer).answers
-    for tolerance in 10.0 ** np.arange(-14, -1):
-        if tolerance > max(subject.tolerance, 1000 * subject.precision.u):
-            lax = replace(subject, tolerance=tolerance)
-            if not any(judge(evidence.law, lax.answering(o), c).failure for c, o in answers):
-                return float(tolerance)
-    return None
+def _is_iterative(evidence: Evidence[R], case: R) -> bool:
+    """A Krylov method stops at a place that depends on y, so that its error is not linear in y.
+
+    That of a direct method, however wrong, is.
+    """
+    part = evidence.subject.precision.round(case.y * (np.indices(case.y.shape)[0] % 3 == 0))
+    answers = [evidence.ask(replace(case, y=y)) or {} for y in (case.y, part, case.y - part)]
+    true = TrueFit.of(evidence.subject, case)
+    for name in evidence.subject.operation.linear["y"]:
+        if all(name in answer for answer in answers):
+            whole, one, other = (answer[name] for answer in answers)
+            error = np.abs(whole - true["mean" if name == "prediction" else name]).max()
+            floor = 100 * evidence.subject.precision.u * np.abs(whole).max()
+            return bool(np.abs(whole - one - other).max() > max(error / 100, floor))
+    return False
 
 
 def _solver(evidence: Evidence[R]) -> Iterator[str]:
-    case, n = evidence.failure.case, len(evidence.failure.case.X)
-    if n > 2 and (tolerance := _tolerance(evidence)):  # an iteration is exact after n steps
-        yield (
-            f"an iterative solver that leaves a relative residual of {tolerance:.0e} or so; "
-            "if that is meant, declare the tolerance at which it stops"
-        )
-    if n > _MANY_ROWS:
-        few = keeping(case, "n", np.arange(n // 2))
-        if has_targets(few) and judge(evidence.law, evidence.subject, few).verdict is Verdict.RIGHT:
-            yield f"the verdict changes with the size: the first {n // 2} of these {n} rows pass"
+    """An iteration is exact after n steps, so it must show on a long case that is ordinary."""
+    subject, case = evidence.subject, evidence.failure.case
+    yield from formats.suspects(evidence)
+    scope = replace(subject.limits, kernels=(case.kernel,), dims=case.X.shape[1:], max_rows=40)
+    regime = SOME_DOZENS.regime(type(case))
+    drawn = (regime.case(Dice.seeded(0, "probe", turn), scope) for turn in range(_LONG_CASES))
+    longer = next(
+        (c for c in drawn if c and evidence.verdict_on(c) is Verdict.WRONG), evidence.plain
+    )
+    if len(case.X) <= 2 or longer is None or not _is_iterative(evidence, longer):
+        return
+    answers, least = (
+        _asking(evidence, longer).answers,
+        max(subject.tolerance, 1000 * subject.precision.u),
+    )
+
+    def explains(tolerance: float) -> bool:
+        lax = replace(subject, tolerance=tolerance)
+        return not any(judge(evidence.law, lax.answering(o), c).failure for c, o in answers)
+
+    tolerances = (each for each in (float(f"1e{k}") for k in range(-14, -1)) if each > least)
+    for tolerance in itertools.islice(filter(explains, tolerances), 2):
+        cause = f"an iterative solver that leaves a relative residual of {tolerance:g} or so"
+        yield from evidence.advice(cause, "tolerance", tolerance)
 
 
 def regression_suspects(
@@ -196,6 +215,8 @@ def regression_suspects(
         return  # there are no numbers to explain
     if evidence.failure.verdict is Verdict.UNSTABLE:
         yield from _instability(evidence)
+        if len(evidence.failure.case.X) <= _MANY_ROWS:  # a tiny jitter passes for instability
+            yield from _altered_ridge(evidence, word)
         return
     if len(evidence.failure.case.X) <= _MANY_ROWS:
         for text, misread in misreadings.items():
