@@ -76,6 +76,7 @@ def _classifiers() -> Iterator[Row]:
     for name, (X, y) in {
         "iris": _real("iris"),
         "digits": _real("digits"),
+        "half of the digits": [each[:898] for each in _real("digits")],
         "5 bands, n = 500, d = 5": _bands(500, 5, 5),
         "4 bands, n = 3,000, d = 10": _bands(3000, 10, 4),
     }.items():

@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 import kmref
 from kmref.arithmetic import sqdist
-from kmref.linalg import decomposition
+from kmref.linalg import decomposition, rows
 
 FITS = pytest.mark.parametrize("fit", [kmref.fit_svm, kmref.fit_perceptron])
 X, y = np.array([[0.0, 1], [1, 0], [2, 2], [3, 1]]), np.array([0, 0, 1, 1])
@@ -132,12 +132,14 @@ def test_a_hard_margin_between_points_at_0_is_refused():
 
 
 def test_a_solver_that_only_creeps_raises(monkeypatch):
+    monkeypatch.setattr(rows, "_WHOLE", 0)
     monkeypatch.setattr(decomposition, "_solved_for", lambda point, *_: point.a + (y - 0.5) * 1e-9)
     with pytest.raises(kmref.ConvergenceError, match="KKT"):
         kmref.fit_svm(kmref.RBF(), X, y)
 
 
 def test_a_solver_that_cannot_move_is_refused(monkeypatch):
+    monkeypatch.setattr(rows, "_WHOLE", 0)
     monkeypatch.setattr(decomposition, "_solved_for", lambda point, *_: point.a)
     with pytest.raises(kmref.PrecisionError, match="cannot resolve"):
         kmref.fit_svm(kmref.RBF(), X, y)

@@ -51,6 +51,7 @@ def test_working_sets_reach_the_optimum(kernel, d, C, any_cache):
 
 @pytest.mark.parametrize("kernel", [kmref.RBF(0.7), kmref.Linear()], ids=str)
 def test_newton_steps_reach_the_optimum_where_smo_only_frees_a_few_rows(kernel, monkeypatch):
+    monkeypatch.setattr(rows, "_WHOLE", 0)
     monkeypatch.setattr(decomposition, "smo", lambda *given: smo(*given[:-2], 3, True) and False)
     X, y = noisy(60, 2)
     assert_optimal(kmref.fit_svm(kernel, X, y, 30), X, y)
@@ -70,6 +71,7 @@ def test_smo_reaches_the_optimum_alone(kernel, second_order):
 
 def test_smo_returns_to_python_between_bounded_runs(monkeypatch):
     steps = []
+    monkeypatch.setattr(rows, "_WHOLE", 0)
     monkeypatch.setattr(decomposition, "_LONGEST_CALL", 120 * 7)
     monkeypatch.setattr(decomposition, "smo", lambda *given: steps.append(given[-2]) or smo(*given))
     X, y = noisy(120, 2)

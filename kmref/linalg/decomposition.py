@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from kmref.linalg.head_start import head_start
 from kmref.linalg.newton import definite_factor, newton
 from kmref.linalg.point import Point
 from kmref.linalg.programme import Programme
@@ -32,7 +33,8 @@ def minimise(programme: Programme, tolerance: float) -> Point:
     if not K.kernel.is_known_psd:  # SMO would stop at a local minimum, with a gap of 0
         sample = np.arange(0, n, n // 1000 + 1)
         definite_factor(K, sample, 0 * sample, K.norms.max() ** 2 or 1.0)
-    a, tidy, roundings, best, visited = programme.start, True, 1.0, np.inf, set()
+    a = head_start(programme, tolerance) if K.is_whole else programme.start
+    tidy, roundings, best, visited = True, 1.0, np.inf, set()
     with progress("fitting the SVM", digits := -math.log(tolerance)) as show:
         for turn in range(rounds := 200 + 2 * len(a)):
             point = Point(programme, a, roundings)
@@ -67,7 +69,7 @@ def _working_set(point: Point, turn: int) -> tuple[Index, bool]:
 
     Also whether so few want to that the set may well hold all that will ever move.
     """
-    if len(point.a) <= _ALL_AT_ONCE or (turn == 0 and point.programme.K.is_whole):
+    if len(point.a) <= _ALL_AT_ONCE:
         return np.arange(len(point.a)), True
     chosen, free = point.free.copy(), int(np.count_nonzero(point.free))
     wrong = ((point.residuals > point.resolution) & ~point.free).nonzero()[0]
@@ -91,8 +93,7 @@ def _solved_for(point: Point, W: Index, goal: float) -> F64:
     """a, with the variables W moved until their KKT residuals are about `goal`."""
     programme, a, free = point.programme, point.a.copy(), point.free[W]
     K, rows, groups = programme.K, programme.rows[W], programme.groups[W]
-    as_stored = K.is_whole and len(W) == len(a) == len(K.X)  # each variable has its own row
-    Q, g, values = K.store if as_stored else K.block(rows), point.slope[W], a[W]
+    Q, g, values = K.block(rows), point.slope[W], a[W]
     low, high, aim = programme.low[W], programme.high[W], point.residuals[W].max()
     reached, most = True, _LONGEST_CALL // len(W)
     while reached and aim > goal:
@@ -100,8 +101,6 @@ def _solved_for(point: Point, W: Index, goal: float) -> F64:
         aim, f = max(aim / 100, goal), int(np.count_nonzero(free))
         steps = (f**3 // 100 + 20 * f**2 + 400_000) // (2 * len(W) + 30)  # both in nanoseconds
         steps = steps + 3 * len(W) if aim > _ROUGH * point.unit else steps // 32 + 1
-        if aim <= _ROUGH * point.unit and f < 30:  # too quick to be worth a call for each
-            aim, steps = goal, 4 * steps
         for done in range(0, steps, most):
             if reached := smo(Q, g, values, low, high, groups, aim, min(steps - done, most), True):
                 break

@@ -36,8 +36,7 @@ def newton(
     return a
 
 
-@compiled
-def _follow(
+def follow(
     U: F64,
     low: F64,
     high: F64,
@@ -82,22 +81,31 @@ def _follow(
     return count
 
 
+_follow = compiled(follow)
+
+
 def _solve_lower(U: F64, x: F64) -> None:
     """x becomes L⁻¹x, where L = Uᵀ."""
     for v in range(len(x)):
         if x[v] != 0:
             x[v] /= U[v, v]
-            _subtract(x[v + 1 :], x[v], U[v, v + 1 :])
+            subtract(x[v + 1 :], x[v], U[v, v + 1 :])
 
 
 def _reject(x: F64, unit: F64) -> None:
     """x loses its part along a unit vector."""
-    _subtract(x, np.dot(x, unit), unit)
+    subtract(x, np.dot(x, unit), unit)
 
 
-def _subtract(x: F64, factor: float, z: F64) -> None:
+def subtract(x: F64, factor: float, z: F64) -> None:
+    """x loses factor·z."""
     for k in range(len(x)):
         x[k] = muladd(-factor, z[k], x[k])
+
+
+def damping_for(n: int) -> float:
+    """The share of the diagonal that covers the rounding of a Cholesky factor."""
+    return 4 * (n + 4) * UNIT_ROUNDOFF
 
 
 def definite_factor(K: Rows, rows: Index, groups: Index, curvature: float) -> F64:
@@ -105,7 +113,7 @@ def definite_factor(K: Rows, rows: Index, groups: Index, curvature: float) -> F6
 
     Neither moves the minimum: one is constant while the sums are, and one only shortens a step.
     """
-    for damping in (4 * (len(rows) + 4) * UNIT_ROUNDOFF, 1e-11, 1e-8):
+    for damping in (damping_for(len(rows)), 1e-11, 1e-8):
         M = K.block(rows)
         together = groups[:, None] == groups if groups.any() else True
         np.add(M, curvature + M.diagonal().min(), out=M, where=together)

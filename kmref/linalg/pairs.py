@@ -1,15 +1,17 @@
 """The kernel rows of each pair of classes, without computing any class's own block again."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from kmref.kernels import Kernel, tiles
 from kmref.linalg.rows import Rows, excess_of, is_small
-from kmref.runtime.arrays import F64, Index, frozen
-from kmref.runtime.memory import require_memory
+from kmref.runtime.arrays import F64, Index, sealed
+from kmref.runtime.compiled import compiled
+from kmref.runtime.threads import parallel
 
-_STRIP = 2**20  # entries between one class and some others, computed in one call
+_MOST_SHARED = 2500  # rows, whose triangle takes 25 MB
 
 
 def by_pairs(
@@ -19,37 +21,46 @@ def by_pairs(
 
     A large pair needs few of its kernel rows, and computes them when it does.
     """
-    points, ends = X[order := np.concatenate(members)], np.cumsum([0, *map(len, members)]).tolist()
-    spans = [slice(*ends[i : i + 2]) for i in range(len(members))]
-    excess, own = excess_of(kernel, points), dict[int, F64]()
-
-    def square(i: int) -> F64:
-        if i not in own:
-            require_memory(8 * len(members[i]) ** 2, "a Gram matrix for each class", "merge some")
-            own[i] = tiles.matrix(kernel, part := points[spans[i]], part)
-        return own[i]
-
-    every = np.arange(len(points))
-    whole = tiles.matrix(kernel, points, points) if is_small(*points.shape) else None
-    for i, first in enumerate(spans):
-        strip, start, size = np.empty((0, 0)), 0, len(members[i])
-        for j, second in enumerate(spans[i + 1 :], i + 1):
-            places = np.concatenate([every[first], every[second]])
-            if whole is not None:
-                K = _joined(whole[first, first], whole[second, first], whole[second, second])
-            elif is_small(len(places), X.shape[1] / 2):  # half of it is at hand
-                if second.stop > start + len(strip):
-                    start, stop = second.start, max(second.stop, second.start + _STRIP // size)
-                    strip = tiles.matrix(kernel, points[start:stop], points[first])
-                K = _joined(square(i), strip[second.start - start : second.stop - start], square(j))
-            else:
-                K = None
-            yield i, j, order[places], Rows(kernel, frozen(points[places]), K, excess[places])
-        own.pop(i, None)
+    sizes, excess = list(map(len, members)), excess_of(kernel, X)
+    starts = [0, *itertools.accumulate(sizes)]
+    shared = starts[-1] <= _MOST_SHARED and is_small(sum(sorted(sizes)[-2:]), X.shape[1] / 2)
+    strips = _strips(kernel, X[np.concatenate(members)], starts) if shared else []
+    for i, j in itertools.combinations(range(len(members)), 2):
+        rows, K = np.concatenate([members[i], members[j]]), None
+        if strips:
+            between = strips[i][starts[j] - starts[i] :][: sizes[j]]
+            K = _joined(strips[i][: sizes[i]], between, strips[j][: sizes[j]])
+        yield i, j, rows, Rows(kernel, sealed(X.take(rows, axis=0)), K, excess[rows])
 
 
+def _strips(kernel: Kernel, X: F64, starts: list[int]) -> list[F64]:
+    """The columns of K of each class, from the diagonal down."""
+    spans = list(itertools.pairwise(starts))
+    if len(X) <= 200:  # one call costs less than several
+        K = tiles.block(kernel, X, X)
+        return [K[start:, start:stop].copy() for start, stop in spans]
+
+    def strip(span: tuple[int, int]) -> F64:
+        return tiles.block(kernel, X[span[0] :], X[slice(*span)])
+
+    return list(map(strip, spans)) if is_small(*X.shape) else parallel(strip, spans)
+
+
+@compiled
 def _joined(first: F64, between: F64, second: F64) -> F64:
-    n = len(first)
-    K = np.empty((n + len(second),) * 2)
-    K[:n, :n], K[:n, n:], K[n:, :n], K[n:, n:] = first, between.T, between, second
+    """[[first, betweenᵀ], [between, second]]"""
+    m, n = between.shape
+    K = np.empty((n + m, n + m))
+    for i in range(n):
+        for j in range(n):
+            K[i, j] = first[i, j]
+        right = K[i, n:]
+        for j in range(m):
+            right[j] = between[j, i]
+    for i in range(m):
+        left, right = K[n + i, :n], K[n + i, n:]
+        for j in range(n):
+            left[j] = between[i, j]
+        for j in range(m):
+            right[j] = second[i, j]
     return K

@@ -14,8 +14,7 @@ _LAST = -(2**63)
 _INDEX = 2**20 - 1  # a matrix with more rows than this would take 8 TB
 
 
-@compiled
-def smo(
+def move_pairs(
     Q: F64,
     g: Written[F64],
     a: Written[F64],
@@ -55,6 +54,9 @@ def smo(
             _mark(no_rise, no_fall, k, group, a[k] < high[k], a[k] > low[k])
         level = g[i]
     return False
+
+
+smo = compiled(move_pairs)
 
 
 def _mark(no_rise: F64, no_fall: F64, k: int, group: int, can_rise: bool, can_fall: bool) -> None:

@@ -20,7 +20,7 @@ from kmref.linalg.sums import InBalls
 from kmref.methods.classifier import Classifier, Supported
 from kmref.methods.training import checked_weights
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, frozen
+from kmref.runtime.arrays import F64, sealed
 from kmref.runtime.caching import cached_property
 from kmref.runtime.errors import PrecisionError
 
@@ -138,7 +138,7 @@ def checked_box(C: float, weights: ArrayLike | None, rows: int) -> F64:
         box = np.full(rows, C) if weights is None else C * checked_weights(weights, rows)
     if weights is not None and not 1e-300 <= box.max() <= 1e300:
         raise ValueError("the weights put the largest bound on α outside 1e-300 to 1e300; rescale")
-    return frozen(box)
+    return sealed(box)
 
 
 def unresolved(fit: Machine, name: str, what: str, remedy: str) -> PrecisionError:

@@ -23,7 +23,7 @@ from kmref.methods import machine
 from kmref.methods.one_against_one import OneAgainstOne, Pair, classified
 from kmref.methods.svm import SVMFit, is_resolved, separating
 from kmref.methods.training import training
-from kmref.runtime.arrays import F64, frozen
+from kmref.runtime.arrays import F64, sealed
 from kmref.runtime.errors import PrecisionError
 
 
@@ -79,10 +79,10 @@ def _fit_pair(nu: float, tolerance: float, pair: Pair) -> SVMFit:
     best = refined(best, tolerance * _margin(best))
     if 1e-300 < (rho := _margin(best)) < math.inf:
         C, low, high = 1 / rho, best.programme.low, best.programme.high
-        dual = machine.Dual(y, frozen(C * low), frozen(C * high), sums=(-C * half, C * half))
+        dual = machine.Dual(y, sealed(C * low), sealed(C * high), sums=(-C * half, C * half))
         bias, noise = C * float(best.multipliers.mean()), C * best.resolution
         fit = separating(pair, dual, C, C * best.a, C * best.Qa, bias, noise)
-        if is_resolved(fit, tolerance):
+        if best.is_sharp(tolerance) or is_resolved(fit, tolerance):
             return fit
     raise PrecisionError(
         f"with nu = {nu}, the margin between the classes {pair.names} is 0 or lost in rounding: "

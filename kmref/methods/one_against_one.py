@@ -20,7 +20,7 @@ from kmref.linalg.sums import in_doubt, lengths
 from kmref.methods.labels import Labels, classes_of, listed
 from kmref.methods.machine import Separator
 from kmref.methods.training import Training
-from kmref.runtime.arrays import F64, Index, frozen
+from kmref.runtime.arrays import F64, Index, sealed
 from kmref.runtime.caching import cached_property
 from kmref.runtime.memory import require_memory
 from kmref.runtime.progress import progress
@@ -164,7 +164,7 @@ def classified(
         raise ValueError(f"{source} {listed(classes[present])}; a classifier needs two or more")
     (classes := classes[present]).flags.writeable = False
     if len(present) == 2:
-        signs = frozen(np.where(index == present[1], 1.0, -1.0))
+        signs = sealed(np.where(index == present[1], 1.0, -1.0))
         return fit(Pair(data, Rows(data.kernel, data.X), Labels(classes), signs, box))
     (n, d), count = data.X.shape, len(classes) * (len(classes) - 1) // 2
     if len(classes) > max(20, n / 2) and classes.dtype.kind == "f" and (classes % 1).any():
@@ -177,7 +177,7 @@ def classified(
         for i, j, rows, K in by_pairs(data.kernel, data.X, members):
             (signs := np.ones(len(rows)))[len(members[i]) :] = -1
             labels, part = Labels(classes[j :: i - j][:2]), Training(K.kernel, K.X, data.columns)
-            machines.append(fit(Pair(part, K, labels, frozen(signs), box[rows])))
+            machines.append(fit(Pair(part, K, labels, sealed(signs), box[rows])))
             all_rows.append(rows)
             show(len(machines))
     return OneAgainstOne(data.kernel, data.X, data.columns, classes, (*machines,), (*all_rows,))

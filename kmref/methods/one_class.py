@@ -24,7 +24,7 @@ from kmref.methods import machine
 from kmref.methods.labels import two_classes
 from kmref.methods.machine import COARSEST, Dual, Separator
 from kmref.methods.training import training
-from kmref.runtime.arrays import F64, frozen
+from kmref.runtime.arrays import F64, sealed
 
 _LABELS, _ = two_classes([-1, 1], 2)
 
@@ -67,17 +67,20 @@ def fit_one_class(
     total = nu * math.fsum(box.tolist())
     with np.errstate(all="ignore"):
         best = minimise(one_class(Rows(data.kernel, data.X), box, total), tolerance / 2)
-        best = refined(best, tolerance / 16 * _scale(best))
+        scale = _scale(best)
+        if (better := refined(best, tolerance / 16 * scale)) is not best:
+            best, scale = better, _scale(better)
         blur = best.resolution[best.a > 0].max(initial=0)
-        past = min(max(tolerance / 16 * _scale(best), 3 * blur), 512 * blur)
+        past = min(max(tolerance / 16 * scale, 3 * blur), 512 * blur)
         bias = float(best.multipliers[0] + past - best.slope[best.a < box].min(initial=0))
-        dual = Dual(zero := frozen(0 * box), zero, box, sums=(total,))
-        a, errors, noise = map(frozen, (best.a, -(best.Qa + bias), best.noise))
+        dual = Dual(zero := sealed(0 * box), zero, box, sums=(total,))
+        a, errors, noise = map(sealed, (best.a, -(best.Qa + bias), best.noise))
         fit = OneClassFit(
             data.kernel, data.X, data.columns, a, bias, _LABELS, dual, errors, noise, nu
         )
-        limit, alike = max(COARSEST, tolerance), not np.ptp(data.X[box > 0], axis=0).any()
-        if not (fit.relative_gap <= limit and bias < 0 and (alike or blur < limit * _scale(best))):
+        limit = max(COARSEST, tolerance)
+        apart = blur < limit * scale or not np.ptp(data.X[box > 0], axis=0).any()
+        if not (apart and bias < 0 and (best.is_sharp(tolerance) or fit.relative_gap <= limit)):
             remedy = "w may be 0; choose a kernel that suits the distances in X, such as an RBF"
             raise machine.unresolved(fit, "one-class SVM", "f", remedy)
     return fit
@@ -85,7 +88,6 @@ def fit_one_class(
 
 def _scale(best: Point) -> float:
     """The size of f: that of ⟨w, φ(x)⟩, or less if the points are close in feature space."""
-    a, Ka, programme = best.a, best.Qa, best.programme
-    mean = a / a.sum() @ Ka
-    spread = max(np.ptp(Ka[programme.high > 0]), a @ programme.K.norms**2 - mean)
+    programme, mean = best.programme, best.unit
+    spread = max(np.ptp(best.Qa[programme.high > 0]), best.a @ programme.K.norms**2 - mean)
     return float(min(mean, spread))

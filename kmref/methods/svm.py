@@ -24,7 +24,7 @@ from kmref.methods.machine import COARSEST, Dual, Separator
 from kmref.methods.one_against_one import OneAgainstOne, Pair, classified
 from kmref.methods.training import training
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, sealed
 
 
 def svm(K: Rows, y: F64, C: F64) -> Programme:
@@ -77,7 +77,7 @@ def _fit_pair(C: float, tolerance: float, pair: Pair) -> SVMFit:
     best = minimise(svm(pair.K, pair.y, pair.box), tolerance)
     if not (sharp := best.is_sharp(tolerance)):
         best = past_rounding(best, tolerance)
-    dual = Dual(pair.y, frozen(best.programme.low), frozen(best.programme.high))
+    dual = Dual(pair.y, sealed(best.programme.low), sealed(best.programme.high))
     fit = separating(pair, dual, C, best.a, *_sums_and_bias(best, pair), best.noise)
     if not (sharp or is_resolved(fit, tolerance)):
         raise machine.unresolved(fit, "SVM", "the margins", "lower C, or centre and rescale X")
@@ -86,7 +86,7 @@ def _fit_pair(C: float, tolerance: float, pair: Pair) -> SVMFit:
 
 def separating(pair: Pair, dual: Dual, C: float, a: F64, Ka: F64, b: float, noise: F64) -> SVMFit:
     data, f = pair.data, Ka + b
-    a, errors, noise, margins = map(frozen, (a, pair.y - f, noise, pair.y * f))
+    a, errors, noise, margins = map(sealed, (a, pair.y - f, noise, pair.y * f))
     return SVMFit(
         data.kernel, data.X, data.columns, a, b, pair.labels, dual, errors, noise, C, margins
     )

@@ -21,7 +21,7 @@ from kmref.methods import machine
 from kmref.methods.machine import COARSEST, Dual, Machine
 from kmref.methods.training import Training, targets, training
 from kmref.runtime import validation
-from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
+from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, sealed
 
 
 def svr(K: Rows, y: F64, C: F64, epsilon: float) -> Programme:
@@ -74,7 +74,7 @@ def fit_svr(
     data, C = training(kernel, X), validation.number(C, "C")
     y, box = targets(y, len(data.X)), machine.checked_box(C, weights, len(data.X))
     epsilon, level = validation.number(epsilon, "epsilon", zero=True), _middle(y[box > 0])
-    dual = Dual(y, frozen(-box), box, epsilon, level=level)
+    dual = Dual(y, sealed(-box), box, epsilon, level=level)
     with np.errstate(all="ignore"):
         return _fitted(data, dual, C, machine.checked_tolerance(tolerance))
 
@@ -98,11 +98,11 @@ def _fitted(data: Training, dual: Dual, C: float, tolerance: float) -> SVRFit:
         best = past_rounding(best, tolerance, epsilon)
     n, bias = len(y), dual.level + unit * float(best.multipliers[0])
     a, Ka, noise = (
-        frozen(unit * (best.a[:n] + best.a[n:])),
+        sealed(unit * (best.a[:n] + best.a[n:])),
         unit * best.Qa[:n],
         unit * best.noise[:n],
     )
-    errors, rounding = frozen(dual.targets - bias - Ka), frozen(noise + UNIT_ROUNDOFF * abs(bias))
+    errors, rounding = sealed(dual.targets - bias - Ka), sealed(noise + UNIT_ROUNDOFF * abs(bias))
     fit = SVRFit(data.kernel, data.X, data.columns, a, bias, dual, errors, rounding, C)
     spread = max(typical, min(np.abs(Ka + (bias - dual.level))[counts].max(), farthest)) or unit
     blur = (noise + unit * np.maximum(best.residuals[:n], best.residuals[n:]))[counts]

@@ -14,9 +14,13 @@ UNIT_ROUNDOFF = 2.0**-53
 
 def frozen(array: F64) -> F64:
     """A read-only copy, for a fit to keep."""
-    copy = np.array(array)
-    copy.flags.writeable = False
-    return copy
+    return sealed(np.array(array))
+
+
+def sealed(array: F64) -> F64:
+    """The array itself made read-only, where nothing else will write to it."""
+    array.setflags(False)
+    return array
 
 
 def length(values: F64, axis: int | None = 0) -> F64:

@@ -79,6 +79,8 @@ def point_pair(X: ArrayLike, Z: ArrayLike | None) -> tuple[F64, F64]:
 
 def number(value: object, name: str, *, zero: bool = False) -> float:
     """A finite number above 0, or from 0 if `zero`."""
+    if isinstance(value, int | float) and type(value) is not bool and 0 < value < 2**53:
+        return float(value)  # the general way costs a tenth of a small fit
     array = real_array(value, name)
     if array.ndim:
         raise TypeError(f"{name} must be one number, not an array of shape {array.shape}")
