@@ -33,7 +33,7 @@ def python_blocks(page):
 
 
 def execute(page, folder):
-    """Run the blocks of one of our pages in order, as one module, with `folder` as the cwd."""
+    """Run the blocks of one of our pages in order, as one module, in `folder`. Return its names."""
     matplotlib.use("Agg")
     # Dataclasses look their module up by name.
     module = sys.modules["documented"] = types.ModuleType("documented")
@@ -44,6 +44,7 @@ def execute(page, folder):
     finally:
         del sys.modules[module.__name__]
         pyplot.close("all")
+    return vars(module)
 
 
 def escaped(text):

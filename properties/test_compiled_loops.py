@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from kmref.arithmetic import Ball
 from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.distances import l1dist, sqdist
-from kmref.arithmetic.elementary import atan2, cos, exp, log1p, pow1p, sin, sqrt
+from kmref.arithmetic.elementary import atan2, cos, exp, log, log1p, pow1p, power, sin, sqrt
 from kmref.arithmetic.parallels import sqsin
 from kmref.strategies import point_sets
 from kmref.testing import U, assert_close
@@ -51,6 +51,22 @@ def test_exp_is_within_an_ulp(x):
 @example(EDGES)
 def test_log1p_is_within_an_ulp(x):
     assert_within_ulps(1, log1p(x), arb.log1p, x, outside=np.where(x == -1, -np.inf, np.nan))
+
+
+@given(doubles(st.floats(0, 3)))
+@example(EDGES)
+def test_log_is_within_an_ulp(x):
+    assert_within_ulps(1, log(x), arb.log, x, outside=np.where(x == 0, -np.inf, np.nan))
+
+
+@given(doubles(st.floats(0, 3)).map(abs), st.floats(1e-3, 70))
+@example(abs(EDGES), 0.3)
+def test_a_real_power_loses_no_more_than_its_exponent(x, a):
+    """exp(a log x) alone would lose |a log x| ulps."""
+    with np.errstate(all="ignore"):
+        got = power(x, np.float64(a))
+    outside = np.where(x < np.inf, np.inf, np.nan)
+    assert_within_ulps(3 + a, got, lambda t: t**a, x, outside=outside)
 
 
 @given(doubles(st.floats(0, 4)))

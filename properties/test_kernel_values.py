@@ -11,11 +11,12 @@ from kmref.strategies import REGIMES, families, kernels_with_points
 from kmref.testing import assert_close, rounding_of
 from properties import formulas
 
-STATIONARY = families(lambda k: k.is_stationary)
+EVERY = (*families(), "expression")
+STATIONARY = families(lambda k: k.is_stationary and k.is_definite)
 fewer = settings(max_examples=settings().max_examples // 2)
 
 
-@pytest.mark.parametrize("family", [*families(), "expression"])
+@pytest.mark.parametrize("family", EVERY)
 @fewer
 @given(data=st.data())
 def test_a_certified_value_is_the_formula_correctly_rounded(family, data):
@@ -24,13 +25,13 @@ def test_a_certified_value_is_the_formula_correctly_rounded(family, data):
         formulas.assert_correctly_rounded(exact.gram(k, X[:1], X)[0], formulas.gram(k, X[:1], X))
 
 
-@given(kernels_with_points(max_rows=4, extremes=True))
+@given(kernels_with_points(EVERY, max_rows=4, extremes=True))
 def test_a_float64_value_is_within_its_own_rounding_bound(sample):
     k, X = sample
     assert_close(k(X), exact.gram(k, X), within=rounding_of(k, X))
 
 
-@given(kernels_with_points(extremes=True))
+@given(kernels_with_points(EVERY, extremes=True))
 def test_the_matrix_is_exactly_symmetric_and_diag_is_its_diagonal(sample):
     k, X = sample
     assert_close(k(X), k(X).T, within=0)

@@ -1,5 +1,6 @@
 """Elementary functions."""
 
+import numbers
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from flint import arb
 from kmref.arithmetic import elementary
 from kmref.arithmetic.primitive import Form, Parametric, Unary, function
 from kmref.arithmetic.rounding import Rounding, Tier
+from kmref.arithmetic.symbol import Symbol
 from kmref.runtime.arrays import F64
 
 exp: Unary = function(Form("exp(t)", roundings=4), elementary.exp, arb.exp, (lambda y, x: y,))
@@ -99,6 +101,15 @@ real_power: Parametric = function(
     _power_roundoff,
     least=0.0,
 )
+
+
+def _raised(base: Symbol, exponent: Any) -> Symbol:
+    if isinstance(exponent, numbers.Real) and 2 * exponent % 1 == 0:  # a root shows its units
+        return sqrt(base) ** int(2 * float(exponent))
+    return real_power(base, exponent)
+
+
+Symbol.raised = _raised
 
 
 def _pow1p_roundoff(rounding: Rounding, y: F64, x: F64, a: F64) -> F64:

@@ -10,7 +10,7 @@ import numbers
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Symbol(Compared):
     """
 
     __slots__ = ("inputs", "serial", "step", "varies", "vector")
+
+    raised: ClassVar[Callable[["Symbol", Any], "Symbol"]]  # a real power: `functions` defines it
 
     def __init__(
         self,
@@ -73,7 +75,7 @@ class Symbol(Compared):
 
     def __pow__(self, exponent: Operand) -> "Symbol":
         if not isinstance(exponent, numbers.Real) or exponent % 1 != 0:
-            return _real_power(self, exponent)
+            return Symbol.raised(self, exponent)
         if exponent < 0:
             return 1 / self ** -int(exponent)
         if exponent == 0:
@@ -81,7 +83,7 @@ class Symbol(Compared):
         return Symbol(power, self, int(exponent), varies=self.varies, vector=self.vector)
 
     def __rpow__(self, base: float) -> "Symbol":
-        return _real_power(symbol(base), self)
+        return Symbol.raised(symbol(base), self)
 
     def __ne__(self, other: object) -> Condition:  # type: ignore[override]
         return exceeds(abs(self - symbol(other)), 0)
@@ -129,14 +131,6 @@ class Symbol(Compared):
     __mod__ = __rmod__ = __floordiv__ = __rfloordiv__ = refused("% or //", "mod")
     __round__ = __floor__ = __ceil__ = __trunc__ = refused("rounding", "mod")
     __xor__ = __rxor__ = refused("^", "square")
-
-
-def _real_power(base: Symbol, exponent: Any) -> Symbol:
-    from kmref.arithmetic.functions import real_power, sqrt  # primitives are made of symbols
-
-    if isinstance(exponent, numbers.Real) and 2 * exponent % 1 == 0:  # exact, and it has units
-        return sqrt(base) ** int(2 * float(exponent))
-    return real_power(base, exponent)
 
 
 def symbol(value: object) -> Symbol:

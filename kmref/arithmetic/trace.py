@@ -80,6 +80,10 @@ class Trace:
         ]
         self.literals = [value for _, value in literals]
         self.result, self.varies = place(result), result.varies
+        # Whether some step gives a number for each column, as x - z does.
+        self.pairs_coordinates = any(
+            s.vector and s.varies and s.step not in (None, select) for s in symbols
+        )
         picked = [
             self.literals[inputs[1] - len(arguments)]
             for function, inputs in steps

@@ -16,6 +16,7 @@ from kmref.cases.precision import Precision
 from kmref.files.digits import Format, Printing, half_units
 from kmref.kernels import Kernel, tiles
 from kmref.kernels.bounds import OWN_ROUNDING, largest_shift, tile_bound
+from kmref.kernels.scales import value_scales
 from kmref.laws.comparison import THRESHOLD
 from kmref.runtime.arrays import Index, Mask
 from kmref.runtime.caching import cached_property
@@ -90,13 +91,7 @@ class SavedMatrix:
 
     @cached_property
     def _norms(self) -> tuple[F64, F64]:
-        def norms(points: F64) -> F64:
-            squares = self.kernel.in_float64(points[:, None], points[:, None])
-            if self.kernel.is_watched and np.isnan(squares).any():  # its formula cancels
-                squares = tiles.pairs(self.kernel, points, points)[:, None]
-            return np.asarray(np.sqrt(np.broadcast_to(squares, (len(points), 1))[:, 0]))
-
-        return norms(self.X), norms(self.Z)
+        return value_scales(self.kernel, self.X, self.Z), value_scales(self.kernel, self.Z, self.X)
 
     @property
     def _factor(self) -> float:

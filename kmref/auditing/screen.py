@@ -17,6 +17,7 @@ from kmref.arithmetic.primitive import Primitive
 from kmref.arithmetic.rounding import Rounding
 from kmref.arithmetic.trace import call
 from kmref.kernels import Kernel, tiles
+from kmref.kernels.scales import value_scales
 from kmref.runtime.validation import all_finite
 
 # The allowance is itself computed in float64, where a step of a few units is partly rounded away.
@@ -87,7 +88,7 @@ def truth_and_floor(
     own *= min(found.roundings * rounding.u, _MOST) + rounding.u / _SHARE
     floor += own
     floor *= _SHARE
-    left, right = (np.sqrt(np.abs(kernel.in_float64(P[:, None], P[:, None]))) for P in (X, Z))
+    left, right = value_scales(kernel, X, Z)[:, None], value_scales(kernel, Z, X)[:, None]
     if not floor.max() <= _MOST * left.min() * right.min():
         np.minimum(floor, _MOST * left * right.T, out=floor)
     floor += rounding.tiny

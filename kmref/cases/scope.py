@@ -186,6 +186,8 @@ class Scope:
         for _, part, read in kernel.walk(points):
             if not np.all(np.abs(_largest_values(part, read)) < huge):
                 return False
+            if not (part.is_definite or np.abs(_across(part, read)) < huge):
+                return False
             if isinstance(part, Normalized):
                 inner = _diagonal(part.kernel, read)
                 if not np.all((inner > least**0.5) & (inner < huge**0.5)):
@@ -228,3 +230,9 @@ def _diagonal(kernel: Kernel, points: F64) -> F64:
     """k(x, x) by the plain steps of the formula, with nothing mended in balls."""
     x = np.zeros((1, 1, points.shape[1])) if kernel.is_stationary else points[:, None]
     return kernel.bind(lambda value, free: value)(x, x)
+
+
+def _across(kernel: Kernel, points: F64) -> F64:
+    """k of the far corners of the points' box. Only a definite kernel peaks on its diagonal."""
+    corners = (end(points, axis=0)[None, None] for end in (np.min, np.max))
+    return kernel.bind(lambda value, free: value)(*corners)

@@ -13,6 +13,7 @@ from kmref.arithmetic import F64, cosine, dot, exp, power, sqrt
 from kmref.arithmetic.geometry import normalized
 from kmref.arithmetic.number import Picked, select
 from kmref.arithmetic.trace import call
+from kmref.arithmetic.waves import wave
 from kmref.kernels.tracing import is_own
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ def features(kernel: "Formula", dims: int) -> float | None:
         points = frozenset().union(*(each.points for each in inputs if isinstance(each, _Fact)))
         if step is select and isinstance(inputs[1], Picked) and inputs[0].view is not None:
             return _Fact(points, view=(*inputs[0].view, inputs[1]))
+        if step is wave:  # a cosine and a sine
+            return _Fact(points, 2 if _are_points(*inputs[:2]) else None)
         if step in (dot, cosine):
             return _Fact(points, width(inputs[0]) if _are_points(*inputs) else None)
         count = _combined(step, *inputs)

@@ -17,6 +17,8 @@ import numpy as np
 
 from kmref import arithmetic as formula
 from kmref.arithmetic import F64, Bounded
+from kmref.arithmetic.distances import all_pairs
+from kmref.arithmetic.functions import times_pi
 from kmref.arithmetic.geometry import normalized
 from kmref.arithmetic.number import select
 from kmref.arithmetic.rounding import Rounding
@@ -27,6 +29,7 @@ from kmref.arithmetic.trace import Trace, call
 _ROUNDINGS, _SHARE = 512, 2.0**-34
 _NEGLIGIBLE = 1e-300
 _MODEST = 100  # a binary exponent, beyond which a few powers of a number may vanish unseen
+_MOST_AT_ONCE = 2**18  # numbers
 _OWN = Rounding()
 
 Function: TypeAlias = Callable[[F64, F64], F64]
@@ -82,6 +85,13 @@ def _rule(step: Callable[..., Any], *inputs: Any) -> Fact:
         return Fact(Digits.KEPT, sign) if sign or worst is Digits.EXACT else _LOST
     if step in (operator.mul, operator.truediv):
         return Fact(Digits.KEPT, 1 if a is b else a.sign * b.sign)
+    if step in (formula.minimum, formula.maximum):
+        decisive = 1 if step is formula.maximum else -1
+        return Fact(
+            worst, decisive if decisive in (a.sign, b.sign) else a.sign * (a.sign == b.sign)
+        )
+    if step in (times_pi, formula.tanh):
+        return Fact(Digits.KEPT, a.sign)
     if step is formula.power:
         return Fact(Digits.KEPT, a.sign if inputs[1] % 2 else 1) if inputs[1] <= 64 else _LOST
     if step in (formula.sqdist, formula.dist, formula.l1dist, formula.sqsine):
@@ -117,6 +127,18 @@ def watched(plain: Function, bind: Callable[..., Any], may_cancel: bool) -> Func
             with contextlib.suppress(FloatingPointError), np.errstate(over="raise"):
                 return plain(x, z)
         return _sifted(plain(x, z), bind(lambda value, free: Bounded.given(value, _OWN)), x, z)
+
+    return evaluate
+
+
+def by_rows(function: Function) -> Function:
+    """For a formula that holds a vector for each pair of points, which would outgrow the cache."""
+
+    def evaluate(x: F64, z: F64) -> F64:
+        if not all_pairs(x.shape, z.shape) or (pieces := len(x) * z.size // _MOST_AT_ONCE) < 2:
+            return function(x, z)
+        parts = np.array_split(x, min(pieces, len(x)))
+        return np.vstack([np.broadcast_to(function(p, z), (len(p), z.shape[1])) for p in parts])
 
     return evaluate
 

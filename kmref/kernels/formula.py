@@ -146,7 +146,8 @@ class Formula:
         plain = functools.partial(self.trace.run, given)
         if is_own(type(self).formula):
             return plain
-        return cancellation.watched(plain, self.bind, self.may_cancel)
+        watched = cancellation.watched(plain, self.bind, self.may_cancel)
+        return cancellation.by_rows(watched) if self.trace.pairs_coordinates else watched
 
     @cached_property
     def is_watched(self) -> bool:

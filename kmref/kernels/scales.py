@@ -7,6 +7,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.arithmetic.primitive import Primitive
 from kmref.arithmetic.trace import call
+from kmref.kernels import tiles
 from kmref.kernels.kernel import Kernel
 from kmref.kernels.tracing import is_own
 from kmref.kernels.units import by_length
@@ -119,6 +120,21 @@ def _probed(kernel: Kernel, unit: F64) -> list[F64]:
             found.append(unit if 1 / 64 <= factor <= 4 else unit * 4 * factor)
         quiet = amount < 1e-3 or (quiet and amount <= 1 / 8)
     return [np.asarray(length) for length in found[:3]]
+
+
+@np.errstate(all="ignore")
+def value_scales(kernel: Kernel, X: F64, others: F64) -> F64:
+    """For each point an s(x), such that s(x)s(z) is the scale on which k(x, z) is judged.
+
+    That is √k(x, x) if the kernel is definite. Otherwise its diagonal may be 0 or negative, so the
+    largest |k(x, z)| over a few of the `others` serves too.
+    """
+    sizes = kernel.in_float64(X[:, None], X[:, None]) * np.ones((len(X), 1))
+    if kernel.is_watched and np.isnan(sizes).any():  # its formula cancels
+        sizes = tiles.pairs(kernel, X, X)[:, None]
+    if not kernel.is_definite:
+        sizes = np.hstack([sizes, tiles.unrepaired(kernel, X, others[:: len(others) // 16 + 1])])
+    return np.asarray(np.sqrt(np.fmax.reduce(np.abs(sizes), axis=1)))
 
 
 @np.errstate(all="ignore")

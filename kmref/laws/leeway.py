@@ -6,6 +6,7 @@ import numpy as np
 
 from kmref.cases.case import Case
 from kmref.cases.inputs import Targets
+from kmref.kernels.scales import value_scales
 from kmref.laws.comparison import Comparison, Values
 from kmref.laws.subject import Subject
 
@@ -16,7 +17,7 @@ _LARGER = 16  # a law between calls may also ask for an answer of a larger scale
 def kernel_scale(case: Case) -> float:
     """The largest k(x, x): the scale of a kernel value or a variance, however small this one is."""
     kernel, sets = next(iter(case.kernels.values())), case.point_sets.values()
-    return max(_largest(kernel.diag(points)) for points in sets)
+    return max(_largest(value_scales(kernel, X, Z) ** 2) for X in sets for Z in sets)
 
 
 def target_scale(case: Case) -> float:

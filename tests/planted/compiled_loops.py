@@ -18,6 +18,10 @@ def from_the_cosine(real, x, z):
 FAULTS = {
     "test_exp_is_within_an_ulp": altered(f"{FUNCTIONS}.exp", lambda y: y * (y > 2.0**-1022)),
     "test_log1p_is_within_an_ulp": altered(f"{FUNCTIONS}.log1p", off_by(-4e-16)),
+    "test_log_is_within_an_ulp": altered(f"{FUNCTIONS}.log", off_by(-4e-16)),
+    "test_a_real_power_loses_no_more_than_its_exponent": Fault(
+        f"{FUNCTIONS}.power", lambda real, x, a: np.exp(a * np.log(x))
+    ),
     "test_sqrt_is_correctly_rounded": altered(f"{FUNCTIONS}.sqrt", lambda y: np.nextafter(y, 0)),
     "test_sin_and_cos_keep_their_digits_at_any_angle": Fault(
         f"{FUNCTIONS}.sin", lambda sin, x: sin(np.fmod(np.nan_to_num(x), 2 * np.pi))

@@ -8,14 +8,14 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
-from kmref.cases.families import FAMILIES
+from kmref.cases.families import BUILT_IN
 from kmref.cases.geometries import MANY_COLUMNS, ORDINARY
 from kmref.cases.regimes import by_geometry, fits
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.laws import Case, Count, Points, Regime, Seed
 
-_WITH_DENSITY = tuple(name for name, each in FAMILIES.items() if each.example.has_spectrum)
+_WITH_DENSITY = tuple(name for name, each in BUILT_IN.items() if each.example.has_spectrum)
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,19 @@ from kmref.arithmetic import F64
 from kmref.cases.case import INTEGER_LAYOUTS
 from kmref.cases.dice import Dice
 from kmref.cases.geometries import (
+    EXTREME_PARAMETER,
     GENTLE,
     LINE,
     MANY_COLUMNS,
     NEAR_DUPLICATES,
     OFFSET,
+    ORDINARY,
     OUTLIER,
     WIDE_KERNEL,
 )
 from kmref.cases.regimes import ANOTHER_ALGORITHM, LAST_TILE, SQUEEZED, TRANSPOSED, by_geometry
 from kmref.cases.scope import Scope
-from kmref.kernels import Kernel
+from kmref.kernels import Kernel, tiles
 from kmref.kernels.scales import natural_length, roles
 from kmref.laws import Case, Points, Regime
 
@@ -100,6 +102,26 @@ def _near_overflow(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCa
     return GramCase(kernel, points, np.vstack([top, -top, points[:2]]))
 
 
+def _vanishing(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
+    """Points closer than a rounding of the lengthscale, for a kernel so rough that it varies there.
+
+    They lie at the origin: anywhere else, rounding them could explain any floor under the distance.
+    """
+    sample = scope.sample(dice, dice.pick((EXTREME_PARAMETER, ORDINARY)), 6)
+    if sample is None or not (sample[0].is_stationary and sample[0].is_definite):
+        return None
+    (kernel, (points,)), u = sample, scope.precision.u
+    factors = u * 10.0 ** -np.arange(0, 130, 3)
+    rays = factors[:, None] * (points[1] - points[0])
+    least = 1e6 * scope.precision.tiny / u * max(1.0, natural_length(kernel).max()) ** 2
+    factors = factors[held := np.vecdot(rays, rays) > least]
+    values = tiles.unrepaired(kernel, 0 * rays[:1], np.vstack([0 * rays[:1], rays[held]]))[0]
+    if not (shown := factors[np.abs(values[1:] - values[0]) > 4096 * u * values[0]]).size:
+        return None
+    points = scope.precision.round(points * shown[dice.pick((-1, len(shown) // 2))])
+    return GramCase(kernel, points[:4], points[3:]) if scope.fits(kernel, points) else None
+
+
 def _series(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
     """Rows in order along a line, as in a time series, so that each tile has a place of its own."""
     if (sample := scope.sample(dice, regime.geometry, *regime.shape)) is None:
@@ -154,6 +176,7 @@ SMALL = (
     Regime(
         "near_overflow", _near_overflow, targets="a clamp that sets in before the format overflows"
     ),
+    Regime("vanishing_distances", _vanishing, targets="a floor under the distance"),
     STALLING_SUM,
     Regime("integers", _integers),
 )

@@ -7,8 +7,10 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.laws import Comparison, Difficulty, Subject, law
+from kmref.linalg.polynomials import TRENDS, centre_and_scale, monomials, term_count
 from kmref.operations.gram.cases import LARGE, ONE_SET, SMALL, GramCase
 from kmref.operations.shared.reference import Reference, entry_difficulty, positivity
+from kmref.runtime.arrays import UNIT_ROUNDOFF
 
 
 def _alone(subject: Subject, case: GramCase) -> tuple[F64, Reference]:
@@ -50,11 +52,19 @@ def cauchy_schwarz(subject: Subject, case: GramCase) -> Iterator[Comparison]:
     yield Comparison("K", abs(K), limit, bound, lambda: slack(true.unstable_bound), "≤", "|K|")
 
 
-@law("gram.psd", "wᵀKw ≥ 0 for every w", ONE_SET)
+@law("gram.psd", "wᵀKw ≥ 0 for every w, or every w orthogonal to the kernel's trend", ONE_SET)
 def psd(subject: Subject, case: GramCase) -> Iterator[Comparison]:
-    if case.kernel.is_definite:
-        K, true = _alone(subject, case)
+    if (degree := case.kernel.trend_degree) >= len(TRENDS):
+        return
+    K, true = _alone(subject, case)
+    if degree < 0:
         yield positivity("K", K, true.bound, lambda: true.unstable_bound)
+    elif term_count(case.X.shape[1], int(degree)) < len(K):
+        P = monomials(np.asarray, case.X, int(degree), *centre_and_scale(case.X))
+        basis = np.linalg.svd(P)[0][:, P.shape[1] :]
+        # The basis is orthogonal to P only to rounding, which the condition of P magnifies.
+        tilt = 8 * len(K) * UNIT_ROUNDOFF * np.linalg.cond(P) * np.linalg.norm(true.values)
+        yield positivity("K", K, true.bound + tilt, lambda: true.unstable_bound + tilt, basis)
 
 
 def _block(subject: Subject, case: GramCase, rows: slice, columns: slice) -> Comparison:

@@ -11,6 +11,7 @@ from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.precision import Precision
 from kmref.kernels import Kernel
 from kmref.kernels.bounds import OWN_ROUNDING, matrix_bound, pair_bound
+from kmref.kernels.scales import value_scales
 from kmref.laws import Comparison, Difficulty, Subject
 from kmref.runtime.caching import cached_property
 
@@ -66,14 +67,21 @@ def entry_difficulty(kernel: Kernel, X: F64, Z: F64, precision: Precision) -> Di
     points = np.vstack([X, Z])
     bound = pair_bound(kernel, points, points, precision.rounding(Tier.UNSTABLE))
     delicate = (extreme and by_norms) or np.any(
-        bound > kernel.diag(points) / 4 + precision.tiny**0.5
+        bound > value_scales(kernel, points, points) ** 2 / 4 + precision.tiny**0.5
     )
     return Difficulty.DELICATE if delicate else Difficulty.ORDINARY
 
 
-def positivity(output: str, K: F64, bound: F64, unstable: Callable[[], F64]) -> Comparison:
-    """wᵀKw ≥ 0 for the w that makes it least, up to what errors within `bound` explain."""
-    w = np.linalg.eigh(K / 2 + K.T / 2)[1][:, 0]
+def positivity(
+    output: str, K: F64, bound: F64, unstable: Callable[[], F64], basis: F64 | None = None
+) -> Comparison:
+    """wᵀKw ≥ 0 for the w that makes it least, up to what errors within `bound` explain.
+
+    With a `basis` of orthonormal columns, w lies in their span.
+    """
+    S = K / 2 + K.T / 2
+    w = np.linalg.eigh(S if basis is None else basis.T @ S @ basis)[1][:, 0]
+    w = w if basis is None else basis @ w
 
     def slack(entries: F64) -> float:
         return float(np.abs(w) @ (entries + (len(K) + 2) * OWN_ROUNDING.u * np.abs(K)) @ np.abs(w))

@@ -1,0 +1,152 @@
+"""The Gram matrices of the kernels that are drawn on request, as NumPy users write them."""
+
+import numpy as np
+
+import kmref
+from kmref.cases.families import BUILT_IN
+from tests.zoo import Collection
+
+SPECIMENS = Collection()
+
+
+def distance(X, Z, lengthscale=1.0):
+    scale = np.asarray(lengthscale, X.dtype)
+    return np.sqrt(np.square(X[:, None] / scale - Z / scale).sum(axis=-1))
+
+
+def piecewise_polynomial(k, X, Z, square=lambda j: j**2 + 4 * j + 3):
+    r, q = distance(X, Z, k.lengthscale), k.order
+    j, t = X.shape[1] // 2 + q + 1, np.minimum(r, 1)
+    cubic = (j**3 + 9 * j**2 + 23 * j + 15) * t**3 + (6 * j**2 + 36 * j + 45) * t**2
+    factors = (
+        1,
+        (j + 1) * t + 1,
+        (square(j) * t**2 + (3 * j + 6) * t + 3) / 3,
+        (cubic + (15 * j + 45) * t + 15) / 15,
+    )
+    return (1 - t) ** (j + q) * factors[q]
+
+
+def spherical(k, X, Z):
+    r = distance(X, Z, k.lengthscale)
+    return np.where(r < 1, 1 - 1.5 * r + 0.5 * r**3, 0)
+
+
+def arc_cosine(k, X, Z):
+    a, b = (np.linalg.norm(P, axis=1, keepdims=True) for P in (X, Z))
+    angle = 2 * np.arctan2(distance(X / a, Z / b), distance(X / a, -Z / b))
+    sin, cos, rest = np.sin(angle), np.cos(angle), np.pi - angle
+    J = rest, sin + rest * cos, 3 * sin * cos + rest * (1 + 2 * cos**2)
+    return (a * b.T) ** k.order * J[k.order] / np.pi
+
+
+def chi_squared(k, X, Z):
+    sums = X[:, None] + Z
+    return np.exp(-k.gamma * ((X[:, None] - Z) ** 2 / np.where(sums > 0, sums, 1)).sum(axis=-1))
+
+
+def polyharmonic(k, X, Z):
+    r = distance(X, Z)
+    logarithm = 1 if k.order % 2 else np.log(np.where(r > 0, r, 1))
+    return (-1) ** (k.order // 2 + 1) * r**k.order * logarithm
+
+
+def cosine(k, X, Z):
+    return np.cos(2 * np.pi * ((X[:, None] - Z) / np.asarray(k.period, X.dtype)).sum(axis=-1))
+
+
+def tanimoto(k, X, Z):
+    return X @ Z.T / (np.vecdot(X, X)[:, None] + np.vecdot(Z, Z) - X @ Z.T)
+
+
+def powered_exponential(k, X, Z):
+    return np.exp(-(distance(X, Z, k.lengthscale) ** k.power))
+
+
+def brownian(k, X, Z):
+    return np.minimum(X[:, None], Z).prod(axis=-1)
+
+
+def delta(k, X, Z):
+    return (X[:, None] == Z).all(axis=-1).astype(X.dtype)
+
+
+def sigmoid(k, X, Z):
+    return np.tanh(k.gamma * X @ Z.T + k.coef0)
+
+
+def matern_inf(k, X, Z):
+    return np.exp(-(distance(X, Z, k.lengthscale) ** 2) / 2)
+
+
+SOUND = {name: globals()[name] for name in BUILT_IN if name in globals()}
+for family, function in SOUND.items():
+    SPECIMENS.right(family)(function)
+    SPECIMENS.right(family, dtype="float32")(function)
+
+
+@SPECIMENS.unstable(kmref.ArcCosine(0))
+def angle_from_its_cosine(k, X, Z):
+    return clipped_cosine(k, X, Z, most=1)
+
+
+@SPECIMENS.wrong("piecewise_polynomial")
+def a_wrong_coefficient(k, X, Z):
+    return piecewise_polynomial(k, X, Z, square=lambda j: j + 4 * j + 3)
+
+
+@SPECIMENS.wrong("powered_exponential")
+def floored_distance(k, X, Z):
+    return np.exp(-(np.maximum(distance(X, Z, k.lengthscale), 1e-18) ** k.power))
+
+
+@SPECIMENS.wrong("matern")
+def family_cut_short(k, X, Z):
+    return (kmref.RBF(k.lengthscale) if k.nu > 20 else k)(X, Z)
+
+
+@SPECIMENS.wrong("matern12")
+def rounded_distances(k, X, Z):
+    return np.exp(-np.sqrt(np.round(distance(X, Z) ** 2, 9)) / k.lengthscale)
+
+
+@SPECIMENS.wrong("cosine")
+def one_period_of_the_norm(k, X, Z):
+    return np.cos(2 * np.pi * distance(X, Z, k.period))
+
+
+@SPECIMENS.wrong("delta")
+def white_noise(k, X, Z):
+    return np.eye(len(X)) if np.array_equal(X, Z) else np.zeros((len(X), len(Z)))
+
+
+@SPECIMENS.wrong("chi_squared")
+def padded_sums(k, X, Z):
+    return np.exp(-k.gamma * ((X[:, None] - Z) ** 2 / (X[:, None] + Z + 1e-12)).sum(axis=-1))
+
+
+@SPECIMENS.wrong("tanimoto")
+def padded_union(k, X, Z):
+    return X @ Z.T / (np.vecdot(X, X)[:, None] + np.vecdot(Z, Z) - X @ Z.T + 1e-12)
+
+
+@SPECIMENS.wrong(kmref.Polyharmonic(2))
+def unguarded_logarithm(k, X, Z):
+    with np.errstate(all="ignore"):
+        return distance(X, Z) ** 2 * np.log(distance(X, Z))
+
+
+@SPECIMENS.wrong(kmref.ArcCosine(0))
+def clipped_cosine(k, X, Z, most=1 - 1e-7):
+    norms = np.outer(np.linalg.norm(X, axis=1), np.linalg.norm(Z, axis=1))
+    return 1 - np.arccos(np.clip(X @ Z.T / norms, -most, most)) / np.pi
+
+
+@SPECIMENS.wrong("sigmoid")
+def offset_without_its_sign(k, X, Z):
+    return np.tanh(k.gamma * X @ Z.T + abs(k.coef0))
+
+
+@SPECIMENS.wrong("brownian")
+def sum_of_minima(k, X, Z):
+    return np.minimum(X[:, None], Z).sum(axis=-1)
