@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from kmref.arithmetic import Ball
 from kmref.arithmetic.ball import working_precision
 from kmref.arithmetic.distances import l1dist, sqdist
-from kmref.arithmetic.elementary import atan2, cos, exp, log, log1p, pow1p, power, sin, sqrt
+from kmref.arithmetic.elementary import atan2, cos, exp, log, log1p, pow1p, power, sin, sqrt, tanh
 from kmref.arithmetic.parallels import sqsin
 from kmref.strategies import point_sets
 from kmref.testing import U, assert_close
@@ -67,6 +67,12 @@ def test_a_real_power_loses_no_more_than_its_exponent(x, a):
         got = power(x, np.float64(a))
     outside = np.where(x < np.inf, np.inf, np.nan)
     assert_within_ulps(3 + a, got, lambda t: t**a, x, outside=outside)
+
+
+@given(doubles(st.floats(-25, 25), st.floats(-1, 1)))
+@example(EDGES)
+def test_tanh_is_within_three_ulps(x):
+    assert_within_ulps(3, tanh(x), arb.tanh, x, outside=np.nan)
 
 
 @given(doubles(st.floats(0, 4)))

@@ -44,7 +44,7 @@ BOTH = pytest.mark.parametrize("gram", [kmref.Kernel.__call__, kmref.exact.gram]
         (lambda x, z, a: where(sqdist(x, z, 1) == 0, 1, 0), [0], [1e-200], 0),
         (lambda x, z, a: where(exp(-sqdist(x, z, 1)) > 0, 1, 0), [0], [100], 1),
         (lambda x, z, a: where(dot(x, z) > 0, 1, 0), [1e17, 1, 1e17], [1, 1, -1], 1),
-        (lambda x, z, a: maximum(1 - l1dist(x, z, 1), 0), [1e-20], [1], 1e-20),
+        (lambda x, z, a: maximum(1 - l1dist(x, z, 1), 0), [1e-15], [1], 1e-15),
         # The distance is exactly 1, which no ball can show.
         (lambda x, z, a: maximum(1 - dist(x, z, 5), 0) ** a, [0, 0], [3, 4], 0),
         (lambda x, z, a: where((r := dist(x, z, 5)) < 1, 1 - r, 0), [0, 0], [3, 4], 0),

@@ -104,7 +104,7 @@ def test_where_the_books_formula_loses_its_digits(kernel, x, z):
 
 
 def test_other_libraries_agree():
-    bits = np.random.default_rng(0).random((9, 30)) < 0.4
+    bits = np.random.default_rng(0).random((9, 70)) < 0.4
     np.testing.assert_allclose(Tanimoto()(bits), 1 - cdist(bits, bits, jaccard), rtol=1e-14)
     np.testing.assert_allclose(ChiSquared(0.7)(abs(X)), pairwise.chi2_kernel(abs(X), gamma=0.7))
     np.testing.assert_allclose(Sigmoid(0.7, -1)(X), pairwise.sigmoid_kernel(X, X, 0.7, -1))

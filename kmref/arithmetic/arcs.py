@@ -9,7 +9,8 @@ from functools import partial
 import numpy as np
 from flint import arb
 
-from kmref.arithmetic.angles import over_pi
+from kmref.arithmetic import parallels
+from kmref.arithmetic.angles import over_pi, sqsin
 from kmref.arithmetic.careful import ratio
 from kmref.arithmetic.elementary import angle_of, series
 from kmref.arithmetic.functions import sqrt
@@ -43,6 +44,12 @@ def _arc(order: int, cosine: F64, square: F64) -> F64:
     out = np.empty(cosine.shape)
     _each_arc(cosine.ravel(), square.ravel(), order, out.ravel())
     return out
+
+
+@fused(Form("sine_squared(c, x, z)", (0, 0, 0), ignores=("rotation",)), parallels.from_cosine)
+def sine_squared(c: R, x: R, z: R) -> R:
+    """sin²θ for two points other than 0, whose cosine c is at hand."""
+    return sqsin(x, z)
 
 
 def _ball_rest(c: arb, s: arb) -> arb:

@@ -26,8 +26,10 @@ class Choice(Protocol):
 
 
 def _float64(t: F64, a: F64, b: F64) -> F64:
+    if (least := t.min(initial=1)) > 0 and np.shape(a) == np.broadcast(t, a, b).shape:
+        return a  # as for most guards, in most tiles
     chosen = np.where(t > 0, a, b)
-    return np.where(np.isnan(t), np.nan, chosen) if np.isnan(t.min(initial=0)) else chosen
+    return np.where(np.isnan(t), np.nan, chosen) if np.isnan(least) else chosen
 
 
 def _ball(t: arb, a: arb, b: arb) -> arb:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kmref.arithmetic.distances import all_pairs
+from kmref.arithmetic.distances import all_pairs, dot
 from kmref.runtime.arrays import F64
 from kmref.runtime.compiled import Written, compiled, muladd
 
@@ -49,6 +49,13 @@ def chi_squared(x: F64, z: F64) -> F64:
         left, right = (chi_squared(x[..., h], z[..., h]) for h in (slice(d // 2), slice(d // 2, d)))
         return left + right
     return _all(_chi_squares, x, z)
+
+
+def common(x: F64, z: F64) -> F64:
+    """x·z. For many bits, float32 is exact too, and twice as quick."""
+    if 64 <= x.shape[-1] <= 2**24 and all(((p == 0) | (p == 1)).all() for p in (x, z)):
+        return dot(x.astype(np.float32), z.astype(np.float32)).astype(np.float64)  # type: ignore[arg-type]
+    return dot(x, z)
 
 
 def same(x: F64, z: F64) -> F64:

@@ -9,6 +9,7 @@ from kmref.arithmetic.ball import Ball
 from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.branches import minimum, where
 from kmref.arithmetic.dual import Dual
+from kmref.arithmetic.geometry import dot
 from kmref.arithmetic.primitive import Form, Primitive, R, Unary, fused, total
 from kmref.arithmetic.rounding import Tier
 
@@ -59,6 +60,12 @@ def overlap(x: R, z: R) -> R:
 def chi_squared(x: R, z: R) -> R:
     """Σ (xₖ − zₖ)²/(xₖ + zₖ), with 0/0 as 0."""
     return total(where(x + z > 0, (x - z) ** 2 / (x + z), 0))
+
+
+@fused(Form("common(x, z)", (1, 1), ignores=("rotation",)), columnwise.common)
+def common(x: R, z: R) -> R:
+    """x·z, which for bits is the number that both have set."""
+    return dot(x, z)
 
 
 def _bounded_same(x: Bounded, z: Bounded) -> Bounded:

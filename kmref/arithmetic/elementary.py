@@ -51,25 +51,32 @@ def _two_to(k: np.int64) -> float:
 
 
 def _exp_parts(x: float) -> tuple[float, np.int64]:
-    """eˣ = 2ᵏeʳ, for x = k log 2 + r. The low bits of the second part hold k."""
+    """eˣ = 2ᵏeʳ, for x = k log 2 + r. This gives eʳ − 1, and an integer whose low bits hold k."""
     rounded = muladd(x, 1 / _LOG_2[0], _ROUNDER)
     k = rounded - _ROUNDER
     head, tail = muladd(k, -_LOG_2[0], x), k * -_LOG_2[1]  # the head is exact
     r = head + tail
-    return 1 + (head + muladd(r * r, series(_EXP, r), tail)), _bits(rounded)
+    return head + muladd(r * r, series(_EXP, r), tail), _bits(rounded)
 
 
 def decay(x: float) -> float:
     """eˣ for x ≤ 0, inside a compiled loop. At −∞ it skips the underflow, which is slow."""
     y, whole = _exp_parts(x)
-    return (y * _two_to(whole + 64) if x > -746.0 else 0.0) * 2.0**-64
+    return ((1 + y) * _two_to(whole + 64) if x > -746.0 else 0.0) * 2.0**-64
 
 
 def _exp(x: float) -> float:
     x = -746.0 if x < -746.0 else x  # these give 0 and infinity, and let NaN through
     y, whole = _exp_parts(710.0 if x > 710.0 else x)
     half = whole >> 1  # 2ᵏ may be out of range where the result is not, so it comes in two halves
-    return y * _two_to(half) * _two_to(whole - half)
+    return (1 + y) * _two_to(half) * _two_to(whole - half)
+
+
+def _tanh(x: float) -> float:
+    """m/(m + 2), for m = exp(2|x|) − 1. From |x| = 20 it rounds to 1."""
+    y, whole = _exp_parts(40.0 if abs(x) > 20 else 2 * abs(x))
+    m = muladd(y, _two_to(whole), _two_to(whole) - 1)
+    return math.copysign(m / (m + 2), x) if abs(x) < math.inf else math.nan
 
 
 def _log_parts(x: float, lost: float) -> tuple[float, float]:
@@ -143,6 +150,12 @@ def _each_log1p(x: F64, out: Written[F64]) -> None:
 
 
 @compiled
+def _each_tanh(x: F64, out: Written[F64]) -> None:
+    for i in range(len(x)):
+        out[i] = _tanh(x[i])
+
+
+@compiled
 def _each_log(x: F64, out: Written[F64]) -> None:
     for i in range(len(x)):
         out[i] = _log(x[i], 0.0)
@@ -208,9 +221,8 @@ def power(x: F64, a: F64) -> F64:
 
 
 def tanh(x: F64) -> F64:
-    """tanh x. It is NaN at infinity, as a sum that overflowed may have lost its sign."""
-    y = np.tanh(x)
-    return y if np.isfinite(x).all() else np.where(np.isfinite(x), y, np.nan)
+    """tanh x, within 3 ulp. It is NaN at infinity: a sum that overflowed may have lost its sign."""
+    return _mapped(_each_tanh, x)
 
 
 def pow1p(x: F64, a: F64) -> F64:

@@ -29,7 +29,7 @@ tanh: Unary = function(
     arb.tanh,
     (lambda y, x: np.cosh(x) ** -2.0,),
     # Unstable code subtracts two exponentials.
-    lambda rounding, y, x: 4 * rounding.u * (np.abs(y) + (rounding.tier is Tier.UNSTABLE)),
+    lambda rounding, y, x: 6 * rounding.u * (np.abs(y) + (rounding.tier is Tier.UNSTABLE)),
 )
 
 times_pi: Unary = function(

@@ -28,7 +28,20 @@ def sqsin(x: F64, z: F64) -> F64:
     dc = dot(np.concatenate([xh, xt], axis=-1), np.concatenate([zt, z], axis=-1))
     result: F64 = (a * b - c * c) + (a * db + da * (b + db) - dc * (2 * c + dc))
     result /= xx * zz
-    small = np.flatnonzero(result < _SMALL)
+    return _mended(result, np.flatnonzero(result < _SMALL), x, z)
+
+
+def from_cosine(cosine: F64, x: F64, z: F64) -> F64:
+    """1 − cos²θ where that keeps its digits, which is quicker. Beside a zero vector it is 1."""
+    result, d = (1 - cosine) * (1 + cosine), x.shape[-1]
+    small = np.flatnonzero(result < 0.1)
+    if len(small) * (40 + 16 * d) > result.size * (60 + d):  # the costs of the two ways
+        return np.where(result < 0.1, sqsin(x, z), result)
+    return _mended(result, small, _rescaled(x)[0], _rescaled(z)[0]) if len(small) else result
+
+
+def _mended(result: F64, small: Index, x: F64, z: F64) -> F64:
+    """With the `small` entries computed again."""
     # The row of x and of z that each of those entries came from, as the points were broadcast.
     i, j = (np.arange(p.size // p.shape[-1]).reshape(p.shape[:-1]) for p in (x, z))
     i, j = (np.broadcast_to(rows, result.shape).flat[small] for rows in (i, j))

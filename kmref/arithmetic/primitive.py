@@ -192,7 +192,7 @@ def function(
 
     `slopes` holds its partial derivatives, each called as (y, x, ...). `roundoff` is the error of
     a sound implementation on exact arguments, called as (rounding, y, x, ...). A function that is
-    not monotone must have a slope of at most 1.
+    not monotone must have a slope and a curvature of at most 1.
     """
 
     def on_balls(first: Ball, *rest: Ball) -> Ball:
@@ -208,11 +208,13 @@ def function(
         return float64(x if least == -np.inf else np.maximum(x, least), *rest)
 
     def on_bounded(*given: Bounded) -> Bounded:
-        arguments, origin = Bounded.aligned(*(a if monotone else a.settled() for a in given))
+        arguments, origin = Bounded.aligned(*given)
         rounding: Rounding = given[0].rounding
         values = [argument.value for argument in arguments]
         y = clipped(*values)
         error = roundoff(rounding, y, *values) + rounding.tiny
+        if origin is not None and not monotone:  # it may turn between two of the variants
+            error = error + np.minimum(np.ptp(values[0], axis=0) ** 2 / 8, 2)
         for position, argument in enumerate(arguments):
             if argument.error.any():
                 moved = _moved(clipped, y, values, position, argument.error) if monotone else None

@@ -117,7 +117,7 @@ class Symbol(Compared):
         raise instead_of(f"{module}.{function.__name__}", function.__name__)
 
     def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("_"):  # libraries probe for these
+        if name.startswith("_") or name == "columns":  # libraries probe for these
             raise AttributeError(name)
         raise instead_of(f".{name}", name)
 

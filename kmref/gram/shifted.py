@@ -81,7 +81,10 @@ def _closed_form(kernel: Formula, x: F64, z: F64, p: F64) -> F64 | None:
 
     def inner(part: Formula, a: object, b: object) -> Any:
         usable = a is left and b is right and not part.may_cancel
-        return part.analyse(a, b, rule, lambda value: value, inner) if usable else None
+        found = part.analyse(a, b, rule, lambda value: value, inner) if usable else None
+        if isinstance(found, _Distance):
+            return _Centred(found.values[0] - (found.values[1] + found.values[2]))
+        return found
 
     def rule(step: Callable[..., Any], *inputs: Any) -> Any:
         if step is call:
@@ -94,6 +97,8 @@ def _closed_form(kernel: Formula, x: F64, z: F64, p: F64) -> F64 | None:
                 return _Centred(step(x - p, z - p))
             if step in (formula.sqdist, formula.dist, formula.l1dist, formula.sqsine):
                 return _Distance([step(*pair, *inputs[2:]) for pair in ((x, z), (x, p), (p, z))])
+        if step is operator.sub and fixed[0] and not np.any(inputs[0]):
+            return _step(operator.neg, inputs[1])
         if step in (operator.add, operator.mul) and fixed[0]:
             return _step(step, inputs[1], inputs[0])
         both_centred = step is operator.add and isinstance(inputs[1], _Centred)
@@ -125,7 +130,8 @@ def _step(step: Callable[..., Any], a: object, *rest: Any) -> _Distance | _Centr
 def for_centering(kernel: Kernel, X: F64, *, in_balls: bool = True) -> Formula:
     """`kernel`, or a formula with the same centred matrix on X that keeps more of its digits.
 
-    Without `in_balls`, a kernel that has no closed form for it is left as it is.
+    Without `in_balls`, a definite kernel that has no closed form for it is left as it is. One that
+    needs a constant trend always moves, which makes it definite.
     """
     n, squares = len(X), tiles.pairs(kernel, X, X)
     size = _mean_size(kernel, squares)
@@ -133,9 +139,8 @@ def for_centering(kernel: Kernel, X: F64, *, in_balls: bool = True) -> Formula:
     products = tiles.matrix(kernel, X, X[probes]).sum(axis=0) / n
     spread = (size - 2 * products + squares[probes]).min()  # the mean of ‖φ(x) − φ(probe)‖²
     cheap = _closed_form(kernel, *[X[:1, None]] * 3) is not None
-    if spread > max(size / (_LOSS_IF_CHEAP if cheap else _LOSS_IF_IN_BALLS), _LEAST):
-        return kernel
-    if not (cheap or in_balls):
+    keeps_digits = spread > max(size / (_LOSS_IF_CHEAP if cheap else _LOSS_IF_IN_BALLS), _LEAST)
+    if kernel.is_definite and (keeps_digits or not (cheap or in_balls)):
         return kernel
     origin = _central_row(X)
     shifted = Shifted(kernel, tuple(origin.tolist()))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmref.arithmetic import F64, R, cosine, dot, exp, power, where
-from kmref.arithmetic.angles import sqsin
-from kmref.arithmetic.arcs import ARCS
+from kmref.arithmetic.arcs import ARCS, sine_squared
 from kmref.arithmetic.careful import geometric_mean, quotient, sqnorm
+from kmref.arithmetic.coordinates import common
 from kmref.kernels.kernel import Kernel, OnRequest
 from kmref.kernels.parameters import parameter, required
 
@@ -79,8 +79,8 @@ class Tanimoto(OnRequest):
 
     @staticmethod
     def formula(x: R, z: R) -> R:
-        union = sqnorm(x) + sqnorm(z) - dot(x, z)
-        return where(union > 0, dot(x, z) / union, 1)
+        union = sqnorm(x) + sqnorm(z) - common(x, z)
+        return where(union > 0, common(x, z) / union, 1)
 
 
 @dataclass(frozen=True)
@@ -98,5 +98,6 @@ class ArcCosine(OnRequest):
     @staticmethod
     def formula(x: R, z: R, order: int) -> R:
         norms = geometric_mean(sqnorm(x), sqnorm(z))
-        arc = ARCS[order](quotient(dot(x, z), norms), sqsin(x, z))
+        c = quotient(dot(x, z), norms)
+        arc = ARCS[order](c, sine_squared(c, x, z))
         return (arc, norms * arc, sqnorm(x) * sqnorm(z) * arc)[order]

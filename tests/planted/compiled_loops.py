@@ -22,6 +22,7 @@ FAULTS = {
     "test_a_real_power_loses_no_more_than_its_exponent": Fault(
         f"{FUNCTIONS}.power", lambda real, x, a: np.exp(a * np.log(x))
     ),
+    "test_tanh_is_within_three_ulps": Fault(f"{FUNCTIONS}.tanh", lambda real, x: (1 + real(x)) - 1),
     "test_sqrt_is_correctly_rounded": altered(f"{FUNCTIONS}.sqrt", lambda y: np.nextafter(y, 0)),
     "test_sin_and_cos_keep_their_digits_at_any_angle": Fault(
         f"{FUNCTIONS}.sin", lambda sin, x: sin(np.fmod(np.nan_to_num(x), 2 * np.pi))
