@@ -74,6 +74,8 @@ from .methods.gp_tuning import TunedSparseGPFit as TunedSparseGPFit
 from .methods.gp_tuning import tune_gp as tune_gp
 from .methods.hsic import hsic as hsic
 from .methods.hsic import hsic_test as hsic_test
+from .methods.input_derivatives import input_gradient as input_gradient
+from .methods.input_derivatives import input_hessian as input_hessian
 from .methods.least_squares import LeastSquaresClassifier as LeastSquaresClassifier
 from .methods.least_squares import LinearClassifier as LinearClassifier
 from .methods.least_squares import fit_least_squares_classifier as fit_least_squares_classifier

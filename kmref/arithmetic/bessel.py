@@ -125,3 +125,53 @@ bessel_correlation: Parametric = function(
     _roundoff,
     least=0.0,
 )
+
+
+def _exact_slope(s: F64, nu: F64) -> F64:
+    """Up to ν = 1/2 there is a kink at 0."""
+    return np.where((s == 0) & (nu <= 0.5), np.nan, _slope(s, s, nu))
+
+
+def _curvature(s: F64, nu: F64) -> F64:
+    """d²M/ds², by Bessel's equation, or from lower orders where its terms would cancel."""
+    order = float(nu)
+    rate = _float64(s, order - 1) / (2 * (order - 1)) if order > 1 else -_slope(s, s, nu) / s
+    if order > 3:
+        return s * _float64(s, order - 2) * s / (4 * (order - 1) * (order - 2)) - rate
+    return _float64(s, order) - (2 * order - 1) * rate
+
+
+def _ball_slope(s: arb, nu: arb) -> arb:
+    if s.is_zero():
+        return arb(0) if nu > 0.5 else arb.nan()
+    return -2 * (s / 2) ** nu * s.bessel_k(nu - 1) / nu.gamma()
+
+
+def _ball_curvature(s: arb, nu: arb) -> arb:
+    if s.is_zero():
+        return -1 / (2 * (nu - 1)) if nu > 1 else arb.nan()
+    return _ball(s, nu) + (2 * nu - 1) * _ball_slope(s, nu) / s
+
+
+def _curvature_roundoff(rounding: Rounding, y: F64, s: F64, nu: F64) -> F64:
+    rate = np.where(s > 0, np.abs(_slope(y, s, nu)) / s, 0.0)
+    return _roundoff(rounding, np.abs(y) + rate, s, nu)
+
+
+# dM/ds and d²M/ds², for derivatives by the points. No parameter's gradient passes through them.
+bessel_slope: Parametric = function(
+    Form("bessel_slope(s, order)"),
+    _exact_slope,
+    _ball_slope,
+    (),
+    lambda rounding, y, s, nu: _roundoff(rounding, np.abs(y), s, nu),
+    least=0.0,
+)
+bessel_curvature: Parametric = function(
+    Form("bessel_curvature(s, order)"),
+    _curvature,
+    _ball_curvature,
+    (),
+    _curvature_roundoff,
+    least=0.0,
+)

@@ -77,7 +77,7 @@ def _unchanged(value: object, size: object, tier: Tier) -> object:
     return value
 
 
-_cancelling = Primitive(
+marked = Primitive(
     Form("cancelling(t, size, tier)", (1, 0)),
     _unchanged,
     _unchanged,
@@ -88,8 +88,8 @@ _cancelling = Primitive(
 
 def cancelling(value: R, size: R | int, tier: Tier = Tier.UNSTABLE) -> R:
     """`value` itself. It tells the checker that code of `tier` subtracts terms of `size` for it."""
-    marked: R = _cancelling(value, size, tier)
-    return marked
+    found: R = marked(value, size, tier)
+    return found
 
 
 def _bounded_geometric_mean(a: Bounded, b: Bounded) -> Bounded:

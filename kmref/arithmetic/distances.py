@@ -92,6 +92,11 @@ def _sine_of_gap(a: F64, b: F64, period: F64) -> F64:
     return elementary.sin(rest / period * np.where(np.abs(halves) == 1, -2 * np.pi, 2 * np.pi))
 
 
+def sine_of_gap(a: F64, b: F64, period: F64) -> F64:
+    """sin(2π(a − b)/p), entry by entry."""
+    return _sine_of_gap(_remainder(a, period), _remainder(b, period), period)
+
+
 def sqsine_by_log_period(x: F64, z: F64, lengthscale: F64, period: F64) -> F64:
     """The derivative of `sqsine` by log p, which is −Σ θₖ sin(2θₖ)/ℓₖ² for θ = π(x − z)/p."""
     a, b = _remainder(x, period), _remainder(z, period)

@@ -27,7 +27,7 @@ class PeriodicDistance(Protocol):
     def __call__(self, x: R, z: R, lengthscale: R | float, period: R | float, /) -> R: ...
 
 
-_sin_pi: Unary = function(
+sin_pi: Unary = function(
     Form("sin_pi(t)"),
     lambda t: np.sin(np.pi * t),
     arb.sin_pi,
@@ -56,7 +56,7 @@ def _cosine(x: R, z: R) -> R:
 
 
 def _sqsine(x: R, z: R, lengthscale: R, period: R) -> R:
-    return total((_sin_pi((x - z) / period) / lengthscale) ** 2)
+    return total((sin_pi((x - z) / period) / lengthscale) ** 2)
 
 
 def _ball_dot(x: Ball, z: Ball) -> Ball:

@@ -1,5 +1,6 @@
 """Dispatch on the arithmetic. A primitive states itself once for each, and is called with any."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -71,6 +72,7 @@ class Primitive:
     """
 
     definition: Callable[..., Any] | None = None  # the same in other primitives, if it is `fused`
+    slopes: Callable[..., Any] | None = None  # its rule, if it is not among those of `slopes`
 
     def __init__(
         self,
@@ -141,14 +143,21 @@ total: Unary = Primitive(
 )
 
 
-def with_slope(slope: Callable[[F64], F64]) -> Callable[[Callable[[Any], Any]], Unary]:
-    """Give a multiple of exp or the like its derivative, where that of its steps would cancel."""
+def with_slope(slope: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """State a function's derivative by its first argument, where that of its steps would cancel.
 
-    def stated(f: Callable[[Any], Any]) -> Unary:
-        def on_duals(t: Dual) -> Dual:
-            return Dual.chain(f(t.value), (t, lambda: slope(t.value)))
+    The slope is a formula too. Any further argument depends on neither points nor parameters.
+    """
 
-        return Primitive(Form(f"{f.__name__}(t)", roundings=4), f, f, on_duals, f)
+    def stated(f: Callable[..., Any]) -> Primitive:
+        def on_duals(t: Dual, *rest: Dual) -> Dual:
+            values = [each.value for each in (t, *rest)]
+            return Dual.chain(f(*values), (t, lambda: slope(*values)))
+
+        text = f"{f.__name__}({', '.join(inspect.signature(f).parameters)})"
+        step = Primitive(Form(text, roundings=4), f, f, on_duals, f)
+        step.slopes = lambda y, *arguments: (slope(*arguments),)
+        return step
 
     return stated
 

@@ -3,6 +3,9 @@
 Each point's phase is found once, in turns and to twice the precision of a double.
 """
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 from flint import arb
 
@@ -11,7 +14,7 @@ from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.compensated import two_sum
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.elementary import cos_and_sin
-from kmref.arithmetic.geometry import by_lengthscale
+from kmref.arithmetic.geometry import by_lengthscale, sin_pi
 from kmref.arithmetic.primitive import Form, R, Unary, function, fused, total
 from kmref.arithmetic.rounding import Tier
 from kmref.runtime.arrays import F64
@@ -74,18 +77,18 @@ def _dual_wave(x: Dual, z: Dual, period: Dual) -> Dual:
     return Dual.chain(_wave(*values), (turns, lambda: -2 * np.pi * _wave(*values, lag=0.25)))
 
 
-def _bounded_wave(x: Bounded, z: Bounded, period: Bounded) -> Bounded:
+def _bounded_wave(x: Bounded, z: Bounded, period: Bounded, lag: float = 0.0) -> Bounded:
     rounding, d, values = x.rounding, x.value.shape[-1], (x.value, z.value, period.value)
     # On its way to an angle, a coordinate is rounded about four times.
     turns = 4 * sum((p.error / period.value * np.ones(d)).sum(axis=-1) for p in (x, z))
-    value, own = _wave(*values), 0.0
+    value, own = _wave(*values, lag), 0.0
     if rounding.tier is not Tier.FORWARD:  # sound code may expand cos(a − b)
         turns, own = (
             turns + (rounding.summing(d) + spread.stretched(period)) * distances.l1dist(*values),
             1.0,
         )
     angle = 2 * np.pi * (turns + 16 * d * d * rounding.u**2)
-    error = angle * (np.abs(_wave(*values, lag=0.25)) + angle / 2)
+    error = angle * (np.abs(_wave(*values, 0.25 - lag)) + angle / 2)
     return Bounded(value, error + 4 * rounding.u * np.maximum(np.abs(value), own), rounding)
 
 
@@ -98,3 +101,13 @@ def _bounded_wave(x: Bounded, z: Bounded, period: Bounded) -> Bounded:
 def wave(x: R, z: R, period: R) -> R:
     """cos(2π Σₖ (xₖ − zₖ)/pₖ)"""
     return _cos_pi(2 * total((x - z) / period))
+
+
+@fused(
+    replace(wave.form, text="wave_sine(x, z, period)"),  # type: ignore[attr-defined]
+    partial(_wave, lag=0.25),
+    bounded=partial(_bounded_wave, lag=0.25),
+)
+def wave_sine(x: R, z: R, period: R) -> R:
+    """sin(2π Σₖ (xₖ − zₖ)/pₖ)"""
+    return sin_pi(2 * total((x - z) / period))

@@ -2,6 +2,8 @@ from .approximations import fit_gp_classifier as fit_gp_classifier
 from .approximations import fit_sparse_gp as fit_sparse_gp
 from .attention import attention_backward as attention_backward
 from .attention import softmax_attention as softmax_attention
+from .derivatives import input_gradient as input_gradient
+from .derivatives import input_hessian as input_hessian
 from .fits import fit_gp as fit_gp
 from .fits import fit_ridge as fit_ridge
 from .matrices import diag as diag

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from kmref.arithmetic import R, minimum, pow1p, sqdist, sqrt
 from kmref.arithmetic.careful import cancelling
 from kmref.arithmetic.geometry import half_columns
+from kmref.arithmetic.primitive import with_slope
 from kmref.arithmetic.rounding import Tier
 from kmref.kernels.domain import Domain
 from kmref.kernels.kernel import OnRequest
@@ -28,6 +29,33 @@ class Spherical(OnRequest, domain=Domain(most_columns=3)):
         return draw.spherical() / self.lengthscale
 
 
+def _order0(r: R, j: R) -> R:
+    return cancelling(pow1p(-minimum(r, 1), j), 2)  # some code multiplies it out
+
+
+# Each order is an integral of r times the one before. So its slope is stated, and keeps its digits
+# near r = 0. From j = 2 on there is no kink at r = 1.
+_edge = with_slope(lambda r, j: -j * _order0(r, j - 1))(_order0)
+
+
+@with_slope(lambda r, j: -(j + 1) * (j + 2) * r * _edge(r, j))
+def _order1(r: R, j: R) -> R:
+    r = minimum(r, 1)
+    return _order0(r, j + 1) * ((j + 1) * r + 1)
+
+
+@with_slope(lambda r, j: -(j + 3) * (j + 4) / 3 * r * _order1(r, j))
+def _order2(r: R, j: R) -> R:
+    r = minimum(r, 1)
+    return _order0(r, j + 2) * (((j**2 + 4 * j + 3) * r + (3 * j + 6)) * r + 3) / 3
+
+
+@with_slope(lambda r, j: -(j + 5) * (j + 6) / 5 * r * _order2(r, j))
+def _order3(r: R, j: R) -> R:
+    r, cubic, square = minimum(r, 1), j**3 + 9 * j**2 + 23 * j + 15, 6 * j**2 + 36 * j + 45
+    return _order0(r, j + 3) * (((cubic * r + square) * r + (15 * j + 45)) * r + 15) / 15
+
+
 @dataclass(frozen=True)
 class PiecewisePolynomial(OnRequest):
     """Wendland's (1 − r)₊^(j + q) P_q(r), for j = ⌊d/2⌋ + q + 1 and an `order` q from 0 to 3.
@@ -40,17 +68,9 @@ class PiecewisePolynomial(OnRequest):
 
     @staticmethod
     def formula(x: R, z: R, order: int, lengthscale: R) -> R:
-        r, j = minimum(sqrt(sqdist(x, z, lengthscale)), 1), half_columns(x) + order + 1
-        edge = cancelling(pow1p(-r, j + order), 2)  # some code multiplies it out
-        match order:
-            case 0:
-                return edge
-            case 1:
-                return edge * ((j + 1) * r + 1)
-            case 2:
-                return edge * (((j**2 + 4 * j + 3) * r + (3 * j + 6)) * r + 3) / 3
-        cubic, square = j**3 + 9 * j**2 + 23 * j + 15, 6 * j**2 + 36 * j + 45
-        return edge * (((cubic * r + square) * r + (15 * j + 45)) * r + 15) / 15
+        r, j = sqrt(sqdist(x, z, lengthscale)), half_columns(x) + order + 1
+        found: R = (_order0, _order1, _order2, _order3)[order](r, j)
+        return found
 
     def spectrum(self, draw: Sampler) -> Spectrum:
         return draw.wendland(self.order) / self.lengthscale

@@ -15,6 +15,7 @@ OperationName: TypeAlias = Literal[
     "ridge",
     "gp",
     "gradient",
+    "input_derivatives",
     "likelihood_gradient",
     "svm",
     "svr",

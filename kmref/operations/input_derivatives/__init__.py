@@ -1,0 +1,31 @@
+"""The gradient ∂k/∂x and the Hessian ∂²k/∂x∂z of a kernel, by its points."""
+
+from functools import partial
+
+from kmref.arithmetic import F64
+from kmref.kernels import Kernel
+from kmref.laws import Operation
+from kmref.operations.gram.cases import GramCase
+from kmref.operations.input_derivatives import laws
+from kmref.operations.input_derivatives.cases import valid
+from kmref.operations.input_derivatives.reference import ORDERS, true_values
+from kmref.operations.input_derivatives.suspects import suspects
+
+
+def _both(kernel: Kernel, X: F64, Z: F64 | None = None, *, exact: bool = False) -> dict[str, F64]:
+    return {name: true_values(kernel, X, Z, name, exact=exact) for name in ORDERS}
+
+
+INPUT_DERIVATIVES = Operation(
+    "input_derivatives",
+    GramCase,
+    {"gradient": "n m d", "hessian": "n m d d"},
+    own=_both,
+    exact=partial(_both, exact=True),
+    truth=laws.value,
+    further=(laws.symmetry, laws.psd),
+    suspects=suspects,
+    valid=valid,
+    rowwise="n m",
+    difficulty=laws.difficulty,
+)
