@@ -174,10 +174,10 @@ class Search(Generic[C]):
 
     def _step_from(self, recipe: Recipe) -> Recipe:
         """Another level for one factor, or a little more or less of the spread or the rows."""
-        name = str(self.rng.choice(["spread", "rows", *self.factors]))
+        name = str(self.rng.choice(["spread", "rows"] if self.rng.integers(2) else [*self.factors]))
         if name not in ("spread", "rows"):
             return {**recipe, name: self.factors[name][self.rng.integers(len(self.factors[name]))]}
-        value = recipe[name].value * 2 ** self.rng.normal()
+        value = recipe[name].value * 2 ** (self.rng.normal() * self.rng.random())
         value = math.ceil(value) if name == "rows" else float(f"{np.clip(value, 1e-3, 1e3):.2g}")
         label = self.axes[0] if name == "rows" else name
         return {**recipe, name: levels.numbered(label, [value])[0]}

@@ -46,5 +46,5 @@ PERCEPTRON = Operation(
     difficulty=_difficulty,
     rowwise="m",
     settled=_settled,
-    work=trained,
+    work=lambda n, m, d: trained(n, m, d) + 5000 * n,
 )
