@@ -137,6 +137,17 @@ def test_the_search_keeps_to_the_declared_facts():
     assert (lengths.min(), lengths.max()) == (0.5, 4)
 
 
+def test_a_family_keeps_the_parameters_that_define_it():
+    seen = set()
+
+    def matern52(kernel, X):
+        seen.add(kernel.nu)
+        return np.ones(len(X))
+
+    assert kmref.check(matern52, "matern52", operation="diag", max_rows=8, seconds=1e-9)
+    assert seen == {2.5}
+
+
 def by_year(kernel, X, Z):
     """It drops a first column that looks like a year."""
     years = X.shape[1] == 6 and np.all(abs(X[:, 0] / 100 - 20) < 1)

@@ -90,11 +90,17 @@ class Family:
     def _exponents(self) -> dict[str, float]:
         return {k.partition("[")[0]: q for k, q in by_length(self.example).exponents.items()}
 
+    def varies(self, name: str) -> bool:
+        """Whether the family's kernels differ in this field."""
+        if (declared := self.example.declarations.get(name)) is None or name in self.given:
+            return False
+        held = declared.fixed or declared.kind in ("setting", "kernel")
+        return not held or declared.default is None or bool(declared.usual)
+
     def __call__(self, draw: Draw) -> Kernel:
         fields = self.example.arguments
         for name, declared in self.example.declarations.items():
-            held = declared.fixed or declared.kind in ("setting", "kernel")
-            if name in self.given or (held and declared.default is not None and not declared.usual):
+            if not self.varies(name):
                 continue
             if declared.kind == "kernel" and not declared.usual:
                 fields[name] = expression(draw, depth=0)
@@ -157,6 +163,12 @@ def family(name: str | type[Kernel]) -> Callable[[Draw], Kernel]:
         known = ", ".join([*BUILT_IN, "expression"])
         raise ValueError(f"unknown kernel family {name!r}; choose from {known}")
     return BUILT_IN[name]
+
+
+def varies(choice: KernelChoice, name: str) -> bool:
+    """Whether the subject is asked to take other values of this field than the one that it has."""
+    drawn = None if isinstance(choice, Kernel) else family(choice)
+    return isinstance(drawn, Family) and drawn.varies(name)
 
 
 def domain_of(choice: KernelChoice) -> Domain:

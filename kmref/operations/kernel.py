@@ -12,6 +12,7 @@ from kmref.cases.scope import Scope
 from kmref.kernels import RBF, Linear
 from kmref.laws import Case, Comparison, Difficulty, Operation, Points, Regime, Subject, law
 from kmref.operations.shared.reference import positivity
+from kmref.operations.shared.work import factored
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.caching import cached_property
 
@@ -56,6 +57,12 @@ def _at_any_scale(
     return Regime(name, draw, shape=rows[:1])
 
 
+def _about_one_apart(dice: Dice, scope: Scope, regime: Regime[KernelCase]) -> KernelCase | None:
+    rows = regime.shape[0] if regime.shape else 8
+    sample = replace(scope, kernels=(RBF(),)).sample(dice, regime.geometry, rows)
+    return sample and _case(sample[1][0], scope)
+
+
 def _fine_grid(spacing: float) -> Regime[KernelCase]:
     """A faint negative direction needs many points, evenly spaced."""
 
@@ -67,6 +74,7 @@ def _fine_grid(spacing: float) -> Regime[KernelCase]:
 
 
 SMALL = (
+    Regime("ordinary", _about_one_apart),
     _at_any_scale("three_points", Dice.quarters, rows=(3, 3)),
     _at_any_scale("four_points", Dice.quarters, rows=(4, 4)),
     _at_any_scale("lattice", Dice.quarters, rows=(5, 9)),
@@ -184,4 +192,5 @@ KERNEL = Operation(
     further=(psd, symmetry, pointwise),
     valid=_valid,
     difficulty=_difficulty,
+    work=lambda n, m, d: 2 * factored(n, 0, d) + m,
 )

@@ -1,11 +1,13 @@
 """The levels that each factor can take for an operation, and recipes that cover their pairs."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from kmref.cases.case import Case
+from kmref.cases.families import varies
 from kmref.cases.inputs import Count, Positive
 from kmref.cases.scope import Scope
 from kmref.laws import Law, Operation
@@ -39,8 +41,9 @@ def settings(names: Iterable[str], values: Sequence[float]) -> list[Level]:
 def number_names(case: Case, scope: Scope) -> list[str]:
     """The arguments that are one number, and the kernel's parameters unless they are fixed."""
     names = [k for k, kind in case.declared().items() if isinstance(kind, Positive | Count)]
-    for kernel in case.kernels.values() if scope.draws_kernels else ():
-        names += [k for k, each in kernel.declarations.items() if each.kind in ("real", "whole")]
+    for entry, kernel in itertools.product(scope.kernels, case.kernels.values()):
+        numbers = (k for k, each in kernel.declarations.items() if each.kind in ("real", "whole"))
+        names += [name for name in numbers if varies(entry, name)]
     return list(dict.fromkeys(names))
 
 

@@ -15,6 +15,7 @@ from kmref.arithmetic import F64, bessel_correlation
 from kmref.cases.case import LAYOUTS, C
 from kmref.cases.dice import Dice
 from kmref.cases.editing import attempt, clouds, with_field
+from kmref.cases.families import varies
 from kmref.cases.geometries import Geometry
 from kmref.cases.inputs import Array, Count, Positive, Targets
 from kmref.cases.regimes import Regime
@@ -81,7 +82,9 @@ class _Steered(Scope):
         rng, structure, unit = dice.rng(), recipe["structure"].value, recipe["unit"].value
         X = structure(rng, self.rows(n), d)
         length = extent(X) * unit / recipe["spread"].value
-        kernel = self._special(replace(self, kernels=(entry,)).kernel(dice, d, scale=length))
+        kernel = replace(self, kernels=(entry,)).kernel(dice, d, scale=length)
+        if (number := recipe["number"].value) and varies(entry, number[0]):
+            kernel = self._special(kernel, *number)
         if X.shape[1] != d or not self.affords(kernel, d):
             return None
         sets = [X := recipe["twist"].value(rng, X)]
@@ -98,11 +101,9 @@ class _Steered(Scope):
             return None
         return kernel, np.split(points, np.cumsum([*map(len, sets)])[:-1])
 
-    def _special(self, kernel: Kernel) -> Kernel:
-        """With the recipe's number, in one column if it has several, if it can take that value."""
-        name, value = self.recipe["number"].value or ("", 0)
-        if not self.draws_kernels or (old := kernel.arguments.get(name)) is None:
-            return kernel
+    def _special(self, kernel: Kernel, name: str, value: float) -> Kernel:
+        """With that value, in one column if it has several, if the kernel can take it."""
+        old = kernel.arguments[name]
         try:
             special = with_field(kernel, name, (*old[:-1], value) if type(old) is tuple else value)
         except ValueError:
