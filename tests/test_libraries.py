@@ -1,5 +1,6 @@
 """Known libraries: the adapters convert faithfully, and leave no trace."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -38,6 +39,8 @@ def small_case(operation, kernel, d):
     pool |= {"ridge": 0.3, "noise_variance": 0.3, "C": 2.0, "tol": 1e-8, "components": 2}
     pool |= {"K": X @ X.T, "K_test": Z @ X.T, "features": 2**15, "seed": 0}
     pool |= {"epsilon": 0.2, "nu": 0.5}
+    if "Q" in operation.arguments:
+        pool = {"Q": Z, "K": X, "V": X[:, :2], "scale": 0.7, "causal": False, "dO": Z[:, :2]}
     return operation.inputs(*(pool[name] for name in operation.arguments), regime="ordinary")
 
 
@@ -57,6 +60,7 @@ def test_every_adapter_converts_every_kernel_that_it_takes(library):
             continue
         d = adapter.dims or (1 if (library.name, adapter.name) == on_a_line else 4)
         subject = Subject(operation, adapter.function, precision=Precision(adapter.dtype))
+        subject = replace(subject, facts={"batched": adapter.declared.get("batched")})
         model = {k: v for k, v in adapter.declared.items() if k in ("trend", "standardizes")}
         own = Subject.own(operation, partial(operation.own, **model))
         for kernel in kernels_of(adapter, d):

@@ -3,13 +3,16 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, get_type_hints
 
 import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.inputs import AnyKernel, Array, Count, Flag, Input, Keyword, Points
 from kmref.kernels import Kernel
+
+if TYPE_CHECKING:
+    from kmref.cases.scope import Scope
 
 INTEGER_LAYOUTS = ("uint8", "int32", "int64")
 LAYOUTS = ("rows", "columns", "strided", "mixed", "shared", "views", *INTEGER_LAYOUTS)
@@ -34,6 +37,7 @@ class Case:
     recipe: str = field(default="", kw_only=True)
     layout: str = field(default="rows", kw_only=True)
     before: Self | None = field(default=None, kw_only=True)
+    leading: ClassVar[str] = ""  # axes that stack whole problems, in front of every array
 
     def __init_subclass__(cls) -> None:
         """Cases are told apart by identity, since arrays can be neither compared nor hashed."""
@@ -86,7 +90,11 @@ class Case:
 
     def output_axes(self, name: str, axes: str, shape: tuple[int, ...]) -> str:
         """Those of an output that came back in this shape. Such a subclass may add to them."""
-        return axes
+        return f"{self.leading} {axes}".strip()
+
+    def suits(self, scope: "Scope") -> bool:
+        """An operation's own rule for which cases the declared facts allow."""
+        return True
 
     def _require_one_length_per_axis(self) -> None:
         first: dict[str, tuple[str, int]] = {}

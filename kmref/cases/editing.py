@@ -47,7 +47,18 @@ def clouds(case: Case) -> list[Cloud]:
 
 
 def row_axes(case: Case) -> list[str]:
-    return list(dict.fromkeys(axis for name in case.completed for axis in case.axes(name)[:1]))
+    first = len(case.leading.split())
+    axes = (axis for name in case.completed for axis in case.axes(name)[first : first + 1])
+    return list(dict.fromkeys(axes))
+
+
+def unstacked(case: C) -> list[C]:
+    """Each problem along the `leading` axes, in order, as a case of the parent class."""
+    if not case.leading:
+        return [case]
+    places = np.ndindex(*(case.sizes[axis] for axis in case.leading.split()))
+    parts = ({name: array[at] for name, array in case.arrays.items()} for at in places)
+    return [type(case).__mro__[1](**case.arguments | arrays) for arrays in parts]
 
 
 def column_axes(case: Case) -> set[str]:

@@ -38,6 +38,8 @@ class Scope:
     positive: bool = False
     weights: bool = False
     masks: bool = False
+    batched: bool = False
+    alignment: str | None = None
     targets: bool = False
     trend: str | None = None
     ranges: Ranges = field(default_factory=Ranges)
@@ -61,7 +63,11 @@ class Scope:
         """Whether its sizes and values are within `dims`, `max_rows`, `positive` and `ranges`."""
         if self.dims and any(X.shape[-1] not in self.dims for X in case.point_sets.values()):
             return False
-        if any(each.ndim and self.rows(len(each)) < len(each) for each in _passed(case).values()):
+        first = len(case.leading.split())
+        rows = [each.shape[first] for each in _passed(case).values() if each.ndim]
+        if any(self.rows(n) < n for n in rows) or (first and not self.batched):
+            return False
+        if not case.suits(self):
             return False
         if not (self.ranges or self.positive):
             return True
@@ -202,7 +208,7 @@ class Scope:
         return in_range and not (squares.min() < least and kernel.divides_by_norms)
 
 
-OWN_SCOPE = Scope(extremes=True, weights=True, masks=True)
+OWN_SCOPE = Scope(extremes=True, weights=True, masks=True, batched=True, alignment="last")
 
 
 def possible_values(kind: Input) -> Interval | None:

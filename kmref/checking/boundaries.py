@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from kmref.cases.case import C
-from kmref.cases.editing import attempt, clouds, moved, resized
+from kmref.cases.editing import attempt, clouds, moved, resized, row_axes
 from kmref.cases.inputs import Count
 from kmref.checking.conditions import CLOSE, FAR, Condition, crowded, needs, parted
 from kmref.checking.trials import Trials
@@ -54,7 +54,7 @@ def _rows(case: C, axes: Sequence[str], count: float = 2) -> str:
         return axes[0]
     owners = [next(k for k in case.completed if axis in case.axes(k)) for axis in axes]
     kind = "entries" if np.ndim(case.completed[owners[0]]) == 1 else "columns"
-    kind = "rows" if kind == "columns" and case.axes(owners[0])[0] == axes[0] else kind
+    kind = "rows" if kind == "columns" and axes[0] in row_axes(case) else kind
     kind = kind.replace("ies", "y").removesuffix("s") if count == 1 else kind
     return f"{kind} of {' and '.join(owners)}"
 

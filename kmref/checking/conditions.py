@@ -12,7 +12,16 @@ from typing import Any, Generic
 import numpy as np
 
 from kmref.cases.case import C
-from kmref.cases.editing import attempt, clouds, hidden, moved, resized, with_field, with_kernel
+from kmref.cases.editing import (
+    attempt,
+    clouds,
+    hidden,
+    moved,
+    resized,
+    unstacked,
+    with_field,
+    with_kernel,
+)
 from kmref.checking.structures import STRUCTURES
 from kmref.checking.trials import Trials
 from kmref.runtime.arrays import F64
@@ -178,6 +187,10 @@ def _of_values(trials: Trials[C], plain: C, skip_points: bool) -> Iterator[Condi
 def needs(trials: Trials[C]) -> Iterator[Condition[C]]:
     """Each condition without which the fault is gone. The others are taken from the case."""
     if (plain := trials.plain) is None:
+        return
+    if trials.case.leading and trials.needs(*unstacked(trials.case)):
+        yield Condition("batched", "only with several heads or sequences")
+    if trials.case.leading:
         return
     whole = attempt(like, trials.case, plain)
     if trials.shows(whole):  # only its sizes matter

@@ -60,6 +60,18 @@ class Facts(TypedDict, total=False):
     positive: Annotated[bool, Fact("It takes coordinates from 0 up only.", bool, False)]
     weights: Annotated[bool, Fact("It also takes weights=, one for each row.", bool, False)]
     masks: Annotated[bool, Fact("It also takes a boolean mask=, where True attends.", bool, False)]
+    batched: Annotated[
+        bool, Fact("Its arrays have leading batch and head axes.", bool, False, special=True)
+    ]
+    alignment: Annotated[
+        Literal["first", "last"] | None,
+        Fact(
+            "With unequal lengths, its causal mask lines up the first query and key, or the last.",
+            str,
+            special=True,
+            choices=("first", "last"),
+        ),
+    ]
     ranges: Annotated[
         Mapping[str, tuple[float | None, float | None]] | Sequence[str] | None,
         Fact("What it supports of a parameter or argument: nu=0.2:20 or C=1:.", str, many=True),
@@ -107,7 +119,7 @@ FACTS: dict[str, Fact] = {k: hint.__metadata__[0] for k, hint in Facts.__annotat
 # Those that a file of vectors can follow: its true values are always those of the exact formula.
 OF_VECTORS = (
     "per_column", "dims", "max_rows", "positive", "ranges", "weights", "masks", "trend",
-    "standardizes", "targets", "accuracy", "outputs", "seed",
+    "standardizes", "targets", "batched", "alignment", "accuracy", "outputs", "seed",
 )  # fmt: skip
 
 

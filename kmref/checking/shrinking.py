@@ -98,7 +98,8 @@ class _Shrinker(Generic[C]):
     def _keep(self, axis: str, keep: Index) -> bool:
         case, sizes = keeping(self.best.case, axis, keep), self.best.case.sizes
         rows = row_axes(case)
-        if axis in rows and not self.subject.operation.valid(case):  # it may have to stay square
+        allowed = self.subject.operation.valid(case) and case.suits(self.scope)
+        if axis in rows and not allowed:  # it may have to stay square
             for twin in (other for other in rows if other != axis and sizes[other] == sizes[axis]):
                 case = keeping(case, twin, keep)
         return self.attempt(case)

@@ -13,6 +13,7 @@ import numpy as np
 
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
+from kmref.checking.facts import FACTS
 from kmref.checking.judging import Failure
 from kmref.kernels import Kernel
 from kmref.laws import Subject
@@ -145,7 +146,8 @@ def pattern(bad: Mask) -> str:
 
 
 def _fault_text(case: Case, fault: Fault, subject: Subject) -> str:
-    if fault.entry is None:
+    # Under a fact such as an alignment, kmref's own function may answer another question.
+    if fault.entry is None or any(v and FACTS[k].choices for k, v in subject.facts.items()):
         return fault.message
     output, index = fault.entry
     try:

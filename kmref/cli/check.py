@@ -44,7 +44,9 @@ if TYPE_CHECKING:
     help="What the subject computes: a name, or FILE.py:NAME for your own.  [default: gram]",
 )
 @fact_options()
-@click.option("--library", help="Check a known library instead: sklearn, gpytorch or tinygp.")
+@click.option(
+    "--library", help="Check a known library instead: sklearn, gpytorch, tinygp or torch."
+)
 @click.option("--reports", is_flag=True, help="With --library: each row's whole report too.")
 @click.option(
     "--save",

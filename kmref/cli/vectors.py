@@ -22,7 +22,9 @@ from kmref.runtime.files import require_apart
     help="A family, a kernel or FILE.py:NAME. It may be repeated.  [default: every family]",
 )
 @click.option(
-    "--operation", default="gram", help="gram, diag, ridge, gp or FILE.py:NAME.  [default: gram]"
+    "--operation",
+    default="gram",
+    help="Such as gram, gp or attention, or FILE.py:NAME.  [default: gram]",
 )
 @click.option(
     "--dtype",

@@ -25,6 +25,11 @@ OperationName: TypeAlias = Literal[
     "nystrom",
     "fourier",
     "attention",
+    "attention_backward",
+    "linear_attention",
+    "gp_samples",
+    "mmd",
+    "hsic",
 ]
 NAMES: tuple[str, ...] = get_args(OperationName)
 

@@ -178,20 +178,19 @@ class Subject:
                 value = passed[twin]
             elif isinstance(value, np.ndarray):
                 turn = ("columns", "rows", "strided")[len(passed) % 3]
-                value = buffer_of(
-                    name,
-                    value,
-                    turn if case.layout == "mixed" else case.layout,
-                    self.precision.carrier,
-                    self.memory,
-                )
+                value = self._buffer(name, value, turn if case.layout == "mixed" else case.layout)
             passed[name] = value
         if case.layout == "views":
             passed |= _views({name: passed[name] for name in case.point_sets})
         ones = {name: np.ones(case.shape_of(name)) for name in self.insists_on}
         for name, value in case.changed(**ones | case.named).named.items():
-            passed[name] = buffer_of(name, value, case.layout, self.precision.carrier, self.memory)
+            passed[name] = self._buffer(name, value, case.layout)
         return passed
+
+    def _buffer(self, name: str, values: F64, layout: str) -> NDArray[Any]:
+        if self.facts.get("batched") and values.ndim == 2:  # it may take nothing else
+            values = values[None, None]
+        return buffer_of(name, values, layout, self.precision.carrier, self.memory)
 
     def _run(self, passed: dict[str, Any]) -> Any:
         named = {k: passed[k] for k in self.operation.inputs.keywords() if k in passed}
@@ -231,6 +230,8 @@ class Subject:
 
     def _shaped(self, name: str, value: F64, case: Case) -> F64:
         axes, sizes = case.output_axes(name, self.operation.outputs[name], value.shape), case.sizes
+        if self.facts.get("batched") and not case.leading and value.shape[:-2] == (1, 1):
+            value = value[0, 0]
         if axes == "" and value.size == 1:
             value = value.reshape(())
         if value.shape != (wanted := wanted_shape(axes, sizes, value.shape)):

@@ -4,6 +4,7 @@ import numpy as np
 
 import kmref
 from tests.planted import thin_diagonal
+from tests.zoo.sampled import centred, sampler
 
 
 def own(operation):
@@ -49,10 +50,13 @@ def unseeded(kernel, X, features, seed, rng=np.random.default_rng(0)):  # noqa: 
     return own("fourier")(kernel, X, features, int(rng.integers(2**30)))
 
 
-def leaking(Q, K, V, scale, causal):
-    """Right to rounding, but the last token reaches the last bit of every output."""
-    output = kmref.softmax_attention(Q, K, V, scale, causal)
-    return output * (1 + 2.0**-52 * (np.abs(K[-1]).max() > 10))
+def leaking(operation):
+    """The last token reaches every output."""
+
+    def faulty(Q, K, *rest):
+        return own(operation)(Q, K, *rest) * (1 + 1e-10 * np.tanh(np.abs(K[-1]).max()))
+
+    return faulty
 
 
 STAND_INS = {
@@ -100,5 +104,12 @@ STAND_INS = {
     "fourier.rate": few_distinct_frequencies,
     "fourier.seed": unseeded,
     "attention.value": altered("attention", lambda output: output * (1 + 1e-12)),
-    "attention.future": leaking,
+    "attention.future": leaking("attention"),
+    "attention_backward.value": altered("attention_backward", lambda dK: dK * (1 + 1e-11), "dK"),
+    "linear_attention.value": altered("linear_attention", lambda output: output * (1 + 1e-10)),
+    "linear_attention.future": leaking("linear_attention"),
+    "gp_samples.value": altered("gp_samples", lambda F: F + (F - F.mean(axis=0)) / 5),
+    "gp_samples.seeds": sampler("centred_draws", normal=centred),
+    "mmd.value": altered("mmd", lambda value: value + 1e-12, "unbiased"),
+    "hsic.value": altered("hsic", lambda value: value + 1e-12, "biased"),
 }

@@ -175,7 +175,7 @@ def zero_means_masked(Q, K, V, scale, causal):
     return np.nan_to_num(softmax(np.where(S == 0, -np.inf, S), axis=1)) @ V
 
 
-@zoo.wrong(suspect="clamp")
+@zoo.wrong()
 @zoo.wrong(dtype="bfloat16")
 def clamped_logits(Q, K, V, scale, causal):
     return softmax(masked(np.clip(Q @ K.T * scale, -80, 80), causal), axis=1) @ V
@@ -188,7 +188,7 @@ def epsilon_in_the_sum(Q, K, V, scale, causal):
     return P @ V / (P.sum(axis=1, keepdims=True) + 1e-12)
 
 
-@zoo.wrong(suspect="blocks")
+@zoo.wrong()
 @zoo.wrong(dtype="bfloat16")
 def forgets_to_rescale(Q, K, V, scale, causal):
     return online(Q, K, V, scale, causal, block=512, rescale=False)

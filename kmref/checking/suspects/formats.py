@@ -94,6 +94,10 @@ def suspects(evidence: Evidence[C]) -> Iterator[str]:
     for cases in filter(None, (failing or list(evidence.probes), larger)):
         if theory := _format_inside(evidence, cases):
             name = theory.internal or theory.dtype
+            # Random draws may jump with an eigenvector, and a narrow format excuses much in them.
+            sampled = evidence.subject.operation.is_random
+            if sampled and relative_error(evidence.failure) > NARROWER[name][1]:
+                return
             for each in ("tf32", "float16") if name == "tf32" else (name,):
                 yield from evidence.advice(f"{NARROWER[name][0]} inside", "internal_dtype", each)
             return

@@ -3,14 +3,11 @@
 They assume only that seeds are independent, and that (ΦΦᵀ)[i, j] has the mean k(x_i, x_j) and a
 variance of at most V·k(0)²/D. Features may depend on one another in any way. Independent ones
 have V ≤ 1.5, and V = 16 is allowed, or 2d in many columns.
-
-If errors e₁, e₂, ... are independent with E e² ≤ σ², the product of the e²/σ² is a supermartingale,
-and by Ville's inequality it ever reaches 1/δ with a chance of δ at most. So a law calls again while
-the geometric mean of the errors looks large, and fails only if that product gets to 1/δ.
+The test is that of `shared.sequential`.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +15,6 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.laws import Comparison, Subject, law
-from kmref.laws.comparison import THRESHOLD
 from kmref.operations.fourier.cases import (
     MANY_FEATURES,
     ONE_ROW,
@@ -29,10 +25,9 @@ from kmref.operations.fourier.cases import (
     FourierCase,
     pooled_calls,
 )
+from kmref.operations.shared.sequential import persistent
 from kmref.runtime.arrays import length
 
-FALSE_ALARM = 1e-12  # for each case, and so 1e-9 for a thousand cases
-_MOST_TRIES = 24
 _COLUMNS = 8
 
 
@@ -71,26 +66,9 @@ def _rounding(case: FourierCase, rounding: Rounding) -> F64:
     return np.asarray(variance * (gaps[:, None] + gaps[columns_of(case)]))
 
 
-def _persistent(error: Callable[[int], F64], deviation: float, slack: F64) -> tuple[F64, F64]:
-    """The geometric mean of `error(turn)`, with its usual sign, and the most that it may be."""
-    logs, total = np.zeros(()), np.zeros(())
-    for tries in range(1, _MOST_TRIES + 1):
-        found = error(tries - 1)
-        logs, total = logs + np.log(np.maximum(np.abs(found) - slack, 0)), total + found
-        typical, odds = np.exp(logs / tries), found.size / FALSE_ALARM
-        limit, final = (deviation * odds ** (0.5 / count) for count in (tries, _MOST_TRIES))
-        if not (typical <= limit).all():
-            break
-        if (typical <= final).all():
-            limit = final
-            break
-    size = np.where(typical == 0, np.minimum(np.abs(total) / tries, slack), typical + slack)
-    return np.copysign(size, total), (limit + slack) / THRESHOLD
-
-
 def _mean(subject: Subject, case: FourierCase, calls: int) -> Comparison:
     true = truth(case)
-    error, bound = _persistent(
+    error, bound = persistent(
         lambda turn: estimate(subject, case, turn, calls) - true,
         _deviation(case, calls),
         _rounding(case, subject.rounding),
@@ -134,7 +112,7 @@ def rate(subject: Subject, case: FourierCase) -> Iterator[Comparison]:
     def rms(errors: F64) -> F64:
         return length(errors, axis=None) / math.sqrt(errors.size)
 
-    error, bound = _persistent(
+    error, bound = persistent(
         lambda turn: rms(estimate(subject, case, turn) - true),
         _deviation(case, 1),
         rms(_rounding(case, subject.rounding)),

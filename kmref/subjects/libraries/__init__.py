@@ -37,6 +37,7 @@ LIBRARIES = {
         Library("sklearn", "scikit_learn", ("scikit-learn", "numpy", "scipy")),
         Library("gpytorch", "gpytorch", ("gpytorch", "linear_operator", "torch")),
         Library("tinygp", "tinygp", ("tinygp", "jax")),
+        Library("torch", "pytorch", ("torch",)),
     )
 }
 
