@@ -79,6 +79,7 @@ def _classifiers() -> Iterator[Row]:
         "half of the digits": [each[:898] for each in _real("digits")],
         "5 bands, n = 500, d = 5": _bands(500, 5, 5),
         "4 bands, n = 3,000, d = 10": _bands(3000, 10, 4),
+        "26 bands, n = 1,000, d = 5": _bands(1000, 5, 26),
     }.items():
         yield _row(f"multi-class SVM, {name}", kmref.fit_svm, SVC, X, y, C=3)
     for name, (X, y), nu in [

@@ -36,6 +36,20 @@ def _fastest_solver(X: np.ndarray, gamma: float, components: int) -> Callable[[]
     return lambda: fit(fastest())
 
 
+def _preimages(X: np.ndarray) -> Row:
+    def ours() -> object:
+        fit = kmref.fit_pca(kmref.RBF.from_gamma(0.1), X, 5)
+        return fit.preimage(fit.scores, ridge=0.1)
+
+    def theirs() -> object:
+        options = {"kernel": "rbf", "gamma": 0.1, "eigen_solver": "arpack", "random_state": 0}
+        model = KernelPCA(5, alpha=0.1, fit_inverse_transform=True, **options)
+        return model.inverse_transform(model.fit_transform(X))
+
+    name = f"kernel PCA and its pre-images, n = {len(X):,}"
+    return Row(name, ours, {"scikit-learn": theirs}, agreement=AGREEMENT)
+
+
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     shapes = [(20, 3, 2), (200, 10, 5), (500, 10, 5), (1000, 10, 10)]
@@ -47,6 +61,8 @@ def rows() -> Iterator[Row]:
             {"scikit-learn": _fastest_solver(X, k.gamma, q)},
             agreement=AGREEMENT,
         )
+    for n in (200, 1500):
+        yield _preimages(np.random.default_rng(n).normal(size=(n, 10)))
     k, X, Z = kmref.RBF(), rng.normal(size=(1000, 5)), rng.normal(size=(1000, 5))
     yield Row(
         "certified eigenvalues, n = 200", lambda: kmref.exact.pca_eigenvalues(k, X[:200], 5), {}

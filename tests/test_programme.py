@@ -21,6 +21,11 @@ pytestmark = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture(autouse=True)
+def _rows_on_demand(monkeypatch):
+    monkeypatch.setattr("kmref.linalg.rows._WHOLE", 1e6)
+
+
 def solved(kernel, X, p, low, high, start=0.0, groups=0):
     """The optimum, once it is seen to be feasible and to have closed its gap."""
     n = max(np.size(p), len(X))

@@ -145,5 +145,5 @@ SVR = Operation(
     rowwise="m",
     unordered="n",
     settled=shared.settled,
-    work=lambda n, m, d: 2 * trained(n, m, d),
+    work=lambda n, m, d: 3 * trained(n, m, d),
 )
