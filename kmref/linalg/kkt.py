@@ -5,20 +5,16 @@ can go downhill: the slope is ≥ 0 wherever one can rise, and ≤ 0 wherever on
 For the SVM's α, the slope is the margin less 1.
 """
 
-from typing import TypeVar
-
 import numpy as np
 
 from kmref.runtime.arrays import F64, Mask
 from kmref.runtime.compiled import compiled
 
-N = TypeVar("N", float, F64)
 
-
-def kkt_residual(slope: N, can_rise: Mask | bool, can_fall: Mask | bool) -> N:
+def kkt_residual(slope: F64 | float, can_rise: Mask | bool, can_fall: Mask | bool) -> F64:
     """How steeply a variable, or each of many, could still go downhill."""
     downhill = ((slope < 0) & can_rise) | ((slope > 0) & can_fall)
-    residual: N = abs(slope * downhill)
+    residual: F64 = np.abs(slope * downhill)
     return residual
 
 

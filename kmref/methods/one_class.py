@@ -89,5 +89,7 @@ def fit_one_class(
 def _scale(best: Point) -> float:
     """The size of f: that of ⟨w, φ(x)⟩, or less if the points are close in feature space."""
     programme, mean = best.programme, best.unit
-    spread = max(np.ptp(best.Qa[programme.high > 0]), best.a @ programme.K.norms**2 - mean)
-    return float(min(mean, spread))
+    spread = max(
+        float(np.ptp(best.Qa[programme.high > 0])), float(best.a @ programme.K.norms**2) - mean
+    )
+    return min(mean, spread)

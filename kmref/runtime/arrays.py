@@ -19,7 +19,7 @@ def frozen(array: F64) -> F64:
 
 def sealed(array: F64) -> F64:
     """The array itself made read-only, where nothing else will write to it."""
-    array.setflags(False)
+    array.setflags(write=False)
     return array
 
 

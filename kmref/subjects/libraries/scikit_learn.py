@@ -1,5 +1,6 @@
 """scikit-learn: its pairwise kernels, its GP kernels and the estimators that use them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -233,6 +234,12 @@ def _stationary(operation: str, function: Any, **facts: Any) -> list[Adapter]:
     ]
 
 
+def _machine(name: str, operation: str, function: Any, *, weights: bool = False) -> Adapter:
+    """libsvm caches the kernel matrix in float32."""
+    row = Adapter(name, operation, function, ("rbf", *_DOTS), shown=["rbf"], weights=weights)
+    return replace(row, internal_dtype="float32")
+
+
 ADAPTERS = [
     *(Adapter(name, "gram", pairwise, [kind], integers=True) for name, kind in _PAIRWISE.items()),
     *_stationary("gram", gram, integers=True),
@@ -256,18 +263,12 @@ ADAPTERS = [
     Adapter(_GP, "gp", normalized_gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"], declared=_NORMALIZE_Y),
     Adapter(_GP, "likelihood_gradient", likelihood_gradient, _STATIONARY, shown=["rbf"]),
     Adapter("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
-    # libsvm caches the kernel matrix in float32.
-    *(
-        Adapter(*row, ("rbf", *_DOTS), shown=["rbf"], internal_dtype="float32", weights=weights)
-        for *row, weights in [
-            ("SVC", "svm", svm, False),
-            ("SVC", "svm", svm, True),
-            ("SVC, precomputed", "svm", svm_precomputed, True),
-            ("SVR", "svr", svr, False),
-            ("SVR", "svr", svr, True),
-            ("OneClassSVM", "one_class", one_class, False),
-        ]
-    ),
+    _machine("SVC", "svm", svm),
+    _machine("SVC", "svm", svm, weights=True),
+    _machine("SVC, precomputed", "svm", svm_precomputed, weights=True),
+    _machine("SVR", "svr", svr),
+    _machine("SVR", "svr", svr, weights=True),
+    _machine("OneClassSVM", "one_class", one_class),
     Adapter("Nystroem", "nystrom", nystrom, _NAMED, shown=["rbf", "laplacian", "linear"]),
     Adapter("RBFSampler", "fourier", fourier, ["rbf"]),
 ]
