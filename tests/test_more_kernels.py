@@ -144,6 +144,32 @@ def test_text_json_and_the_audit(family):
     assert kmref.audit(K, kernel, points).verdict == "wrong"
 
 
+@pytest.mark.calibration
+@pytest.mark.parametrize("family", SOUND)
+def test_the_books_formula_is_right_in_float32_too(family):
+    assert (report := kmref.check(SOUND[family], family, dtype="float32")).verdict == "right", (
+        report
+    )
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dims"),
+    [
+        *((PiecewisePolynomial(q, 2), d) for q, d in ((0, 1), (0, 4), (1, 2), (2, 3), (3, 20))),
+        *((Spherical(2), d) for d in (1, 3)),
+        *((PoweredExponential(p, 2), 2) for p in (0.05, 1, 1.7)),
+        (RBF(2) * Cosine((1, 3)) * Cosine(2), 2),
+    ],
+    ids=str,
+)
+def test_the_spectral_density_gives_the_kernel_back(kernel, dims):
+    points = np.linspace(0, 2.2, 12)[:, None] ** 2 / 2 * np.ones(dims) / dims**0.5
+    orthogonal = kernel.is_isotropic and dims == 3
+    phi = kmref.random_fourier(kernel, dims=dims, features=2**17, rng=0, orthogonal=orthogonal)
+    means = np.cos(points @ phi.frequencies.T).mean(axis=1)
+    assert means == pytest.approx(kernel(points[:1], points)[0], abs=4 * (0.5 / 2**16) ** 0.5)
+
+
 @pytest.mark.parametrize(
     ("kernel", "degree"),
     [
@@ -209,3 +235,9 @@ def test_minus_the_distance_gives_the_energy_distance_and_the_distance_covarianc
     ratio = kmref.hsic(k, k, A, B, unbiased=False) / kmref.hsic(k, k, A, A, unbiased=False)
     assert ratio == pytest.approx(np.vdot(a, b) / np.vdot(a, a), rel=1e-13)
     assert kmref.mmd_test(k, A, B + 9, rng=0).p_value < 0.02
+
+
+@pytest.mark.parametrize("operation", ["pca", "svm", "svr", "one_class", "perceptron", "nystrom"])
+def test_the_checker_refuses_what_the_method_would(operation):
+    with pytest.raises(ValueError, match=f"{operation}: Sigmoid.* is indefinite"):
+        kmref.check(lambda *arguments: None, "sigmoid", operation=operation)

@@ -16,6 +16,7 @@ from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.functions import sqrt
 from kmref.arithmetic.primitive import Binary, Form, Primitive, R, Unary, function, total
+from kmref.arithmetic.rounding import Tier
 from kmref.runtime.arrays import F64
 
 
@@ -118,6 +119,16 @@ def _dual_dist(x: Dual, z: Dual, lengthscale: Dual) -> Dual:
     return r * Dual(np.where(close, np.nan, 1.0)) if close.any() else r
 
 
+def _bounded_dist(x: Bounded, z: Bounded, lengthscale: Bounded) -> Bounded:
+    """Where the square underflows, kmref's own distance still has a value, and a rounding of it."""
+    r = _dist(x, z, lengthscale)
+    if r.rounding.tier is not Tier.FORWARD or not (close := r.value[0] < 1e-140).any():
+        return r
+    true = np.where(close, distances.dist(x.value, z.value, lengthscale.value), 0)
+    true, g = np.nan_to_num(true, nan=1e-290), r.rounding.summing(x.value.shape[-1])
+    return Bounded(np.maximum(r.value, true), r.error + g * true, r.rounding, r.origin)
+
+
 def _dual_sqsine(x: Dual, z: Dual, lengthscale: Dual, period: Dual) -> Dual:
     if x.slopes or z.slopes:
         return _sqsine(x, z, lengthscale, period)
@@ -212,7 +223,7 @@ dist: Distance = Primitive(
     distances.dist,
     _dist,
     _dual_dist,
-    _dist,
+    _bounded_dist,
 )
 # ‖(x − z)/ℓ‖₁
 l1dist: Distance = Primitive(

@@ -171,9 +171,13 @@ def varies(choice: KernelChoice, name: str) -> bool:
     return isinstance(drawn, Family) and drawn.varies(name)
 
 
+def example_of(choice: KernelChoice) -> Kernel | None:
+    """A kernel that shows what all of the choice are like. An expression has none."""
+    if isinstance(choice, Kernel):
+        return choice
+    return drawn.example if isinstance(drawn := family(choice), Family) else None
+
+
 def domain_of(choice: KernelChoice) -> Domain:
     """That of an expression is known only once it is drawn."""
-    if isinstance(choice, Kernel):
-        return choice.domain
-    drawn = family(choice)
-    return drawn.example.domain if isinstance(drawn, Family) else EVERYWHERE
+    return kernel.domain if (kernel := example_of(choice)) else EVERYWHERE

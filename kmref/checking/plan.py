@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import math
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeAlias, Unpack
 
-from kmref.cases.families import KernelChoice, family
+from kmref.cases.families import KernelChoice, example_of, family
 from kmref.cases.parsing import parse_kernel
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
@@ -23,6 +24,7 @@ from kmref.checking.report import Report
 from kmref.checking.runner import Run, Tally
 from kmref.checking.wording import kernels_label
 from kmref.kernels import Kernel
+from kmref.kernels.definiteness import require_definite
 from kmref.laws import Law, Operation, Subject
 from kmref.laws.catalogue import is_built_in
 from kmref.laws.subject import UsageError
@@ -178,6 +180,9 @@ def _entries(operation: Operation[Any], kernels: Kernels) -> list[tuple[KernelCh
         return [()]
     if not (entries := kernel_entries(kernels)):
         raise ValueError(f"the operation {operation.name} needs a kernel or a family such as rbf")
+    if operation.trend_degree < math.inf:
+        for kernel in filter(None, map(example_of, entries)):
+            require_definite(kernel, name=operation.name, trend_degree=operation.trend_degree)
     return [(entry,) for entry in entries]
 
 

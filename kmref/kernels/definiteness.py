@@ -4,7 +4,7 @@ import math
 
 from kmref.kernels.kernel import Kernel, require_kernel
 
-_TRENDS = "constant", "linear", "quadratic"
+TRENDS = "constant", "linear", "quadratic"  # by degree
 
 
 def require_definite(
@@ -18,7 +18,7 @@ def require_definite(
         raise ValueError(
             f"{name}: {given} is indefinite, and this method needs a positive semidefinite kernel"
         )
-    trend = f'trend="{_TRENDS[int(needed)]}"' if needed < len(_TRENDS) else "a trend"
+    trend = f'trend="{TRENDS[int(needed)]}"' if needed < len(TRENDS) else "a trend"
     has = f"one of degree {trend_degree:g}" if trend_degree >= 0 else "none"
     raise ValueError(
         f"{name}: {given} is only conditionally positive definite: it needs a trend of degree "

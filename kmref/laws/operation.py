@@ -53,6 +53,7 @@ class Operation(Generic[C]):
     valid       rules out cases that the shrinker must not make, nor a file hold. The first
                 line of its docstring says which
     difficulty  what it means if the subject gives no answer on a case
+    trend_degree  the largest `Kernel.trend_degree` that it takes: −1 for definite kernels only
     facts       the special facts that its laws take into account, such as "jitter"
     settled     for a case that the search has edited: the same with the inputs that depend on
                 the others put right, or None if it is no fair question in that scope
@@ -79,6 +80,7 @@ class Operation(Generic[C]):
     suspects: Callable[["Evidence[C]"], Iterable[str]] = lambda evidence: ()
     valid: Callable[[C], bool] = lambda case: True
     difficulty: Callable[[Subject, C], Difficulty] = lambda subject, case: Difficulty.ORDINARY
+    trend_degree: float = float("inf")
     facts: Sequence[str] = ()
     scales: Mapping[str, Callable[[C], float]] = field(default_factory=dict)
     rowwise: str = ""

@@ -16,6 +16,7 @@ from scipy.linalg import lapack
 
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import at_rising_precision, require_room
+from kmref.kernels.definiteness import TRENDS
 from kmref.linalg.float64 import CONDITION_LIMIT
 from kmref.linalg.fractions import Fractions
 from kmref.linalg.matrices import N
@@ -24,7 +25,6 @@ from kmref.runtime.errors import PrecisionError, SingularError
 from kmref.runtime.memory import require_memory
 from kmref.runtime.validation import all_finite
 
-TRENDS = ("constant", "linear", "quadratic")  # by degree
 _MOST_GROWTH = 2048  # past it, the basis is evaluated in balls
 
 

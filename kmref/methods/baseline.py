@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64, Ball
 from kmref.kernels import tiles
+from kmref.kernels.definiteness import TRENDS
 from kmref.linalg.matrices import N
-from kmref.linalg.polynomials import TRENDS, Polynomials, nearest
+from kmref.linalg.polynomials import Polynomials, nearest
 from kmref.methods.training import Training
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen

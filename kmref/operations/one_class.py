@@ -131,4 +131,5 @@ ONE_CLASS = Operation(
     unordered="n",
     settled=shared.settled,
     work=lambda n, m, d: 2 * trained(n, m, d),
+    trend_degree=-1,
 )

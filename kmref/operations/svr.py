@@ -146,4 +146,5 @@ SVR = Operation(
     unordered="n",
     settled=shared.settled,
     work=lambda n, m, d: 3 * trained(n, m, d),
+    trend_degree=-1,
 )

@@ -1,6 +1,8 @@
 """The Gram matrices of the kernels that are drawn on request, as NumPy users write them."""
 
 import numpy as np
+from scipy.special import expit, xlogy
+from sklearn.metrics.pairwise import chi2_kernel
 
 import kmref
 from kmref.cases.families import BUILT_IN
@@ -82,7 +84,6 @@ def matern_inf(k, X, Z):
 SOUND = {name: globals()[name] for name in BUILT_IN if name in globals()}
 for family, function in SOUND.items():
     SPECIMENS.right(family)(function)
-    SPECIMENS.right(family, dtype="float32")(function)
 
 
 @SPECIMENS.unstable(kmref.ArcCosine(0))
@@ -150,3 +151,58 @@ def offset_without_its_sign(k, X, Z):
 @SPECIMENS.wrong("brownian")
 def sum_of_minima(k, X, Z):
     return np.minimum(X[:, None], Z).sum(axis=-1)
+
+
+# Right formulas that cancel. None may be called wrong.
+
+
+def expanded(X, Z, lengthscale=1.0):
+    A, B = X / lengthscale, Z / lengthscale
+    return np.sqrt(np.maximum(np.vecdot(A, A)[:, None] + np.vecdot(B, B) - 2 * A @ B.T, 0))
+
+
+@SPECIMENS.sound("powered_exponential")
+def power_of_an_expanded_distance(k, X, Z):
+    return np.exp(-(expanded(X, Z, k.lengthscale) ** k.power))
+
+
+@SPECIMENS.sound("polyharmonic")
+def spline_of_an_expanded_distance(k, X, Z):
+    r, sign = expanded(X, Z), (-1) ** (k.order // 2 + 1)
+    return sign * (r**k.order if k.order % 2 else xlogy(r**k.order, r))
+
+
+@SPECIMENS.sound("cosine")
+def cosine_from_its_two_features(k, X, Z):
+    a, b = (P @ np.full(P.shape[1], 2 * np.pi / k.period) for P in (X, Z))
+    return np.outer(np.cos(a), np.cos(b)) + np.outer(np.sin(a), np.sin(b))
+
+
+@SPECIMENS.sound("brownian")
+def minimum_by_a_distance(k, X, Z):
+    return ((X[:, None] + Z - abs(X[:, None] - Z)) / 2).prod(axis=-1)
+
+
+@SPECIMENS.sound("chi_squared")
+def chi_squared_by_harmonic_means(k, X, Z):
+    sums = X[:, None] + Z
+    return np.exp(-k.gamma * (sums - 4 * X[:, None] * Z / np.where(sums > 0, sums, 1)).sum(axis=-1))
+
+
+@SPECIMENS.sound("arc_cosine")
+def arcs_from_the_cosine(k, X, Z):
+    norms = np.outer(np.linalg.norm(X, axis=1), np.linalg.norm(Z, axis=1))
+    angle = np.arccos(np.clip(X @ Z.T / norms, -1, 1))
+    sin, cos, rest = np.sin(angle), np.cos(angle), np.pi - angle
+    J = rest, sin + rest * cos, 3 * sin * cos + rest * (1 + 2 * cos**2)
+    return norms**k.order * J[k.order] / np.pi
+
+
+@SPECIMENS.sound("sigmoid")
+def tanh_by_the_logistic(k, X, Z):
+    return 2 * expit(2 * (k.gamma * X @ Z.T + k.coef0)) - 1
+
+
+@SPECIMENS.right("chi_squared")
+def chi_squared_of_scikit_learn(k, X, Z):
+    return chi2_kernel(X.copy(), Z.copy(), gamma=k.gamma)

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.kernels.definiteness import TRENDS
 from kmref.laws import Comparison, Difficulty, Subject, law
-from kmref.linalg.polynomials import TRENDS, centre_and_scale, monomials, term_count
+from kmref.linalg.polynomials import centre_and_scale, monomials, term_count
 from kmref.operations.gram.cases import LARGE, ONE_SET, SMALL, GramCase
 from kmref.operations.shared.reference import Reference, entry_difficulty, positivity
 from kmref.runtime.arrays import UNIT_ROUNDOFF

@@ -30,4 +30,5 @@ NYSTROM = Operation(
     rowwise="n",
     unordered="m",
     work=lambda n, m, d: factored(m, n, d) + 3 * n * n,
+    trend_degree=-1,
 )

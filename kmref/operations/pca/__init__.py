@@ -33,4 +33,5 @@ PCA = Operation(
     rowwise="m",
     unordered="n",
     work=factored,
+    trend_degree=-1,
 )

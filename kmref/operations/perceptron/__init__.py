@@ -47,4 +47,5 @@ PERCEPTRON = Operation(
     rowwise="m",
     settled=_settled,
     work=lambda n, m, d: trained(n, m, d) + 5000 * n,
+    trend_degree=-1,
 )

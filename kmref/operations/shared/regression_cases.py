@@ -14,8 +14,9 @@ from kmref.cases.geometries import DUPLICATES, GEOMETRIES, LINE, ORDINARY, WIDE_
 from kmref.cases.regimes import ANOTHER_ALGORITHM, LAST_TILE, SQUEEZED, TRANSPOSED
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
+from kmref.kernels.definiteness import TRENDS
 from kmref.laws import Case, Points, Regime, Targets
-from kmref.linalg.polynomials import TRENDS, term_count
+from kmref.linalg.polynomials import term_count
 from kmref.operations.shared.targets import TargetKind, shaped_targets
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.checking.suspects.evidence import Evidence, Outputs
-from kmref.linalg.polynomials import TRENDS
+from kmref.kernels.definiteness import TRENDS
 from kmref.operations.shared.regression_cases import R
 from kmref.operations.shared.regression_truth import VARIANCES, TrueFit
 

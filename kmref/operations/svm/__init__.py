@@ -33,4 +33,5 @@ SVM = Operation(
     unordered="n",
     settled=settled,
     work=lambda n, m, d: 2 * trained(n, m, d),
+    trend_degree=-1,
 )
