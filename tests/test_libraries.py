@@ -56,7 +56,7 @@ def test_every_adapter_converts_every_kernel_that_it_takes(library):
     on_a_line = ("tinygp", "RationalQuadratic")
     for adapter in library.adapters():
         operation = operation_named(adapter.operation)
-        if operation.truth is None:
+        if operation.truth is None or adapter in library.further_kernels():
             continue
         d = adapter.dims or (1 if (library.name, adapter.name) == on_a_line else 4)
         subject = Subject(operation, adapter.function, precision=Precision(adapter.dtype))

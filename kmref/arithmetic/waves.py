@@ -87,6 +87,10 @@ def _bounded_wave(x: Bounded, z: Bounded, period: Bounded, lag: float = 0.0) -> 
             turns + (rounding.summing(d) + spread.stretched(period)) * distances.l1dist(*values),
             1.0,
         )
+    if rounding.tier is Tier.UNSTABLE:  # on a line, the gap may be the root of x² + z² − 2xz
+        sizes = sum(np.square(p.error / period.value / rounding.u).sum(axis=-1) for p in (x, z))
+        slack = 2 * rounding.summing(d) * sizes + rounding.tiny
+        turns = turns + (d == 1) * slack / np.maximum(distances.l1dist(*values), np.sqrt(slack))
     angle = 2 * np.pi * (turns + 16 * d * d * rounding.u**2)
     error = angle * (np.abs(_wave(*values, 0.25 - lag)) + angle / 2)
     return Bounded(value, error + 4 * rounding.u * np.maximum(np.abs(value), own), rounding)

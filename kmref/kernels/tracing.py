@@ -18,7 +18,8 @@ _kept: dict[tuple[object, ...], Trace] = {}
 
 def is_own(definition: object) -> bool:
     """Whether a class or a function is kmref's, and so is held to kmref's laws by its tests."""
-    return str(getattr(definition, "__module__", "")).startswith("kmref.")
+    module = str(getattr(definition, "__module__", ""))
+    return module.startswith("kmref.") and not module.startswith("kmref.subjects.")
 
 
 def traced(kernel: Any, arguments: Mapping[str, Any]) -> Trace:

@@ -7,7 +7,7 @@ from kmref.kernels import Kernel
 from kmref.laws import Operation
 from kmref.operations.gram.cases import GramCase
 from kmref.operations.input_derivatives import laws
-from kmref.operations.input_derivatives.cases import valid
+from kmref.operations.input_derivatives.cases import off_the_kinks, valid
 from kmref.operations.input_derivatives.reference import ORDERS, true_values
 from kmref.operations.input_derivatives.suspects import suspects
 
@@ -26,6 +26,8 @@ INPUT_DERIVATIVES = Operation(
     further=(laws.symmetry, laws.psd),
     suspects=suspects,
     valid=valid,
+    settled=lambda scope, case: off_the_kinks(case, case.sets[1]),
+    work=lambda n, m, d: 150_000 + (30 + 10 * d + 3 * d * d) * n * m,
     rowwise="n m",
     difficulty=laws.difficulty,
 )

@@ -27,7 +27,10 @@ def _is_smooth_at(kernel: Kernel, point: tuple[float, ...]) -> bool:
 
 @np.errstate(all="ignore")
 def _smooth(kernel: Kernel, X: F64, Z: F64) -> Mask:
-    """The pairs at which the Hessian is known to exist."""
+    """The pairs at which the Hessian is known to exist. A case that is too large has none."""
+    discrete = any(part.domain.whole for part in kernel.parts())
+    if discrete or X.size * Z.size > _MOST_ENTRIES or any(map(kernel.domain.excludes, (X, Z))):
+        return np.zeros((len(X), len(Z)), bool)
     D, x, z = Derivative(kernel, X.shape[1], 2), X[:, None], Z[None]
     found = np.zeros((len(X), len(Z), *D.shape))
     if not (smooth := D.in_float64(x, z, found)).all():
@@ -42,17 +45,13 @@ def _smooth(kernel: Kernel, X: F64, Z: F64) -> Mask:
 def valid(case: GramCase) -> bool:
     """The kernel must have a Hessian at every pair of points."""
     (X, Z), kernel = case.sets, case.kernel
-    if X.size * Z.size > _MOST_ENTRIES or any(part.domain.whole for part in kernel.parts()):
-        return False
-    return not any(map(kernel.domain.excludes, (X, Z))) and bool(_smooth(kernel, X, Z).all())
+    return bool(_smooth(kernel, X, Z).all())
 
 
-def _off_the_kinks(case: GramCase | None, others: F64) -> GramCase | None:
+def off_the_kinks(case: GramCase | None, others: F64) -> GramCase | None:
     """The case, or else X against those of the `others` that leave it valid."""
     if case is None or valid(case):
         return case
-    if any(part.domain.whole for part in case.kernel.parts()):
-        return None
     kept = others[_smooth(case.kernel, case.X, others).all(axis=0)]
     return replace(case, Z=kept, layout="rows") if len(kept) else None
 
@@ -63,12 +62,12 @@ def _in_any_form(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase
     few = tuple(d for d in geometry.dims if d <= 5) or (MANY_COLUMNS.columns[0],)
     counts = (dice.integer(2, 4), dice.integer(2, 3)) if few[0] <= 5 else (2, 2)
     sample = scope.sample(dice, replace(geometry, dims=few), *counts)
-    return sample and _off_the_kinks(in_form(dice.pick(FORMS), dice, scope, *sample), sample[1][1])
+    return sample and off_the_kinks(in_form(dice.pick(FORMS), dice, scope, *sample), sample[1][1])
 
 
 def _shaped(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | None:
     sample = scope.sample(dice, regime.geometry, *regime.shape, dims=regime.dims or 2)
-    return sample and _off_the_kinks(in_form("cross", dice, scope, *sample), sample[1][-1])
+    return sample and off_the_kinks(in_form("cross", dice, scope, *sample), sample[1][-1])
 
 
 def _alone(dice: Dice, scope: Scope, case: GramCase) -> GramCase | None:

@@ -1,8 +1,10 @@
-"""Known libraries. Each has a module of adapters, which lists what it shares with kmref."""
+"""Known libraries. Each has modules of adapters, which list what it shares with kmref."""
 
 import importlib
 import importlib.metadata
+import importlib.util
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,8 +20,23 @@ class Library:
     packages: tuple[str, ...]
 
     def adapters(self) -> "list[Adapter]":
+        return [*self._module("").ADAPTERS, *self.further_kernels()]
+
+    def further_kernels(self) -> "list[Adapter]":
+        """The rows for kernels that no method's row is shown with."""
+        return list(self._module("_kernels").ADAPTERS) if self.has_kernels else []
+
+    def left_out(self) -> dict[str, str]:
+        """Its kernels that have no row, and why."""
+        return dict(self._module("_kernels").LEFT_OUT) if self.has_kernels else {}
+
+    @property
+    def has_kernels(self) -> bool:
+        return importlib.util.find_spec(f"{__name__}.{self.module}_kernels") is not None
+
+    def _module(self, suffix: str) -> ModuleType:
         try:
-            return list(importlib.import_module(f"{__name__}.{self.module}").ADAPTERS)
+            return importlib.import_module(f"{__name__}.{self.module}{suffix}")
         except ImportError as error:
             remedy = f"pip install {self.packages[0]}"
             raise ImportError(f"cannot import {self.name} ({error}); {remedy}") from error

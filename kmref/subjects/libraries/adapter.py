@@ -29,8 +29,7 @@ _ALGEBRA = kernels.Sum, kernels.Product, kernels.Scaled, kernels.Constant
 def family_of(kernel: Kernel) -> str | None:
     """The narrowest family that holds a kernel."""
     if type(kernel) is kernels.Matern:
-        halves = dict(zip((0.5, 1.5, 2.5), HALF_INTEGER_MATERNS, strict=True))
-        return halves.get(kernel.nu, "matern")
+        return next((k for k, v in kernel.families.items() if v["nu"] == kernel.nu), "matern")
     return family_name(type(kernel)) if is_own(type(kernel)) else None
 
 
@@ -61,7 +60,8 @@ def guarded(function: Callable[P, T]) -> Callable[P, T]:
             # scikit-learn's error for an option that it does not know is a TypeError too.
             if not ours and not isinstance(error, _MISFITS):
                 raise
-            library = function.__module__.rpartition(".")[2].replace("_", "-")
+            library = function.__module__.rpartition(".")[2]
+            library = library.removesuffix("_kernels").replace("_", "-")
             raise UsageError(
                 f"kmref's adapter {function.__name__} does not fit the installed {library} "
                 f"({type(error).__name__}: {error!s:.200}). This is no verdict on {library}; "
@@ -103,6 +103,8 @@ class Adapter:
     def takes(self, kernel: str | Kernel) -> bool:
         if isinstance(kernel, str):
             return kernel in self.families
+        if kernel in (self.shown or ()):
+            return True
         if self.operation == "kernel" or bool(kernel.column_counts) != self.per_column:
             return False
         if not isinstance(kernel, _ALGEBRA):

@@ -24,15 +24,15 @@ from kmref.subjects.libraries.adapter import (
 )
 
 
-def _tensor(values: F64) -> Any:
+def tensor(values: F64) -> Any:
     return torch.from_numpy(np.array(values, order="C"))
 
 
-def _dtype(X: F64) -> Any:
+def dtype_of(X: F64) -> Any:
     return torch.float32 if X.dtype == np.float32 else torch.float64
 
 
-def _made(kind: Any, dtype: Any, values: dict[str, Any], **options: Any) -> Any:
+def made(kind: Any, dtype: Any, values: dict[str, Any], **options: Any) -> Any:
     """A module that holds these values, rounded once.
 
     A Python float would be rounded to float32 even in a double model. The default constraint
@@ -51,33 +51,42 @@ def converted(k: Kernel, dtype: Any) -> Any:
     options = {"ard_num_dims": max(k.column_counts)} if k.column_counts else {}
     match k:
         case kernels.RBF():
-            return _made(theirs.RBFKernel, dtype, values, **options)
+            return made(theirs.RBFKernel, dtype, values, **options)
         case kernels.Matern(nu=0.5 | 1.5 | 2.5):
-            return _made(theirs.MaternKernel, dtype, values, nu=values.pop("nu"), **options)
+            return made(theirs.MaternKernel, dtype, values, nu=values.pop("nu"), **options)
         case kernels.RationalQuadratic():
-            return _made(theirs.RQKernel, dtype, values, **options)
+            return made(theirs.RQKernel, dtype, values, **options)
         case kernels.Periodic():  # its "lengthscale" is ℓ²
             values = {"period_length": k.period, "lengthscale": np.square(k.lengthscale)}
-            return _made(theirs.PeriodicKernel, dtype, values, **options)
+            return made(theirs.PeriodicKernel, dtype, values, **options)
+        case kernels.PiecewisePolynomial():
+            kind = theirs.PiecewisePolynomialKernel
+            return made(kind, dtype, values, q=values.pop("order"), **options)
+        case kernels.Cosine():  # the same on a line only, and its "period" is half of one
+            return made(theirs.CosineKernel, dtype, {"period_length": np.divide(k.period, 2)})
+        case kernels.On():
+            model = converted(k.kernel, dtype)
+            model.active_dims = torch.tensor(k.columns)
+            return model
         case kernels.Linear():
-            return _made(theirs.LinearKernel, dtype, {"variance": 1.0})
+            return made(theirs.LinearKernel, dtype, {"variance": 1.0})
         case kernels.Constant():
-            return _made(theirs.ConstantKernel, dtype, {"constant": k.value})
+            return made(theirs.ConstantKernel, dtype, {"constant": k.value})
         case kernels.Scaled():
             inner = converted(k.kernel, dtype)
-            return _made(theirs.ScaleKernel, dtype, {"outputscale": k.scale}, base_kernel=inner)
+            return made(theirs.ScaleKernel, dtype, {"outputscale": k.scale}, base_kernel=inner)
     return combined(k, lambda part: converted(part, dtype), "gpytorch.kernels")
 
 
-def _prepared(k: Kernel, *sets: F64 | None) -> list[Any]:
+def prepared(k: Kernel, *sets: F64 | None) -> list[Any]:
     """The kernel, and a tensor for each set of points that is given."""
     given = [points for points in sets if points is not None]
-    dtype = _dtype(given[0])
+    dtype = dtype_of(given[0])
     if not isinstance(k, kernels.Polynomial):
-        return [converted(k, dtype), *map(_tensor, given)]
+        return [converted(k, dtype), *map(tensor, given)]
     # It has no γ, so the points are scaled, in float64.
-    model = _made(theirs.PolynomialKernel, dtype, {"offset": k.coef0}, power=k.degree)
-    return [model, *((_tensor(points).double() * k.gamma**0.5).to(dtype) for points in given)]
+    model = made(theirs.PolynomialKernel, dtype, {"offset": k.coef0}, power=k.degree)
+    return [model, *((tensor(points).double() * k.gamma**0.5).to(dtype) for points in given)]
 
 
 @contextmanager
@@ -90,29 +99,29 @@ def _seeded(seed: int = 0) -> Iterator[None]:
 
 @guarded
 def gram(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
-    model, *points = _prepared(k, X, Z)
+    model, *points = prepared(k, X, Z)
     with torch.no_grad():
         return model(*points).to_dense()
 
 
 @guarded
 def diag(k: Kernel, X: F64) -> Any:
-    model, points = _prepared(k, X)
+    model, points = prepared(k, X)
     with torch.no_grad():
         return model(points, diag=True)
 
 
 @guarded
 def matvec(k: Kernel, X: F64, Z: F64, v: F64) -> Any:
-    model, *points = _prepared(k, X, Z)
+    model, *points = prepared(k, X, Z)
     with torch.no_grad():
-        return model(*points) @ _tensor(v)
+        return model(*points) @ tensor(v)
 
 
 @guarded
 def gradient(k: Kernel, X: F64, Z: F64 | None = None) -> Any:
     """One backward pass for each entry, since its hand-written derivatives have no forward mode."""
-    model, *points = _prepared(k, X, Z)
+    model, *points = prepared(k, X, Z)
     K = model(*points).to_dense()
     names = [name for name in ("alpha", "period_length", "lengthscale") if hasattr(model, name)]
     held = [getattr(model, f"raw_{name}") for name in names]
@@ -132,12 +141,12 @@ class _Model(gpytorch.models.ExactGP):  # type: ignore[misc]
 
 def _likelihood(X: F64, noise: float) -> Any:
     """The default constraint refuses a noise variance under 1e-4, and says to lower the bound."""
-    return _made(gpytorch.likelihoods.GaussianLikelihood, _dtype(X), {"noise": noise})
+    return made(gpytorch.likelihoods.GaussianLikelihood, dtype_of(X), {"noise": noise})
 
 
 def _fitted(k: Kernel, X: F64, y: F64, Z: F64, noise: float) -> tuple[Any, Any]:
-    kernel, train, test = _prepared(k, X, Z)
-    model = _Model(train, _tensor(y), _likelihood(X, noise))
+    kernel, train, test = prepared(k, X, Z)
+    model = _Model(train, tensor(y), _likelihood(X, noise))
     model.covar_module = kernel
     return model, test
 
@@ -171,7 +180,7 @@ def gp_likelihood(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> d
 @guarded
 def nystrom(k: Kernel, X: F64, landmarks: F64) -> Any:
     """In training mode, since evaluation mode also corrects the diagonal."""
-    base, points, inducing = _prepared(k, X, landmarks)
+    base, points, inducing = prepared(k, X, landmarks)
     with torch.no_grad():
         return theirs.InducingPointKernel(base, inducing, _likelihood(X, 1.0))(points).to_dense()
 
@@ -179,9 +188,9 @@ def nystrom(k: Kernel, X: F64, landmarks: F64) -> Any:
 @guarded
 def fourier(k: kernels.RBF, X: F64, features: int, seed: int) -> Any:
     """Each sample gives a cosine and a sine."""
-    model = _made(theirs.RFFKernel, _dtype(X), dict(k.arguments), num_samples=(features + 1) // 2)
+    model = made(theirs.RFFKernel, dtype_of(X), dict(k.arguments), num_samples=(features + 1) // 2)
     with _seeded(seed):
-        return model(_tensor(X)).evaluate_kernel().root.to_dense()
+        return model(tensor(X)).evaluate_kernel().root.to_dense()
 
 
 _STATIONARY = {

@@ -39,6 +39,10 @@ def named(k: Kernel) -> tuple[str, dict[str, Any]]:
             return "linear", {}
         case kernels.CosineSimilarity():
             return "cosine", {}
+        case kernels.Sigmoid():
+            return "sigmoid", k.arguments
+        case kernels.ChiSquared():
+            return "chi2", k.arguments
     raise UsageError(f"sklearn.metrics.pairwise has no {k}")
 
 
@@ -59,6 +63,8 @@ def converted(k: Kernel) -> Any:
             return (k.gamma * theirs.DotProduct((k.coef0 / k.gamma) ** 0.5)) ** k.degree
         case kernels.Constant():
             return theirs.ConstantKernel(k.value)
+        case kernels.Power():
+            return converted(k.kernel) ** k.exponent
     return combined(k, converted, "sklearn.gaussian_process.kernels")
 
 

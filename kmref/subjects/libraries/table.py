@@ -59,8 +59,8 @@ def rows_of(
     """The whole table, or the rows of one operation, or everything that takes these kernels."""
     if operation is not None:
         operation_named(operation)
-    kernels = [family_name(k) if isinstance(k, type) else k for k in kernel_entries(kernels)]
     adapters = [adapter for adapter in library.adapters() if operation in (None, adapter.operation)]
+    kernels = [family_name(k) if isinstance(k, type) else k for k in kernel_entries(kernels)]
     if not adapters:
         raise ValueError(f"{library.name} does not share the operation {operation} with kmref")
     if not kernels:
@@ -145,6 +145,8 @@ class Table:
         verdicts = [report.verdict for _, report in self.results]
         counts = (f"{verdicts.count(v)} {v}" for v in Verdict if v in verdicts)
         lines += ["", ", ".join(counts)]
+        if [row for row, _ in self.results] == rows_of(self.library):
+            lines += [f"No row: {names} {why}" for names, why in self.library.left_out().items()]
         faulty = [row for row, report in self.results if not report]
         if self.hint and faulty:
             lines += ["For a row's whole report, narrow the table and add --reports:"]
@@ -168,6 +170,7 @@ class Table:
             "versions": self.library.versions(),
             "seed": self.seed,
             "verdict": str(self.verdict),
+            "left_out": self.library.left_out(),
             "rows": [
                 {
                     "name": row.adapter.name,

@@ -38,7 +38,7 @@ def _wide(X: F64, mode: Any = "constant") -> F64:
     return np.pad(X, [(0, 0)] * (X.ndim - 1) + [(0, extra)], mode)
 
 
-def _padded(X: F64) -> F64:
+def padded(X: F64) -> F64:
     return np.pad(_wide(X), [(0, _length(len(X)) - len(X)), (0, 0)], "edge")
 
 
@@ -60,6 +60,8 @@ def converted(k: Kernel, *, euclidean: bool = True) -> Any:
             return theirs.RationalQuadratic(k.lengthscale, alpha=k.alpha, **metric)
         case kernels.Periodic(lengthscale=float(length)):  # the same on a line only
             return theirs.ExpSineSquared(k.period, gamma=2 / length**2)
+        case kernels.Cosine():  # the same on a line only
+            return theirs.Cosine(k.period)
         case kernels.Linear():
             return theirs.DotProduct()
         case kernels.Polynomial():  # it divides both points by its scale, and squares its offset
@@ -74,7 +76,7 @@ def _enable_x64(wanted: bool) -> Any:
     return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(wanted)
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function(model, X, ...)` under `jax.jit`, in the precision of X, returning NumPy arrays."""
     jitted = jax.jit(function)
 
@@ -85,48 +87,48 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-_call = _compiled(lambda model, *points: model(*points))
-_matmul = _compiled(lambda model, X, Z, v: model.matmul(X, Z, v))
+jitted_call = compiled(lambda model, *points: model(*points))
+_matmul = compiled(lambda model, X, Z, v: model.matmul(X, Z, v))
 
 
-def _matrix(model: Any, X: F64, Z: F64) -> Any:
-    return _call(model, _padded(X), _padded(Z))[: len(X), : len(Z)]
+def matrix(model: Any, X: F64, Z: F64) -> Any:
+    return jitted_call(model, padded(X), padded(Z))[: len(X), : len(Z)]
 
 
 @guarded
 def gram(k: Kernel, X: F64, Z: F64) -> Any:
     """With the default distance. Z is always passed, as `model(X)` is the diagonal."""
-    return _matrix(converted(k, euclidean=False), X, Z)
+    return matrix(converted(k, euclidean=False), X, Z)
 
 
 @guarded
 def euclidean_gram(k: Kernel, X: F64, Z: F64) -> Any:
-    return _matrix(converted(k), X, Z)
+    return matrix(converted(k), X, Z)
 
 
 @guarded
 def diag(k: Kernel, X: F64) -> Any:
-    return _call(converted(k), _padded(X))[: len(X)]
+    return jitted_call(converted(k), padded(X))[: len(X)]
 
 
 @guarded
 def matern32(X: F64, Z: F64) -> Any:
-    return _matrix(theirs.Matern32(1.0), X, Z)
+    return matrix(theirs.Matern32(1.0), X, Z)
 
 
 @guarded
 def matern52(X: F64, Z: F64) -> Any:
-    return _matrix(theirs.Matern52(1.0), X, Z)
+    return matrix(theirs.Matern52(1.0), X, Z)
 
 
 @guarded
 def exp_sine_squared(X: F64, Z: F64) -> Any:
-    return _matrix(theirs.ExpSineSquared(1.0, gamma=2.0), X, Z)
+    return matrix(theirs.ExpSineSquared(1.0, gamma=2.0), X, Z)
 
 
 @guarded
 def matvec(k: Kernel, X: F64, Z: F64, v: F64) -> Any:
-    return _matmul(converted(k), _padded(X), _padded(Z), _wide(v))[: len(X)]
+    return _matmul(converted(k), padded(X), padded(Z), _wide(v))[: len(X)]
 
 
 # For each parameter of kmref, the field that holds it and the power to which it is raised there.
@@ -139,7 +141,7 @@ _FIELDS = {
 }
 
 
-@_compiled
+@compiled
 def _slope(model: Any, X: F64, Z: F64, way: dict[str, float]) -> Any:
     """The derivative along some fields. The others stay constants, as 0·log(−1) would be NaN."""
     start = {field: getattr(model, field) for field in way}
@@ -148,21 +150,21 @@ def _slope(model: Any, X: F64, Z: F64, way: dict[str, float]) -> Any:
 
 @guarded
 def gradient(k: Kernel, X: F64, Z: F64) -> Any:
-    model, points = converted(k), (_padded(X), _padded(Z))
+    model, points = converted(k), (padded(X), padded(Z))
     fields = _FIELDS | ({"lengthscale": ("gamma", -2.0)} if isinstance(k, kernels.Periodic) else {})
     held = [fields[name] for name in k.parameters]
     ways = [{field: power * getattr(model, field)} for field, power in held]
     return np.array([_slope(model, *points, way)[: len(X), : len(Z)] for way in ways])
 
 
-@_compiled
+@compiled
 def _posterior(model: Any, X: F64, y: F64, Z: F64, noise: float, added: float | None) -> Any:
     likelihood, found = tinygp.GaussianProcess(model, X, diag=noise).condition(y, Z, diag=added)
     return found.loc, found.variance, found.covariance, likelihood
 
 
 def _gp(k: Kernel, X: F64, y: F64, Z: F64, noise: float, added: float | None) -> dict[str, Any]:
-    outputs = _posterior(converted(k), _wide(X), y, _padded(Z), noise, added)
+    outputs = _posterior(converted(k), _wide(X), y, padded(Z), noise, added)
     mean, variance, covariance, likelihood = outputs
     return {
         "mean": mean[: len(Z)],
