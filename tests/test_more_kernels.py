@@ -237,7 +237,9 @@ def test_minus_the_distance_gives_the_energy_distance_and_the_distance_covarianc
     assert kmref.mmd_test(k, A, B + 9, rng=0).p_value < 0.02
 
 
-@pytest.mark.parametrize("operation", ["pca", "svm", "svr", "one_class", "perceptron", "nystrom"])
+@pytest.mark.parametrize(
+    "operation", ["pca", "svm", "svr", "one_class", "perceptron", "nystrom", "mmd"]
+)
 def test_the_checker_refuses_what_the_method_would(operation):
     with pytest.raises(ValueError, match=f"{operation}: Sigmoid.* is indefinite"):
         kmref.check(lambda *arguments: None, "sigmoid", operation=operation)

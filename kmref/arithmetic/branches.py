@@ -6,7 +6,7 @@ not, the other value is never read, so it may be 0/0.
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias, overload
 
 import numpy as np
 from flint import arb
@@ -20,9 +20,11 @@ from kmref.arithmetic.number import Number
 from kmref.arithmetic.primitive import Form, Primitive, R, Ternary
 from kmref.runtime.arrays import F64, Mask
 
+Constant: TypeAlias = float | Fraction
+
 
 class Choice(Protocol):
-    def __call__(self, a: R | float | Fraction, b: R | float | Fraction, /) -> R: ...
+    def __call__(self, a: R | Constant, b: R | Constant, /) -> R: ...
 
 
 def _float64(t: F64, a: F64, b: F64) -> F64:
@@ -65,24 +67,23 @@ if_positive: Ternary = Primitive(
 )
 
 
-def where(
-    condition: Condition | Mask | bool, a: R | float | Fraction, b: R | float | Fraction, /
-) -> R:
+@overload
+def where(condition: Condition | Mask | bool, a: Constant, b: Constant, /) -> Any: ...
+@overload
+def where(condition: Condition | Mask | bool, a: R | Constant, b: R | Constant, /) -> R: ...
+def where(condition: Condition | Mask | bool, a: Any, b: Any, /) -> Any:
     """`a` where the condition holds, and `b` elsewhere, as in where(r > 0, sin(r) / r, 1).
 
     A condition compares values with < <= > >= == or !=, and joins comparisons with & | and ~.
     On vectors it goes coordinate by coordinate. The value that is not chosen need not exist.
     """
-    chosen: Any
     if isinstance(condition, Condition):
-        chosen = condition.choose(if_positive, a, b)
-    elif isinstance(condition, np.ndarray | np.bool):
-        chosen = np.where(condition, a, b)  # type: ignore[arg-type]
-    elif isinstance(condition, bool) and not (isinstance(a, Number) or isinstance(b, Number)):
-        chosen = a if condition else b
-    else:
-        raise FormulaError("where takes a comparison first, as in where(r > 0, sin(r) / r, 1)")
-    return chosen  # type: ignore[no-any-return]
+        return condition.choose(if_positive, a, b)
+    if isinstance(condition, np.ndarray | np.bool):
+        return np.where(condition, a, b)
+    if isinstance(condition, bool) and not (isinstance(a, Number) or isinstance(b, Number)):
+        return a if condition else b
+    raise FormulaError("where takes a comparison first, as in where(r > 0, sin(r) / r, 1)")
 
 
 def _extreme(

@@ -54,7 +54,7 @@ def chi_squared(x: F64, z: F64) -> F64:
 def common(x: F64, z: F64) -> F64:
     """x·z. For many bits, float32 is exact too, and twice as quick."""
     if 64 <= x.shape[-1] <= 2**24 and all(((p == 0) | (p == 1)).all() for p in (x, z)):
-        return dot(x.astype(np.float32), z.astype(np.float32)).astype(np.float64)  # type: ignore[arg-type]
+        return dot(x.astype(np.float32), z.astype(np.float32)).astype(np.float64)
     return dot(x, z)
 
 

@@ -85,4 +85,5 @@ def _bounded_same(x: Bounded, z: Bounded) -> Bounded:
 )
 def same(x: R, z: R) -> R:
     """1 where x = z, else 0."""
-    return where(total(abs(x - z)) > 0, 0, 1)
+    found: R = where(total(abs(x - z)) > 0, 0, 1)
+    return found

@@ -104,7 +104,7 @@ real_power: Parametric = function(
 
 
 def _raised(base: Symbol, exponent: Any) -> Symbol:
-    if isinstance(exponent, numbers.Real) and 2 * exponent % 1 == 0:  # a root shows its units
+    if isinstance(exponent, numbers.Real) and exponent % 0.5 == 0:  # a root shows its units
         return sqrt(base) ** int(2 * float(exponent))
     return real_power(base, exponent)
 

@@ -1,6 +1,7 @@
 """The operators that every arithmetic derives from its sum, product, quotient and negation."""
 
 from abc import ABC, abstractmethod
+from fractions import Fraction
 from typing import Any, Literal, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -82,8 +83,8 @@ class Number(Compared, ABC):
     def __rtruediv__(self, other: int) -> Self:
         return self._like(other) / self
 
-    def __pow__(self, exponent: int) -> Self:
-        if not isinstance(exponent, int):
+    def __pow__(self, exponent: Self | float | Fraction) -> Self:
+        if not isinstance(exponent, int):  # in a formula, which is traced, any power is a step
             raise TypeError(f"a {type(self).__name__} takes integer powers only, not {exponent!r}")
         if exponent < 0:
             return 1 / self**-exponent

@@ -80,7 +80,7 @@ def _dual_wave(x: Dual, z: Dual, period: Dual) -> Dual:
 def _bounded_wave(x: Bounded, z: Bounded, period: Bounded, lag: float = 0.0) -> Bounded:
     rounding, d, values = x.rounding, x.value.shape[-1], (x.value, z.value, period.value)
     # On its way to an angle, a coordinate is rounded about four times.
-    turns = 4 * sum((p.error / period.value * np.ones(d)).sum(axis=-1) for p in (x, z))
+    turns: F64 = 4 * np.add(*((p.error / period.value * np.ones(d)).sum(axis=-1) for p in (x, z)))
     value, own = _wave(*values, lag), 0.0
     if rounding.tier is not Tier.FORWARD:  # sound code may expand cos(a − b)
         turns, own = (

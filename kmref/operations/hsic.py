@@ -141,4 +141,5 @@ HSIC = Operation(
     difficulty=_difficulty,
     unordered="n",
     scales=dict.fromkeys(FORMS, _scale),
+    trend_degree=0,
 )

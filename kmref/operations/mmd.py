@@ -121,4 +121,5 @@ MMD = Operation(
     difficulty=_difficulty,
     unordered="n m",
     scales=dict.fromkeys(FORMS, kernel_scale),
+    trend_degree=0,
 )

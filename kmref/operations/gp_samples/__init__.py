@@ -33,4 +33,5 @@ GP_SAMPLES = Operation(
     work=lambda n, m, d: 100_000 + factored(n, m, d) + 3 * factored(m, 300, d),
     difficulty=laws.difficulty,
     facts=("jitter",),
+    trend_degree=-1,
 )
