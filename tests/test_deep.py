@@ -65,6 +65,16 @@ def test_attention_stores_no_square_matrix(causal, linear):
     assert peak < 8 * len(X) ** 2 / (40 if linear else 2)
 
 
+@pytest.mark.parametrize("kernel", [NTK(3), NNGP(2, "relu", 0.7, 0.3), NTK(3, "erf", 1.5, 0.1)])
+def test_the_compiled_layers_have_the_bits_of_the_formula(kernel):
+    X = np.random.default_rng(0).normal(size=(15, 3))
+    X[:5] = np.outer([1, 1 + 1e-9, -1, 0, 1e-70], X[0])
+    with np.errstate(all="ignore"):
+        for x, z in (X[:, None], X[None]), (X[:, None], X[::-1, None]):
+            steps = kernel.bind(lambda value, free: value)(x, z)
+            assert np.array_equal(kernel.in_float64(x, z), steps, equal_nan=True)
+
+
 def test_no_queries():
     assert kmref.softmax_attention(A[:0], A, A).shape == (0, 2)
     assert kmref.linear_attention(A[:0], A, A, PHI).shape == (0, 2)

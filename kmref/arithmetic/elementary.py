@@ -124,7 +124,7 @@ def cos_and_sin(x: float) -> tuple[float, float]:
 
 
 def angle_of(y: float, x: float) -> float:
-    """Turn (x, |y|) back by 0, π/4 or π/2, until its slope t is within ±1/2."""
+    """Turn (x, |y|) back by 0, π/4 or π/2, until its slope t is within ±1/2. For a loop."""
     height = abs(y)
     flat, steep = 2 * height <= x, height > 2 * x
     top = height if flat else -x if steep else height - x  # the difference is exact

@@ -1,19 +1,16 @@
 """The two kernels of an infinitely wide, fully connected network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from kmref.arithmetic import R
+from kmref.arithmetic import F64, R
+from kmref.kernels.compiled_layers import compiled_layers
 from kmref.kernels.kernel import Kernel
-from kmref.kernels.layers import erf_layers, relu_layers
+from kmref.kernels.layers import layers
 from kmref.kernels.parameters import parameter
+from kmref.runtime.caching import cached_property
 
 ACTIVATIONS = ("relu", "erf")
-
-
-def _layers(x: R, z: R, depth: int, activation: str, w: R, b: R) -> tuple[R, R]:
-    if activation == "relu":
-        return relu_layers(x, z, depth, w, b)
-    return erf_layers(x, z, depth, w, b)
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,16 @@ class _Wide(Kernel):
         if self.activation not in ACTIVATIONS:
             raise ValueError(f"activation must be 'relu' or 'erf', not {self.activation!r}")
 
+    @cached_property
+    def in_float64(self) -> Callable[[F64, F64], F64]:
+        """The same bits as the formula's steps give, from one compiled loop over the pairs."""
+        outputs = {NNGP.formula: 0, NTK.formula: 1}
+        which = outputs.get(type(self).formula)
+        if which is None or (self.depth, self.activation) == (1, "relu"):
+            return super().in_float64
+        options = self.depth, self.activation, self.weight_variance, self.bias_variance
+        return lambda x, z: compiled_layers(x, z, *options, which)
+
 
 @dataclass(frozen=True)
 class NNGP(_Wide):
@@ -40,7 +47,7 @@ class NNGP(_Wide):
 
     @staticmethod
     def formula(x: R, z: R, depth: int, activation: str, weight_variance: R, bias_variance: R) -> R:
-        return _layers(x, z, depth, activation, weight_variance, bias_variance)[0]
+        return layers(x, z, depth, activation, weight_variance, bias_variance)[0]
 
 
 @dataclass(frozen=True)
@@ -49,4 +56,4 @@ class NTK(_Wide):
 
     @staticmethod
     def formula(x: R, z: R, depth: int, activation: str, weight_variance: R, bias_variance: R) -> R:
-        return _layers(x, z, depth, activation, weight_variance, bias_variance)[1]
+        return layers(x, z, depth, activation, weight_variance, bias_variance)[1]

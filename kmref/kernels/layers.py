@@ -6,51 +6,75 @@ where (u, v) is normal with covariance Σ. A cosine near ±1 has lost half the d
 and Θ depends on that angle. So each recursion carries what keeps two points apart.
 """
 
+from typing import TypeAlias
+
 from kmref.arithmetic import R, columns, dot, sqdist, sqrt
 from kmref.arithmetic.angles import atan2, bulge, over_pi, rectified, sqsin, turns
 from kmref.arithmetic.careful import cancelling, either, geometric_mean, quotient, root_difference
 from kmref.arithmetic.rounding import Tier
 
+# What a layer hands on for one pair: two sizes, two measures of how far apart they are, Σ and Θ.
+Pair: TypeAlias = tuple[R, R, R, R, R, R]
 
-def relu_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
-    """Σ and Θ, from E[φφ] = ‖u‖‖v‖(sin θ + (π − θ) cos θ)/2π and E[φ'φ'] = (π − θ)/2π."""
-    d = columns(x)
-    xx, zz, b = dot(x, x), dot(z, z), d * b  # all is d times too large, until the last line
-    gap, cogap = _gaps(x, z, geometric_mean(xx, zz))
+
+def layers(x: R, z: R, depth: int, activation: str, w: R, b: R) -> tuple[R, R]:
+    """Σ and Θ after so many hidden layers."""
+    d, given = columns(x), measured(x, z, activation)
+    if activation == "erf":
+        pair = erf_input(given, w / d, b)
+        for _ in range(depth):
+            pair = erf_layer(pair, w, b)
+        return pair[4:]
+    pair = relu_input(given, w, d * b)  # all is d times too large, until the last line
+    for _ in range(depth):
+        pair = relu_layer(pair, w, d * b) if depth > 1 else _only_relu_layer(pair, w, d * b)
+    return pair[4] / d, pair[5] / d
+
+
+def measured(x: R, z: R, activation: str) -> Pair[R]:
+    """All that is read from the points. Only erf needs the two distances."""
+    xz = dot(x, z)
+    near, far = (sqdist(x, z, 1), sqdist(x, -z, 1)) if activation == "erf" else (xz, xz)
+    return dot(x, x), dot(z, z), xz, sqsin(x, z), near, far
+
+
+def relu_input(given: Pair[R], w: R, b: R) -> Pair[R]:
+    """It carries the gaps 1 − cos θ and 1 + cos θ. Their product sin²θ gives the smaller one."""
+    xx, zz, xz, square_sine, _, _ = given
+    cosine = quotient(xz, geometric_mean(xx, zz))
+    larger = 1 + abs(cosine)
+    smaller = square_sine / larger
+    gap, cogap = either(cosine, smaller, larger), either(cosine, larger, smaller)
     xx, zz = w * xx, w * zz
     length = geometric_mean(xx, zz)
     norms, apart = _biased(xx, zz, length, b)
-    gap, cogap = (
-        quotient(length * gap + apart, norms),
-        quotient(length * cogap + apart + 2 * b, norms),
-    )
-    sigma = theta = norms * (1 - gap)
-    for layer in range(depth):
-        gap, cogap = cancelling(gap, 1), cancelling(cogap, 1)
-        if depth == 1:  # opposite points give nearly 0, and no later layer covers that
-            active = turns(cogap, gap)
-            cosine = bulge(active)
-        else:
-            angle = turns(gap, cogap)
-            gap = rectified(gap, cogap, angle)
-            active, cosine = 1 - angle, 1 - gap
-        xx, zz = w / 2 * (xx + b), w / 2 * (zz + b)
-        length = geometric_mean(xx, zz)
-        sigma = length * cancelling(cosine, 1, Tier.BACKWARD) + b
-        theta = sigma + w / 2 * theta * cancelling(active, 1, Tier.BACKWARD)
-        if layer < depth - 1:
-            norms, apart = _biased(xx, zz, length, b)
-            gap = quotient(length * gap + apart, norms)
-            cogap = 2 - gap
-    return sigma / d, theta / d
+    gap = quotient(length * gap + apart, norms)
+    cogap = quotient(length * cogap + apart + 2 * b, norms)
+    return xx, zz, gap, cogap, norms * (1 - gap), norms * (1 - gap)
 
 
-def _gaps(x: R, z: R, norms: R) -> tuple[R, R]:
-    """1 − cos θ and 1 + cos θ. Their product is sin²θ, which gives the smaller from the larger."""
-    cosine = quotient(dot(x, z), norms)
-    larger = 1 + abs(cosine)
-    smaller = sqsin(x, z) / larger
-    return either(cosine, smaller, larger), either(cosine, larger, smaller)
+def relu_layer(pair: Pair[R], w: R, b: R) -> Pair[R]:
+    """From E[φφ] = ‖u‖‖v‖(sin θ + (π − θ) cos θ)/2π and E[φ'φ'] = (π − θ)/2π."""
+    gap, cogap = cancelling(pair[2], 1), cancelling(pair[3], 1)
+    angle = turns(gap, cogap)
+    gap = rectified(gap, cogap, angle)
+    return _after_relu(pair, gap, 1 - gap, 1 - angle, w, b)
+
+
+def _only_relu_layer(pair: Pair[R], w: R, b: R) -> Pair[R]:
+    """Opposite points give nearly 0, and no later layer covers that."""
+    active = turns(cancelling(pair[3], 1), cancelling(pair[2], 1))
+    return _after_relu(pair, 1 - bulge(active), bulge(active), active, w, b)
+
+
+def _after_relu(pair: Pair[R], gap: R, cosine: R, active: R, w: R, b: R) -> Pair[R]:
+    xx, zz = w / 2 * (pair[0] + b), w / 2 * (pair[1] + b)
+    length = geometric_mean(xx, zz)
+    sigma = length * cancelling(cosine, 1, Tier.BACKWARD) + b
+    theta = sigma + w / 2 * pair[5] * cancelling(active, 1, Tier.BACKWARD)
+    norms, apart = _biased(xx, zz, length, b)
+    gap = quotient(length * gap + apart, norms)
+    return xx, zz, gap, 2 - gap, sigma, theta
 
 
 def _biased(xx: R, zz: R, length: R, b: R) -> tuple[R, R]:
@@ -59,35 +83,34 @@ def _biased(xx: R, zz: R, length: R, b: R) -> tuple[R, R]:
     return norms, quotient(b, norms + length + b) * root_difference(xx, zz) ** 2
 
 
-def erf_layers(x: R, z: R, depth: int, w: R, b: R) -> tuple[R, R]:
-    """Σ and Θ, from E[φφ] = (2/π) atan(2Σ₁₂/√D) and E[φ'φ'] = (4/π)/√D, for D = det(I + 2Σ).
+def erf_input(given: Pair[R], first: R, b: R) -> Pair[R]:
+    """With a large w, nearby points part exponentially with depth.
 
-    With a large w, nearby points part exponentially with depth. So `area` = det Σ and
-    `excess` = |Σ₁₁ − Σ₂₂| are carried along, rather than found by subtraction.
+    So `area` = det Σ and `excess` = |Σ₁₁ − Σ₂₂| are carried, rather than found by subtraction.
     """
-    first = w / columns(x)
-    xx, zz, sigma = first * dot(x, x), first * dot(z, z), first * dot(x, z)
-    area, apart = xx * zz * sqsin(x, z), first * sqdist(x, z, 1)
-    excess = sqrt(abs(apart * first * sqdist(x, -z, 1) - 4 * area))
-    xx, zz, sigma, area = xx + b, zz + b, sigma + b, area + b * apart
-    theta, gain = sigma, over_pi(2 * w)
-    for layer in range(depth):
-        A, B, root = _root(xx, xx, 0), _root(zz, zz, 0), _root(xx, zz, area)
-        alpha, beta, gamma = atan2(2 * xx, A), atan2(2 * zz, B), atan2(2 * sigma, root)
-        if layer < depth - 1:
-            # Let μ, δ = (α ± β)/2 and M = (1 + 2xx)(1 + 2zz). Then nothing cancels in
-            # sin(μ − γ) sin(μ + γ) = sin²δ + 4 area/M. Below, μ and γ have sides scaled by √M.
-            difference, height = 4 * excess / (A + B), 2 * abs(sigma)  # A − B, and |sin γ|
-            cos_mu, sin_mu = (A + B) / 2, 2 * (xx + zz + 4 * xx * zz) / (A * B + 1)
-            sine = quotient(difference**2 / 4 + 4 * area, sin_mu * root + cos_mu * height)
-            cosine = (cos_mu * root + sin_mu * height) / ((1 + 2 * xx) * (1 + 2 * zz))
-            smaller = atan2(sine, cosine)  # μ − |γ|
-            larger, delta = (alpha + beta) / 2 + abs(gamma), atan2(difference, A * B + 1)
-            apart = 2 * gain * either(sigma, smaller, larger)
-            area, excess = gain**2 * (smaller * larger - delta**2) + b * apart, 2 * gain * delta
-        xx, zz, sigma = gain * alpha + b, gain * beta + b, gain * gamma + b
-        theta = sigma + 2 * gain * theta / root
-    return sigma, theta
+    xx, zz, sigma = first * given[0], first * given[1], first * given[2]
+    area, apart = xx * zz * given[3], first * given[4]
+    excess = sqrt(abs(apart * first * given[5] - 4 * area))
+    return xx + b, zz + b, area + b * apart, excess, sigma + b, sigma + b
+
+
+def erf_layer(pair: Pair[R], w: R, b: R) -> Pair[R]:
+    """From E[φφ] = (2/π) atan(2Σ₁₂/√D) and E[φ'φ'] = (4/π)/√D, for D = det(I + 2Σ)."""
+    xx, zz, area, excess, sigma, theta = pair
+    A, B, root, gain = _root(xx, xx, 0), _root(zz, zz, 0), _root(xx, zz, area), over_pi(2 * w)
+    alpha, beta, gamma = atan2(2 * xx, A), atan2(2 * zz, B), atan2(2 * sigma, root)
+    # Let μ, δ = (α ± β)/2 and M = (1 + 2xx)(1 + 2zz). Then nothing cancels in
+    # sin(μ − γ) sin(μ + γ) = sin²δ + 4 area/M. Below, μ and γ have sides scaled by √M.
+    difference, height = 4 * excess / (A + B), 2 * abs(sigma)  # A − B, and |sin γ|
+    cos_mu, sin_mu = (A + B) / 2, 2 * (xx + zz + 4 * xx * zz) / (A * B + 1)
+    sine = quotient(difference**2 / 4 + 4 * area, sin_mu * root + cos_mu * height)
+    cosine = (cos_mu * root + sin_mu * height) / ((1 + 2 * xx) * (1 + 2 * zz))
+    smaller = atan2(sine, cosine)  # μ − |γ|
+    larger, delta = (alpha + beta) / 2 + abs(gamma), atan2(difference, A * B + 1)
+    apart = 2 * gain * either(sigma, smaller, larger)
+    area, sigma = gain**2 * (smaller * larger - delta**2) + b * apart, gain * gamma + b
+    theta = sigma + 2 * gain * theta / root
+    return gain * alpha + b, gain * beta + b, area, 2 * gain * delta, sigma, theta
 
 
 def _root(xx: R, zz: R, area: R | int) -> R:
