@@ -1,0 +1,19 @@
+"""hyppo. Its `Hsic` is a correlation, so `hsic` calls the covariance that it is made of.
+
+kmref check examples/with_hyppo.py:hsic --operation hsic --kernel rbf,linear
+kmref check examples/with_hyppo.py:mmd --operation mmd --kernel rbf
+"""
+
+from hyppo.independence.dcorr import _dcov
+from hyppo.ksample import MMD
+
+
+def hsic(kernel_x, kernel_y, X, Y):
+    K, L = kernel_x(X), kernel_y(Y)
+    return {"unbiased": _dcov(K, L, bias=False)}
+
+
+def mmd(kernel, X, Z):
+    if min(len(X), len(Z)) < 4:
+        raise NotImplementedError
+    return {"biased": MMD(compute_kernel="rbf", gamma=kernel.gamma, bias=True).statistic(X, Z)}
