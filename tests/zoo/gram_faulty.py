@@ -133,10 +133,16 @@ def square_taken_for_symmetric(k, X, Z):
     return np.triu(K) + np.triu(K, 1).T if len(X) == len(Z) else K
 
 
+@zoo.unstable("rbf")
+def flushes_negligible_values(k, X, Z):
+    K = broadcast(k, X, Z)
+    return np.where(K < 1e-20, 0, K)
+
+
 @zoo.wrong("rbf")
 def flushes_small_values(k, X, Z):
     K = broadcast(k, X, Z)
-    return np.where(K < 1e-20, 0, K)
+    return np.where(K < 1e-11, 0, K)
 
 
 @zoo.wrong("rbf")
