@@ -77,6 +77,12 @@ def test_no_law_can_call_a_subject_outside_its_facts():
             plan.subject(case)
 
 
+def test_a_family_admits_only_its_own_kernels():
+    plan = planned(gram, "matern32", "gram")
+    inputs, X = plan.subject.operation.inputs, np.ones((2, 1))
+    assert [plan.scopes[0].admits(inputs(Matern(nu=nu), X)) for nu in (1.5, 2)] == [True, False]
+
+
 def test_code_that_raises_is_offered_the_range_that_worked():
     def limited(kernel, X, Z):
         if not 0.2 <= kernel.nu <= 30:

@@ -9,7 +9,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.case import INTEGER_LAYOUTS, C, Case
 from kmref.cases.dice import Dice
-from kmref.cases.families import DEFINITE, Draw, KernelChoice, domain_of, family
+from kmref.cases.families import BUILT_IN, DEFINITE, Draw, KernelChoice, domain_of, family
 from kmref.cases.geometries import EXTREME_PARAMETER, ORDINARY, Geometry
 from kmref.cases.inputs import Array, Count, Input, Points, Positive
 from kmref.cases.precision import Precision
@@ -50,6 +50,8 @@ class Scope:
         per_column = self.per_column or self.extremes or not self.draws_kernels
         if not per_column and any(kernel.column_counts for kernel in case.kernels.values()):
             return False
+        if not all(map(self._is_of_a_family, case.kernels.values())):
+            return False
         if not all(getattr(self, case.keywords()[name].fact) for name in case.named):
             return False
         if case.layout in INTEGER_LAYOUTS:
@@ -58,6 +60,14 @@ class Scope:
             arrays = _passed(case).values() if self.precision.dtype != "float64" else ()
             typed = all(np.array_equal(self.precision.round(each), each) for each in arrays)
         return typed and self.supports(case) and (not case.before or self.admits(case.before))
+
+    def _is_of_a_family(self, kernel: Kernel) -> bool:
+        """Code that was given as "matern32" need not know any other ν."""
+        families = (BUILT_IN.get(each) if isinstance(each, str) else None for each in self.kernels)
+        held = [
+            each.given.items() <= kernel.arguments.items() if each else True for each in families
+        ]
+        return not held or any(held)
 
     def supports(self, case: Case) -> bool:
         """Whether its sizes and values are within `dims`, `max_rows`, `positive` and `ranges`."""

@@ -72,7 +72,8 @@ def _regression(subject: Subject, case: Case, comparisons: list[Comparison]) -> 
     plain, ends = own(case), [[*map(own, _stepped(case, step))] for step in (_STEP, -_STEP)]
     blocks = [np.zeros((2 + len(ends[0]), 0))]
     for found in comparisons:
-        if not found.label and np.shape(true := plain.get(found.output, ())) == np.shape(found.got):
+        true = plain.get(found.output)
+        if true is not None and not found.label and true.shape == np.shape(found.got):
             up, down = (np.array([_change(o[found.output], true) for o in end]) for end in ends)
             bent = np.abs(up + down).sum(axis=0)  # what no straight line can follow
             rows = np.array([_change(found.got, found.true), true, *(up - down) / (2 * _STEP)])
