@@ -1,6 +1,6 @@
 """GSTools. Its Matérn has √ν·r/len_scale where kmref's has √(2ν)·r/ℓ, and is Gaussian past ν = 20.
 
-kmref check examples/with_gstools.py:gram --kernel matern --ranges nu=0.2:20
+kmref check examples/with_gstools.py:gram --kernel matern --ranges nu=0.2:5
 kmref check examples/with_gstools.py:gp --operation gp --kernel matern32 --dims 2 --max-rows 300
 """
 

@@ -1,6 +1,7 @@
 """The adapters in examples/. Each verdict is confirmed in mpmath, with no help from kmref."""
 
 import ast
+import math
 import runpy
 from pathlib import Path
 
@@ -110,6 +111,14 @@ def test_a_finding_is_true(library, operation, kernel, facts, verdict, errors):
         got = theirs(*call)[output] if operation == "gp" else theirs(*call)
         error = np.abs(np.ravel(got) - flat(true)).reshape(got.shape)[failure.index]
         assert max(errors[0], failure.entry()[2]) < error < errors[1]
+
+
+@pytest.mark.calibration
+@pytest.mark.parametrize(("nu", "r", "got"), [(25, 1.0, math.exp(-0.5)), (20, 1e-15, 0.0)])
+def test_gstools_leaves_the_matern_at_large_orders(nu, r, got):
+    kernel, x, z = Matern(nu=nu), np.zeros((1, 1)), np.array([[r]])
+    assert adapter("gstools", "gram")(kernel, x, z)[0, 0] == pytest.approx(got, rel=1e-15)
+    assert abs(value(kernel, *x, *z) - got) > 0.009
 
 
 @pytest.mark.calibration

@@ -4,7 +4,9 @@ from functools import partial
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
+from kmref.kernels.scales import natural_length
 from kmref.laws import Operation
+from kmref.laws.leeway import kernel_scale
 from kmref.operations.gram.cases import GramCase
 from kmref.operations.input_derivatives import laws
 from kmref.operations.input_derivatives.cases import off_the_kinks, valid
@@ -14,6 +16,10 @@ from kmref.operations.input_derivatives.suspects import suspects
 
 def _both(kernel: Kernel, X: F64, Z: F64 | None = None, *, exact: bool = False) -> dict[str, F64]:
     return {name: true_values(kernel, X, Z, name, exact=exact) for name in ORDERS}
+
+
+def _scale(order: int, case: GramCase) -> float:
+    return kernel_scale(case) / float(natural_length(case.kernel).min() ** order)
 
 
 INPUT_DERIVATIVES = Operation(
@@ -30,4 +36,5 @@ INPUT_DERIVATIVES = Operation(
     work=lambda n, m, d: 150_000 + (30 + 10 * d + 3 * d * d) * n * m,
     rowwise="n m",
     difficulty=laws.difficulty,
+    scales={"gradient": partial(_scale, 1), "hessian": partial(_scale, 2)},
 )
