@@ -31,6 +31,11 @@ METHODS = {
     "tune_gp": lambda k, X, Z: kmref.tune_gp(
         k, X, Y, noise_variance=0.1, fixed=[*k.parameters, "noise_variance"]
     ).mean(Z),
+    "fit_sparse_gp": lambda k, X, Z: kmref.fit_sparse_gp(
+        k, X, Y, inducing=X[:5], noise_variance=0.1
+    ).variance(Z),
+    "fit_gp_classifier": lambda k, X, Z: kmref.fit_gp_classifier(k, X, SIGNS).probability(Z),
+    "exact.fit_gp_classifier": lambda k, X, Z: exact.fit_gp_classifier(k, X, SIGNS).mode,
     "sample_prior": lambda k, X, Z: kmref.sample_prior(k, X, rng=0),
     "fit_svm": lambda k, X, Z: kmref.fit_svm(k, X, SIGNS).decision(Z),
     "svm_dual_matrix": lambda k, X, Z: kmref.svm_dual_matrix(k, X, SIGNS),

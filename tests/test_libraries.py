@@ -36,6 +36,7 @@ def small_case(operation, kernel, d):
         np.array([1.0, -1, 1, 1, -1]),
     )
     pool = {"kernel": kernel, "X": X, "Z": Z, "y": y, "v": y[:3], "landmarks": Z[:2]}
+    pool |= {"inducing": X[:2] / 2}
     pool |= {"ridge": 0.3, "noise_variance": 0.3, "C": 2.0, "tol": 1e-8, "components": 2}
     pool |= {"K": X @ X.T, "K_test": Z @ X.T, "features": 2**15, "seed": 0}
     pool |= {"epsilon": 0.2, "nu": 0.5}
@@ -76,6 +77,8 @@ def test_every_adapter_converts_every_kernel_that_it_takes(library):
                     name == "gradient" and adapter.name in ("Matern", "GaussianProcessRegressor")
                 ):
                     slack = 1e-4  # a float32 cache; finite differences
+                elif adapter.operation == "gp_classifier":
+                    slack = adapter.declared.get("accuracy", 1e-8)  # it stops early
                 elif adapter.name == "GaussianProcess" and "variance" in name:
                     slack += np.finfo(adapter.dtype).eps ** 0.5
                 error = np.abs(value - wanted).max() / max(np.abs(wanted).max(), 1)

@@ -14,7 +14,7 @@ from kmref.runtime.progress import progress
 Operator: TypeAlias = Callable[[F64], F64]
 
 
-def _steps(A: Operator, precondition: Operator, r: F64) -> Iterator[tuple[F64, F64]]:
+def steps(A: Operator, precondition: Operator, r: F64) -> Iterator[tuple[F64, F64]]:
     """Conjugate gradients on each column of Aa = r. Yields a and the residual after each step."""
     a, p = np.zeros_like(r), precondition(r)
     rz = (r * p).sum(axis=0)
@@ -70,7 +70,7 @@ def _restarted(
         while not (residual := relative(r)) <= tol:
             if iterations == limit or not residual < before / 2:
                 raise ConvergenceError(_shortfall(residual, tol, iterations, limit))
-            for change, estimate in _steps(A, precondition, r):  # noqa: B007 (the last is used)
+            for change, estimate in steps(A, precondition, r):  # noqa: B007 (the last is used)
                 iterations += 1
                 if iterations == limit or not relative(estimate) > max(tol, UNIT_ROUNDOFF):
                     break

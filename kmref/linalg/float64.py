@@ -1,5 +1,6 @@
 """The vocabulary in float64: kernel matrices by tiles, and a Cholesky factor that can refuse."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -165,13 +166,23 @@ def largest_eigenvalue(multiply: Callable[[F64], F64], n: int) -> float:
     return float(blas.dnrm2(v))
 
 
-@np.errstate(all="ignore")
 def coarseness(kernel: Formula, X: F64) -> float:
     """How many times a rounding error the kernel's own error is likely to be, from its bound.
 
     It is 1 for most kernels, but exp(x·z) near overflow has lost two digits before any solve.
     """
-    X = X[:1] if kernel.is_stationary else X
+    if kernel.is_stationary:
+        return _stationary_coarseness(kernel, X.shape[1])
+    return _coarseness(kernel, X)
+
+
+@functools.lru_cache(8)  # it would be a fifth of a small fit
+def _stationary_coarseness(kernel: Formula, dims: int) -> float:
+    return _coarseness(kernel, np.zeros((1, dims)))
+
+
+@np.errstate(all="ignore")
+def _coarseness(kernel: Formula, X: F64) -> float:
     values = tiles.pairs(kernel, X, X)
     relative = (pair_bound(kernel, X, X) / values)[values > SMALLEST]
     return float(np.clip(relative.max(initial=0) / (16 * UNIT_ROUNDOFF), 1, 2**22))

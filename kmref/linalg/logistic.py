@@ -48,16 +48,16 @@ def _weights(bits: int) -> tuple[list[int], int]:
 @np.errstate(all="ignore")
 def _in_float64(mean: F64, variance: F64) -> F64:
     weights, divisor = _weights(54)
-    j, width = np.arange(len(weights))[:, None], np.sqrt(2 * variance)
+    j, width = np.arange(len(weights), dtype=np.float64)[:, None], np.sqrt(2 * variance)
     bell = np.exp(-np.square(mean / width))
 
     def below_zero(j: F64, mean: F64) -> F64:
         """E[eʲˣ; x < 0] = ½ exp(j·mean + j²·variance/2) erfc(h), in a form that cannot overflow."""
         h = mean / width + j * width / 2
         tail = bell * special.erfcx(np.abs(h)) / 2
-        return np.where(h < 0, np.exp(j * (mean + j * variance / 2)) - tail, tail)
+        return np.asarray(np.where(h < 0, np.exp(j * (mean + j * variance / 2)) - tail, tail))
 
-    moments = below_zero(j + 0.0, -mean) + below_zero(j + 1.0, mean)
+    moments = below_zero(j, -mean) + below_zero(j + 1, mean)
     series = np.minimum(np.array([weight / divisor for weight in weights]) @ moments, 0.5)
     return np.where(variance == 0, special.expit(mean), series)
 

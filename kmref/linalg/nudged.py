@@ -1,7 +1,7 @@
 """The vocabulary in nudged float64."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -51,8 +51,10 @@ class NudgedGram(Gram[Nudged]):
         return self.nudges.moved(*self.known[key], symmetric=Z is X)
 
     def diagonal(self, X: F64) -> Nudged:
-        bound = pair_bound(self.kernel, X, X, self.nudges.rounding, self._shift(X))
-        return self.nudges.moved(tiles.pairs(self.kernel, X, X), _TYPICAL * bound)
+        if (key := (self.kernel, X.shape, X.tobytes())) not in self.known:
+            bound = pair_bound(self.kernel, X, X, self.nudges.rounding, self._shift(X))
+            self.known[key] = tiles.pairs(self.kernel, X, X), _TYPICAL * bound
+        return self.nudges.moved(*self.known[key])
 
     def factor(self, X: F64, shift: Nudged) -> "NudgedFactor":
         primal = (
@@ -102,7 +104,10 @@ class NudgedFactor(Factor[Nudged]):
         return cls(L, nudges, residual, relative * condition)
 
     def solve(self, B: Matrix[Nudged]) -> Nudged:
-        return self._solved(partial(scipy.linalg.cho_solve, (self.L, True)), computed(B).value)
+        right = computed(B).value
+        if self.residual:
+            right = self.nudges.moved(right, self.residual * np.abs(right).max(axis=0)).value
+        return self._rounded(scipy.linalg.cho_solve((self.L, True), right, check_finite=False))
 
     def whiten(self, B: Matrix[Nudged]) -> Nudged:
         return self._substituted(self.L, computed(B).value, lower=True)
@@ -114,14 +119,13 @@ class NudgedFactor(Factor[Nudged]):
         """Each column is exact for a triangle of its own, which no nudge of A stands for."""
         if not np.isfinite(T).all():
             return Nudged(right * np.nan, self.nudges)
-        solve = partial(scipy.linalg.solve_triangular, T, lower=lower)
-        sizes = np.abs(T) @ np.abs(solve(right, check_finite=False))
-        return self._solved(solve, self.nudges.summed(right, sizes, len(T)).value)
+        solve = partial(scipy.linalg.solve_triangular, T, lower=lower, check_finite=False)
+        right = self.nudges.summed(right, np.abs(T) @ np.abs(solve(right)), len(T)).value
+        if loose := self.nudges.tolerance:
+            right = self.nudges.moved(right, loose * np.abs(right).max(axis=0)).value
+        return self._rounded(solve(right))
 
-    def _solved(self, solve: Callable[..., F64], right: F64) -> Nudged:
-        if self.residual:
-            right = self.nudges.moved(right, self.residual * np.abs(right).max(axis=0)).value
-        solution = solve(right, check_finite=False)
+    def _rounded(self, solution: F64) -> Nudged:
         return self.nudges.rounded(solution, 1, self.error * np.abs(solution).max(axis=0))
 
     def inverse(self) -> Nudged:

@@ -46,8 +46,8 @@ class _ByHalves(Cholesky):
         return divide(right, self.L)
 
 
-class Span(Float64Gram):
-    """A kernel with the `basis` that float64 can resolve among the points S, and its factor.
+class Span:
+    """The `basis` that float64 can resolve among the points S, and the factor `L` of k(basis).
 
     Cholesky's method pivots on the point that is farthest from the span so far, and stops where
     `roundoff`, the relative error of a kernel value, would swamp a pivot. So no condition number
@@ -58,7 +58,7 @@ class Span(Float64Gram):
     """
 
     def __init__(self, kernel: Kernel, S: F64) -> None:
-        super().__init__(kernel)
+        self.kernel, self.k = kernel, Float64Gram(kernel)
         S = S[np.sort(np.unique(_as_bytes(S), return_index=True)[1])]
         K = tiles.matrix(kernel, S, S)
         if K.diagonal().min() <= SMALLEST:
@@ -70,16 +70,13 @@ class Span(Float64Gram):
         rank = np.count_nonzero(self.roundoff * np.square(T).sum(axis=1).cumsum() <= _RESOLVED)
         kept = order[:rank] - 1
         self.basis, self.whitener, self.D = S[kept], T[:rank, :rank], D[kept]
-        self.complete = rank in (len(S), kernel.feature_dimension(S.shape[1]))
+        self.complete = rank == len(S) or rank == kernel.feature_dimension(S.shape[1])
         self.points = self.basis if self.complete else S
-        self._factor = _ByHalves(np.asfortranarray(L[:rank, :rank] * D[kept, None]), self.D**2, 0)
+        self.L = _ByHalves(np.asfortranarray(L[:rank, :rank] * D[kept, None]), self.D**2, 0)
         if not (self.complete or kernel.is_known_psd):
-            V = self._factor.whiten(K[kept]) / D
+            V = self.L.whiten(K[kept]) / D
             if np.abs(K / D / D[:, None] - V.T @ V).max() > self.roundoff**0.5:
                 raise ValueError(f"{kernel} is not positive semidefinite on the inducing points")
-
-    def factor(self, X: F64, shift: F64) -> Cholesky:
-        return self._factor if X is self.basis else super().factor(X, shift)
 
 
 def _as_bytes(S: F64) -> F64:

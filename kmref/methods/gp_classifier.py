@@ -16,7 +16,7 @@ from kmref.linalg.logistic import mean_logistic
 from kmref.linalg.sums import signed_sums
 from kmref.methods.expansion import Expansion
 from kmref.methods.labels import Labels, two_classes
-from kmref.methods.laplace import Laplace, enclosed, factor, newton
+from kmref.methods.laplace import Laplace, enclosed
 from kmref.methods.laplace_float64 import FastLaplace
 from kmref.methods.repair import InBalls, tolerance
 from kmref.methods.training import Training, training
@@ -69,12 +69,9 @@ def _in_balls(data: Training, labels: F64, start: F64) -> Laplace[Ball] | None:
         if not determinant.entries.item().is_finite():
             return None
     K, y = k(X).computed(), k.array(labels)
-    try:
-        a = newton(K, y, k.array(start), lambda root, b: factor(K, root).solve(b))
-    except ConvergenceError:
-        return None
-    a = enclosed(K, y, a)
-    return Laplace(k, X, y, K, a) if all(x.rel_accuracy_bits() > 60 for x in a.entries) else None
+    a = enclosed(K, y, k.array(start))
+    sharp = all(each.rel_accuracy_bits() > 60 for each in a.entries)
+    return Laplace(k, X, y, K, a, K @ a) if sharp else None
 
 
 @dataclass(frozen=True, eq=False)

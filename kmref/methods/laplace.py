@@ -16,19 +16,20 @@ from kmref.linalg import Factor, Gram, I, M, cholesky, diagonal, dot, sqrt, tota
 from kmref.linalg.logistic import mean_logistic
 from kmref.linalg.matrices import N
 from kmref.linalg.vocabulary import log_logistic, logistic
+from kmref.runtime.arrays import Mask
 from kmref.runtime.errors import ConvergenceError
 from kmref.runtime.progress import progress
 
 
 class Laplace(Generic[M]):
-    """Algorithm 3.2 of Rasmussen and Williams, given K = k(X) and the coefficients of the mode."""
+    """Algorithm 3.2 of Rasmussen and Williams, given K = k(X) and the mode f = Ka."""
 
-    def __init__(self, k: Gram[M], X: F64, y: M, K: M, a: M) -> None:
+    def __init__(self, k: Gram[M], X: F64, y: M, K: M, a: M, f: M) -> None:
         self.k: Gram[M] = k
         self.X = X
         self.y: M = y
         self.a: M = a
-        self.f: M = K @ a
+        self.f: M = f
         self.root: M = root_curvature(self.f)
         self.B: Factor[M] = factor(K, self.root)
 
@@ -107,12 +108,16 @@ def newton_step(K: N, y: N, a: N, f: N, solve: Callable[[N, N], N]) -> N:
     return soft + root * solve(root, right)
 
 
-def enclosed(K: Ball, y: Ball, a: Ball) -> Ball:
-    """Balls that hold the true coefficients, from any a, if K is positive semidefinite.
+def enclosed(K: Ball, y: Ball, start: Ball) -> Ball:
+    """Balls that hold the true coefficients of the mode, if K is positive semidefinite.
 
-    The objective is strongly convex in the RKHS, so the mode is no farther from Ka than the norm of
-    the gradient there, √(rᵀKr) for r = slope − a.
+    The objective is strongly convex in the RKHS, so the mode is no farther from any Ka than the
+    norm of the gradient there, √(rᵀKr) for r = slope − a.
     """
+    try:
+        a = newton(K, y, start, lambda root, b: factor(K, root).solve(b))
+    except ConvergenceError:  # the precision is too low, and the balls will show that
+        a = start
     r = slope(y, f := K @ a) - a
     radii = sqrt(abs(dot(r, K @ r)) * diagonal(K))
     return slope(y, f + radii.map(lambda radius: arb(0, radius.abs_upper())))
@@ -135,5 +140,5 @@ def _settled(values: N) -> N:
     return values.map(arb.mid) if isinstance(values, Ball) else values
 
 
-def _like(example: N, values: np.typing.NDArray[np.bool_]) -> N:
-    return Ball.exact(values) if isinstance(example, Ball) else values + 0.0
+def _like(example: N, values: Mask) -> N:
+    return Ball.exact(values) if isinstance(example, Ball) else values.astype(np.float64)

@@ -5,6 +5,7 @@ reach = ‖z‖ + size(ω), that moves a mean by ε·size(a)·reach and a varian
 """
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 from scipy.linalg.blas import dsymv
@@ -12,16 +13,24 @@ from scipy.linalg.blas import dsymv
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.linalg import Factor
+from kmref.linalg.conjugate_gradients import Operator, steps
 from kmref.linalg.float64 import Cholesky, Float64Gram, coarseness
-from kmref.methods.laplace import Laplace, factor, newton, newton_step
+from kmref.methods.laplace import (
+    Laplace,
+    factor,
+    log_posterior,
+    newton,
+    newton_step,
+    root_curvature,
+)
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Mask, length
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import blas_for
 
-_ROWS_FOR_A_PRODUCT = 12  # a factor of n rows costs as much as n/12 products with K
+_ROWS_FOR_A_PRODUCT = 16  # a factor of n rows costs as much as n/16 products with K
 _LEAST_PRODUCTS = 12
-_ROUGH = 1e-3
+_ROUGH, _NEAR = 1e-3, 0.05
 _PROBES = 16
 
 
@@ -30,7 +39,7 @@ class FastLaplace(Laplace[F64]):
 
     @np.errstate(all="ignore")
     def __init__(
-        self, kernel: Kernel, X: F64, y: F64, tolerance: float, start: F64 | None = None
+        self, kernel: Kernel, X: F64, y: F64, tolerance: float, guess: F64 | None = None
     ) -> None:
         n, k, self.tolerance = len(X), Float64Gram(kernel), tolerance
         require_memory(24 * n * n, f"a GP classifier on {n:,} points", "use fewer, or fit_svm")
@@ -39,8 +48,8 @@ class FastLaplace(Laplace[F64]):
         with blas_for(n):
             if not kernel.is_known_psd:
                 _require_semidefinite(kernel, K, n * self.roundoff)
-            a = newton(K, y, np.zeros(n) if start is None else start, _Solver(K))
-            super().__init__(k, X, y, K, a)
+            a = mode_coefficients(K, y, guess)
+            super().__init__(k, X, y, K, a, K @ a)
             rest = newton_step(K, y, a, self.f, lambda root, b: self.B.solve(b))
         self.size_of_a = length(self.D * a)
         # The step that is left shows the errors of the search, but not those in K.
@@ -70,32 +79,42 @@ class FastLaplace(Laplace[F64]):
         return lost
 
 
+def mode_coefficients(K: F64, y: F64, guess: F64 | None = None) -> F64:
+    """From 0, or from the step at a `guess` for f if that is better."""
+    a, solve = np.zeros(len(y)), _Solver(K)
+    if guess is not None:
+        near = newton_step(K, y, -(root_curvature(guess) ** 2) * guess, guess, solve)
+        a = near if log_posterior(y, near, K @ near) > log_posterior(y, a, a) else a
+    return newton(K, y, a, solve)
+
+
 class _Solver:
-    """B⁻¹b by conjugate gradients, which the last factor guides, until a new one costs less."""
+    """B⁻¹b by conjugate gradients where they cost less than a factor.
+
+    They do so if B is well conditioned, or so near the last one that its factor can guide them.
+    """
 
     def __init__(self, K: F64) -> None:
         self.K, self.products = K, len(K) // _ROWS_FOR_A_PRODUCT
-        self.last: Factor[F64] | None = None
+        self.last: tuple[F64, Factor[F64]] | None = None
 
     def __call__(self, root: F64, b: F64) -> F64:
-        if self.products >= _LEAST_PRODUCTS:
-            from scipy.sparse.linalg import LinearOperator, cg
-
-            B, guide = (
-                LinearOperator(self.K.shape, apply, dtype=float)
-                for apply in (
-                    lambda v: v + root * dsymv(1.0, self.K.T, root * v),
-                    self.last.solve if self.last else np.copy,
-                )
-            )
-            # Newton's method mends a rough step. The trace of B bounds its condition number.
-            rough = _ROUGH / np.sqrt(1 + root**2 @ self.K.diagonal())
-            x, failed = cg(B, b, rtol=rough, maxiter=self.products, M=guide)
-            if not failed:
-                return np.asarray(x)
+        if self.products >= _LEAST_PRODUCTS and (x := self._iterated(root, b)) is not None:
+            return x
         self.last = None  # its memory is needed
-        self.last = factor(self.K, root)
-        return self.last.solve(b)
+        self.last = root, factor(self.K, root)
+        return self.last[1].solve(b)
+
+    def _iterated(self, root: F64, b: F64) -> F64 | None:
+        guide: Operator = np.copy
+        if self.last:
+            if not np.abs(root - self.last[0]).max() < _NEAR * root.max():
+                return None
+            guide = self.last[1].solve
+        # Newton's method mends a rough step. The trace of B bounds its condition number.
+        enough = _ROUGH**2 * (b @ b) / (1 + root**2 @ self.K.diagonal())
+        found = steps(lambda v: v + root * dsymv(1.0, self.K.T, root * v), guide, b)
+        return next((x for x, r in islice(found, self.products) if r @ r <= enough), None)
 
 
 def _require_semidefinite(kernel: Kernel, K: F64, rounding: float) -> None:

@@ -69,10 +69,13 @@ class InBalls(Generic[Model]):
     ) -> F64:
         """The `values` at Z, with those that are `lost` computed again."""
         rows = np.flatnonzero(lost)
+        if not rows.size:
+            return values
+        what = f"{what} at {len(rows)} of the rows of Z, from row {rows[0]}"
         with progress("computing in balls", len(rows)) as done:
             for batch in tiles.spans(len(rows), _ROWS_AT_ONCE):
-                at, named = Z[rows[batch]], f"{what} at {len(rows)} rows of Z, from row {rows[0]}"
-                values[rows[batch]] = self.values(named, lambda m: output(m, at), 0, len(rows))  # noqa: B023
+                at = Z[rows[batch]]
+                values[rows[batch]] = self.values(what, lambda m: output(m, at), 0, len(rows))  # noqa: B023
                 done(batch.stop)
         return values
 

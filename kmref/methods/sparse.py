@@ -17,10 +17,12 @@ from kmref.linalg.span import summed
 class SparsePosterior(Generic[M]):
     """Bayesian linear regression on v. It keeps sums over the rows, and never the rows."""
 
-    def __init__(self, k: Gram[M], X: F64, y: M, S: F64, noise: M, fitc: bool) -> None:
+    def __init__(
+        self, k: Gram[M], X: F64, y: M, S: F64, L: Factor[M], noise: M, fitc: bool
+    ) -> None:
         self.k: Gram[M] = k
         self.S, self.fitc, self.n = S, fitc, len(X)
-        self.L: Factor[M] = cholesky(k(S))
+        self.L: Factor[M] = L
 
         def terms(rows: slice) -> list[M]:
             V, r, d = self.coordinates(X[rows], noise[rows])

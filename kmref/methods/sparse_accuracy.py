@@ -18,6 +18,7 @@ from kmref.linalg.span import Span, blocks, summed
 from kmref.methods.accuracy import TOLERANCE
 from kmref.methods.sparse import SparsePosterior
 from kmref.runtime.arrays import Mask, length
+from kmref.runtime.caching import cached_property
 from kmref.runtime.threads import parallel
 
 _MARGIN = 2  # these bounds can be met, where the estimates of rounding are some times too large
@@ -36,9 +37,10 @@ class SparseErrors:
     def __init__(self, p: SparsePosterior[F64], span: Span, X: F64, y: F64, noise: F64) -> None:
         self.p, self.span, self.roundoff = p, span, span.roundoff
         T, self.partial = span.whitener, not span.complete
-        self.D_of_B = np.sqrt(p.C.diagonal() + 1)
+        self.D_of_B, self._inverse = np.sqrt(p.C.diagonal() + 1), p.B.solve(np.eye(len(T)))
+        self._size_of_T = length(T, None)
         largest = max(y.max(), -y.min())
-        self.scale = max(np.abs(p.mean(p.S)).max(), 1e-9 * largest)
+        self.scale = max(np.abs(span.L.L @ p.weights).max(), 1e-9 * largest)
         misfit = abs(p.misfit) + self.roundoff * p.energy + SMALLEST * (largest > 0)
 
         # Errors in k(S, X) have random signs too, unless rows repeat. This lies between the two.
@@ -49,7 +51,7 @@ class SparseErrors:
         self.doubt = 2 * self.roundoff * (signal + np.vdot(T, p.C @ T))  # Σ ρ/d
         if p.left_out < -1e3 * self.doubt and not span.kernel.is_known_psd and not p.fitc:
             raise ValueError(f"{span.kernel} is not positive semidefinite on these points")
-        if not (self.roundoff * length(T, None)) ** 2 * signal < TOLERANCE:
+        if not (self.roundoff * self._size_of_T) ** 2 * signal < TOLERANCE:
             self.size_of_coef = np.inf  # the rounding in v passes for information
 
         self.doubt += self.partial * abs(p.left_out)
@@ -84,7 +86,7 @@ class SparseErrors:
     @np.errstate(all="ignore")
     def of_objective(self) -> float:
         p, size = self.p, length(self.span.D * self.p.coef)
-        of_B = self.size_of_weights**2 + p.B.inverse().diagonal() @ self.D_of_B**2
+        of_B = self.size_of_weights**2 + self._inverse.diagonal() @ self.D_of_B**2
         rounding = self.roundoff * (size * (2 * self.size_of_coef - size) + p.energy + of_B)
         return float(rounding + _MARGIN * (self.doubt + self.reach**2))
 
@@ -92,20 +94,23 @@ class SparseErrors:
     def lost(self, Z: F64, values: F64, tolerance: float, *, means: bool) -> Mask:
         """Which of these means, or variances, may be off by more than this share."""
         allowed = tolerance * (np.maximum(np.abs(values), self.scale) if means else values)
-        which, norms = 0 if means else 1, np.sqrt(np.abs(self.span.diag(Z)))
-        # Both v and g are no longer than ‖z‖, which mostly settles it.
-        T, spread = length(self.span.whitener, None), np.sqrt(self.spread.trace())
-        most = (1, T, 2 * T, 2 * T, self.D_of_B.max(), 1, min(spread, self._most_spread), 1)
-        lost = ~(self._errors(*(norms * each for each in most))[which] <= allowed)
+        which, squares = 0 if means else 1, np.abs(self.p.k.diag(Z))
+        lost = ~(self._at_most[which] * (np.sqrt(squares) if means else squares) <= allowed)
+        if not lost.any():
+            return lost
         rows = np.flatnonzero(lost)
         found = parallel(lambda i: self._measured(Z[rows[i]]), blocks(len(rows), len(self.p.S)))
-        if found:
-            lost[rows] = ~(np.concatenate([each[which] for each in found]) <= allowed[rows])
+        lost[rows] = ~(np.concatenate([each[which] for each in found]) <= allowed[rows])
         return lost
 
-    @property
-    def _most_spread(self) -> float:
-        return float(np.sqrt(np.abs(self.p.B.solve(self.spread).trace())))
+    @cached_property
+    def _at_most(self) -> tuple[F64, F64]:
+        """The errors anywhere that k(z, z) = 1. Neither v nor g is longer than 1 there."""
+        T, spread = (
+            self._size_of_T,
+            np.sqrt(abs(np.vdot(self._inverse, self.spread))),
+        )
+        return self._errors(*np.array([1, T, 2 * T, 2 * T, self.D_of_B.max(), 1, spread, 1]))
 
     @np.errstate(all="ignore")
     def _measured(self, Z: F64) -> tuple[F64, F64]:
@@ -114,7 +119,7 @@ class SparseErrors:
         G = p.B.solve(V)
         every, unexplained = T.T @ V, T.T @ G
         return self._errors(
-            np.sqrt(np.abs(self.span.diag(Z))),
+            np.sqrt(np.abs(self.p.k.diag(Z))),
             *map(length, (unexplained, every - unexplained, every + unexplained)),
             length(self.D_of_B[:, None] * G),
             *(np.sqrt(np.abs((G * (C @ G)).sum(axis=0))) for C in (p.C, self.spread)),

@@ -88,17 +88,19 @@ class Problem(NamedTuple):
     @np.errstate(all="ignore")
     def in_float64(self, span: Span) -> SparseErrors:
         noise = per_row(self.noise, len(self.X))
-        fast = SparsePosterior(span, self.X, self.y, span.basis, noise, self.method == "fitc")
+        fast = SparsePosterior(
+            span.k, self.X, self.y, span.basis, span.L, noise, self.method == "fitc"
+        )
         return SparseErrors(fast, span, self.X, self.y, noise)
 
     def in_balls(self, S: F64) -> SparsePosterior[Ball] | None:
         k = BallGram(self.inducing.kernel)
         # The inducing points alone show whether the precision is worth a pass over the rows.
-        last = cholesky(k(S)).back_solve(k.array(np.eye(len(S))[-1])).entries[-1]
+        last = (L := cholesky(k(S))).back_solve(k.array(np.eye(len(S))[-1])).entries[-1]
         if not last.is_finite() or last.rel_accuracy_bits() < 64:
             return None
         y, noise = k.array(self.y), k.array(per_row(self.noise, len(self.X)))
-        return SparsePosterior(k, self.X, y, S, noise, self.method == "fitc")
+        return SparsePosterior(k, self.X, y, S, L, noise, self.method == "fitc")
 
     def fit(self, *, certified: bool = False) -> "SparseGPFit":
         span, errors = Span(self.inducing.kernel, self.inducing.X), None

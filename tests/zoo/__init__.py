@@ -54,6 +54,10 @@ class Collection(list):
         """A right formula that may or may not show its instability on a given seed."""
         return self._adding(("right", "unstable"), kernels, None, facts)
 
+    def failing(self, kernels=None, **facts):
+        """A fault that may show only where code that cancels could be as far off."""
+        return self._adding(("wrong", "unstable"), kernels, None, facts)
+
     def wrong(self, kernels=None, suspect=None, **facts):
         return self._adding(("wrong",), kernels, suspect, facts)
 

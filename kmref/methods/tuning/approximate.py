@@ -85,7 +85,7 @@ class SparseLandscape(_Approximate):
     def height(self, kernel: Kernel, noise: F64 | float) -> Height:
         span, X, y, noises = Span(kernel, self.S), self.X, self.y, per_row(noise, len(self.X))
         span.complete = True
-        p = SparsePosterior(span, X, y, span.basis, noises, self.fitc)
+        p = SparsePosterior(span.k, X, y, span.basis, span.L, noises, self.fitc)
         error = SparseErrors(p, span, X, y, noises).of_objective()
         gradient = partial(sparse_gradient, p, span, X, y, noises)
         return Height(float(p.objective()), float(p.misfit), error, gradient)
@@ -100,10 +100,13 @@ class SparseLandscape(_Approximate):
 
 
 class LaplaceLandscape(_Approximate):
-    """Its noise is 0, and so no parameter."""
+    """Its noise is 0, and so no parameter. Each search for a mode starts from the last one."""
+
+    _last: F64 | None = None
 
     def height(self, kernel: Kernel, noise: F64 | float) -> Height:
-        p = FastLaplace(kernel, self.X, self.y, TOLERANCE / 8)
+        p = FastLaplace(kernel, self.X, self.y, TOLERANCE / 8, self._last)
+        self._last = p.f
         error = float(p.roundoff * p.size_of_a * (p.size_of_a + p.D.max()))
         # A misfit of n says that no rescaling is known to be better.
         likelihood = float(p.log_marginal_likelihood())

@@ -51,7 +51,7 @@ def sparse_gradient(p: SparsePosterior[F64], span: Span, X: F64, y: F64, noise: 
         return [np.append(by_kernel, by_noise / 2), P @ V.T]
 
     slopes, H = summed(terms, len(X), len(S), "the gradient of the sparse GP")
-    return slopes - derivative_traces(span, S, np.zeros(()), T.T @ (H + H.T) @ T) / 4
+    return slopes - derivative_traces(p.k, S, np.zeros(()), T.T @ (H + H.T) @ T) / 4
 
 
 def _of_the_diagonal(kernel: Formula, X: F64, weights: F64) -> F64:
@@ -59,6 +59,5 @@ def _of_the_diagonal(kernel: Formula, X: F64, weights: F64) -> F64:
     if kernel.is_stationary:
         X, weights = X[:1], weights.sum(keepdims=True)
     pieces = tiles.spans(len(X), _DIAGONAL_TILE)
-    return np.add.reduce(
-        [weighted_gradient(kernel, X[i], X[i], np.diag(weights[i])) for i in pieces]
-    )
+    parts = [weighted_gradient(kernel, X[i], X[i], np.diag(weights[i])) for i in pieces]
+    return np.asarray(np.sum(parts, axis=0))

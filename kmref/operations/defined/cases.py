@@ -84,7 +84,8 @@ class _Draw(Generic[C]):
         if (sample := self._points(dice, scope, regime, sizes)) is None:
             return None
         kernel, arguments = sample[0], dict[str, object](sample[1])
-        sizes |= {self.inputs.axes(name)[1]: points.shape[1] for name, points in sample[1].items()}
+        for name, points in sample[1].items():
+            sizes |= zip(self.inputs.axes(name), points.shape, strict=True)
         columns = next((points.shape[1] for points in sample[1].values()), 1)
         for name, kind in kinds.items():
             if isinstance(kind, AnyKernel):

@@ -1,15 +1,20 @@
 """Suspects that need no knowledge of the method: a kernel or a number is read in another way."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from kmref.arithmetic import F64
 from kmref.cases.case import C
 from kmref.cases.inputs import Positive
 from kmref.checking.judging import Verdict
 from kmref.checking.suspects.cancellation import cancellation
-from kmref.checking.suspects.evidence import Evidence
+from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
+from kmref.operations.defined.truth import Truth
 
 # The number that a subject uses, from the one that it was given and the length of the first axis.
 _MISREADINGS: dict[str, Callable[[float, int], float]] = {
@@ -43,3 +48,39 @@ def suspects(evidence: Evidence[C]) -> Iterator[str]:
         for text, misreading in _MISREADINGS.items() if isinstance(kind, Positive) else ():
             if evidence.explained_by(partial(_misread, name, misreading)):
                 yield text.format(name)
+
+
+def jitters(evidence: Evidence[C], truth: Truth, matrix: str) -> Iterator[str]:
+    """For a definition that takes one: the nearest usual amount, if declaring it puts all right."""
+    subject, comparison = evidence.subject, evidence.failure.comparison
+    if comparison is None or comparison.label or subject.jitter:
+        return
+
+    def distance(amount: float) -> float:
+        arguments = evidence.failure.case.completed.values()
+        try:
+            true = truth.of(replace(subject, jitter=amount)).in_float64(*arguments)
+            return float(np.abs(true[comparison.output] - comparison.got).max())
+        except ValueError:
+            return math.inf
+
+    usual = [float(f"1e-{power}") for power in range(2, 15)] + [(2 * subject.precision.u) ** 0.5]
+    amount = min(usual, key=distance)
+    if replace(evidence, subject=replace(subject, jitter=amount)).explained_by():
+        yield f"{amount:.3g} is added to the diagonal of {matrix}; if that is meant, declare it"
+
+
+def undone(
+    evidence: Evidence[C], theories: Mapping[str, Mapping[str, Callable[[C, F64], F64]]]
+) -> Iterator[str]:
+    """`theories` has, by output and by its text, what an answer would be without each mistake."""
+    if (comparison := evidence.failure.comparison) is None:
+        return
+    name = comparison.output
+    for text, undo in theories.get(name, {}).items():
+        if evidence.explained_by(undo=partial(_one_output, name, undo)):
+            yield text
+
+
+def _one_output(name: str, undo: Callable[[C, F64], F64], case: C, outputs: Outputs) -> Outputs:
+    return {name: undo(case, outputs[name])} if name in outputs else {}

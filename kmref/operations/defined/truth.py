@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Self
 
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.laws import Case, Comparison, Subject
 from kmref.laws.subject import Fault, UsageError, require_finite, wanted_shape
 from kmref.linalg.definitions import Definition, allowances, float64_values, true_values
@@ -16,6 +17,7 @@ from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.errors import PrecisionError
 
 _CHEAP_IN_BALLS = 40  # rows
+_MOST_REMEMBERED = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Truth:
     outputs: Mapping[str, str]
     definition: Definition
     equivalents: Sequence[Definition] = ()
+    _recent: dict[object, dict[str, F64]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def takes_jitter(self) -> bool:
@@ -48,9 +51,28 @@ class Truth:
     def bounds(self, subject: Subject, case: Case, *, unstable: bool = False) -> dict[str, F64]:
         """The widest allowance of any form of the definition."""
         rounding = subject.unstable if unstable else subject.rounding
+        facts = rounding, subject.tolerance, subject.jitter
+        return self._remembered(case, facts, lambda: self._bounds(subject, case, rounding))
+
+    def _remembered(
+        self, case: Case, facts: object, compute: Callable[[], dict[str, F64]]
+    ) -> dict[str, F64]:
+        """Suspects and laws between calls ask about the same few small cases many times."""
+        if not _is_small(case):
+            return compute()
+        values = case.completed.values()
+        key = facts, *((v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v for v in values)
+        if (found := self._recent.get(key)) is None:
+            if len(self._recent) >= _MOST_REMEMBERED:
+                self._recent.clear()
+            found = self._recent[key] = compute()
+        return found
+
+    def _bounds(self, subject: Subject, case: Case, rounding: Rounding) -> dict[str, F64]:
         run = partial(allowances, rounding=rounding, tolerance=subject.tolerance)
         arguments, truth = list(case.completed.values()), self.of(subject)
-        found = [self._run(run, form, arguments) for form in (truth.definition, *truth.equivalents)]
+        others = () if rounding.tier is Tier.FORWARD else truth.equivalents  # kmref takes none
+        found = [self._run(run, form, arguments) for form in (truth.definition, *others)]
         for name, axes in self.outputs.items():
             for shape in (each[name].shape for each in found):
                 if shape != (wanted := wanted_shape(axes, case.sizes, shape)):
@@ -75,10 +97,10 @@ class Truth:
             require_finite(name, got, decided if decided.any() else None)
         if not any(np.isfinite(bounds[name]).any() for name in answer):
             return
-        small = max(case.sizes.values(), default=1) <= _CHEAP_IN_BALLS
-        certified = small and rounding.u == UNIT_ROUNDOFF and _all_finite(bounds)
+        certified = _is_small(case) and rounding.u == UNIT_ROUNDOFF and _all_finite(bounds)
         truth = self.of(subject)
-        true = (truth.exact if certified else truth.in_float64)(*case.completed.values())
+        run = partial(truth.exact if certified else truth.in_float64, *case.completed.values())
+        true = self._remembered(case, (certified, subject.jitter), run)
         factor = 1 if certified else 1 + UNIT_ROUNDOFF / rounding.u_sum
         wider = cache(lambda: self.bounds(subject, case, unstable=True))
 
@@ -111,6 +133,10 @@ class Truth:
 
     def _misdefined(self, cause: str) -> UsageError:
         return UsageError(f"the definition of {self.name} {cause}")
+
+
+def _is_small(case: Case) -> bool:
+    return max(case.sizes.values(), default=1) <= _CHEAP_IN_BALLS
 
 
 def _all_finite(bounds: Mapping[str, F64]) -> bool:

@@ -169,12 +169,37 @@ def gp_variance(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dic
 
 @guarded
 def gp_likelihood(k: Kernel, X: F64, y: F64, Z: F64, noise_variance: float) -> dict[str, Any]:
+    return {"log_marginal_likelihood": _objective(_fitted(k, X, y, Z, noise_variance)[0])}
+
+
+def _objective(model: Any) -> float:
     """It is divided by n."""
-    model, _ = _fitted(k, X, y, Z, noise_variance)
     objective = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
     with _seeded():
         mean = objective(model(*model.train_inputs), model.train_targets)
-    return {"log_marginal_likelihood": float(mean) * len(X)}
+    return float(mean) * len(model.train_targets)
+
+
+def _sparse(k: Kernel, X: F64, y: F64, Z: F64, S: F64, noise: float) -> tuple[Any, Any]:
+    model, test = _fitted(k, X, y, Z, noise)
+    base, inducing = _prepared(k, S)
+    model.covar_module = theirs.InducingPointKernel(base, inducing, model.likelihood)
+    return model, test
+
+
+@guarded
+def sparse_bound(k: Kernel, X: F64, y: F64, Z: F64, inducing: F64, noise_variance: float) -> Any:
+    model, _ = _sparse(k, X, y, Z, inducing, noise_variance)
+    return {"objective": _objective(model)}
+
+
+@guarded
+def sparse_gp(k: Kernel, X: F64, y: F64, Z: F64, inducing: F64, noise_variance: float) -> Any:
+    """Its covariance takes the test points to be independent given f(S), which is another model."""
+    model, test = _sparse(k, X, y, Z, inducing, noise_variance)
+    with _seeded():
+        posterior = model.eval()(test)
+        return {"mean": posterior.mean, "variance": posterior.covariance_matrix.diagonal()}
 
 
 @guarded
@@ -224,6 +249,9 @@ ADAPTERS = [
     *(Adapter("ExactGP", "gp", gp, _ALL, _PARTS, ["rbf", "linear"], **facts) for facts in _BOTH),
     Adapter("ExactGP variance", "gp", gp_variance, _ALL, _PARTS, ["rbf"]),
     Adapter("ExactMarginalLogLikelihood", "gp", gp_likelihood, _ALL, _PARTS, ["rbf"]),
+    Adapter("InducingPointKernel", "sparse_gp", sparse_bound, _ALL, _PARTS, ["rbf"]),
+    # Its predictions add diag(K − Q) to the noise, as FITC does.
+    Adapter("InducingPointKernel", "fitc", sparse_gp, _ALL, _PARTS, ["rbf"]),
     Adapter("InducingPointKernel", "nystrom", nystrom, _ALL, _PARTS, ["rbf"], **_SINGLE),
     Adapter("RFFKernel", "fourier", fourier, ["rbf"], **_SINGLE),
 ]

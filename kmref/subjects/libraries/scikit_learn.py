@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.decomposition import KernelPCA
-from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as theirs
 from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.kernel_ridge import KernelRidge
@@ -142,6 +142,20 @@ def _posterior(model: Any, X: F64, y: F64, Z: F64) -> dict[str, Any]:
 
 
 @guarded
+def gp_classifier(k: Kernel, X: F64, y: F64, Z: F64) -> dict[str, Any]:
+    model = GaussianProcessClassifier(converted(k), optimizer=None).fit(X, y)
+    mode, _ = model.latent_mean_and_variance(X)
+    return {"mode": mode, "log_marginal_likelihood": model.log_marginal_likelihood_value_}
+
+
+@guarded
+def gp_probability(k: Kernel, X: F64, y: F64, Z: F64) -> dict[str, Any]:
+    """Apart from `gp_classifier`, since five error functions stand for the logistic here."""
+    model = GaussianProcessClassifier(converted(k), optimizer=None).fit(X, y)
+    return {"probability": model.predict_proba(Z)[:, 1]}
+
+
+@guarded
 def pca(k: Kernel, X: F64, Z: F64, components: int) -> dict[str, Any]:
     name, parameters = named(k)
     model = KernelPCA(components, kernel=name, random_state=0, **parameters)
@@ -225,6 +239,8 @@ _ANY_COLUMNS = (*_STATIONARY, *_DOTS)
 _GP = "GaussianProcessRegressor"
 _TARGETS = {"targets": True}
 _NORMALIZE_Y = {"standardizes": "population", **_TARGETS}
+_BY_ERF = {"accuracy": 1e-3}
+_GP_KERNELS = _ANY_COLUMNS, _ANY_COLUMNS, ("rbf", "linear")
 
 
 def _stationary(operation: str, function: Any, **facts: Any) -> list[Adapter]:
@@ -268,6 +284,8 @@ ADAPTERS = [
     ),
     Adapter(_GP, "gp", normalized_gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"], declared=_NORMALIZE_Y),
     Adapter(_GP, "likelihood_gradient", likelihood_gradient, _STATIONARY, shown=["rbf"]),
+    Adapter("GaussianProcessClassifier", "gp_classifier", gp_classifier, *_GP_KERNELS),
+    Adapter("predict_proba", "gp_classifier", gp_probability, *_GP_KERNELS, declared=_BY_ERF),
     Adapter("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
     _machine("SVC", "svm", svm),
     _machine("SVC", "svm", svm, weights=True),
