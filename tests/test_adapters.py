@@ -130,3 +130,18 @@ def test_libsvm_is_right():
     decision = gram(kernel, Z, X[:2]) * mp.matrix([alpha, -alpha])
     np.testing.assert_allclose(got["coef"], [float(alpha), -float(alpha)], rtol=1e-6)
     np.testing.assert_allclose(got["decision"], flat(decision), atol=1e-6)
+
+
+@pytest.mark.calibration
+@pytest.mark.parametrize(
+    ("operation", "facts"),
+    [
+        ("sparse_gp", {"jitter": 1e-8, "ranges": {"noise_variance": (1e-8, None)}}),
+        ("fitc", {"jitter": 1e-6}),
+    ],
+)
+def test_the_variances_of_gpys_sparse_gps_are_unstable(operation, facts):
+    pytest.importorskip("GPy")
+    theirs = runpy.run_path(EXAMPLES / "with_gpy_sparse.py")[operation]
+    report = kmref.check(theirs, "matern52", operation=operation, **facts)
+    assert (report.verdict, report.failure.comparison.output) == ("unstable", "variance")

@@ -205,3 +205,16 @@ def test_a_weight_of_0_shifts_the_rows(name, operation):
     wrong, true = ("coef", [0, -alpha, alpha]) if "coef" in theirs else ("decision", [f])
     assert ours[wrong] == pytest.approx(np.array(true, float), rel=1e-14)
     assert np.abs(theirs[wrong] - ours[wrong]).max() > 0.5
+
+
+@pytest.mark.calibration
+def test_a_search_for_the_mode_that_stops_early():
+    row = "sklearn", "GaussianProcessClassifier", "gp_classifier"
+    assert checked(*row, 1e4 * kmref.RBF(1.0), 16).verdict == "wrong"
+    checked(*row, "rbf").require()
+
+
+@pytest.mark.calibration
+def test_a_special_case_at_the_training_points():
+    report = checked("gpytorch", "InducingPointKernel", "fitc", "rbf", 17)
+    assert np.array_equal(report.failure.case["X"], report.failure.case["Z"])

@@ -57,7 +57,7 @@ def _nudged(
     root = root_curvature(f)
     b = root * root * f + slope(y, f)
     f = K @ (b - root * factor(K, root).solve(root * (K @ b)))
-    f = _stopped(f, np.abs(f.value).max())
+    f = _stopped(f, max(np.abs(f.value).max(), min(K.value.max(), 1)))
     p = Laplace(k, X, y, K, slope(y, f), f)
     found = f, p.log_marginal_likelihood(), _stopped(p.probability(Z), 1.0)
     return dict(zip(_OUTPUTS, found, strict=True))

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from kmref.cases.dice import Dice
-from kmref.cases.geometries import DUPLICATES, LATTICE, ORDINARY
 from kmref.cases.scope import Scope
 from kmref.laws import Regime
 from kmref.operations.shared import labelled
@@ -18,25 +17,22 @@ def is_modest(case: LabelledCase) -> bool:
     return few and labelled.has_both_labels(case) and bool(case.kernel.diag(case.X).max() <= 1e6)
 
 
-def _magnified(dice: Dice, scope: Scope, case: LabelledCase) -> LabelledCase | None:
-    """Points far enough out for k(x, x) to be large, where Newton's method takes many steps."""
+def _stiff(dice: Dice, scope: Scope, case: LabelledCase) -> LabelledCase | None:
+    """Labels at random and a large k(x, x), where Newton's method takes many uneven steps."""
     wanted, kernel = dice.rotate((1e2, 1e3, 1e4)), case.kernel
-    for size in [] if kernel.is_stationary else 2.0 ** np.arange(12):
-        if scope.fits(kernel, case.X * size) and kernel.diag(case.X * size).max() > wanted:
-            return replace(case, X=case.X * size)
-    return case if kernel.diag(case.X).max() > 10 else None
+    sizes = [] if kernel.is_stationary else 2.0 ** np.arange(12)
+    tries = (case.X * size for size in sizes if scope.fits(kernel, case.X * size))
+    X = next((X for X in tries if kernel.diag(X).max() > wanted), case.X)
+    return (
+        replace(case, X=X, y=dice.rng().permutation(case.y)) if kernel.diag(X).max() > 10 else None
+    )
 
 
 _STIFF = [
-    Regime(
-        f"large_values_{each.name}",
-        labelled.draw_overlapping,
-        geometry=each,
-        shape=(12, 3),
-        dims=1,
-        targets="a search for the mode that overshoots, or stops too soon",
-    ).then(_magnified)
-    for each in (ORDINARY, LATTICE, DUPLICATES)
+    Regime(f"large_values_on_{n}_rows", labelled.draw_overlapping, shape=(n, 3), dims=1).then(
+        _stiff
+    )
+    for n in (5, 7, 10, 14, 20)
 ]
 SMALL, LARGE = (
     [each.then(lambda dice, scope, case: case if is_modest(case) else None) for each in regimes]

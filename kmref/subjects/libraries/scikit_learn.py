@@ -144,7 +144,7 @@ def _posterior(model: Any, X: F64, y: F64, Z: F64) -> dict[str, Any]:
 @guarded
 def gp_classifier(k: Kernel, X: F64, y: F64, Z: F64) -> dict[str, Any]:
     model = GaussianProcessClassifier(converted(k), optimizer=None).fit(X, y)
-    mode, _ = model.latent_mean_and_variance(X)
+    mode = model.base_estimator_.f_cached
     return {"mode": mode, "log_marginal_likelihood": model.log_marginal_likelihood_value_}
 
 
@@ -239,8 +239,9 @@ _ANY_COLUMNS = (*_STATIONARY, *_DOTS)
 _GP = "GaussianProcessRegressor"
 _TARGETS = {"targets": True}
 _NORMALIZE_Y = {"standardizes": "population", **_TARGETS}
+_SHOWN = "rbf", "linear", 1e4 * kernels.RBF(1.0)  # its tuning goes up to a variance of 1e5
 _BY_ERF = {"accuracy": 1e-3}
-_GP_KERNELS = _ANY_COLUMNS, _ANY_COLUMNS, ("rbf", "linear")
+_ALONE_OR_PARTS = _ANY_COLUMNS, _ANY_COLUMNS
 
 
 def _stationary(operation: str, function: Any, **facts: Any) -> list[Adapter]:
@@ -284,8 +285,15 @@ ADAPTERS = [
     ),
     Adapter(_GP, "gp", normalized_gp, _ANY_COLUMNS, _ANY_COLUMNS, ["rbf"], declared=_NORMALIZE_Y),
     Adapter(_GP, "likelihood_gradient", likelihood_gradient, _STATIONARY, shown=["rbf"]),
-    Adapter("GaussianProcessClassifier", "gp_classifier", gp_classifier, *_GP_KERNELS),
-    Adapter("predict_proba", "gp_classifier", gp_probability, *_GP_KERNELS, declared=_BY_ERF),
+    Adapter("GaussianProcessClassifier", "gp_classifier", gp_classifier, *_ALONE_OR_PARTS, _SHOWN),
+    Adapter(
+        "predict_proba",
+        "gp_classifier",
+        gp_probability,
+        *_ALONE_OR_PARTS,
+        ["rbf"],
+        declared=_BY_ERF,
+    ),
     Adapter("KernelPCA", "pca", pca, ("rbf", *_DOTS, "cosine_similarity"), shown=["rbf", "linear"]),
     _machine("SVC", "svm", svm),
     _machine("SVC", "svm", svm, weights=True),
