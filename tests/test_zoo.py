@@ -13,6 +13,8 @@ from tests.zoo import specimens
 KNOWN_MISSES = {
     "gram-squared_norms_stored_in_half-float16": "it needs squares that overflow the dtype",
 }
+# A whole check of these takes many seconds. tests/test_check_gp_approximations.py samples them.
+DEAR = {"sparse_gp", "fitc", "gp_classifier"}
 
 
 def sampled(every):
@@ -20,7 +22,7 @@ def sampled(every):
     seen = Counter()
     for specimen in specimens():
         group = specimen.facts.get("operation"), specimen.verdicts
-        marks = [pytest.mark.calibration] if seen[group] % every else []
+        marks = [pytest.mark.calibration] if seen[group] % every or group[0] in DEAR else []
         seen[group] += 1
         yield pytest.param(specimen, id=specimen.id, marks=marks)
 
