@@ -182,7 +182,7 @@ def _objective(model: Any) -> float:
 
 def _sparse(k: Kernel, X: F64, y: F64, Z: F64, S: F64, noise: float) -> tuple[Any, Any]:
     model, test = _fitted(k, X, y, Z, noise)
-    base, inducing = _prepared(k, S)
+    base, inducing = prepared(k, S)
     model.covar_module = theirs.InducingPointKernel(base, inducing, model.likelihood)
     return model, test
 
