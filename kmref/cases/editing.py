@@ -1,7 +1,7 @@
 """One change to a case of any operation, made from its declared inputs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -161,14 +161,14 @@ def settled(case: C, scope: Scope) -> C | None:
                 points = domain.folded(points)
             changes[name] = points
     arrays = case.arrays | changes
+    rounded = np.rint if case.layout in INTEGER_LAYOUTS else scope.precision.round
+    arrays = {
+        k: A if k in hidden(case) or A.dtype == bool else rounded(A) for k, A in arrays.items()
+    }
     if case.layout in INTEGER_LAYOUTS:
-        with np.errstate(invalid="ignore"):
-            whole = all(np.array_equal(A.astype(case.layout), A) for A in arrays.values())
-        case = case if whole else replace(case, layout="rows")
-    if case.layout not in INTEGER_LAYOUTS:
-        arrays = {
-            k: A if k in hidden(case) else scope.precision.round(A) for k, A in arrays.items()
-        }
+        limits = np.iinfo(case.layout)
+        if any(A.min() < limits.min or A.max() > limits.max for A in arrays.values()):
+            return None
     case = case.changed(**arrays)
     finite = all(np.isfinite(array).all() for array in arrays.values())
     return case if finite and scope.admits(case) and fits(case, scope) else None

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from kmref.cases.case import C
-from kmref.cases.editing import attempt, clouds, moved, resized, row_axes
+from kmref.cases.editing import attempt, clouds, keeping, moved, resized, row_axes
 from kmref.cases.inputs import Count
 from kmref.checking.conditions import CLOSE, FAR, Condition, crowded, needs, parted
 from kmref.checking.trials import Trials
@@ -117,11 +117,14 @@ def sizes_needed(trials: Trials[C], small: bool = True) -> Iterator[Condition[C]
         axis
         for axis in axes
         if axis not in (pair or ()) and trials.case.sizes[axis] != usual[axis]
-        if trials.needs(attempt(resized, trials.case, {axis: usual[axis]}))
+        if trials.surely_needs(attempt(resized, trials.case, {axis: usual[axis]}))
     ]
     large = [axis for axis in needed if trials.case.sizes[axis] > usual[axis]]
     for axis in large:
         name, words = _threshold(trials, [axis], usual[axis])
+        # To cut the last row may only have cut the one row that the fault needs.
+        if trials.shows(attempt(keeping, trials.case, axis, np.arange(1, trials.case.sizes[axis]))):
+            continue
         if len(large) > 1:  # as when their product counts, so that no one length is the boundary
             others = (
                 f"{trials.case.sizes[k]:,} {_rows(trials.case, [k])}" for k in large if k != axis
@@ -146,7 +149,7 @@ def _of_number(trials: Trials[C], condition: Condition[C]) -> str:
     assert condition.at and condition.values
     name, at, (usual, value) = condition.words, condition.at, condition.values
     if not trials.shows(at(value)) or trials.shows(at(usual)) is not False:
-        return f"not at {name} = {usual:g}"
+        return f"only for a {condition.name.replace('_', ' ', 1)}"
     good, bad = _bisect(trials, at, usual, value)
     right = _right(trials, at(good))
     if bad == value and trials.shows(at(2 * bad - good)) is False:

@@ -4,9 +4,10 @@ The first condition whose removal cures the case names the finding. The experime
 that no seed affects, and so the name is the same whichever case met the fault first.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any, Generic
 
 import numpy as np
@@ -22,11 +23,12 @@ from kmref.cases.editing import (
     with_field,
     with_kernel,
 )
+from kmref.checking.findings import ANY
 from kmref.checking.structures import STRUCTURES
-from kmref.checking.trials import Trials
+from kmref.checking.trials import Trials, stretched
 from kmref.runtime.arrays import F64
 
-FAR, CLOSE, POINTS = "far_points", "close_points", "points"
+FAR, CLOSE = "far_points", "close_points"
 _FAR, _CLOSE = 2.0, 0.05  # in lengthscales
 _LAYOUTS = {
     "columns": ("fortran_order", "only in Fortran order"),
@@ -151,37 +153,62 @@ def conditions(case: C, plain: C) -> dict[str, Condition[C]]:
         return {each.name: each for source in sources for each in source(case, plain)}
 
 
-def like(case: C, plain: C) -> C:
-    """The plain case at the sizes of another."""
-    return resized(plain, case.sizes)
+def _like(case: C, plain: C) -> C | None:
+    """The plain case at the sizes of another, and stretched for the other's kernel."""
+    other = attempt(resized, plain, case.sizes)
+    for name, kernel in case.kernels.items():
+        other = other and (attempt(with_kernel, other, name, kernel) or other)
+    return other
 
 
-def _pattern(trials: Trials[C], names: list[str], usual: C, broad: str) -> Condition[C]:
+def without(case: C, plain: C, name: str) -> Sequence[C | None]:
+    """The case without the condition of this name, if it has that condition."""
+    sizes, usual = case.sizes, plain.sizes
+    for axis in sizes.keys() & usual.keys():
+        limit = name.removeprefix(f"{axis}_past_")
+        if limit.isdigit() and sizes[axis] > int(limit):
+            return [attempt(resized, case, {axis: int(limit)})]
+        side = "large" if sizes[axis] > usual[axis] else "small"
+        if sizes[axis] != usual[axis] and name.partition("_and_")[0] == f"{side}_{axis}":
+            return [attempt(resized, case, {axis: usual[axis]})]
+        if sizes.get(name.removeprefix(f"{axis}_equals_")) == sizes[axis] and "_equals_" in name:
+            return [attempt(resized, case, {axis: sizes[axis] + step}) for step in (1, -1)]
+    for key, array in case.arrays.items():
+        named = (each for each in STRUCTURES if name == f"{key}_{each.name}")
+        if any(array.ndim in each.ranks and each.holds(array) for each in named):
+            other = _like(case, plain)
+            return [other and case.changed(**dict.fromkeys(hidden(case)) | {key: other[key]})]
+    found = None if case.leading else conditions(case, plain).get(name)
+    return found.without if found else ()
+
+
+def _pattern(trials: Trials[C], names: list[str], usual: C) -> Condition[C]:
     """The weakest structure of one array that brings the fault back when all else is ordinary."""
     for name in names:
         for structure in STRUCTURES:
             array = trials.case[name]
             holds = array.ndim in structure.ranks and structure.holds(array)
-            if holds and trials.shows(usual.changed(**{name: structure.given_to(usual[name])})):
+            given = (
+                each.changed(**{name: structure.given_to(each[name])})
+                for each in (usual, *islice(stretched(usual), 2))
+            )
+            if holds and all(map(trials.shows, given)):
                 return Condition(f"{name}_{structure.name}", f"only when {name} {structure.words}")
-    return Condition(broad, f"not with ordinary values in {' and '.join(names)}")
+    return Condition(ANY, f"not with ordinary values in {' and '.join(names)}")
 
 
 def _of_values(trials: Trials[C], plain: C, skip_points: bool) -> Iterator[Condition[C]]:
-    if (other := attempt(like, trials.case, plain)) is None:
+    if (other := _like(trials.case, plain)) is None:
         return
     case, points = trials.case, [name for cloud in clouds(other) for name in cloud.names]
     if hidden(case) or any(len(set(case.axes(k))) < len(case.axes(k)) for k in case.arrays):
-        groups = {"values": list(other.arrays)}  # they tell of one another
+        groups = [list(other.arrays)]  # they tell of one another
     else:
-        groups = {k: [k] for k in other.arrays if k not in points}
-        groups |= {} if skip_points else {POINTS: points}
-    for name, kernel in case.kernels.items():
-        other = attempt(with_kernel, other, name, kernel) or other
-    for broad, names in groups.items():
+        groups = [[k] for k in other.arrays if k not in points] + [points] * (not skip_points)
+    for names in groups:
         changes = dict.fromkeys(hidden(case)) | {k: other[k] for k in names if k in case.arrays}
-        if trials.needs(usual := trials.case.changed(**changes)):
-            yield _pattern(trials, [k for k in names if k in case.arrays], usual, broad)
+        if trials.surely_needs(usual := trials.case.changed(**changes)):
+            yield _pattern(trials, [k for k in names if k in case.arrays], usual)
 
 
 def needs(trials: Trials[C]) -> Iterator[Condition[C]]:
@@ -192,7 +219,7 @@ def needs(trials: Trials[C]) -> Iterator[Condition[C]]:
         yield Condition("batched", "only with several heads or sequences")
     if trials.case.leading:
         return
-    whole = attempt(like, trials.case, plain)
+    whole = attempt(resized, plain, trials.case.sizes)
     if trials.shows(whole):  # only its sizes matter
         trials.needs(whole)
         return

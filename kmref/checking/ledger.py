@@ -7,20 +7,21 @@ from itertools import chain
 from typing import Any, Self
 
 from kmref.cases.case import C, Case
-from kmref.cases.editing import attempt, moved, resized, with_field, with_kernel
+from kmref.cases.editing import attempt, moved, with_field, with_kernel
 from kmref.cases.scope import Scope
 from kmref.checking.boundaries import sizes_needed
-from kmref.checking.conditions import CLOSE, FAR, conditions, needs
+from kmref.checking.conditions import CLOSE, FAR, conditions, needs, without
 from kmref.checking.findings import ANY, GROSS, ORDINARY, Id, kernel_in_id
 from kmref.checking.judging import Failure, Verdict, gravity, judge
 from kmref.checking.shrinking import is_dear
-from kmref.checking.trials import Bench, Trials, aspect, manner, output_of, relative_error
+from kmref.checking.trials import Bench, Trials, aspect, is_small, manner, output_of, relative_error
 from kmref.laws import Law, Subject
 from kmref.runtime.arrays import F64
 
 MOST_FINDINGS = 8
 _CALLS_BLAMED = 4
 _KEPT = 3
+_TAKEN_APART = 4
 
 
 @dataclass(eq=False)
@@ -56,15 +57,6 @@ class _Recorded(Subject):
         return super().answer(case)
 
 
-def _without(trials: Trials[C], condition: str) -> Sequence[C | None]:
-    """The case without the condition of this name, if it has that condition."""
-    axis, _, length = condition.partition("_past_")
-    if length.isdigit() and trials.case.sizes.get(axis, 0) > int(length):
-        return [attempt(resized, trials.case, {axis: int(length)})]
-    found = trials.plain and conditions(trials.case, trials.plain).get(condition)
-    return found.without if found else ()
-
-
 def _is_another(trials: Trials[C], condition: str) -> bool:
     """Whether a fault that ordinary distances cure has a cause of its own all the same."""
     if not trials.plain:
@@ -75,7 +67,11 @@ def _is_another(trials: Trials[C], condition: str) -> bool:
         offset = trials.bench.subject.precision.u**-0.375
         far = attempt(moved, trials.plain, lambda points: points + offset)
         return trials.bench.outcome(far).verdict is Verdict.UNSTABLE
-    found = conditions(trials.case, trials.plain).items() if condition == CLOSE else ()
+    found = (
+        conditions(trials.case, trials.plain).items()
+        if condition == CLOSE and not trials.case.leading
+        else ()
+    )
     twins = [each for name, each in found if each.of_points and name not in (FAR, CLOSE)]
     return any(trials.surely_needs(*each.without) for each in twins)
 
@@ -102,7 +98,7 @@ def _clarity(failure: Failure[Any]) -> tuple[bool, bool, float]:
     """A small case with a number, and then the largest error over its bound."""
     return (
         failure.fault is not None,
-        max(failure.case.sizes.values(), default=0) > 64,
+        not is_small(failure.case),
         -failure.ratio,
     )
 
@@ -256,13 +252,22 @@ class Ledger:
         """A wrong finding that is known, if to take its condition away is all this case needs."""
         known = (*self.accepted, *(entry.id for entry in self.entries))
         graver = (k for k in known if k.manner != "unstable" and self._covers(k, trials.failure))
-        for name in dict.fromkeys(each.condition for each in graver):
+        for name in dict.fromkeys(each.condition for each in graver) if trials.plain else ():
             if name in (FAR, CLOSE) and _is_another(trials, name):
                 continue
-            if trials.needs(*_without(trials, name)):
+            if trials.needs(*without(trials.case, trials.plain, name)):
                 return self._entry(found, trials, name)
         return None
 
     def _reduced(self, found: Failure[Any], trials: Trials[Any]) -> Entry:
+        """A fault that strikes many cases by luck is not taken apart again on each small one."""
+        for entry in self.entries:
+            same = entry.id.condition == ANY and self._covers(
+                entry.accepted or entry.id, trials.failure
+            )
+            if same and len(entry.cases) >= _TAKEN_APART and is_small(trials.case):
+                largest = max(map(relative_error, entry.failures), default=0.0)
+                if relative_error(trials.failure) <= 100 * largest:
+                    return entry
         first = next(chain(needs(trials), sizes_needed(trials)), None)
         return self._entry(found, trials, first.name if first else ANY)

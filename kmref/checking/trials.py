@@ -2,16 +2,15 @@
 
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Generic
 
 import numpy as np
 
 from kmref.cases.case import C, Case
 from kmref.cases.dice import Dice
-from kmref.cases.editing import moved, settled
+from kmref.cases.editing import settled
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Outcome, judge
 from kmref.laws import Law, Subject
@@ -53,8 +52,23 @@ def relative_error(failure: Failure[Any]) -> float:
     return error / size if error < 1000 * size else 1000.0
 
 
+def _error(failure: Failure[Any]) -> float:
+    return float(np.max(failure.comparison.error)) if failure.comparison else math.inf
+
+
 def _excess(failure: Failure[Any]) -> float:
     return float(failure.comparison.ratio().max()) if failure.comparison else math.inf
+
+
+def is_small(case: Case) -> bool:
+    return max(case.sizes.values(), default=0) <= _SMALL
+
+
+def stretched(case: C) -> Iterator[C]:
+    """A small case a few times more, with all that is left to luck drawn afresh."""
+    for factor in (0.83, 1.21, 0.61, 1.07) if is_small(case) else ():
+        arrays = case.point_sets or case.arrays
+        yield case.changed(**{name: array * factor for name, array in arrays.items()})
 
 
 def _digest(case: Case) -> tuple[object, ...]:
@@ -123,8 +137,10 @@ class Bench(Generic[C]):
         if not (usual := self.everywhere.get(aspect(failure))):
             return True
         # A fault that is everywhere grows on a hard case, but its allowance grows much as it does.
-        factors = {relative_error: 100, _excess: self.subject.precision.u**-0.25}
-        return all(size(failure) > by * max(map(size, usual)) for size, by in factors.items())
+        factors = {relative_error: 100, _error: 100, _excess: self.subject.precision.u**-0.25}
+        return max(map(relative_error, usual)) < 1e-2 and all(
+            size(failure) > by * max(map(size, usual)) for size, by in factors.items()
+        )
 
 
 @dataclass(eq=False)
@@ -164,18 +180,12 @@ class Trials(Generic[C]):
         return False in answers
 
     def surely_needs(self, *cases: C | None) -> bool:
-        """The same. Rounding strikes by luck, so each small case is also tried a few ulps away."""
-        u = self.bench.subject.precision.u
-        small = [c for c in cases if c and max(c.sizes.values(), default=0) <= _SMALL]
-        factors = 1 + 2 * u * np.array([3, 7, 12, 18])
-        again = (moved(case, partial(np.multiply, by)) for case in small for by in factors)
-        return self.needs(*cases) and (not small or self._none_shows(again))
-
-    def _none_shows(self, cases: Iterable[C]) -> bool:
-        for case in cases:
-            if self.shows(case):
-                return self.needs(case)
-        return True
+        """The same. A fault may strike by luck, so small cases are also tried at other scales."""
+        if not self.needs(*cases):
+            return False
+        again = (other for case in cases if case for other in stretched(case))
+        lucky = next((case for case in again if self.shows(case)), None)
+        return lucky is None or self.needs(lucky)
 
     @cached_property
     def plain(self) -> C | None:

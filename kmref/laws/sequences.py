@@ -68,7 +68,7 @@ def _parameter(place: int, factor: float, case: C, name: str, dice: Dice, scope:
 
 def _nudged(case: C, name: str, dice: Dice, scope: Scope) -> C:
     """A change that `allclose`, or a key of a few digits, takes for none."""
-    factor = 1 - max(1e-8, 128 * scope.precision.u)
+    factor = 1 - max(4e-7, 128 * scope.precision.u)
     if isinstance(case[name], Kernel):
         return _parameter(0, factor, case, name, dice, scope)
     return case.changed(**{name: case[name] * factor})
@@ -128,13 +128,13 @@ def _reraise_breakdown(fault: Fault, case: object) -> None:
         raise fault
 
 
-def _twin(case: C, subject: Subject, more: int) -> C | None:
+def _twin(case: C, subject: Subject, more: int, turn: int) -> C | None:
     """Much the same case, which no cache has seen."""
     case = (
         attempt(resized, case, {axis: case.sizes[axis] + more for axis in row_axes(case)}) or case
     )
     arrays = case.point_sets or case.arrays
-    case = case.changed(**{name: array * (15 / 16) for name, array in arrays.items()})
+    case = case.changed(**{name: array * ((31 - turn) / 32) for name, array in arrays.items()})
     twin = settled(case, replace(subject.limits, per_column=True))
     return twin if twin and subject.operation.valid(twin) else None
 
@@ -143,26 +143,33 @@ def _is_stale(truth: Law[C], subject: Subject, calls: list[C], first: float, las
     """Whether the last call does far better without its history, so that the fault is in that.
 
     It is tried with new buffers, and after another case has taken its place in a cache. A cache may
-    keep everything, and so a twin of the sequence is also run backwards.
+    keep everything, and so twins of the sequence are also run, forwards and backwards.
     """
 
     def better(excess: float) -> bool:
-        return excess <= THRESHOLD or 100 * excess < last
+        return (4 if excess <= THRESHOLD else 100) * excess < last
 
     *_, before, case = calls
     if not better(first):  # it was as bad without a history
         return False
     if better(_excess(truth, subject, case)):
         return True
-    for more in (0, 1) if before.sizes == case.sizes else (0,):
-        twin = _excess(truth, subject, _twin(case, subject, more))
-        spoilt = (other := _twin(before, subject, more)) and _excess(truth, subject, other)
-        if better(twin) and spoilt and not better(spoilt):
-            return True
-        _excess(truth, subject, _twin(case, subject, more))
-        if better(_excess(truth, subject, case)):
-            return True
-    return False
+    _excess(truth, subject, _twin(case, subject, 1, 0) or _twin(case, subject, 0, 0))
+    if better(_excess(truth, subject, case)):
+        return True
+
+    def spoils(turn: int, more: int) -> bool:
+        pair = (_twin(each, subject, more, turn) for each in (case, before)[:: (-1) ** turn])
+        one, other = pair
+        return (
+            better(_excess(truth, subject, one))
+            and bool(other)
+            and not better(_excess(truth, subject, other))
+        )
+
+    # A fault that strikes half of all cases by luck passes this with a chance of 4⁻⁸.
+    growths = (0, 1) if before.sizes == case.sizes else (0,)
+    return any(all(spoils(turn, grows * (turn + 1)) for turn in range(1, 9)) for grows in growths)
 
 
 def sequence_law(operation: "Operation[C]", truth: Law[C]) -> Law[C]:

@@ -145,7 +145,7 @@ def added_to_the_variance(k, X, y, Z, noise):
     return {"variance": only("variance", k, X, y, Z, noise) + np.finfo(float).eps ** 0.5}
 
 
-@zoo.wrong("matern12", "variance is floored at 1e-10")
+@zoo.wrong("matern12", "the variance is floored at 1e-10")
 def floored_variance(k, X, y, Z, noise):
     return {"variance": np.maximum(only("variance", k, X, y, Z, noise), 1e-10)}
 

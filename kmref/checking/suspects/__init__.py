@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kmref.cases.case import INTEGER_LAYOUTS, C
+from kmref.cases.editing import moved
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects import formats
 from kmref.checking.suspects.evidence import Evidence
@@ -17,11 +18,10 @@ def _wrapping(evidence: Evidence[C]) -> Iterator[str]:
     """Rounding to whole numbers, or a division of them, would also show on small ones."""
     case = evidence.failure.case
     if case.layout in INTEGER_LAYOUTS and evidence.passes(replace(case, layout="rows")):
-        arrays = {
-            name: np.indices(A.shape).sum(axis=0) % 2 + 1.0 for name, A in case.arrays.items()
-        }
         # Unsigned differences wrap at any size, so the small numbers come signed.
-        if evidence.passes(replace(case.changed(**arrays), layout="int64")):
+        small = (moved(each, lambda points: 2 * points) for each in evidence.probes)
+        verdicts = {evidence.verdict_on(replace(each, layout="int64")) for each in small}
+        if Verdict.RIGHT in verdicts and Verdict.WRONG not in verdicts:
             yield "integer arithmetic wraps round; convert to floating point first"
 
 

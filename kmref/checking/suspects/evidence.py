@@ -69,6 +69,7 @@ class Evidence(Generic[C]):
         """
         if self.failure.fault or ((reading or undo or precision) and self._nothing_to_explain):
             return False
+        rereads = bool(reading or precision)
         reading, undo = reading or (lambda case: case), undo or (lambda case, outputs: outputs)
         subject = replace(self.subject, precision=precision or self.subject.precision)
         verdicts = []
@@ -84,7 +85,7 @@ class Evidence(Generic[C]):
                 return False
             verdicts.append(found.verdict)
         # To make the failing case undecidable is not to explain it.
-        return Verdict.RIGHT in verdicts and verdicts[-1] is not Verdict.UNDECIDED
+        return Verdict.RIGHT in verdicts and not (rereads and verdicts[-1] is Verdict.UNDECIDED)
 
     def change_by_ulps(self, case: C, output: str) -> float:
         """How far an output moves when the inputs move by a few ulps, or NaN if it is not given.

@@ -132,8 +132,15 @@ def _fitted_slips(evidence: Evidence[GramCase]) -> Iterator[str]:
     K, true = outputs["K"], _truth(case)
     worst = np.unravel_index(np.argmax(np.abs(K - true)), K.shape)
     gap = float(K[worst] - true[worst])
+    # A copy of X, and other points as many, tell the places apart.
+    X = evidence.probes[0].X if evidence.probes else None
+    squares = [] if X is None else [replace(evidence.probes[0], Z=Z) for Z in (X.copy(), X[::-1])]
+    asked = [(square, answer) for square in squares if (answer := evidence.ask(square))]
     for where, place in _PLACES.items():
-        if _fits(evidence, functools.partial(_added, gap, place)):
+        if _fits(
+            replace(evidence, answers=asked + evidence.answers),
+            functools.partial(_added, gap, place),
+        ):
             yield f"{gap:.2g} is added to {where}"
     if true[worst] and _fits(evidence, lambda c: _truth(c) * (K[worst] / true[worst])):
         yield f"every entry is multiplied by {_near_one(K[worst] / true[worst])}"

@@ -10,6 +10,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
+from kmref.cases.editing import keeping
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects import formats
 from kmref.checking.suspects.cancellation import cancellation, cancels_far_out
@@ -85,6 +86,9 @@ def _altered_ridge(evidence: Evidence[R], word: str) -> Iterator[str]:
     evidence = _asking(evidence, case.with_shift(float(used)))
     # Only another λ below the amount tells a floor from a default, or from a mere coincidence.
     evidence = _asking(evidence, case.with_shift(float(used) / 4))
+    # With each row twice, a variance is half of λ, and a floor under it is no floor under λ.
+    twice = keeping(case, "n", np.arange(len(case.X)).repeat(2))
+    evidence = _asking(evidence, twice)
     theories: dict[str, tuple[float, Callable[[R, float, float], float]]] = {
         "{:.3g} is added to the diagonal unasked": (used - given, lambda _, v, c: v + c),
         f"the {word} is floored at {{:.3g}} unasked": (used, lambda _, v, c: max(v, c)),
