@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from kmref.cases.dice import Dice
 from kmref.cases.scope import Scope
 from kmref.laws import Regime
@@ -20,7 +18,7 @@ def is_modest(case: LabelledCase) -> bool:
 def _stiff(dice: Dice, scope: Scope, case: LabelledCase) -> LabelledCase | None:
     """Labels at random and a large k(x, x), where Newton's method takes many uneven steps."""
     wanted, kernel = dice.rotate((1e2, 1e3, 1e4)), case.kernel
-    sizes = [] if kernel.is_stationary else 2.0 ** np.arange(12)
+    sizes = [2.0**power for power in range(0 if kernel.is_stationary else 12)]
     tries = (case.X * size for size in sizes if scope.fits(kernel, case.X * size))
     X = next((X for X in tries if kernel.diag(X).max() > wanted), case.X)
     return (
