@@ -47,6 +47,8 @@ def small_case(operation, kernel, d):
 
 def kernels_of(adapter, d):
     """One kernel of each family that an adapter takes, and a combination."""
+    if "trend" in adapter.declared:  # it takes only the splines that this trend suffices for
+        return [kmref.RBF(1.3), *(kernel for kernel in adapter.shown if kernel != "rbf")]
     draw = Draw(Dice.seeded(0, adapter.name), columns=d if adapter.per_column else None)
     drawn = [family(name)(draw) for name in adapter.families]
     return drawn + [COMBINATION] * bool(adapter.parts) or [None]
@@ -60,6 +62,7 @@ def test_every_adapter_converts_every_kernel_that_it_takes(library):
         if operation.truth is None or adapter in library.further_kernels():
             continue
         d = adapter.dims or (1 if (library.name, adapter.name) == on_a_line else 4)
+        d = 1 if adapter.declared.get("trend") == "quadratic" else d
         subject = Subject(operation, adapter.function, precision=Precision(adapter.dtype))
         subject = replace(subject, facts={"batched": adapter.declared.get("batched")})
         model = {k: v for k, v in adapter.declared.items() if k in ("trend", "standardizes")}
@@ -153,12 +156,12 @@ def test_an_adapters_own_error_is_no_verdict(library, monkeypatch, error):
     def converted(*arguments, **options):
         raise (error or FloatingPointError)("as another version might")
 
-    row = rows_of(library, ["rbf"], "diag")[0]
+    row = rows_of(library, ["rbf"], "ridge" if library.name == "scipy" else "diag")[0]
     monkeypatch.setattr(f"{row.adapter.function.__module__}.converted", converted)
     if error is None:
         assert row.run().verdict == "wrong"
     else:
-        with pytest.raises(ValueError, match=r"adapter diag does not fit .* no verdict"):
+        with pytest.raises(ValueError, match=r"adapter \w+ does not fit .* no verdict"):
             row.run()
 
 

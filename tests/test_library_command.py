@@ -52,7 +52,7 @@ def test_json_has_the_rows_and_the_worst_verdict(run, narrowing, verdicts, code)
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("--library gpy", "choose from sklearn, gpytorch, tinygp"),
+        ("--library gpy", "choose from sklearn, scipy, gpytorch, tinygp"),
         ("--library sklearn --kernel rfb", "unknown kernel family"),
         ("--library sklearn --kernel exp_dot", "no row for exp_dot"),
         ("--library sklearn --operation svn", "svn"),

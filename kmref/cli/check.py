@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 )
 @fact_options()
 @click.option(
-    "--library", help="Check a known library instead: sklearn, gpytorch, tinygp or torch."
+    "--library", help="Check a known library instead: sklearn, scipy, gpytorch, tinygp or torch."
 )
 @click.option("--reports", is_flag=True, help="With --library: each row's whole report too.")
 @click.option(

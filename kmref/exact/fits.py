@@ -12,7 +12,7 @@ from kmref.kernels import Kernel, balls
 from kmref.linalg.polynomials import term_count
 from kmref.methods.baseline import Trend, degree_of
 from kmref.methods.gp import GPFit, condition_on
-from kmref.methods.ridge import RidgeFit, checked_ridge, solve_ridge
+from kmref.methods.ridge import RidgeFit, checked_ridge, ridge_training, solve_ridge
 from kmref.methods.solution import singular
 from kmref.methods.training import Training, checked_noise, checked_weights, targets, training
 
@@ -27,7 +27,7 @@ def fit_ridge(
     weights: ArrayLike | None = None,
 ) -> RidgeFit:
     """`kmref.fit_ridge`, for any λ ≥ 0 at which the system is not singular."""
-    data = training(kernel, X, trend_degree=degree_of(trend))
+    data = ridge_training(kernel, X, trend)
     values, ridge = targets(y, len(data.X), many=True), checked_ridge(ridge)
     counts = None if weights is None else checked_weights(weights, len(data.X))
     noise = ridge if counts is None else np.where(counts > 0, ridge, np.inf)

@@ -2,9 +2,18 @@
 
 import math
 
+from kmref.kernels.formula import Formula
 from kmref.kernels.kernel import Kernel, require_kernel
 
 TRENDS = "constant", "linear", "quadratic"  # by degree
+
+
+def is_known_definite(kernel: Formula, trend_degree: int) -> bool:
+    """Whether a theorem says so, once a trend of that degree is removed."""
+    if kernel.is_known_psd or not isinstance(kernel, Kernel) or kernel.is_watched:
+        return kernel.is_known_psd
+    proved = all(part.is_known_psd or not part.is_definite for part in kernel.parts())
+    return proved and kernel.trend_degree <= trend_degree
 
 
 def require_definite(

@@ -7,19 +7,18 @@ any positive diagonal. The columns C of A at the anchors, and A_SS among them, m
 update: ΠAΠᵀ = A − PWᵀ − WPᵀ, for W = C − PA_SS/2.
 """
 
-from typing import Any
-
 import numpy as np
 from flint import arb, fmpq_mat
-from numpy.typing import NDArray
 from scipy.linalg import blas
 
 from kmref.arithmetic import F64, Ball
-from kmref.kernels import tiles
+from kmref.kernels import Kernel, tiles
+from kmref.kernels.definiteness import is_known_definite
+from kmref.kernels.formula import Formula
 from kmref.linalg.balls import BallFactor, BallGram
-from kmref.linalg.float64 import Cholesky, coarseness
+from kmref.linalg.float64 import Cholesky
 from kmref.linalg.fractions import FractionFactor
-from kmref.linalg.matrices import Factor, Gram, Matrix, N, computed
+from kmref.linalg.matrices import Factor, Gram, Matrix, N, computed, raw
 from kmref.linalg.polynomials import Polynomials
 from kmref.linalg.vocabulary import log, total
 
@@ -27,16 +26,21 @@ _USUAL_GROWTH = 8  # of a basis, which the error estimates allow for as they sta
 
 
 class Bordered(Factor[N]):
-    """As a `Factor` it stands for the upper left block of the inverse, which takes y to a."""
+    """As a `Factor` it stands for the upper left block of the inverse, which takes y to a.
 
+    In float64 it refuses no condition number: `methods.accuracy` judges that more cheaply.
+    """
+
+    @np.errstate(all="ignore")
     def __init__(self, k: Gram[N], X: F64, noise: N, h: Polynomials) -> None:
         self.k: Gram[N] = k
         self.X, self.h, self.S = X, h, h.anchors
         self.P: N = h.at(k.array, X)
         self.C: N = k.entries(X, h.S)
         self.noise: N = noise * k.array(np.ones(len(X)))
-        _raw(self.P)[self.S] = _raw(k.array(np.eye(len(h))))
-        _raw(self.C)[self.S, np.arange(len(h))] += _raw(self.noise[self.S])
+        if isinstance(self.C, np.ndarray):
+            self.sizes = Sizes(k.kernel, X, self.noise, h, self.C)
+        raw(self.C)[self.S, np.arange(len(h))] += raw(self.noise[self.S])
         self.V: N = self._projected(self.C)
         self.inner: Factor[N] = self._factor((self.C + self.V) / 2)
 
@@ -52,7 +56,7 @@ class Bordered(Factor[N]):
         """For each z, the column w with Aw + Pμ = k(X, z) and Pᵀw = h(z)."""
         H, _, rest = self._split(Z)
         w = self._restored(self.inner.solve(rest))
-        _raw(w)[self.S] += _raw(H.T)
+        raw(w)[self.S] += raw(H.T)
         return w
 
     def explained(self, Z: F64, W: F64) -> N:
@@ -84,7 +88,7 @@ class Bordered(Factor[N]):
 
     def _restored(self, B: N) -> N:
         """ΠᵀB, in the place of B."""
-        _raw(B)[self.S] -= _raw(self.P.T @ B)
+        raw(B)[self.S] -= raw(self.P.T @ B)
         return B
 
     def _split(self, Z: F64) -> tuple[N, N, N]:
@@ -98,14 +102,14 @@ class Bordered(Factor[N]):
     def _factor(self, W: N) -> Factor[N]:
         k, shift = self.k, self.noise + 0
         if isinstance(W, np.ndarray):
-            self.sizes = Sizes(k.kernel, self.X, self.noise, self.h)
-            squares = self.sizes.at(self.X, self.P, self.noise) ** 2
-            squares = np.where(squares > 0, squares, squares.max() or 1.0)
+            squares = self.sizes.squares
             self.filling: N = squares[self.S]
             shift[self.S] += self.filling
             K = tiles.matrix(k.kernel, self.X, self.X, mirror=False)
             K = blas.dsyr2k(-1.0, self.P, W, 1.0, K.T, lower=1, overwrite_c=1).T
-            return Cholesky.of(K, shift, lambda: coarseness(k.kernel, self.X), squares)
+            self.trace = float(((K.diagonal() + shift) / squares).sum())  # once it is scaled by D
+            L = Cholesky.of_any_condition(K, shift).L
+            return Cholesky(L, squares, float((shift / squares).min()))
         update = self.P @ W.T
         K = k.entries(self.X, self.X) - update - update.T
         if not isinstance(k, BallGram):
@@ -113,7 +117,7 @@ class Bordered(Factor[N]):
             K.entries.flat[:: len(K) + 1] = K.entries.diagonal() + shift.entries
             return FractionFactor(fmpq_mat(K.entries.tolist()))
         least = min(ball.lower() for ball in self.noise.entries)
-        floor = max(least if k.kernel.is_known_psd else arb(0), arb(k.floor))
+        floor = max(least if is_known_definite(k.kernel, self.h.degree) else arb(0), arb(k.floor))
         largest = max(floor, *(ball.abs_upper() for ball in self.C.entries.flat))
         self.filling = Ball([largest if largest > 0 else arb(1)] * len(self.S))
         shift.entries[self.S] += self.filling.entries
@@ -126,27 +130,25 @@ class Sizes:
     The terms may cancel, so it is D and not the diagonal that sets the size of rounding errors.
     """
 
-    def __init__(self, kernel: Any, X: F64, noise: F64, h: Polynomials) -> None:
+    def __init__(self, kernel: Formula, X: F64, noise: F64, h: Polynomials, C: F64) -> None:
+        """C is k(X, S). `squares` is D² on X, with the noise, and never 0."""
         self.kernel, self.h = kernel, h
         # Without definiteness, the diagonal does not bound the other entries.
-        self.level = 0.0 if kernel.is_definite else self._reach(X).max()
-        self.at_anchors = self._own(h.S, noise[h.anchors])
+        self.definite = isinstance(kernel, Kernel) and kernel.is_definite
+        self.level = 0.0 if self.definite else np.abs(C).max()
+        own = np.sqrt(np.abs(tiles.pairs(kernel, X, X)) + self.level + noise)
+        self.at_anchors = own[h.anchors]
+        squares = self._with_anchors(own, X) ** 2
+        self.squares = np.where(squares > 0, squares, squares.max() or 1.0)
 
-    def at(self, Z: F64, H: F64, noise: F64 | float = 0.0) -> F64:
-        """H is h(Z)."""
-        coarser = max(self.h.growth / _USUAL_GROWTH, 1) ** 0.5
-        return np.asarray(coarser * (self._own(Z, noise) + np.abs(H) @ self.at_anchors))
-
-    def _own(self, Z: F64, noise: F64 | float) -> F64:
+    @np.errstate(over="ignore")
+    def at(self, Z: F64) -> F64:
         squares = np.abs(tiles.pairs(self.kernel, Z, Z))
-        if not self.kernel.is_definite:
-            squares = squares + np.maximum(self._reach(Z), self.level)
-        return np.sqrt(squares + noise)
+        if not self.definite:  # D(z)D(x) must reach k(z, x), however far z is
+            reach = np.abs(tiles.matrix(self.kernel, Z, self.h.S)).max(axis=1, initial=self.level)
+            squares += reach * (reach / self.level if self.level else 1)
+        return self._with_anchors(np.sqrt(squares), Z)
 
-    def _reach(self, Z: F64) -> F64:
-        return np.asarray(np.abs(tiles.matrix(self.kernel, Z, self.h.S)).max(axis=1))
-
-
-def _raw(values: F64 | Ball) -> NDArray[Any]:
-    """The array to write into."""
-    return values.entries if isinstance(values, Ball) else values
+    def _with_anchors(self, own: F64, Z: F64) -> F64:
+        coarser = max(self.h.growth / _USUAL_GROWTH, 1) ** 0.5
+        return np.asarray(coarser * (own + np.abs(self.h.at(np.asarray, Z)) @ self.at_anchors))

@@ -71,31 +71,30 @@ class Cholesky(Factor[F64]):
         return None if failed else cls(L, diagonal, float((shift / diagonal).min()))
 
     @classmethod
-    def of(
-        cls,
-        K: F64,
-        shift: F64 | float,
-        coarse: Callable[[], float] = lambda: 1,
-        sizes: F64 | None = None,
-    ) -> "Cholesky":
-        """`attempt`, refusing where a solution would have no digits. See `coarseness`.
+    def of(cls, K: F64, shift: F64 | float, coarse: Callable[[], float] = lambda: 1) -> "Cholesky":
+        """`attempt`, refusing where a solution would have no digits. See `coarseness`."""
+        found = cls.of_any_condition(K, shift)
+        found.require_digits(found.condition_bound, coarse)
+        return found
 
-        If K was made by terms that cancel, their `sizes` stand for its diagonal.
-        """
+    @classmethod
+    def of_any_condition(cls, K: F64, shift: F64 | float) -> "Cholesky":
+        before = K.diagonal().copy()
+        if found := cls.attempt(K, shift):
+            return found
         with np.errstate(over="ignore"):
-            diagonal = K.diagonal() + shift
+            diagonal = before + shift
         if ((diagonal > 0) & (diagonal <= SMALLEST)).any() or diagonal.max() == np.inf:
             raise PrecisionError("the matrix has a diagonal out of range; rescale the kernel")
-        if (found := cls.attempt(K, shift)) is None:
-            raise IllConditioned("is singular to working precision, or not positive definite")
-        if sizes is not None:
-            found = cls(found.L, sizes, float((shift / sizes).min()))
-        if found.condition_bound > CONDITION_LIMIT / _COARSEST:
-            limit = condition_limit(coarse())
-            if found.condition > limit:
-                size = f"about {found.condition:.0e}, past {limit:.0e}"
-                raise IllConditioned(f"has a condition number of {size}")
-        return found
+        raise IllConditioned("is singular to working precision, or not positive definite")
+
+    def require_digits(self, bound: float, coarse: Callable[[], float]) -> None:
+        """Raise if the condition is past the limit. A `bound` on it may save the estimate."""
+        if bound > CONDITION_LIMIT / _COARSEST and self.condition > (
+            limit := condition_limit(coarse())
+        ):
+            size = f"about {self.condition:.0e}, past {limit:.0e}"
+            raise IllConditioned(f"has a condition number of {size}")
 
     def solve(self, B: Matrix[F64]) -> F64:
         if (right := computed(B)).ndim == 1:  # LAPACK would copy L block by block, for one column

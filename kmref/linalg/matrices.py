@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Generic, Self, TypeAlias, TypeVar, overload
+from typing import Any, Generic, Self, TypeAlias, TypeVar, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.nudged import Nudged
@@ -106,6 +107,11 @@ Matrix: TypeAlias = KernelMatrix[M] | M
 
 def computed(matrix: Matrix[M]) -> M:
     return matrix.computed() if isinstance(matrix, KernelMatrix) else matrix
+
+
+def raw(values: F64 | Ball) -> NDArray[Any]:
+    """The array of entries, to write into."""
+    return values.entries if isinstance(values, Ball) else values
 
 
 def is_same(B: Matrix[M], C: Matrix[M]) -> bool:

@@ -19,8 +19,9 @@ from kmref.arithmetic.ball import at_rising_precision, require_room
 from kmref.kernels.definiteness import TRENDS
 from kmref.linalg.float64 import CONDITION_LIMIT
 from kmref.linalg.fractions import Fractions
-from kmref.linalg.matrices import N
-from kmref.runtime.arrays import Index
+from kmref.linalg.matrices import N, raw
+from kmref.runtime.arrays import Index, frozen
+from kmref.runtime.caching import cached_property
 from kmref.runtime.errors import PrecisionError, SingularError
 from kmref.runtime.memory import require_memory
 from kmref.runtime.validation import all_finite
@@ -34,11 +35,10 @@ def term_count(dims: int, degree: int) -> int:
 
 def monomials(array: Callable[[F64], N], X: F64, degree: int, centre: F64, scale: F64) -> N:
     """The columns 1, then each tᵢ, then each tᵢtⱼ for i ≤ j, where t = (x − centre)/scale."""
-    ones = np.ones((len(X), 1))
-    if degree == 0:
-        return array(ones)
-    T = (array(np.hstack([ones, X])) - array(np.append(0, centre))) / array(np.append(1, scale))
-    if degree == 1:
+    T = array(np.ones((len(X), 1 + X.shape[1] * (degree > 0))))
+    if degree > 0:
+        raw(T)[:, 1:] = raw((array(X) - array(centre)) / array(scale))
+    if degree < 2:
         return T
     i, j = np.tri(X.shape[1] + 1, dtype=bool).T.nonzero()
     return T[:, i] * T[:, j]
@@ -73,8 +73,8 @@ class Polynomials:
     degree: int
     centre: F64
     scale: F64
+    X: F64
     anchors: Index
-    S: F64
     inverse: F64 | None = field(default=None, repr=False)
     growth: float = 1.0
 
@@ -88,7 +88,7 @@ class Polynomials:
             raise SingularError(f"{subject}: in {d} columns it has {p:,} terms, and they are {n:,}")
         if degree == 0:
             first = np.array([0 if merit is None else merit.argmax()])
-            return cls(0, X[0], np.ones(d), first, X[first], np.ones((1, 1)))
+            return cls(0, X[0], np.ones(d), X, first, np.ones((1, 1)))
         require_memory(64 * n * p, f"a trend of {p:,} terms on {n:,} points", "use a lower trend")
         centre, scale = centre_and_scale(X)
         P = monomials(np.asarray, X, degree, centre, scale)
@@ -99,7 +99,7 @@ class Polynomials:
             factors, pivots, singular = lapack.dgetrf(P[anchors])
             inverse = lapack.dgetrs(factors, pivots, np.eye(p))[0]
             if not singular and (np.abs(inverse) @ sizes[anchors]).max() < CONDITION_LIMIT:
-                found = cls(degree, centre, scale, anchors, X[anchors])
+                found = cls(degree, centre, scale, X, anchors)
                 growth = float((np.abs(P[anchors]) @ np.abs(inverse).sum(axis=1)).max() / p**0.5)
                 fast = growth <= _MOST_GROWTH
                 return replace(found, inverse=inverse, growth=growth) if fast else found
@@ -114,17 +114,27 @@ class Polynomials:
         if rank < p:
             raise SingularError(f"{cause}. Use a lower trend, or drop a dependent column")
         anchors = (np.array(echelon.tolist()) != 0).argmax(axis=1)
-        return cls(degree, X[0], np.ones(d), anchors, X[anchors])
+        return cls(degree, X[0], np.ones(d), X, anchors)
 
     def __len__(self) -> int:
         return len(self.anchors)
+
+    @cached_property
+    def S(self) -> F64:
+        return self.X[self.anchors]
+
+    @cached_property
+    def _on_X(self) -> F64:
+        P = self._in_float64(self.X)
+        P[self.anchors] = np.eye(len(self))
+        return frozen(P)
 
     def at(self, array: Callable[[F64], N], Z: F64) -> N:
         """A row for each point and a column for each anchor, in the arithmetic of `array`."""
         if self.degree == 0:
             return array(np.ones((len(Z), 1)))
         if isinstance(array(np.ones(())), np.ndarray):
-            return array(self._in_float64(Z))
+            return array(self._on_X if Z is self.X else self._in_float64(Z))
         require_room(len(Z) * len(self))
         square = self._monomials(array, self.S)
         assert isinstance(square, Ball)

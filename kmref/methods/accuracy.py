@@ -18,6 +18,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, tiles
@@ -65,6 +66,8 @@ class Errors:
     def size(self, v: F64) -> F64:
         """Of a vector, or of each column."""
         with np.errstate(over="ignore"):
+            if v.ndim == 1:
+                return np.asarray(dnrm2(v * self.D))  # it is right at any scale too, and quicker
             return length((v.T * self.D).T)
 
     def factor(self) -> Cholesky | Bordered[F64]:
@@ -91,7 +94,7 @@ class Errors:
         """Columns A⁻¹Dg, scaled so that the length of v·probes estimates size(A⁻¹v)."""
         return self.factor().solve(self.D[:, None] * self._normals)
 
-    @property
+    @cached_property
     def _normals(self) -> F64:
         """G, with E GGᵀ = I. For a few points it can be exactly so."""
         if (n := len(self.X)) <= _PROBES:
@@ -133,8 +136,8 @@ class Errors:
     ) -> Index:
         """The rows at which ε·error(√k(z, z), size(w)) is more than is allowed."""
         lengths = self.lengths(Z)
-        most = np.where(lengths > 0, lengths / np.sqrt(self.floor), 0.0)
-        rows = np.flatnonzero(_COARSE * _ROUNDOFF * error(lengths, most) > allowed)
+        most = lengths / self.floor**0.5 if self.floor else np.where(lengths > 0, np.inf, 0.0)
+        rows = (_COARSE * _ROUNDOFF * error(lengths, most) > allowed).nonzero()[0]
         if not rows.size:
             return rows
         likely = self.roundoff * error(lengths[rows], sizes(Z[rows]))
@@ -206,6 +209,8 @@ class KrigingErrors(Errors):
             self.size_of_a = self.size_of_a + np.minimum(self._range, rest)
         if self.floor < _PROBED_FLOOR:  # the probes are needed anyway, and show a better one
             self.floor = max(self.floor, float(self.least_eigenvalue / self.D.min() ** 2))
+        bound = max(fit.A.trace, 1) / self.floor if self.floor else np.inf
+        fit.A.inner.require_digits(bound, lambda: coarseness(kernel, X))
 
     def factor(self) -> Bordered[F64]:
         if isinstance(self.A, Bordered):
@@ -219,7 +224,7 @@ class KrigingErrors(Errors):
         return self._past(allowed, Z, np.add, partial(self._weight_sizes, trend=trend))
 
     def lengths(self, Z: F64) -> F64:
-        return self.sizes.at(Z, self.h.at(np.asarray, Z))
+        return self.sizes.at(Z)
 
     def weights(self, Z: F64) -> F64:
         return self.factor().weights(Z)

@@ -52,24 +52,23 @@ class Baseline:
         h = Polynomials.on(data.X, degree_of(trend), _merit(data, noise), exact=exact)
         return cls(y[h.anchors[0]], h, y[h.anchors])
 
-    def at(self, array: Callable[[F64], N], Z: F64) -> N:
-        return array(self.level) + self._above_level(array, Z)
+    def slopes(self, array: Callable[[F64], N]) -> N:
+        """The coefficients of the polynomial, in the basis `h`."""
+        assert self.heights is not None
+        return array(self.heights) - array(self.level)
 
     def taken_from(self, array: Callable[[F64], N], X: F64, y: F64) -> N:
         with np.errstate(all="ignore"):
-            rest = (centred := array(y) - array(self.level)) - self._above_level(array, X)
+            rest = centred = array(y) - array(self.level)
+            if self.h and self.h.degree:
+                rest = centred - self.h.at(array, X) @ self.slopes(array)
         if not isinstance(rest, np.ndarray):
             return rest
         if not validation.all_finite(rest):
             raise PrecisionError("y less its mean overflows float64; rescale y")
-        if (np.abs(rest).max(axis=0) >= CANCELLED * np.abs(centred).max(axis=0)).all():
+        if rest is centred or (abs(rest).max(axis=0) >= CANCELLED * abs(centred).max(axis=0)).all():
             return rest
         return nearest(lambda: self.taken_from(Ball.exact, X, y), "y less its trend", 0.0)
-
-    def _above_level(self, array: Callable[[F64], N], Z: F64) -> N:
-        if self.h is None or self.heights is None or self.h.degree == 0:
-            return array(np.zeros((len(Z), *self.level.shape)))
-        return self.h.at(array, Z) @ (array(self.heights) - array(self.level))
 
 
 def degree_of(trend: object) -> int:

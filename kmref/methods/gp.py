@@ -149,9 +149,7 @@ class GPFit(Regression):
 
         def in_balls(p: Posterior[Any], rows: slice) -> Any:
             at, rest = points[rows], map(p.k.array, (noise[rows], *given))
-            return interval_end(
-                self.solution.restored(p, at, p.mean(at)).T, p.variance(at), *rest
-            ).T
+            return interval_end(self.solution.restored(p, p.mean(at)).T, p.variance(at), *rest).T
 
         if self.solution.certified and len(points):
             ends = self.solution.by_rows("an interval", in_balls, len(points))

@@ -67,7 +67,7 @@ def _mend(solution: Solution[Any], Z: F64, variances: F64) -> tuple[Index, Index
     """
     assert solution.errors
     prior, lost = solution.errors.lengths(Z) ** 2, np.zeros(len(Z), dtype=bool)
-    at = twins = np.flatnonzero(variances < _CANCELLED * prior)
+    at = twins = (variances < _CANCELLED * prior).nonzero()[0]
     if at.size:
         twins = _rows_in_training(solution, Z[at])
         noise, rounding = _noise(solution)[twins], 2.0**-43 * prior[at]

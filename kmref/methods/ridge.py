@@ -1,5 +1,6 @@
 """Kernel ridge regression: the f that minimises Σ wᵢ(yᵢ − f(xᵢ))² + λ‖f‖²."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
@@ -8,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
+from kmref.kernels.definiteness import require_definite
 from kmref.linalg import Factor, Gram, I, M, cholesky, dot, total
+from kmref.linalg.polynomials import term_count
 from kmref.methods.baseline import Baseline, Trend, degree_of
 from kmref.methods.expansion import Regression, expansion
 from kmref.methods.norms import rkhs_norms
@@ -57,7 +60,7 @@ def fit_ridge(
     It refuses points that cannot determine the trend, a conditionally definite kernel without the
     trend that it needs, and a system that would keep under three digits and is too large for balls.
     """
-    data = training(kernel, X, trend_degree=degree_of(trend))
+    data = ridge_training(kernel, X, trend)
     n = len(data.X)
     counts = None if weights is None else checked_weights(weights, n)
     return solve_ridge(data, targets(y, n, many=True), checked_ridge(ridge), trend, counts)
@@ -92,6 +95,16 @@ def solve_ridge(
     return RidgeFit(
         expansion(data, coef), y, ridge, solution=solution, trend=trend, weights=weights
     )
+
+
+def ridge_training(kernel: Kernel, X: ArrayLike, trend: Trend | None) -> Training:
+    """With no more points than the trend has terms, f is the trend, and any kernel will do."""
+    if (degree := degree_of(trend)) < 0:
+        return training(kernel, X)
+    data = training(kernel, X, trend_degree=math.inf)
+    if len(data.X) > term_count(data.X.shape[1], degree):
+        require_definite(data.kernel, trend_degree=degree)
+    return data
 
 
 def checked_ridge(ridge: float) -> float:

@@ -15,6 +15,7 @@ from flint import ctx
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import PRECISIONS, at_rising_precision, working_precision
 from kmref.kernels import balls, tiles
+from kmref.kernels.definiteness import is_known_definite
 from kmref.linalg.balls import BallGram
 from kmref.linalg.float64 import Float64Gram, IllConditioned
 from kmref.linalg.fractions import FractionGram, NotRational
@@ -102,7 +103,11 @@ class Solution(Generic[Model]):
         if self.baseline is None:
             return self.method(k, self.X, k.array(self.y), noise)
         given = k, self.X, self.baseline.taken_from(k.array, self.X, self.y), noise
-        return cast(Model, Kriging(*given, self.h)) if self.h else self.method(*given)
+        if self.h is None:
+            return self.method(*given)
+        model = Kriging(*given, self.h)
+        model.b += self.baseline.slopes(k.array)
+        return cast(Model, model)
 
     def forget_factor(self) -> None:
         """Free the n × n matrix of a float64 fit whose outputs need only the coefficients."""
@@ -116,9 +121,9 @@ class Solution(Generic[Model]):
             return in_range(what, lambda: output(fast))
         return self.in_balls(what, output)
 
-    def restored(self, model: Model, Z: F64, values: Any) -> Any:
-        """Values of the model at Z, with the baseline put back."""
-        return values + self.baseline.at(model.k.array, Z) if self.baseline else values
+    def restored(self, model: Model, values: Any) -> Any:
+        """Values of the model, with the baseline's level put back."""
+        return values + model.k.array(self.baseline.level) if self.baseline else values
 
     def predictions(
         self, output: Callable[[Model, F64], Any], Z: F64, *, trend: bool = False
@@ -129,7 +134,7 @@ class Solution(Generic[Model]):
         """
 
         def at(model: Model, points: F64) -> Any:
-            return self.restored(model, points, output(model, points))
+            return self.restored(model, output(model, points))
 
         lost = np.arange(len(Z))
         if (fast := self.fast) and self.errors:
@@ -192,7 +197,7 @@ class Solution(Generic[Model]):
 
     def require_definite(self) -> None:
         """Where no theorem says that A is positive definite, its pivots must."""
-        if not self.kernel.is_known_psd:
+        if not is_known_definite(self.kernel, self.h.degree if self.h else -1):
             self.in_balls("the determinant", lambda model: model.A.log_determinant(), 1.0)
 
     def by_rows(self, what: str, output: Callable[[Model, slice], Ball], count: int) -> F64:

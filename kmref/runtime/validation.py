@@ -28,6 +28,8 @@ def all_finite(array: F64) -> bool:
 
 def real_array(value: object, name: str) -> F64:
     """`value` as a finite float64 array of any shape. It may share memory with `value`."""
+    if type(value) is float:
+        value = np.asarray(value)
     array = value if type(value) is np.ndarray and value.dtype is _FLOAT64 else _exact(value, name)
     if not all_finite(array):
         where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())

@@ -118,6 +118,26 @@ def ordinary_by_inverse(k, X, y, Z, noise):
     return kriged(k, X, y, Z, noise, 0, lambda A, b: np.linalg.inv(A) @ b)
 
 
+@zoo.right("polyharmonic", **RIDGE, trend="quadratic")
+def smoothing_spline(k, X, y, Z, ridge):
+    return spline(k, X, y, Z, ridge, 2)
+
+
+@zoo.right("Polyharmonic(2)", **INTERPOLATOR, trend="linear", targets=True)
+def thin_plate(k, X, y, Z, ridge):
+    return spline(k, X, y, Z, 0.0, 1)
+
+
+@zoo.right("Polyharmonic(3)", **INTERPOLATOR, trend="constant")
+def cubic_below_its_trend(k, X, y, Z, ridge):
+    return spline(k, X, y, Z, 0.0, 0)
+
+
+@zoo.wrong("Polyharmonic(3)", **INTERPOLATOR, trend="constant")
+def interpolator_on_one_point(k, X, y, Z, ridge):
+    return {"prediction": spline(k, X, y, Z, 0.0, 0)["prediction"] * k(X).any()}
+
+
 @zoo.wrong("rbf", 'declare trend="constant"', **GP)
 def undeclared_trend(k, X, y, Z, noise):
     return kriged(k, X, y, Z, noise, 0)

@@ -20,12 +20,13 @@ def standardised(
         square = dot(targets - centre, targets - centre) / (len(X) - (form == "sample"))
         given = k, X, (targets - centre) / sqrt(square), noise
         p = Kriging(*given, h) if h else Posterior(*given)
+        likelihood = p.log_marginal_likelihood()
         each = (..., None) if y.ndim == 2 else ...
         return {
             "mean": centre + sqrt(square) * p.mean(Z),
             "variance": p.variance(Z)[each] * square,
             "covariance": p.covariance(Z, Z)[each] * square,
-            "log_marginal_likelihood": p.log_marginal_likelihood(),
+            "log_marginal_likelihood": total(likelihood) if y.ndim == 2 else likelihood,
         }
 
     return true_values(definition, (kernel, y, noise_variance))

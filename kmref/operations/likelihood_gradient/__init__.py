@@ -15,6 +15,7 @@ from kmref.operations.likelihood_gradient.cases import LikelihoodCase, is_valid
 from kmref.operations.likelihood_gradient.laws import value
 from kmref.operations.likelihood_gradient.suspects import suspects
 from kmref.operations.shared.regression_laws import difficulty
+from kmref.operations.shared.work import entries, factored
 
 
 def _gradient(
@@ -36,4 +37,5 @@ LIKELIHOOD_GRADIENT = Operation(
     difficulty=lambda subject, case: difficulty(subject, case.as_gp()),
     facts=("jitter",),
     unordered="n",
+    work=lambda n, m, d: factored(n, 3 * n, d) + entries(n, 6 * n * d, d),
 )

@@ -14,9 +14,9 @@ from kmref.cases.geometries import DUPLICATES, GEOMETRIES, LINE, ORDINARY, WIDE_
 from kmref.cases.regimes import ANOTHER_ALGORITHM, LAST_TILE, SQUEEZED, TRANSPOSED
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
-from kmref.kernels.definiteness import TRENDS
 from kmref.laws import Case, Points, Regime, Targets
 from kmref.linalg.polynomials import term_count
+from kmref.methods.baseline import degree_of
 from kmref.operations.shared.targets import TargetKind, shaped_targets
 
 
@@ -52,11 +52,6 @@ R = TypeVar("R", bound=RegressionCase)
 def has_targets(case: RegressionCase) -> bool:
     """y must not be all 0, on the rows that have some weight."""
     return bool(case.y[case.named.get("weights", np.ones(len(case.y))) > 0].any())
-
-
-def degree_in(trend: str | None) -> int:
-    """−1 for no trend."""
-    return TRENDS.index(trend) if trend else -1
 
 
 @dataclass(frozen=True)
@@ -226,7 +221,7 @@ def _ridge(dice: Dice, system: System, norm: float, n: int, scope: Scope) -> flo
 def _sample(dice: Dice, scope: Scope, system: System) -> tuple[Kernel, list[F64]] | None:
     """A trend takes as many rows as it has terms, so each beyond the first adds one."""
     rows, tests = dice.integer(*system.rows), dice.integer(*system.tests)
-    if (degree := degree_in(scope.trend)) < 1:
+    if (degree := degree_of(scope.trend)) < 1:
         return scope.sample(dice, system.geometry, rows, tests, dims=system.dims)
     # Few rows are there to make the bounds tight, and then the terms must be few too.
     most = 3 if system.rows[1] <= 3 else min(_MOST_TERMS, scope.rows(2 * _MOST_TERMS) // 2)

@@ -16,8 +16,9 @@ from kmref.kernels import Kernel
 from kmref.kernels.bounds import OWN_ROUNDING
 from kmref.laws import Subject
 from kmref.linalg.polynomials import monomials, term_count
+from kmref.methods.baseline import degree_of
 from kmref.operations.shared.reference import Reference
-from kmref.operations.shared.regression_cases import RegressionCase, degree_in
+from kmref.operations.shared.regression_cases import RegressionCase
 from kmref.runtime.arrays import length
 from kmref.runtime.caching import cached_property
 
@@ -161,7 +162,7 @@ class TrueFit:
 
     @cached_property
     def degree(self) -> int:
-        return degree_in(self.subject.facts.get("trend"))
+        return degree_of(self.subject.facts.get("trend"))
 
     @property
     def is_definite(self) -> bool:

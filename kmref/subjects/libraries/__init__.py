@@ -52,6 +52,7 @@ LIBRARIES = {
     library.name: library
     for library in (
         Library("sklearn", "scikit_learn", ("scikit-learn", "numpy", "scipy")),
+        Library("scipy", "scipy", ("scipy", "numpy")),
         Library("gpytorch", "gpytorch", ("gpytorch", "linear_operator", "torch")),
         Library("tinygp", "tinygp", ("tinygp", "jax")),
         Library("torch", "pytorch", ("torch",)),
