@@ -28,6 +28,7 @@ from kmref import (
 from kmref.arithmetic import dist
 from kmref.cases.encoding import decode_kernel, encode
 from kmref.cases.families import BUILT_IN
+from kmref.laws import operations
 from properties import formulas
 from tests.own_kernels import kernel_of
 from tests.zoo.book_kernels import SOUND
@@ -238,7 +239,7 @@ def test_minus_the_distance_gives_the_energy_distance_and_the_distance_covarianc
 
 
 @pytest.mark.parametrize(
-    "operation", ["pca", "svm", "svr", "one_class", "perceptron", "nystrom", "mmd"]
+    "operation", [name for name, each in operations().items() if each.trend_degree < math.inf]
 )
 def test_the_checker_refuses_what_the_method_would(operation):
     with pytest.raises(ValueError, match=f"{operation}: Sigmoid.* is indefinite"):

@@ -25,7 +25,7 @@ from kmref.cases.regimes import (
 )
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
-from kmref.kernels.scales import natural_length
+from kmref.kernels.scales import natural_length, value_scales
 from kmref.operations.shared.targets import TargetKind, shaped_targets
 
 _TARGETS: tuple[TargetKind, ...] = ("labels", "offset", "constant", "tiny", "huge")
@@ -137,7 +137,7 @@ class _Draw(Generic[C]):
 def _is_moderate(case: C, scope: Scope) -> bool:
     """Another sound algorithm may form powers of a kernel value that the definition does not."""
     huge, sets = scope.precision.huge, case.point_sets.values()
-    levels = (max(kernel.diag(points).max() for points in sets) for kernel in case.kernels.values())
+    levels = (max(value_scales(k, X, X).max() ** 2 for X in sets) for k in case.kernels.values())
     return all(huge**-0.25 < level < huge**0.25 for level in levels)
 
 

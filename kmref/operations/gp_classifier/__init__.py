@@ -92,6 +92,7 @@ GP_CLASSIFIER = replace(
     defined(_TRUTH, LabelledCase, is_modest, (SMALL, LARGE)),
     suspects=partial(suspects, _TRUTH),
     work=lambda n, m, d: 1e6 + 10 * trained(n, m, d),
+    trend_degree=-1,
     rowwise="m",
     unordered="n",
     scales={"probability": lambda case: 1.0},

@@ -111,7 +111,8 @@ def _vanishing(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase |
     if sample is None or not (sample[0].is_stationary and sample[0].is_definite):
         return None
     (kernel, (points,)), u = sample, scope.precision.u
-    factors = u * 10.0 ** -np.arange(0, 130, 3)
+    size = max(np.abs(points / natural_length(kernel)).max(), 1.0)
+    factors = u / size * 10.0 ** -np.arange(0, 130, 3)
     rays = factors[:, None] * (points[1] - points[0])
     least = 1e6 * scope.precision.tiny / u * max(1.0, natural_length(kernel).max()) ** 2
     factors = factors[held := np.vecdot(rays, rays) > least]

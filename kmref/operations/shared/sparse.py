@@ -88,6 +88,7 @@ def sparse_operation(name: str, method: SparseMethod, statement: str) -> Operati
         truth=found.truth and replace(found.truth, rounds=2),
         suspects=partial(suspects, truth, method),
         work=lambda n, m, d: 1.5e6 + 30 * (min(n, MOST_SIDE) + m) ** 2 + (200 + d) * (n + m),
+        trend_degree=-1,
         rowwise="m",
         unordered="n s",
         linear={"y": ("mean",)},
