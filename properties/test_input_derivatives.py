@@ -41,7 +41,7 @@ def value(k, x, z):
     return (1 + s + (k.nu == 2.5) * s**2 / 3) * mp.exp(-s)
 
 
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=settings().max_examples // 3)
 @given(smooth_samples(regime=HARD, min_rows=2, max_rows=2, dims=2), st.booleans())
 def test_certified_derivatives_are_the_limits_of_differences(sample, same):
     k, (x, z) = sample

@@ -38,6 +38,14 @@ METHODS = {
     "exact.fit_gp_classifier": lambda k, X, Z: exact.fit_gp_classifier(k, X, SIGNS).mode,
     "sample_prior": lambda k, X, Z: kmref.sample_prior(k, X, rng=0),
     "fit_svm": lambda k, X, Z: kmref.fit_svm(k, X, SIGNS).decision(Z),
+    "fit_nu_svm": lambda k, X, Z: kmref.fit_nu_svm(k, X, SIGNS, nu=0.5).decision(Z),
+    "fit_svr": lambda k, X, Z: kmref.fit_svr(k, X, Y, C=1, epsilon=0.1).predict(Z),
+    "fit_one_class": lambda k, X, Z: kmref.fit_one_class(k, X, nu=0.5).decision(Z),
+    "three_classes": lambda k, X, Z: kmref.fit_svm(k, X, np.arange(14) % 3).predict(Z),
+    "exact.fit_sparse_gp": lambda k, X, Z: exact.fit_sparse_gp(
+        k, X, Y, inducing=X[:4], noise_variance=0.1
+    ).mean(Z),
+    "kriging": lambda k, X, Z: kmref.fit_gp(k, X, Y, noise_variance=0.1, trend="constant").mean(Z),
     "svm_dual_matrix": lambda k, X, Z: kmref.svm_dual_matrix(k, X, SIGNS),
     "fit_perceptron": lambda k, X, Z: kmref.fit_perceptron(k, X, SIGNS).decision(Z),
     "fit_least_squares_classifier": lambda k, X, Z: kmref.fit_least_squares_classifier(

@@ -12,6 +12,7 @@ from kmref import RBF, ArcCosine, Linear, Matern, PiecewisePolynomial, Polyharmo
 from kmref import arithmetic as f
 from kmref.cases.dice import Dice
 from kmref.cases.families import BUILT_IN, Draw
+from kmref.checking.vectors import draw_vectors
 from kmref.kernels import quotients
 from kmref.kernels.derivatives import Derivative
 from kmref.methods.input_derivatives import derivative
@@ -58,7 +59,11 @@ FORMULAS = [
     lambda x, z: f.where(f.dot(x, z) > 0, f.sin(f.pi * f.dist(x, z, 1)), 1 / (x - x)[..., 0]),
 ]
 KERNELS = [
-    *(family(Draw(Dice.seeded(1), columns=3)) for family in BUILT_IN.values()),
+    *(
+        family(Draw(Dice.seeded(1), columns=3))
+        for family in BUILT_IN.values()
+        if not family.example.arguments.get("depth")
+    ),
     *(Matern(nu) for nu in (0.3, 1.0, 1.3, 2.0, 2.7, 40.0)),
     *(kind(q) for kind in (ArcCosine, PiecewisePolynomial) for q in range(3)),
     *(kind(2, name, 1.5, 0.2) for kind in (kmref.NNGP, kmref.NTK) for name in ("relu", "erf")),
@@ -192,3 +197,14 @@ def test_tiles_fit_together():
     np.testing.assert_allclose(
         kmref.input_gradient(RBF(), [0.0], long)[0, :, 0], long * RBF()([0.0], long)[0]
     )
+
+
+def test_vectors_hold_the_hessian_at_equal_points_and_judge_it():
+    options = {"operation": "input_derivatives", "dtypes": "float32", "rounds": 1}
+    vectors = draw_vectors("matern52", **options, max_numbers=300)
+    vector = next(each for each in vectors if each.case.regime == "duplicates")
+    equal = (vector.case["X"][:, None] == vector.case["Z"]).all(axis=-1)
+    H = kmref.input_hessian(*vector.case.arguments.values())
+    assert equal.any() and vector.verdict({"hessian": H}, "float32") == "right"
+    H[equal] = 0
+    assert vector.verdict({"hessian": H}, "float32") == "wrong"

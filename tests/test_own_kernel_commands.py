@@ -60,6 +60,7 @@ def test_a_failure_replays_only_where_the_command_names_the_file(kmref):
     assert "noise on import" not in unnamed.stdout + unnamed.stderr
 
 
+@pytest.mark.calibration
 def test_audit_and_vectors_take_a_kernel_of_ones_own(kmref, tmp_path):
     X = np.arange(4.0)
     np.save(tmp_path / "X.npy", X)

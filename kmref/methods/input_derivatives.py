@@ -24,6 +24,7 @@ from kmref.runtime.progress import progress
 from kmref.runtime.threads import parallel
 
 _SHARE = 2.0**-40  # of a pair's largest entry: the worst that rounding may do in float64
+_LONG = 256  # steps. Past them that worst case is ever less likely, and may be up to 2¹⁰ times more
 _MODEST = 100  # a binary exponent, up to which no product of a few factors leaves float64's range
 _TILE = 2**15  # pairs of coordinates
 _BATCH = 2**12  # entries in balls
@@ -83,13 +84,14 @@ def _in_float64(D: Derivative, X: F64, Z: F64, out: F64) -> Mask:
     if not all(_is_modest(value).all() for value in D.values):
         return done
     watched = D.kernel.is_watched or D.steps(False).may_cancel
+    share = _SHARE * np.clip(len(D.steps(False).trace.steps) / _LONG, 1, 32) ** 2
 
     @np.errstate(all="ignore")
     def attempt(x: F64, z: F64, found: F64, at_roots: bool = False) -> Mask:
         holds = D.in_float64(x, z, found, at_roots)
         if watched:
             error = D.error(x, z, OWN_ROUNDING, np.zeros(()), at_roots).max(axis=(2, 3))
-            holds &= error <= _SHARE * np.abs(found).max(axis=(2, 3)) + 1e-290
+            holds &= error <= share * np.abs(found).max(axis=(2, 3)) + 1e-290
         return holds
 
     def fill(tile: tiles.Tile) -> None:
@@ -162,7 +164,8 @@ def _by_the_rules(D: Derivative, X: F64, Z: F64, settle: Callable[[Ball], F64]) 
                     found[rest[holds[:, 0]]] = settle(values[holds])
                     rest = rest[~holds[:, 0]]
         todo = todo[np.isnan(found[todo]).any(axis=(1, 2))]
-        if bits >= PRECISIONS[3]:  # a ball that has no value by now is on a kink
+        # A ball that has no value by now is on a kink. Only a proof is worth waiting for.
+        if bits >= PRECISIONS[3] or settle is _near:
             todo = np.setdiff1d(todo, rest)
         if not len(todo):
             return found

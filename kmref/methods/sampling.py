@@ -21,7 +21,7 @@ def sample_prior(
     kernel: Kernel, X: ArrayLike, count: int = 1, *, rng: int | np.random.Generator
 ) -> F64:
     """Draws of f(X) from GP(0, k), one in each row."""
-    return draws(require_definite(kernel)(X), count, rng)
+    return draws(require_definite(kernel, X)(X), count, rng)
 
 
 def draws(

@@ -80,7 +80,7 @@ def angles_first(k, X, Z):
 @zoo.right("polynomial")
 def power_rule(k, X, Z):
     q, t = k.degree, (k.gamma * X @ Z.T + k.coef0)[..., None, None]
-    first = q * k.gamma * t ** (q - 1)
+    first = q * k.gamma * t ** max(q - 1, 0)
     second = q * (q - 1) * k.gamma**2 * t ** max(q - 2, 0)
     H = first * np.eye(X.shape[1]) + second * Z[None, :, :, None] * X[:, None, None, :]
     return {"gradient": first[..., 0] * Z, "hessian": H}

@@ -19,6 +19,7 @@ from kmref.runtime.errors import PrecisionError
 ORDERS = {"gradient": 1, "hessian": 2}
 
 _CHEAP_IN_BALLS = 400  # entries
+_SHORT = 30  # steps of a formula
 _STEPS = 4  # other code takes its steps in another order, and may take more
 _NEARBY = np.array([1 / 2, 1 / 3, 1 / 4, 1 / 8])  # powers of the unit roundoff
 
@@ -45,7 +46,8 @@ class DerivativeReference:
     def values(self) -> F64:
         """Unless it is certified, its own error is among the `_STEPS`."""
         small = self.X.size * self.Z.size <= _CHEAP_IN_BALLS
-        exact = small and self.subject.rounding.u == OWN_ROUNDING.u
+        short = len(self.kernel.trace.steps) <= _SHORT
+        exact = small and short and self.subject.rounding.u == OWN_ROUNDING.u
         return true_values(self.kernel, self.X, self.Z, self.output, exact=exact)
 
     @cached_property
@@ -112,7 +114,8 @@ class DerivativeReference:
 
         def within(rates: F64, power: int) -> Mask:
             low, high = precision.tiny ** (1 / power), precision.huge ** (1 / power)
-            return (rates == 0) | ((rates > max(low, 1 / high)) & (rates < min(high, 1 / low)))
+            inside = (rates > max(low, 1 / high)) & (rates < min(high, 1 / low))
+            return np.asarray(inside | (rates == 0))
 
         fits = np.outer(within(by_x, power).all(axis=1), within(by_z, power).all(axis=1))
         size = np.abs(self.values).reshape(*fits.shape, -1).max(axis=2)

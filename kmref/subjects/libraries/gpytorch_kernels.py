@@ -17,10 +17,10 @@ from kmref.subjects.libraries.formulas import Cylindrical
 from kmref.subjects.libraries.gpytorch import converted, dtype_of, gram, made, prepared, tensor
 
 
-@torch.no_grad()
 def _matrix(model: Any, X: F64, Z: F64 | None) -> Any:
     points = [tensor(P) for P in (X, Z) if P is not None]
-    return model.to(dtype_of(X))(*points).to_dense()
+    with torch.no_grad():
+        return model.to(dtype_of(X))(*points).to_dense()
 
 
 def _holding(model: Any, X: F64, **values: Any) -> Any:
@@ -143,39 +143,38 @@ def with_curvatures(k: RBF, X: F64, Z: F64 | None = None) -> dict[str, Any]:
     return _blocks(_matrix(made(theirs.RBFKernelGradGrad, dtype_of(X), k.arguments), X, Z), X, Z)
 
 
-_SINGLE: dict[str, Any] = {"dtype": "float32"}
 _MIXTURE = 0.7 * RBF(1.3) * Cosine(0.9) + 1.5 * RBF(3.1) * Cosine(2.3)
 _WAVES = 0.5 * (Cosine([0.9, 2.3]) + Cosine([1.7, 0.6]))
 _TWO_PARTS = _ONE_PART + _TASKS.on(0) * RBF(0.4).on([1, 2])
-_SLOPES = functools.partial(Adapter, operation="input_derivatives", **_SINGLE)
-_VALUES = functools.partial(Adapter, operation="gram", **_SINGLE)
+_single = functools.partial(Adapter, dtype="float32")
 
 ADAPTERS = [
-    _VALUES(
+    _single(
         "PiecewisePolynomialKernel",
-        function=gram,
-        families=["piecewise_polynomial"],
+        "gram",
+        gram,
+        ["piecewise_polynomial"],
         shown=[kernels.PiecewisePolynomial(q, 1.3) for q in range(4)],
     ),
-    _VALUES("CosineKernel", function=gram, families=["cosine"], dims=1),
-    Adapter("CosineKernel", "kernel", cosine, ["cosine"], **_SINGLE),
-    _VALUES("ConstantKernel", function=gram, families=["constant"]),
-    _VALUES("ScaleKernel", function=gram, shown=[2.5 * kernels.Linear()]),
-    _VALUES("active_dims", function=gram, shown=[kernels.Linear().on([2, 0])]),
-    _VALUES("ArcKernel", function=arc, families=["periodic"]),
+    _single("CosineKernel", "gram", gram, ["cosine"], dims=1),
+    _single("CosineKernel", "kernel", cosine, ["cosine"]),
+    _single("ConstantKernel", "gram", gram, ["constant"]),
+    _single("ScaleKernel", "gram", gram, shown=[2.5 * kernels.Linear()]),
+    _single("active_dims", "gram", gram, shown=[kernels.Linear().on([2, 0])]),
+    _single("ArcKernel", "gram", arc, ["periodic"]),
     Adapter("CylindricalKernel", "gram", cylindrical, shown=[Cylindrical(1.3, 0.7)]),
-    _VALUES("SpectralMixtureKernel", function=spectral_mixture, shown=[_MIXTURE], dims=1),
-    _VALUES("SpectralDeltaKernel", function=spectral_delta, shown=[_WAVES]),
-    _VALUES("ProductStructureKernel", function=structured, families=["rbf"], dims=3, max_rows=70),
-    _VALUES("AdditiveStructureKernel", function=structured, shown=[_ADDITIVE], dims=3),
-    _VALUES("NewtonGirardAdditiveKernel", function=structured, shown=[_IN_PAIRS], dims=3),
-    _VALUES("IndexKernel", function=index, shown=[_TASKS]),
-    _VALUES("MultitaskKernel", function=multitask, shown=[_ONE_PART], dims=3, max_rows=600),
-    _VALUES("LCMKernel", function=multitask, shown=[_TWO_PARTS], dims=3, max_rows=600),
-    _SLOPES("RBFKernelGrad", function=with_gradients, families=["rbf"]),
-    _SLOPES("Matern52KernelGrad", function=with_gradients, families=["matern52"]),
-    _SLOPES("PolynomialKernelGrad", function=with_gradients, families=["polynomial"]),
-    _SLOPES("RBFKernelGradGrad", function=with_curvatures, families=["rbf"]),
+    _single("SpectralMixtureKernel", "gram", spectral_mixture, shown=[_MIXTURE], dims=1),
+    _single("SpectralDeltaKernel", "gram", spectral_delta, shown=[_WAVES]),
+    _single("ProductStructureKernel", "gram", structured, ["rbf"], dims=3, max_rows=70),
+    _single("AdditiveStructureKernel", "gram", structured, shown=[_ADDITIVE], dims=3),
+    _single("NewtonGirardAdditiveKernel", "gram", structured, shown=[_IN_PAIRS], dims=3),
+    _single("IndexKernel", "gram", index, shown=[_TASKS]),
+    _single("MultitaskKernel", "gram", multitask, shown=[_ONE_PART], dims=3, max_rows=600),
+    _single("LCMKernel", "gram", multitask, shown=[_TWO_PARTS], dims=3, max_rows=600),
+    _single("RBFKernelGrad", "input_derivatives", with_gradients, ["rbf"]),
+    _single("Matern52KernelGrad", "input_derivatives", with_gradients, ["matern52"]),
+    _single("PolynomialKernelGrad", "input_derivatives", with_gradients, ["polynomial"]),
+    _single("RBFKernelGradGrad", "input_derivatives", with_curvatures, ["rbf"]),
 ]
 LEFT_OUT = {
     "GaussianSymmetrizedKLKernel, DistributionalInputKernel": "take distributions, not points",
