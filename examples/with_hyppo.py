@@ -8,9 +8,12 @@ from hyppo.independence.dcorr import _dcov
 from hyppo.ksample import MMD
 
 
+def distances(K):
+    return (K.diagonal()[:, None] + K.diagonal()) / 2 - K
+
+
 def hsic(kernel_x, kernel_y, X, Y):
-    K, L = kernel_x(X), kernel_y(Y)
-    return {"unbiased": _dcov(K, L, bias=False)}
+    return {"unbiased": _dcov(distances(kernel_x(X)), distances(kernel_y(Y)), bias=False)}
 
 
 def mmd(kernel, X, Z):

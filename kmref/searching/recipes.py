@@ -134,6 +134,8 @@ class Composer(Generic[C]):
             works.append(2 * least + _BESSEL * (work - least) if dear else work)
             return works[-1] <= most
 
+        if len(axes) == 1:  # any later set is paired with the first
+            recipe = {**recipe, "others": Level("", n)}
         facts = {each.name: getattr(self.scope, each.name) for each in fields(self.scope)}
         rows = n, *[m] * (len(axes) - 1)
         regime = replace(recipe["regime"].value or self.regime, shape=rows)
