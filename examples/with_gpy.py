@@ -3,11 +3,9 @@
 kmref check examples/with_gpy.py:gram --kernel rbf,matern12,matern32,matern52 --per-column
 kmref check examples/with_gpy.py:gp --operation gp --kernel matern52 --jitter 1e-8
 kmref check examples/with_gpy.py:gradient --operation gradient --kernel matern52
-kmref check examples/with_gpy.py:samples --operation gp_samples --kernel matern52 --jitter 1e-8
 """
 
 import GPy
-import numpy as np
 
 KINDS = {None: "RBF", 0.5: "Exponential", 1.5: "Matern32", 2.5: "Matern52"}
 
@@ -30,9 +28,3 @@ def gp(kernel, X, y, Z, noise_variance):
 def gradient(kernel, X, Z):
     r = (k := theirs(kernel, X))._scaled_dist(X, Z)
     return [-r * k.dK_dr(r)]
-
-
-def samples(kernel, X, y, Z, noise_variance, count, seed):
-    model = GPy.models.GPRegression(X, y[:, None], theirs(kernel, X), noise_var=noise_variance)
-    np.random.seed(seed)  # noqa: NPY002 (GPy draws from the global generator)
-    return model.posterior_samples_f(Z, size=count)[:, 0].T

@@ -1,5 +1,7 @@
 """hyppo. Its `Hsic` is a correlation, so `hsic` calls the covariance that it is made of.
 
+Its `MMD` is a rescaled correlation too. That serves its tests, but is not the squared MMD.
+
 kmref check examples/with_hyppo.py:hsic --operation hsic --kernel rbf,linear
 kmref check examples/with_hyppo.py:mmd --operation mmd --kernel rbf
 """
@@ -17,6 +19,6 @@ def hsic(kernel_x, kernel_y, X, Y):
 
 
 def mmd(kernel, X, Z):
-    if min(len(X), len(Z)) < 4:
+    if min(len(X), len(Z)) < 4:  # hyppo refuses these
         raise NotImplementedError
     return {"biased": MMD(compute_kernel="rbf", gamma=kernel.gamma, bias=True).statistic(X, Z)}

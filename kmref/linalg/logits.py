@@ -132,7 +132,7 @@ def _four(row: F64, k: int) -> float:
 def _sharpen(L: F64, Q: F64, K: F64, s: float, reach: int) -> None:
     """Mend the rows of one head whose rounding matters. A hidden key has no say in which."""
     errors = np.abs(s * Q).sum(axis=1) * ((Q.shape[1] + 2) * UNIT_ROUNDOFF)  # for keys of size 1
-    seen = np.isfinite(L) & np.tri(*L.shape, reach - 1, dtype=bool)
+    seen = np.isfinite(L) & np.tri(len(Q), len(K), reach - 1, dtype=bool)
     errors *= (seen * np.abs(K).max(axis=1)).max(axis=1)
     for i in np.flatnonzero(errors > _MOST_ERROR):
         least = L[i, seen[i]].max() - _NO_WEIGHT - 2 * errors[i]

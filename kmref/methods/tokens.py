@@ -49,7 +49,8 @@ class Tokens:
             return None
         rows = rows if self.mask.shape[-2] > 1 else slice(None)
         if heads.stop - heads.start > 1:
-            return self.mask[*np.unravel_index(range(heads.start, heads.stop), self.batch), rows]
+            places = np.unravel_index(range(heads.start, heads.stop), self.batch)
+            return self.mask[..., rows, :][places]
         return self.mask[*np.unravel_index(heads.start, self.batch), None, rows]
 
     def like_the_output(self, dO: ArrayLike) -> F64:

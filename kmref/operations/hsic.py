@@ -80,7 +80,9 @@ def value(subject: Subject, case: HSICCase) -> Iterator[Comparison]:
             (of_L, np.abs(A)),
             (gamma * np.abs(K.values), _uncancelled(L.values, unbiased)),
         )
-        return float(sum(criterion(*pair, unbiased) for pair in parts)) + 4 * rounding.tiny
+        return (
+            float(sum(criterion(one, other, unbiased) for one, other in parts)) + 4 * rounding.tiny
+        )
 
     for name, got in outputs.items():
         unbiased = FORMS[name]

@@ -51,7 +51,7 @@ class Backward:
             return AttentionGradients(dL @ K, dL.T @ Q, W.T @ dO)
         with working_precision(BITS):
             E, sums = self.forward.in_balls()
-            found = gradients(E / sums, *map(Ball.exact, (*self.arrays, s)))
+            found = gradients(E / sums, *(Ball.exact(A) for A in (*self.arrays, np.asarray(s))))
             return AttentionGradients(*(ball.midpoint() for ball in found))
 
     def recomputed(self, rounding: Rounding) -> F64:

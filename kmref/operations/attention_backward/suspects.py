@@ -31,8 +31,8 @@ def suspects(evidence: Evidence[BackwardCase]) -> Iterator[str]:
             case.dO @ case.V.mT,
         )
         extra = case.scale * slip(W, dW, np.vecdot(W, dW)[..., None])
-        errors = {"dQ": extra @ case.K, "dK": extra.mT @ case.Q, "dV": 0}
-        return {name: A - errors[name] for name, A in outputs.items()}
+        errors = {"dQ": extra @ case.K, "dK": extra.mT @ case.Q}
+        return {name: A - errors.get(name, 0.0) for name, A in outputs.items()}
 
     returned = {name for _, outputs in evidence.answers for name in outputs}
     for names in (["dQ"], ["dK"], ["dQ", "dK"], ["dV"]) if evidence.failure.comparison else ():

@@ -24,7 +24,7 @@ def _attend(
     arrays = [torch.tensor(np.array(A, order="C"), requires_grad=bool(dO)) for A in (Q, K, V)]
     padded = [torch.nn.functional.pad(A, (0, width - A.shape[-1])).contiguous() for A in arrays]
     if mask is not None and causal:
-        mask, causal = mask & np.tri(*mask.shape[-2:], dtype=bool), False
+        mask, causal = np.tril(mask), False
     seen = None if mask is None else torch.tensor(np.array(mask, order="C"))
     with sdpa_kernel(backend):
         attend = torch.nn.functional.scaled_dot_product_attention
