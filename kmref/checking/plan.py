@@ -54,9 +54,7 @@ class Plan:
         # A stale cache would spoil every other law, and in ways that cannot be replayed.
         order = sorted(chosen, key=lambda law: law is not self.subject.operation.sequence)
         searched = self.subject.operation.laws[0]
-        searches = searched in chosen and bool(
-            self.subject.facts.get("seconds") or self.subject.facts.get("like")
-        )
+        searches = searched in chosen and self.subject.facts.get("seconds") != 0
         steps = sum(len(law.schedule()) for law in order) + searches * USUAL_CASES
         done, inside = itertools.count(1), Inside(self.subject.function)
         subject = replace(self.subject, function=inside.watched)

@@ -26,5 +26,5 @@ GRADIENT = Operation(
     difficulty=difficulty,
     scales={"gradient": kernel_scale},
     rowwise="n m",
-    work=lambda n, m, d: 50_000 + (200 + 5 * d + d * d / 4) * n * m + (n + m) ** 2,
+    work=lambda n, m, d: 150_000 + (600 + 5 * d + d * d / 4) * n * m + (n + m) ** 2,
 )
