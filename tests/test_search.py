@@ -45,7 +45,7 @@ def large_square_taken_for_symmetric(kernel, X, Z):
 
 
 def views_taken_for_one_array(kernel, X, Z):
-    same = X.base is not None and X.base is Z.base and len(X) == len(Z)
+    same = np.shares_memory(X, Z) and len(X) == len(Z)
     return rbf(kernel, X, X if same else Z)
 
 

@@ -1,5 +1,6 @@
 """The arrays that a subject is handed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,3 +40,15 @@ def buffer_of(
         buffer = memory.buffers.setdefault(f"{name}{values.shape}", buffer)
     buffer[...] = values
     return buffer
+
+
+def as_views(sets: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Runs of the rows of one array. Sets that begin alike, or lag by a row, overlap."""
+    if len({X.shape[1:] for X in sets.values()}) != 1:
+        return {}
+    whole, starts = next(iter(sets.values()))[:0], {}
+    for name, X in sets.items():
+        overlaps = (k for k in (0, 1) if np.array_equal(whole[k : k + len(X)], X[: len(whole) - k]))
+        starts[name] = start = next(overlaps, len(whole))
+        whole = np.concatenate([whole, X[len(whole) - start :]])
+    return {name: whole[starts[name] :][: len(X)] for name, X in sets.items()}

@@ -14,7 +14,7 @@ from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
 from kmref.cases.scope import OWN_SCOPE, Scope
-from kmref.laws.buffers import Memory, buffer_of
+from kmref.laws.buffers import Memory, as_views, buffer_of
 from kmref.laws.comparison import Comparison
 from kmref.runtime.arrays import Mask
 from kmref.runtime.caching import cached_property
@@ -181,7 +181,7 @@ class Subject:
                 value = self._buffer(name, value, turn if case.layout == "mixed" else case.layout)
             passed[name] = value
         if case.layout == "views":
-            passed |= _views({name: passed[name] for name in case.point_sets})
+            passed |= as_views({name: passed[name] for name in case.point_sets})
         ones = {name: np.ones(case.shape_of(name)) for name in self.insists_on}
         for name, value in case.changed(**ones | case.named).named.items():
             passed[name] = self._buffer(name, value, case.layout)
@@ -237,17 +237,6 @@ class Subject:
         if value.shape != (wanted := wanted_shape(axes, sizes, value.shape)):
             raise Fault("shape", f"returned {name} of shape {value.shape}, not {wanted}")
         return value
-
-
-def _views(sets: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Runs of the rows of one array. Sets that begin alike start at the same address."""
-    arrays = list(sets.values())
-    if len({X.shape[1:] for X in arrays}) != 1:
-        return {}
-    longest, whole = max(arrays, key=len), np.concatenate(arrays)
-    if all(np.array_equal(X, longest[: len(X)]) for X in arrays):
-        return {name: longest[: len(X)] for name, X in sets.items()}
-    return dict(zip(sets, np.split(whole, np.cumsum([*map(len, arrays)])[:-1]), strict=True))
 
 
 def require_finite(name: str, value: F64, decided: Mask | None = None) -> F64:

@@ -23,7 +23,8 @@ _SPECIAL = 1.0, 2.0, 0.5, 0.0, 1.5, 2.5, 3.0, 10.0, 100.0, 1e-3, 1.000004, 1.499
 _LARGE = 1030, 520, 260, 10_007, 2060, 4100, 130, 1024, 256, 512, 1000, 128, 2048, 4096, 100, 500
 _WIDE = 130, 64, 520, 260, 1030, 128, 4100
 _PATIENCE = 12  # recipes in a row that make no case, before a level of them all is given up
-_DISTURBING = "twist", "unit", "spread", "size", "number"  # each can hide a structure
+# Each of these can hide a structure from the code, or the kernel from the case.
+_DISTURBING = "twist", "unit", "spread", "size", "number", "parameters"
 
 
 def named(table: Mapping[str, object]) -> list[Level]:
@@ -65,6 +66,8 @@ def factors_of(operation: Operation[Any], law: Law[Any], case: Case, scope: Scop
         "number": settings(numbers, _SPECIAL) + [settings([k], [end])[0] for k, end in ends],
         "layout": [Level(f"{name} layout", name) for name in _layouts(operation)],
     }
+    if case.kernels and scope.draws_kernels:
+        levels["parameters"] = [Level("parameters of 1", True)]
     if len(axes) > 1:
         levels |= {"relation": named(RELATIONS), "others": numbered(axes[1], (1, 2, 12, 33, 64))}
     if any(map(is_free_array, case.declared().values())):
@@ -99,6 +102,8 @@ def singles(factors: Factors) -> Iterator[Recipe]:
                 same = {"relation": Level("equal sets", RELATIONS["equal sets"])}
                 yield {**PLAIN, name: level, "rows": n, "columns": d}
                 yield {**PLAIN, name: level, "rows": n, "columns": d, **same}
+                if "parameters" in factors:
+                    yield {**PLAIN, name: level, "parameters": factors["parameters"][-1]}
 
 
 class Pairs:

@@ -25,7 +25,7 @@ from kmref.kernels.scales import natural_lengths
 from kmref.laws import Operation
 from kmref.searching.points import RELATIONS, SQUARE, STRUCTURES, TWISTS, extent
 
-_BESSEL = 8  # how much more a kernel value costs if it needs a Bessel function
+_BESSEL = 16  # how much more a kernel value costs if it needs a Bessel function
 _LARGEST_COUNT = 2100
 
 
@@ -49,6 +49,7 @@ PLAIN: Recipe = {
     "unit": Level("", 1.0),  # multiplies the points
     "spread": Level("", 1.0),  # their extent, in lengthscales
     "number": Level("", None),  # the name of a parameter or an argument, and its value
+    "parameters": Level("", False),  # whether they are all 1, whatever the scale of the points
     "pattern": Level("", None),
     "size": Level("", 1.0),  # multiplies the targets
     "layout": Level("", "rows"),
@@ -83,15 +84,18 @@ class _Steered(Scope):
         X = structure(rng, self.rows(n), d)
         length = extent(X) * unit / recipe["spread"].value
         kernel = replace(self, kernels=(entry,)).kernel(dice, d, scale=length)
-        if (number := recipe["number"].value) and varies(entry, number[0]):
-            kernel = self._special(kernel, *number)
+        unscaled = recipe["parameters"].value and self.draws_kernels
+        numbers = [(k, 1.0) for k, each in kernel.declarations.items() if each.free and unscaled]
+        for name, value in filter(None, [*numbers, recipe["number"].value]):
+            kernel = self._special(kernel, name, value) if varies(entry, name) else kernel
         if X.shape[1] != d or not self.affords(kernel, d):
             return None
         sets = [X := recipe["twist"].value(rng, X)]
         for _ in counts[1:]:
             sets.append(recipe["relation"].value(rng, X, structure(rng, self.rows(m), d)))
+        as_they_are = unscaled or recipe["structure"].name == OWN_DATA
         # The points follow the kernel's own scale. A power of two keeps their structure.
-        if (lengths := natural_lengths(kernel)) and recipe["structure"].name != OWN_DATA:
+        if (lengths := natural_lengths(kernel)) and not as_they_are:
             octaves = math.log2(float(np.median(dice.pick(lengths))) / length)
             unit *= 2.0 ** round(octaves) if abs(octaves) > 2 else 1
         points = np.vstack(sets) * unit
@@ -131,7 +135,7 @@ class Composer(Generic[C]):
         def affords(kernel: Kernel, d: int) -> bool:
             least, work = self.operation.work(1, 1, 1), self.operation.work(n, m, d)
             dear = kernel.uses(bessel_correlation)
-            works.append(2 * least + _BESSEL * (work - least) if dear else work)
+            works.append(4 * least + _BESSEL * (work - least) if dear else work)
             return works[-1] <= most
 
         if len(axes) == 1:  # any later set is paired with the first
