@@ -41,7 +41,9 @@ def value(subject: Subject, case: DiagCase) -> Iterator[Comparison]:
     kernel, X, got = case.kernel, case.X, subject(case)["diagonal"]
     certified = X.size <= _CHEAP_IN_BALLS
     true = exact.diag(kernel, X) if certified else kernel.diag(X)
-    bound = pair_bound(kernel, X, X, subject.rounding) * (1 if certified else 2)
+    # However a point is rounded, it is at no distance from itself.
+    x = np.zeros_like(X) if kernel.is_stationary else X
+    bound = pair_bound(kernel, x, x, subject.rounding) * (1 if certified else 2)
     found = Comparison(
         "diagonal", got, true, bound, lambda: pair_bound(kernel, X, X, subject.unstable)
     )

@@ -18,7 +18,7 @@ from kmref.searching.values import PATTERNS
 Factors: TypeAlias = Mapping[str, Sequence[Level]]
 
 # Code has branches for these, and takes a value that is near one for the value itself.
-_SPECIAL = 1.0, 2.0, 0.5, 0.0, 1.5, 2.5, 3.0, 10.0, 100.0, 1e-3, 1.000004, 1.4999, 1e-6, 1e-9
+_SPECIAL = 1.0, 2.0, 0.5, 0.0, 1.5, 2.5, 3.0, 10.0, 100.0, 1e-3, 1e-6, 1.000004, 1.4999, 0.1, 1e-9
 # Just past the powers of two and the round numbers, and then exactly on some.
 _LARGE = 1030, 520, 260, 10_007, 2060, 4100, 130, 1024, 256, 512, 1000, 128, 2048, 4096, 100, 500
 _WIDE = 130, 64, 520, 260, 1030, 128, 4100
