@@ -21,6 +21,7 @@ ORDER = (
 NAME_THEIR_CALLERS = {
     "kmref.kernels.algebra",
     "kmref.laws.operation",
+    "kmref.laws.relations",
     "kmref.laws.sequences",
     "kmref.laws.subject",
 }

@@ -251,11 +251,13 @@ class Ledger:
     def _cured(self, found: Failure[Any], trials: Trials[Any]) -> Entry | None:
         """A wrong finding that is known, if to take its condition away is all this case needs."""
         known = (*self.accepted, *(entry.id for entry in self.entries))
+        if (plain := trials.plain) is None:
+            return None
         graver = (k for k in known if k.manner != "unstable" and self._covers(k, trials.failure))
-        for name in dict.fromkeys(each.condition for each in graver) if trials.plain else ():
+        for name in dict.fromkeys(each.condition for each in graver):
             if name in (FAR, CLOSE) and _is_another(trials, name):
                 continue
-            if trials.needs(*without(trials.case, trials.plain, name)):
+            if trials.needs(*without(trials.case, plain, name)):
                 return self._entry(found, trials, name)
         return None
 

@@ -210,7 +210,10 @@ def sequence_law(operation: "Operation[C]", truth: Law[C]) -> Law[C]:
 
         def is_stale(last: float) -> bool:
             asked = subject if operation.is_random else subject.answering(answers[0])
-            return _is_stale(truth, subject, calls, _excess(truth, asked, calls[0]), last)
+            stale = _is_stale(truth, subject, calls, _excess(truth, asked, calls[0]), last)
+            if stale:  # a replay must not start from what this sequence left in a cache
+                _excess(truth, subject, _twin(calls[0], subject, 0, 9))
+            return stale
 
         try:
             found = truth.comparisons(remembering, calls[-1])

@@ -16,6 +16,7 @@ from kmref.cases.precision import Precision
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.trials import relative_error
+from kmref.laws import Subject
 
 # Each format's name, and the typical error past which it is no likely cause.
 NARROWER = {
@@ -58,6 +59,28 @@ def _roughness(evidence: Evidence[C], case: C, u: float) -> float:
     return float(np.abs(changes - cubics @ (cubics.T @ changes)).sum() / np.abs(answers).sum())
 
 
+def _lags(evidence: Evidence[C], case: C, theory: Precision) -> bool:
+    """Whether the answer fails to follow a step that the format is too coarse to see.
+
+    An iteration also jumps, when it takes one step more or fewer, but between jumps it follows.
+    """
+    subject, step = evidence.subject, max(theory.u / 256, 16 * evidence.subject.precision.u)
+    if subject.operation.truth is None:
+        return True
+    own = replace(evidence, subject=Subject.own(subject.operation))
+    pair = [_stretched(case, amount, subject.precision) for amount in (0, step)]
+    got, moved, true, due = (each.ask(c) or {} for each in (evidence, own) for c in pair)
+    names = [
+        k
+        for k in got
+        if all(k in each and each[k].shape == got[k].shape for each in (moved, true, due))
+    ]
+    changes = ((moved[k] - got[k], due[k] - true[k]) for k in names)
+    return any(
+        np.abs(seen - wanted).sum() > np.abs(wanted).sum() / 4 > 0 for seen, wanted in changes
+    )
+
+
 def _format_inside(evidence: Evidence[C], cases: list[C]) -> Precision | None:
     """The format whose jumps the answers to these cases show, if it is not the declared one."""
     declared = evidence.subject.precision
@@ -79,7 +102,8 @@ def _format_inside(evidence: Evidence[C], cases: list[C]) -> Precision | None:
         # as when an eigenvector changes its sign.
         jumps = max(_ROUGHER * noise, theory.u / 256) < here < theory.u**0.5
         if jumps and further < _STILL_GROWING * here:
-            return theory
+            lagging = sum(_lags(evidence, case, theory) for case in cases)
+            return theory if 2 * lagging >= len(cases) else None
     return None
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from kmref.arithmetic import F64, pow1p, sqsine
-from kmref.checking.judging import judge
+from kmref.checking.judging import Verdict, judge
 from kmref.checking.suspects.cancellation import cancellation
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
@@ -82,7 +82,7 @@ def _instabilities(evidence: Evidence[GramCase]) -> Iterator[str]:
             for c in evidence.probes
         )
         cured = evidence.passes(replace(case, kernel=tamer))
-        if cured and evidence.probes and "unstable" in map(evidence.verdict_on, steep):
+        if cured and evidence.probes and Verdict.UNSTABLE in map(evidence.verdict_on, steep):
             yield "1 + x is rounded before the power −α magnifies its error; use log1p"
     # The pair at fault, with one point at the origin, leaves nothing to cancel.
     (X, Z), (i, j) = case.sets, failure.index

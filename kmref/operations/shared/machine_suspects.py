@@ -1,6 +1,5 @@
 """The suspects that the support vector machines share."""
 
-import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,7 +10,6 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.editing import keeping
 from kmref.checking.judging import Verdict
-from kmref.checking.suspects import formats
 from kmref.checking.suspects.evidence import Evidence, Outputs, changing
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.shared.machine_cases import MANY_STEPS, M
@@ -117,18 +115,18 @@ def _sums_are_free(evidence: Evidence[M]) -> bool:
 
 def _of_the_precision(evidence: Evidence[M]) -> Iterator[str]:
     """A solver with a tolerance of its own gives the same answers whatever it is asked for."""
-    yield from formats.suspects(evidence)
 
     def stops_near(tol: float) -> bool:
         return evidence.explained_by(reading("tol", lambda given, n: max(given, tol)))
 
-    def ignores_tol(case: M, outputs: Outputs) -> bool:
-        finer = evidence.ask(case.changed(tol=case["tol"] / 8))
-        return bool(finer) and all(np.array_equal((finer or {})[k], v) for k, v in outputs.items())
+    def ignores_tol(case: M) -> bool:
+        got, finer = (evidence.ask(case.changed(tol=case["tol"] / by)) or {} for by in (1, 64))
+        return got.keys() == finer.keys() and all(np.array_equal(finer[k], got[k]) for k in got)
 
-    failing = [
-        (c, o) for c, o in evidence.answers if c in evidence.probes and not evidence.passes(c)
-    ]
-    if failing and all(itertools.starmap(ignores_tol, failing)):
-        for tol in list(filter(stops_near, (1e-6, 1e-5, 1e-4, 1e-3, 1e-2)))[:2]:
+    # Ordinary cases must show it, once they ask for as much as the failing one does.
+    exacting = (case.changed(tol=evidence.failure.case["tol"] / 64) for case in evidence.probes)
+    failing = [case for case in exacting if evidence.verdict_on(case) == "wrong"]
+    # A float32 solver also settles on one answer, but an error under 1e-5 is more likely that.
+    if failing and all(map(ignores_tol, failing)) and not stops_near(1e-5):
+        for tol in list(filter(stops_near, (1e-4, 1e-3, 1e-2)))[:2]:
             yield from evidence.advice(f"it stops near {tol:g} whatever tol is", "tolerance", tol)
