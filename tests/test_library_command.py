@@ -36,7 +36,7 @@ def test_a_table_leads_to_the_whole_report_and_its_replay(run, tmp_path):
         ("--operation center", ["right"], 0),
         ("--operation diag --kernel '2 * RBF(0.5) + Linear()'", ["right"], 0),
         ("--operation gradient --kernel 'Linear() * Linear()'", ["undecided"], 3),
-        ("--operation gram --kernel laplacian,cosine_similarity", ["right", "wrong"], 1),
+        ("--operation gram --kernel laplacian,cosine_similarity", ["right", "wrong", "right"], 1),
     ],
 )
 def test_json_has_the_rows_and_the_worst_verdict(run, narrowing, verdicts, code):

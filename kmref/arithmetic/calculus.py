@@ -70,7 +70,7 @@ def times(a: Slope, b: Slope) -> Slope:
     if isinstance(b, int):
         return times(b, a)
     for branch, other in ((b, a), (a, b)):
-        if branch.step is if_positive:
+        if _is(branch, if_positive):
             t, yes, no = operands(branch)
             if _is_zero(yes) or _is_zero(no):
                 return if_positive(t, *(s if _is_zero(s) else times(other, s) for s in (yes, no)))

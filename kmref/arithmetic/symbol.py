@@ -10,7 +10,7 @@ import numbers
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, ClassVar, NoReturn, TypeAlias
+from typing import Any, ClassVar, NoReturn, TypeAlias, cast
 
 import numpy as np
 
@@ -101,7 +101,7 @@ class Symbol(Compared):
             case (rest, slice() as some) if rest is ... and self.vector:
                 return self._selected((some.start, some.stop, some.step), vector=True)
             case (rest, [*some]) if rest is ... and self.vector and {*map(type, some)} == {int}:
-                return self._selected(Picked(some), vector=True)
+                return self._selected(Picked(cast(list[int], some)), vector=True)
         raise instead_of(f"the index {index!r}", "index")
 
     def _selected(self, selection: Selection, *, vector: bool) -> "Symbol":

@@ -33,7 +33,7 @@ class Cylindrical(Kernel, domain=Domain(least=-0.5, most=0.5, most_columns=3)):
 
     @staticmethod
     def formula(x: R, z: R, alpha: R, beta: R) -> R:
-        a, b = (pow1p(-(sqrt(dot(p, p)) ** alpha), beta) for p in (x, z))  # type: ignore[operator]
+        a, b = (pow1p(-(sqrt(dot(p, p)) ** alpha), beta) for p in (x, z))
         return (1 + cosine(x, z) + cosine(x, z) ** 2) * exp((a - b) ** 2 / -2)
 
 
