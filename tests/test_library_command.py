@@ -42,7 +42,7 @@ def test_a_table_leads_to_the_whole_report_and_its_replay(run, tmp_path):
 def test_json_has_the_rows_and_the_worst_verdict(run, narrowing, verdicts, code):
     result = run(f"kmref check --library sklearn --json --seed 3 {narrowing}")
     table = json.loads(result.stdout)
-    assert (result.exit_code, table["verdict"]) == (code, verdicts[-1])
+    assert (result.exit_code, table["verdict"]) == (code, max(verdicts))  # "wrong" is last
     assert [row["verdict"] for row in table["rows"]] == verdicts
     for row in table["rows"]:
         assert row["report"]["seed"] == 3

@@ -73,7 +73,9 @@ def times(a: Slope, b: Slope) -> Slope:
         if _is(branch, if_positive):
             t, yes, no = operands(branch)
             if _is_zero(yes) or _is_zero(no):
-                return if_positive(t, *(s if _is_zero(s) else times(other, s) for s in (yes, no)))
+                return if_positive(
+                    t, *(s if _is_zero(s) else symbol(times(other, s)) for s in (yes, no))
+                )
     return a * b
 
 
