@@ -14,7 +14,16 @@ KNOWN_MISSES = {
     "gram-squared_norms_stored_in_half-float16": "it needs squares that overflow the dtype",
 }
 # A whole check of these takes many seconds. tests/test_check_gp_approximations.py samples them.
-DEAR = {"sparse_gp", "fitc", "gp_classifier"}
+DEAR = {
+    "attention_backward",
+    "linear_attention",
+    "gp_samples",
+    "mmd",
+    "hsic",
+    "sparse_gp",
+    "fitc",
+    "gp_classifier",
+}
 
 
 def sampled(every):

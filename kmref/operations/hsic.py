@@ -73,12 +73,12 @@ def value(subject: Subject, case: HSICCase) -> Iterator[Comparison]:
 
     def bound(A: F64, B: F64, unbiased: bool, rounding: Rounding) -> float:
         """HSIC is linear in K and in L. Code that expands the product rounds each of its terms."""
-        gamma = K.summing(rounding)
+        gamma = K.summing(rounding, long=False)
         of_K, of_L = (each.errors(rounding) + gamma * each.sizes for each in (K, L))
         parts = (
             (of_K, np.abs(B) + _uncancelled(of_L, unbiased)),
             (of_L, np.abs(A)),
-            (gamma * np.abs(K.values), _uncancelled(L.values, unbiased)),
+            (K.summing(rounding) * np.abs(K.values), _uncancelled(L.values, unbiased)),
         )
         return (
             float(sum(criterion(one, other, unbiased) for one, other in parts)) + 4 * rounding.tiny

@@ -66,10 +66,10 @@ class Terms(Reference):
     def errors(self, rounding: Rounding) -> F64:
         return self.unstable_bound if rounding.tier is Tier.UNSTABLE else self.bound
 
-    def summing(self, rounding: Rounding) -> float:
-        """Row by row, or else unstably in one long sum. The truth's own sums are added."""
-        terms = len(self.X) ** (2 if rounding.tier is Tier.UNSTABLE else 1)
-        return rounding.summing(terms) + 8 * UNIT_ROUNDOFF
+    def summing(self, rounding: Rounding, *, long: bool = True) -> float:
+        """Row by row, or unstably in one `long` sum, whose errors line up a quarter of the way."""
+        n, unstable = len(self.X), long and rounding.tier is Tier.UNSTABLE
+        return rounding.summing(n + unstable * n * n // 4) + 8 * UNIT_ROUNDOFF  # the truth's too
 
 
 def compared(
