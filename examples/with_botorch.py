@@ -14,4 +14,5 @@ def gp(kernel, X, y, Z, noise_variance):
     model.covar_module.lengthscale = torch.tensor(kernel.lengthscale, dtype=X.dtype)
     model.likelihood.noise = torch.tensor(noise_variance, dtype=X.dtype)
     posterior = model.posterior(Z)
-    return {"mean": posterior.mean[:, 0], "variance": posterior.variance[:, 0]}
+    variance = posterior.distribution.covariance_matrix.diagonal()  # .variance stops at 1e-10
+    return {"mean": posterior.mean[:, 0], "variance": variance}
