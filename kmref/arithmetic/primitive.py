@@ -238,6 +238,7 @@ def _moved(f: Callable[..., F64], y: F64, values: list[F64], position: int, erro
     x = values[position]
     # A step of a few ulps would be lost in the rounding of f, so take a longer one and scale.
     step = np.maximum(error, 2.0**-30 * np.abs(x) + 2.0**-1074)
-    up, down = (f(*values[:position], end, *values[position + 1 :]) for end in (x + step, x - step))
-    moved: F64 = np.maximum(np.abs(up - y), np.abs(down - y)) * (error / step)
+    ends = (x + step,) if (error < step).all() else (x + step, x - step)  # f is straight so near
+    changes = [np.abs(f(*values[:position], end, *values[position + 1 :]) - y) for end in ends]
+    moved: F64 = np.maximum(changes[0], changes[-1]) * (error / step)
     return moved
