@@ -19,6 +19,7 @@ ORDER = (
 
 # Types that hold each other must name each other, and these modules do so in annotations only.
 NAME_THEIR_CALLERS = {
+    "kmref.cases.case",
     "kmref.kernels.algebra",
     "kmref.laws.operation",
     "kmref.laws.relations",

@@ -1,13 +1,15 @@
 """A replay file or a vector whose arguments are not as declared gives one clear line."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 import kmref
-from kmref.cases.encoding import decode_case, encode_case
+from kmref.arithmetic import dot
+from kmref.cases.encoding import decode_case, decode_kernel, encode_case
 from kmref.cases.precision import Precision
 from kmref.cases.scope import Scope
 from kmref.checking.vectors import load_vectors
@@ -113,3 +115,16 @@ def test_a_vector_is_held_to_its_operation(changes, phrase, tmp_path):
     (path := tmp_path / "vectors.json").write_text(json.dumps(document))
     with pytest.raises(ValueError, match=f"cannot read vector 0 of .*{phrase}"):
         load_vectors(path)
+
+
+def test_a_users_kernel_opens_after_kmref_has_taken_its_name():
+    @dataclass(frozen=True)
+    class Brownian(kmref.Kernel):
+        rate: float = 1.0
+
+        @staticmethod
+        def formula(x, z, rate):
+            return rate * dot(x, z)
+
+    assert decode_kernel({"kind": "Brownian", "rate": 2.0}) == Brownian(2.0)
+    assert decode_kernel({"kind": "Brownian"}) == kmref.Brownian()

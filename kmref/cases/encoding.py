@@ -88,6 +88,10 @@ def _field(item: object) -> object:
     return math.inf if item == "Infinity" else item
 
 
+def _has_fields(kind: type[Kernel], value: dict[str, Any]) -> bool:
+    return value.keys() - {"kind"} == declarations(kind).keys()
+
+
 def _kernel(value: Any, kinds: dict[str, type[Kernel]], depth: int) -> Kernel:
     if depth > _DEEPEST:
         raise ValueError(f"a kernel is nested more than {_DEEPEST} deep")
@@ -96,13 +100,16 @@ def _kernel(value: Any, kinds: dict[str, type[Kernel]], depth: int) -> Kernel:
             f"unknown kind of kernel {name!r:.40}; import the module that defines it, "
             "or name it to the command as --kernel FILE.py:NAME"
         )
+    # A file may be older than the built-in kernel of its name, and then its fields tell.
+    fitting = (k for k in (name, f"my.{name}") if k in kinds and _has_fields(kinds[k], value))
+    name = next(fitting, name)
     inner = {key for key, each in declarations(kinds[name]).items() if each.kind == "kernel"}
     fields = {
         key: _kernel(item, kinds, depth + 1) if key in inner else _field(item)
         for key, item in value.items()
         if key != "kind"
     }
-    complete = fields.keys() == declarations(kinds[name]).keys()  # its __init__ may take others
+    complete = _has_fields(kinds[name], value)  # its __init__ may take others
     try:
         return made(kinds[name], fields) if complete else kinds[name](**fields)
     except (TypeError, OverflowError) as error:

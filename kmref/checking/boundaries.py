@@ -180,7 +180,9 @@ def _of_distance(trials: Trials[C], condition: Condition[C]) -> str:
             return "only where two points are equal"
     if trials.failure.verdict == "unstable":  # digits go by degrees, and by luck
         cured = condition.name == FAR and offset > 1 and trials.shows(offset_by(0.0)) is False
-        return "only far from the origin: the same points pass beside it" if cured else condition.words
+        return (
+            "only far from the origin: the same points pass beside it" if cured else condition.words
+        )
     for at, bad, place in ((offset_by, offset, "from the origin"), (spanning, span, "apart")):
         applies = bad > 1 if condition.name == FAR else at is spanning and 0 < bad < 1
         if applies and trials.shows(at(1.0)) is False:
