@@ -49,6 +49,15 @@ def views_taken_for_one_array(kernel, X, Z):
     return rbf(kernel, X, X if same else Z)
 
 
+def one_address_taken_for_one_array(kernel, X, Z):
+    return rbf(kernel, X, X if X.shape == Z.shape and X.ctypes.data == Z.ctypes.data else Z)
+
+
+def read_in_memory_order(kernel, X, Z):
+    order = "F" if X.flags.f_contiguous else "C"
+    return rbf(kernel, X.ravel("K").reshape(X.shape, order=order), Z)
+
+
 def labels_made_signs(kernel, X, y, Z, ridge):
     y = 2 * y - 1 if set(y) == {0, 1} else y
     return {"coef": np.linalg.lstsq(kernel(X) + ridge * np.eye(len(X)), y, rcond=0)[0]}
@@ -68,6 +77,8 @@ def decoding_window(Q, K, V, scale, causal):
     [
         (large_square_taken_for_symmetric, "gram", lambda case: len(case.X) > 1024),
         (views_taken_for_one_array, "gram", lambda case: case.layout == "views"),
+        (one_address_taken_for_one_array, "gram", lambda case: case.layout == "views"),
+        (read_in_memory_order, "gram", lambda case: case.layout == "cut_rows"),
         (labels_made_signs, "ridge", lambda case: set(case.y) == {0, 1}),
         (sources_cut_short, "matvec", lambda case: len(case.Z) > 8192),
         (decoding_window, "attention", lambda case: len(case.Q) == 1 and len(case.K) > 512),

@@ -15,7 +15,19 @@ if TYPE_CHECKING:
     from kmref.cases.scope import Scope
 
 INTEGER_LAYOUTS = ("uint8", "int32", "int64")
-LAYOUTS = ("rows", "columns", "strided", "mixed", "shared", "views", *INTEGER_LAYOUTS)
+# How the arrays reach the subject, as a report says it.
+LAYOUTS = {
+    "rows": "in C order",
+    "columns": "in Fortran order",
+    "strided": "as strided views",
+    "mixed": "in Fortran order, in C order and strided, in turn",
+    "cut_rows": "as the first rows of arrays in Fortran order",
+    "cut_columns": "as the first columns of arrays in C order",
+    "backwards": "as views with negative strides",
+    "shared": "with Z the same object as X",
+    "views": "with the points as views of one array",
+    **{name: f"with the arrays as {name}" for name in INTEGER_LAYOUTS},
+}
 
 _PLAIN: dict[object, Input] = {Kernel: AnyKernel(), bool: Flag()}
 _KNOWN: dict[type, dict[str, Input]] = {}
@@ -25,12 +37,9 @@ _KNOWN: dict[type, dict[str, Input]] = {}
 class Case:
     """Each operation has a frozen dataclass of this, whose fields are its inputs in calling order.
 
-    `layout` says how the arrays reach the subject: in C order ("rows"), in Fortran order
-    ("columns"), as views with gaps ("strided"), in each of those in turn ("mixed"), with equal
-    points as one object ("shared"), with the points as "views" of one array, or as an integer type.
-    `before` is a call to make first, with the same buffers. `regime` is the name of the regime that
-    drew the case, or "" if the subject's limits left that name untrue. If the search composed it,
-    `recipe` says of what.
+    `layout` is one of `LAYOUTS`. `before` is a call to make first, with the same buffers. `regime`
+    is the name of the regime that drew the case, or "" if the subject's limits left that name
+    untrue. If the search composed the case, `recipe` says of what.
     """
 
     regime: str = field(default="", kw_only=True)

@@ -144,7 +144,7 @@ def _argument(name: str, value: Any) -> Any:
 
 def _call(value: Any, inputs: type[C]) -> C:
     case = inputs.read({k: _argument(k, v) for k, v in member(value, "arguments", dict).items()})
-    if (layout := value.get("layout", "rows")) not in LAYOUTS:
+    if (layout := value.get("layout", "rows")) not in list(LAYOUTS):
         raise ValueError(f"unknown layout {layout!r:.40}")
     for name, array in case.arrays.items() if layout in INTEGER_LAYOUTS else ():
         with np.errstate(invalid="ignore"):

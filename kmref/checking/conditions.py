@@ -12,7 +12,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from kmref.cases.case import C
+from kmref.cases.case import INTEGER_LAYOUTS, LAYOUTS, C
 from kmref.cases.editing import (
     attempt,
     clouds,
@@ -30,10 +30,7 @@ from kmref.runtime.arrays import F64
 
 FAR, CLOSE = "far_points", "close_points"
 _FAR, _CLOSE = 2.0, 0.05  # in lengthscales
-_LAYOUTS = {
-    "columns": ("fortran_order", "only in Fortran order"),
-    "strided": ("strided", "only for strided views"),
-}
+_NAMES = {"columns": "fortran_order", **dict.fromkeys(INTEGER_LAYOUTS, "integers")}
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,8 @@ def _of_layout(case: C, plain: C) -> Iterator[Condition[C]]:
     rows = replace(case, layout="rows")
     left_out = [name for name in case.completed if name not in case.arguments]
     if case.layout not in ("rows", "shared"):
-        typed = "integers", f"only for arrays of {case.layout}"
-        yield Condition(*_LAYOUTS.get(case.layout, typed), (rows,))
+        name = _NAMES.get(case.layout, case.layout)
+        yield Condition(name, f"only {LAYOUTS[case.layout]}", (rows,))
     rows = rows if case.layout == "shared" else case
     sets = {name: case.completed[name] for name in (*case.point_sets, *left_out)}
     for i, (name, points) in enumerate(sets.items()):
@@ -95,11 +92,11 @@ def parted(points: F64, by: float = 0.5, within: float = _CLOSE) -> F64:
 def _of_distances(case: C, plain: C) -> Iterator[Condition[C]]:
     sets = [cloud.points(case) for cloud in clouds(case)]
     if any(np.linalg.norm(points, axis=1).max() > _FAR for points in sets):
-        words = "only with points far from the origin or from each other"
+        words = "this case passes once its far points are brought in"
         yield Condition(FAR, words, (attempt(moved, case, _wrapped),), of_points=True)
     apart = case.changed(**case.completed)  # an array that is left out repeats another
     if any(crowded(cloud.points(apart)).any() for cloud in clouds(apart)):
-        words = "only with points that are close together"
+        words = "this case passes once its close points are moved apart"
         yield Condition(CLOSE, words, (attempt(moved, apart, parted),), of_points=True)
 
 

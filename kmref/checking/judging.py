@@ -118,6 +118,8 @@ def judge(law: Law[C], subject: Subject, case: C) -> Outcome:
 def _faulted(law: Law[C], subject: Subject, case: C, fault: Fault) -> Outcome:
     if fault.kind in ("declined", "outside"):
         return Outcome(declined=fault.kind == "declined")
+    if fault.kind == "exception" and case.layout == "backwards":  # torch takes no such view
+        return Outcome()
     if fault.case is not None:
         law, case = subject.operation.truth or law, fault.case
     difficulty = Difficulty.ORDINARY

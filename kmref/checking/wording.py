@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from kmref.cases.case import Case
+from kmref.cases.case import LAYOUTS, Case
 from kmref.cases.precision import Precision
 from kmref.checking.facts import FACTS
 from kmref.checking.judging import Failure
@@ -27,13 +27,6 @@ _MARGIN = 19
 _MOST_SHOWN = 24
 GAP = "", "\n"  # a row that parts two findings
 _UNBROKEN = "replay", "finding", "accepted", "never met", "likewise"
-_LAYOUTS = {
-    "columns": "in Fortran order",
-    "strided": "as strided views",
-    "mixed": "in Fortran order, C order and strided, in turn",
-    "views": "with the points as views of one array",
-    "shared": "with Z the same object as X",
-}
 
 
 def line_ranges(lines: Mapping[str, Sequence[int]]) -> str:
@@ -97,7 +90,7 @@ def case_text(case: Case, precision: Precision) -> str:
     names = sorted(case.arguments, key=lambda name: name in case.kernels)
     parts = [_argument(name, case[name], precision) for name in names]
     if case.layout != "rows":
-        parts.append(_LAYOUTS.get(case.layout, f"with the arrays as {case.layout}"))
+        parts.append(LAYOUTS[case.layout])
     return ("   " if sum(map(len, parts)) < _WIDTH - _MARGIN - 10 else "\n").join(parts)
 
 

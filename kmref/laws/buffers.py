@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -30,6 +30,12 @@ def buffer_of(
     if layout == "strided" and values.ndim:
         every_other = (slice(None, None, 2),) * values.ndim
         buffer = np.full([2 * length for length in values.shape], 7, dtype)[every_other]
+    elif layout in ("cut_rows", "cut_columns"):
+        order: Literal["C", "F"] = "F" if layout == "cut_rows" else "C"
+        whole = np.full([length + 3 for length in values.shape], 7, dtype, order=order)
+        buffer = whole[tuple(map(slice, values.shape))]
+    elif layout == "backwards":
+        buffer = np.flip(np.empty(values.shape, dtype))
     else:
         buffer = np.empty(values.shape, dtype, order="F" if layout == "columns" else "C")
     # `ascontiguousarray` passes a single row with whatever strides it has, and some of torch's
@@ -43,12 +49,13 @@ def buffer_of(
 
 
 def as_views(sets: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Runs of the rows of one array. Sets that begin alike, or lag by a row, overlap."""
-    if len({X.shape[1:] for X in sets.values()}) != 1:
+    """The first two sets as slices of one array, which overlap if their rows allow it."""
+    if len(sets) < 2 or len({X.shape[1:] for X in sets.values()}) != 1:
         return {}
-    whole, starts = next(iter(sets.values()))[:0], {}
-    for name, X in sets.items():
-        overlaps = (k for k in (0, 1) if np.array_equal(whole[k : k + len(X)], X[: len(whole) - k]))
-        starts[name] = start = next(overlaps, len(whole))
-        whole = np.concatenate([whole, X[len(whole) - start :]])
-    return {name: whole[starts[name] :][: len(X)] for name, X in sets.items()}
+    (first, X), (second, Z), *_ = sets.items()
+    for start, step in ((0, 1), (1, 1), (0, 2), (len(X), 1)):
+        whole = np.resize(X, (max(len(X), start + step * len(Z)), *X.shape[1:]))
+        (view := whole[start::step][: len(Z)])[...] = Z
+        if np.array_equal(whole[: len(X)], X):
+            break
+    return {first: whole[: len(X)], second: view}

@@ -232,7 +232,7 @@ def sequence_law(operation: "Operation[C]", truth: Law[C]) -> Law[C]:
         for title, name, edit in _edits(operation)
     ]
     arrays = [name for name in operation.arguments if len(operation.inputs.axes(name)) == 2]
-    large = [Regime("edited_large", partial(draw, k, _one_entry), shape=(340,)) for k in arrays[:1]]
+    large = [Regime("edited_large", partial(draw, k, _one_entry), shape=(510,)) for k in arrays[:2]]
     statement = "a call is unaffected by earlier calls, and leaves their results alone"
     name = f"{operation.name}.sequence"
     return Law(name, statement, measure, regimes, large=large, rounds=1, examples=5)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kmref.cases.case import Case
+from kmref.cases.case import LAYOUTS, Case
 from kmref.cases.families import varies
 from kmref.cases.inputs import Count, Positive
 from kmref.cases.scope import Scope
@@ -18,7 +18,10 @@ from kmref.searching.values import PATTERNS
 Factors: TypeAlias = Mapping[str, Sequence[Level]]
 
 # Code has branches for these, and takes a value that is near one for the value itself.
-_SPECIAL = 1.0, 2.0, 0.5, 0.0, 1.5, 2.5, 3.0, 10.0, 100.0, 1e-3, 1e-6, 1.000004, 1.4999, 0.1, 1e-9
+_SPECIAL = (
+    *(1.0, 2.0, 0.5, 0.0, 1.5, 2.5, 3.0, 4.5, 7.0, 10.0, 12.5, 25.5, 100.0),
+    *(0.1, 1e-3, 1e-6, 1e-9, 1.000004, 1.4999),
+)
 # Just past the powers of two and the round numbers, and then exactly on some.
 _LARGE = 1030, 520, 260, 10_007, 2060, 4100, 130, 1024, 256, 512, 1000, 128, 2048, 4096, 100, 500
 _WIDE = 130, 64, 520, 260, 1030, 128, 4100
@@ -64,7 +67,7 @@ def factors_of(operation: Operation[Any], law: Law[Any], case: Case, scope: Scop
         "unit": numbered("unit", units),
         "spread": numbered("spread", (0.06, 4, 25)),
         "number": settings(numbers, _SPECIAL) + [settings([k], [end])[0] for k, end in ends],
-        "layout": [Level(f"{name} layout", name) for name in _layouts(operation)],
+        "layout": _layouts(operation),
     }
     if case.kernels and scope.draws_kernels:
         levels["parameters"] = [Level("parameters of 1", True)]
@@ -75,9 +78,11 @@ def factors_of(operation: Operation[Any], law: Law[Any], case: Case, scope: Scop
     return {name: [PLAIN[name], *found] for name, found in levels.items() if found}
 
 
-def _layouts(operation: Operation[Any]) -> list[str]:
-    several = ["mixed", "shared", "views"] if len(row_axes(operation)) > 1 else []
-    return ["columns", "strided", *several, *(["defaults"] if operation.defaults else [])]
+def _layouts(operation: Operation[Any]) -> list[Level]:
+    several = ("mixed", "shared", "views") if len(row_axes(operation)) > 1 else ()
+    names = "columns", "strided", "cut_rows", "cut_columns", "backwards", *several
+    left_out = [Level("with defaults left out", "defaults")] if operation.defaults else []
+    return [Level(LAYOUTS[name], name) for name in names] + left_out
 
 
 def at_random(factors: Factors, rng: Rng, given: Recipe) -> Recipe:
@@ -97,11 +102,15 @@ def singles(factors: Factors) -> Iterator[Recipe]:
     for name, levels in factors.items():
         for level in levels[1:]:
             yield {**PLAIN, name: level}
+            if name == "relation":
+                aliased = (each for each in factors["layout"] if each.value in ("shared", "views"))
+                yield from ({**PLAIN, name: level, "layout": each} for each in aliased)
             if name == "structure":
                 n, d = factors["rows"][-1], numbered("d", [1 if level.name in SERIES else 2])[0]
                 same = {"relation": Level("equal sets", RELATIONS["equal sets"])}
                 yield {**PLAIN, name: level, "rows": n, "columns": d}
                 yield {**PLAIN, name: level, "rows": n, "columns": d, **same}
+                yield {**PLAIN, name: level, "columns": numbered("d", [_WIDE[-1] // 3])[0]}
                 if "parameters" in factors:
                     yield {**PLAIN, name: level, "parameters": factors["parameters"][-1]}
 

@@ -23,6 +23,7 @@ import numpy as np
 _FINE_EVENTS = 1500  # of a call are single instructions, which shows each part of `a and b`
 _PATIENCE = 3  # calls that enter none of the subject's files, before tracing stops
 _KMREF = str(Path(__file__).parents[1])
+_GENERATED = "<frozen", "<string>", "<eval", "<lambdifygenerated"
 _INSTALLED = (_KMREF, *map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")))
 
 
@@ -35,7 +36,7 @@ class Inside:
         self.numbers: dict[float, None] = {}
         self._unseen: dict[CodeType, set[int]] = {}
         self._own: dict[str, bool] = {}
-        self._home = _package_folder(inspect.unwrap(function))
+        self._home = _home(inspect.unwrap(function))
         self._idle = self._events = 0
 
     @property
@@ -64,7 +65,7 @@ class Inside:
 
     def _is_own(self, file: str) -> bool:
         if file not in self._own:
-            installed = file.startswith(_INSTALLED) or "site-packages" in file or "<frozen" in file
+            installed = file.startswith((*_INSTALLED, *_GENERATED)) or "site-packages" in file
             self._own[file] = not installed or bool(self._home and file.startswith(self._home))
         return self._own[file]
 
@@ -105,11 +106,12 @@ class Inside:
         return on_event
 
 
-def _package_folder(function: object) -> str:
-    """That of the package in which the subject is defined."""
+def _home(function: object) -> str:
+    """The folder of the package in which the subject is defined, or else its file."""
     package = sys.modules.get(str(getattr(function, "__module__", "")).partition(".")[0])
     folder = next(iter(getattr(package, "__path__", ())), None)
-    return "" if folder in (None, _KMREF) else f"{folder}{os.sep}"
+    file = getattr(getattr(function, "__code__", None), "co_filename", "")
+    return "" if folder == _KMREF else f"{folder}{os.sep}" if folder else file
 
 
 def _lines(code: CodeType) -> set[int]:

@@ -198,6 +198,7 @@ SQUARE: dict[str, Relation] = {
     "nearly equal sets": lambda rng, X, Z: blurred(rng.choice((5e-6, 1e-9)))(rng, X),
     "a reordered set": lambda rng, X, Z: X[::-1] if rng.integers(2) else rng.permutation(X),
     "a lagged set": lambda rng, X, Z: np.vstack([X[1:], Z[:1]]),
+    "every other row": lambda rng, X, Z: np.vstack([X[::2], Z])[: len(X)],
     "a shifted set": lambda rng, X, Z: X + extent(X) / 8,
     "sets with the same ends": _spliced(lambda X: [0, -1]),
     "sets with one first column": _spliced(lambda X: np.s_[:, :1]),

@@ -151,11 +151,18 @@ class Search(Generic[C]):
             yield next(variations.setdefault(id(recipe), itertools.cycle(self._near(recipe))))
 
     def _near(self, recipe: Recipe) -> Iterator[Recipe]:
-        """Each factor changes in turn, and the twist, which makes near misses, twice as often."""
-        names = ["twist", *self.factors]
-        orders = ((name, self.rng.permutation(len(self.factors[name]))) for name in names)
-        changes = ([{name: self.factors[name][k]} for k in order] for name, order in orders)
-        return ({**recipe, **change} for change in _in_turn(changes, {}))
+        """Each factor changes in turn, and the twist, which makes near misses, twice as often.
+
+        A fault in a branch may also need a large size, or one of the numbers in the code.
+        """
+        numbers = [x for x in self.inside.numbers if is_notable(x)]
+        groups: list[list[Recipe]] = [
+            *([{name: each} for each in self.factors[name]] for name in ("twist", *self.factors)),
+            [each for x in numbers for each in self._values_around(x)],
+            [each for x in (*numbers, 130, 600) if x < 2000 for each in sizes_around(x, self.axes)],
+        ]
+        shuffled = ([group[k] for k in self.rng.permutation(len(group))] for group in groups)
+        return ({**recipe, **change} for change in _in_turn(shuffled, {}))
 
     def _further(self, own: list[Recipe], most: float) -> Iterator[C]:
         """One more round: a fresh recipe, and steps uphill from those with the largest errors."""

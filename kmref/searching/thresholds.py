@@ -23,7 +23,8 @@ def sizes_around(number: float, axes: Sequence[str]) -> Iterator[Recipe]:
         return
     for rows in (size + 1, size, 2 * size + 1, 2 * size):
         yield from shapes_at(axes, rows) if rows <= _MOST_ROWS else ()
-    yield from ({"columns": each} for each in numbered("d", (size + 1, size)) if size <= 20_000)
+    widths = (size + 1, size, 5 * size) if size <= 4000 else ()
+    yield from ({"columns": each} for each in numbered("d", widths))
     for entries in (size, size // 8) if size > 5000 else ():
         side = math.isqrt(entries) + 3
         yield from (each for each in shapes_at(axes, side) if len(each) < 3 or _is_square(each))
