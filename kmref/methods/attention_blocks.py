@@ -13,7 +13,7 @@ from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import parallel
 
 _BLOCK = 2**17  # numbers held at once by a thread, unless that would be very few rows
-_ROWS = 128  # enough for a matrix product at full speed
+_ROWS = 192  # enough for a matrix product at full speed
 _SMALL = 2**14  # numbers that are not worth cutting up
 _JOBS = 16  # not the number of threads, on which no bit may depend
 _MOST_CANCELLATION = 2.0**18
@@ -51,7 +51,7 @@ def _jobs(given: Tokens) -> list[Job]:
         return [(slice(0, count), [slice(0, n)])]
     # Where queries see different keys, a shorter block can skip more of them.
     ragged = given.reach < m or (given.mask is not None and given.mask.shape[-2] > 1)
-    height = min(block_rows(m), max(min(_ROWS, m // 8), _ROWS // 4) if ragged else n, n)
+    height = min(block_rows(m), min(max(m // 8, 32), 128) if ragged else n, n)
     together = max(_BLOCK // (height * m + (height + m) * (d + e) // 2), 1)
     stacks, rows = spans(count, together), spans(n, height)[::-1]
     hands = min(len(rows), -(-_JOBS // len(stacks)), -(-count * n * m // _BLOCK))
