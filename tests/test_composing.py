@@ -135,3 +135,7 @@ def test_the_checker_draws_for_each_column_and_sees_a_swap():
 def test_the_checker_judges_gradients_on_columns():
     report = kmref.check(kmref.kernel_gradient, MIXED, operation="gradient", dims=3, max_rows=8)
     assert report.verdict == "right"
+
+
+def test_a_second_name_replaces_the_first():
+    assert list(RBF().named("a").named("b").parameters) == ["b.lengthscale"]

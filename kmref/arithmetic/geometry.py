@@ -168,7 +168,7 @@ def _dual_normalized(xz: Dual, xx: Dual, zz: Dual, x: Dual, z: Dual) -> Dual:
 
 def _ball_normalized(xz: Ball, xx: Ball, zz: Ball, x: Ball, z: Ball) -> Ball:
     """Exact wherever it can be, because a later sum may land on a tie between two doubles."""
-    squares = xx * zz
+    squares = xx * zz + 0 * sqrt(xx)  # two negative values must not pass for squared norms
     ratio = xz / sqrt(squares)
     if distances.all_pairs(x.entries.shape, z.entries.shape) and ratio.entries.size > 1:
         return ratio

@@ -15,10 +15,12 @@ from kmref.cases.inputs import Array, Count, Input, Points, Positive
 from kmref.cases.precision import Precision
 from kmref.cases.ranges import ANY, Interval, Ranges
 from kmref.kernels import Kernel, Normalized
+from kmref.kernels.domain import EVERYWHERE, Domain
 from kmref.kernels.scales import column_lengths, natural_lengths, roles
 
 _EPOCH = 1.7e9
 _ATTEMPTS = 6
+USUAL_DIMS = 1, 2, 3, 5, 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Scope:
     """`extremes` adds what is asked of kmref alone: offsets of 1e10 and scales of 1e±170.
 
     `valid` is the operation's own rule, which a case must still obey once it is moved into range.
+    `domain` is that of a subject which is itself a kernel.
     """
 
     kernels: tuple[KernelChoice, ...] = (*DEFINITE, "expression")
@@ -43,6 +46,7 @@ class Scope:
     targets: bool = False
     trend: str | None = None
     ranges: Ranges = field(default_factory=Ranges)
+    domain: Domain = EVERYWHERE
     valid: Callable[[Any], bool] = field(default=lambda case: True, compare=False)
 
     def admits(self, case: Case) -> bool:
@@ -77,7 +81,7 @@ class Scope:
         rows = [each.shape[first] for each in _passed(case).values() if each.ndim]
         if any(self.rows(n) < n for n in rows) or (first and not self.batched):
             return False
-        if not case.suits(self):
+        if not case.suits(self) or any(map(self.domain.excludes, case.point_sets.values())):
             return False
         if not (self.ranges or self.positive):
             return True
@@ -117,6 +121,13 @@ class Scope:
     def draws_kernels(self) -> bool:
         """A kernel that was given as a value may be the only one that the subject knows."""
         return not any(isinstance(entry, Kernel) for entry in self.kernels)
+
+    def within(self, kernel: Kernel) -> "Scope":
+        """The same for a subject that is this kernel, and so knows which points it takes."""
+        if kernel.domain.whole:
+            raise ValueError(f"{kernel} is one matrix, so pass that to kmref.psd_test")
+        dims = self._widths(kernel, USUAL_DIMS)
+        return replace(self, domain=kernel.domain, dims=tuple(dict.fromkeys(dims)))
 
     def rows(self, wanted: int) -> int:
         """`wanted`, or the subject's limit if that is less."""

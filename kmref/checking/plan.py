@@ -195,6 +195,8 @@ def make_subject(
         raise UsageError(f"fn must be a function, not {fn!r:.60}")
     name = name or getattr(fn, "__name__", type(fn).__name__)
     limits = Scope((), **fields_for(Scope, known), valid=operation.valid)
+    if isinstance(fn, Kernel) and not operation.takes_kernel:
+        limits = limits.within(fn)
     subject = Subject(operation, fn, name, **fields_for(Subject, known), limits=limits, facts=known)
     keywords = operation.keywords_for(known)
     if not subject.accepts(len(operation.arguments), keywords):

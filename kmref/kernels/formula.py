@@ -194,9 +194,10 @@ class Formula:
 
     def require_columns(self, dims: int) -> None:
         """Raise unless points with `dims` columns suit the per-column parameters."""
-        for count in self.column_counts:
-            if count != dims:
-                raise ValueError(f"the points have {dims} columns but {count} lengthscales: {self}")
+        for count in self.column_counts - {dims}:
+            path = next(k for k, _, _ in self.real_fields() if k.endswith(f"[{count - 1}]"))
+            what = path.rpartition(".")[2].partition("[")[0].removesuffix("s")
+            raise ValueError(f"the points have {dims} columns but {count} {what}s: {self}")
 
     def undefined_at(self, X: F64) -> str | None:
         """Why the formula has no value at some row of X, if it can tell."""

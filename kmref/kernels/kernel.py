@@ -279,6 +279,8 @@ class Normalized(Kernel):
         return normalize(kernel, x, z)
 
     def undefined_at(self, X: F64) -> str | None:
+        if not self.kernel.is_definite and (below := tiles.pairs(self.kernel, X, X) < 0).any():
+            return f"row {below.argmax()} has k(x, x) < 0, so it cannot be normalised"
         rows = tiles.rows_of_zero_norm(self.kernel, X)
         return f"row {rows[0]} has k(x, x) = 0, so it cannot be normalised" if rows else None
 

@@ -60,7 +60,8 @@ class TakesPoints(Formula):
             if not self.unplaced and self.for_columns(columns) is not self:
                 raise ValueError(f"{name} has the columns {columns}, in a new order for {self}")
         if reason := self.domain.excludes(points):
-            raise ValueError(f"{name} {reason} for {self}")
+            hint = "; its points are row numbers, as in np.arange(n)" if self.domain.whole else ""
+            raise ValueError(f"{name} {reason} for {self}{hint}")
         if len(points) > 1 and points.shape[1] not in self._tried and self.is_watched:
             self._try_on(points[np.linspace(0, len(points) - 1, 4, dtype=int)])
         return points

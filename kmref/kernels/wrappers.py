@@ -147,6 +147,9 @@ class Named(Kernel):
             raise ValueError(f'name must be one word, such as "season", not {self.name!r:.60}')
         super().__post_init__()
 
+    def named(self, name: str) -> Kernel:
+        return replace(self, name=name)
+
     @cached_property
     def has_names(self) -> bool:
         return True

@@ -8,7 +8,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
-from kmref.cases.scope import Scope
+from kmref.cases.scope import USUAL_DIMS, Scope
 from kmref.kernels import RBF, Linear
 from kmref.laws import Case, Comparison, Difficulty, Operation, Points, Regime, Subject, law
 from kmref.operations.shared.reference import positivity
@@ -34,7 +34,7 @@ def _grid(n: int, d: int) -> F64:
 
 
 def _case(points: F64, scope: Scope) -> KernelCase | None:
-    X = scope.precision.round(np.abs(points) if scope.positive else points)
+    X = scope.precision.round(scope.domain.folded(np.abs(points) if scope.positive else points))
     case = KernelCase(X[X.any(axis=1)])  # the origin has no cosine
     in_range = np.vecdot(X, X).max() < scope.precision.huge / 16
     return case if len(case.X) > 1 and in_range else None
@@ -50,7 +50,7 @@ def _at_any_scale(
     """The function's lengthscale is unknown, so the scale is drawn apart from the shape."""
 
     def draw(dice: Dice, scope: Scope, regime: Regime[KernelCase]) -> KernelCase | None:
-        d, n = dice.pick(scope.dims or (1, 2, 3, 5, 10)), scope.rows(dice.integer(*rows))
+        d, n = dice.pick(scope.dims or USUAL_DIMS), scope.rows(dice.integer(*rows))
         power = dice.integer(-3, 2) if dice.pick((True, False)) else dice.integer(-8, 8)
         return _case(shape(dice, n, d) * 2.0**power, scope)
 
@@ -111,7 +111,8 @@ class _Observed:
         noise = np.zeros_like(self.K)
         for _ in range(_NUDGES):
             steps = rng.choice((-4, -2, 2, 4), (2, *X.shape)) * rounding.u
-            left, right = self.subject.precision.round(X * (1 + steps))
+            moved = self.subject.precision.round(X * (1 + steps))
+            left, right = (X if self.subject.limits.domain.excludes(p) else p for p in moved)
             noise = np.maximum(noise, np.abs(self.matrix(left, right) - self.K))
         # Special functions are computed in float64, where they lose up to some hundreds of ulps.
         relative = rounding.summing(X.shape[1] + 8) + 256 * UNIT_ROUNDOFF

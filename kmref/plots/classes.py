@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmref.kernels.domain import EVERYWHERE, Domain
+from kmref.methods.gp_classifier import GPClassifierFit
 from kmref.methods.machine import Machine
 from kmref.methods.pca import PCAFit
 from kmref.methods.svm import SVMFit
@@ -39,19 +41,26 @@ def points(X: ArrayLike, y: ArrayLike | None = None, *, ax: "Axes | None" = None
 
 
 def boundary(
-    fit: Decides, X: ArrayLike, y: ArrayLike, *, resolution: int = 201, ax: "Axes | None" = None
+    fit: Decides | GPClassifierFit,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    resolution: int = 201,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """The curve `fit.decision` = 0 among the labelled points, with each side tinted.
 
-    An SVM also gets its margins and support vectors, and a perceptron the rows it erred on.
+    An SVM also gets its margins and support vectors, and a perceptron the rows it erred on. A GP
+    classifier decides by its latent mean. The picture stays inside the kernel's domain.
     """
-    if not hasattr(fit, "decision"):
+    decision = fit.mean if isinstance(fit, GPClassifierFit) else getattr(fit, "decision", None)
+    if decision is None:
         raise TypeError(f"fit must be a classifier with a decision, not {type(fit).__name__}")
     if len(getattr(fit, "classes", ())) > 2:
         raise ValueError("a boundary parts two classes; draw each of fit.machines on its own")
     plane = _plane(X)
-    xlim, ylim = _box(plane)
-    surface = sample(fit.decision, xlim, ylim, resolution)
+    xlim, ylim = _box(plane, getattr(getattr(fit, "kernel", None), "domain", EVERYWHERE))
+    surface = sample(decision, xlim, ylim, resolution)
     ax = points(plane, y, ax=ax)
     # `predict` counts a decision of exactly 0 with the first class, and so does contourf.
     sides, tints = [-np.inf, 0, np.inf], style.COLOURS[:2]
@@ -116,10 +125,15 @@ def _classes(y: ArrayLike | None, count: int) -> list[tuple[str, list[int]]]:
     return [(f"y = {signs.get(label, label)}", rows[label]) for label in order]
 
 
-def _box(plane: F64) -> F64:
-    """The limits of each coordinate, with a border."""
+def _box(plane: F64, domain: Domain) -> F64:
+    """The limits of each coordinate, with a border on each side where the domain has room."""
     border = 0.12 * (np.ptp(plane, axis=0).max() or np.abs(plane).max() or 1.0)
-    return np.column_stack([plane.min(axis=0) - border, plane.max(axis=0) + border])
+    box = np.column_stack([plane.min(axis=0), plane.max(axis=0)])
+    for axis, side in np.ndindex(2, 2):
+        step = border if side else -border
+        if not domain.excludes(plane + step * np.eye(2)[axis]):
+            box[axis, side] += step
+    return box
 
 
 def _draw(ax: "Axes", curves: list[F64], label: str, dashes: str, width: float) -> None:
