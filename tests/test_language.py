@@ -81,6 +81,7 @@ REFUSED = [
     (lambda x, z, a: RBF()(x, z), "function of arrays"),
     (lambda x, z, a: 0.1 * dot(x, z), "1 . t / 10"),
     (lambda x, z, a: np.sqrt(3) * dot(x, z), r"sqrt\(3\)"),
+    (lambda x, z, a: sqrt(0.5) * dot(x, z), r"rounded: write sqrt\(Fraction\(1, 2\)\)"),
     (lambda x, z, a: cos(np.pi * total(x - z)), "the pi of kmref.arithmetic"),
     (lambda x, z, a: np.e * dot(x, z), "fixed=True"),
     (lambda x, z, a: dot(x * np.array([1, 2, 3]), z), "make that a field"),

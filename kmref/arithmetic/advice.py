@@ -71,8 +71,9 @@ def about_constant(value: object) -> FormulaError:
         advice = f"Fraction({top}, {bottom}), or {top} * t / {bottom} for {value} * t"
     elif math.isclose(turns := value / math.pi, Fraction(turns).limit_denominator(12)):
         advice = "it with the pi of kmref.arithmetic"
-    elif square.denominator == 1 and math.sqrt(square) == abs(value):
-        advice = f"sqrt({square}), with the sqrt of kmref.arithmetic"
+    elif math.isclose(math.sqrt(square), abs(value), rel_tol=1e-15):
+        shown = square if square.denominator == 1 else repr(square)
+        advice = f"sqrt({shown}), with the sqrt of kmref.arithmetic"
     else:
         advice = f"a field such as c: float = kmref.parameter({abs(value)}, fixed=True)"
     return FormulaError(

@@ -137,6 +137,8 @@ def symbol(value: object) -> Symbol:
     """A value as it is, or a constant if the number written is exactly the number meant."""
     if isinstance(value, Symbol):
         return value
+    if getattr(value, "shape", None) == ():  # as sqrt(0.5) gives
+        value = value.item()  # type: ignore[attr-defined]
     if isinstance(value, numbers.Integral) and abs(whole := int(value)) < 10**308:
         rest = whole - int(float(whole))  # a long integer is a sum of doubles
         return Symbol(None, float(whole)) + rest

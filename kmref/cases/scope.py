@@ -211,7 +211,7 @@ class Scope:
         if kernel.domain.excludes(points):
             return False
         for _, part, read in kernel.walk(points):
-            if not np.all(np.abs(_largest_values(part, read)) < huge):
+            if not np.all(np.abs(_diagonal(part, read)) < huge):
                 return False
             if not (part.is_definite or np.abs(_across(part, read)) < huge):
                 return False
@@ -243,14 +243,6 @@ def _passed(case: Case) -> dict[str, F64]:
     kinds = case.declared().items()
     hidden = [name for name, kind in kinds if isinstance(kind, Array) and kind.hidden]
     return {name: array for name, array in case.arrays.items() if name not in hidden}
-
-
-def _largest_values(kernel: Kernel, points: F64) -> F64:
-    """They are on the diagonal, unless it is no definite kernel and grows with the distance."""
-    if not kernel.is_stationary or kernel.is_definite:
-        return _diagonal(kernel, points)
-    corners = points.min(axis=0)[None, None], points.max(axis=0)[None, None]
-    return kernel.bind(lambda value, free: value)(*corners)
 
 
 def _diagonal(kernel: Kernel, points: F64) -> F64:
