@@ -1,5 +1,7 @@
 """Every law holds for kmref itself: on each named regime, and wherever Hypothesis looks."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 
@@ -17,7 +19,8 @@ every_law = pytest.mark.parametrize(
 
 @every_law
 def test_regimes(operation, law):
-    Plan(Subject.own(operation), (OWN_SCOPE,)).run([law]).require()
+    subject = replace(Subject.own(operation), facts={"seconds": 0})
+    Plan(subject, (OWN_SCOPE,)).run([law]).require()
 
 
 @every_law

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from kmref.searching.points import RELATIONS, SERIES, STRUCTURES, TWISTS, Rng
 from kmref.searching.recipes import PLAIN, Level, Recipe, is_free_array, row_axes
 from kmref.searching.values import PATTERNS
 
+T = TypeVar("T")
 Factors: TypeAlias = Mapping[str, Sequence[Level]]
 
 # Code has branches for these, and takes a value that is near one for the value itself.
@@ -28,6 +29,10 @@ _WIDE = 130, 64, 520, 260, 1030, 128, 4100
 _PATIENCE = 12  # recipes in a row that make no case, before a level of them all is given up
 # Each of these can hide a structure from the code, or the kernel from the case.
 _DISTURBING = "twist", "unit", "spread", "size", "number", "parameters"
+
+
+def one_of(options: Sequence[T], rng: Rng) -> T:
+    return options[int(rng.integers(len(options)))]
 
 
 def named(table: Mapping[str, object]) -> list[Level]:
@@ -88,7 +93,7 @@ def _layouts(operation: Operation[Any]) -> list[Level]:
 def at_random(factors: Factors, rng: Rng, given: Recipe) -> Recipe:
     """The given levels, with others drawn. Most of those stay plain."""
     drawn = {
-        name: levels[rng.integers(len(levels))]
+        name: one_of(levels, rng)
         for name, levels in factors.items()
         if rng.random() < (0.2 if name in _DISTURBING else 0.6)
     }

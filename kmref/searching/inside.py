@@ -9,7 +9,6 @@ import dis
 import functools
 import inspect
 import itertools
-import math
 import os
 import sys
 import sysconfig
@@ -135,8 +134,8 @@ def _numbers(frame: FrameType) -> Iterator[float]:
     for value in _flat(itertools.chain(code.co_consts, named, members)):
         if isinstance(value, type) and issubclass(value, np.integer) and value is not np.integer:
             yield float(np.iinfo(value).max)  # an index of that type wraps round there
-        elif isinstance(value, int | float | np.number) and abs(value) < 2.0**1000:
-            yield float(value.real) if math.isfinite(value.real) else 0.0
+        elif isinstance(value, int | float | np.integer | np.floating):
+            yield float(value) if -1e300 < value < 1e300 else 0.0
 
 
 def _member(owner: object, name: str) -> object:

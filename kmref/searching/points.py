@@ -47,7 +47,7 @@ def _circle(rng: Rng, n: int, d: int) -> F64:
 
 def _clusters(rng: Rng, n: int, d: int) -> F64:
     """Groups of nearly equal size, one after another, whose eigenvalues nearly tie."""
-    groups = rng.integers(2, 6)
+    groups = int(rng.integers(2, 6))
     return 4 * cloud(rng, groups, d)[np.arange(n) * groups // n] + cloud(rng, n, d) / 8
 
 
@@ -83,7 +83,7 @@ STRUCTURES: dict[str, Structure] = {
     "the unit box": lambda rng, n, d: rng.random((n, d)),
     "small integers": _whole(-4, 4),
     "pixel values": _whole(0, 255),
-    "large counts": lambda rng, n, d: _whole(0, 10 ** rng.integers(3, 8))(rng, n, d),
+    "large counts": lambda rng, n, d: _whole(0, 10 ** int(rng.integers(3, 8)))(rng, n, d),
     "zeros and ones": _whole(0, 1),
     "signs": lambda rng, n, d: np.copysign(1.0, cloud(rng, n, d)),
     "one-hot rows": lambda rng, n, d: np.equal.outer(rng.integers(d, size=n), range(d)) * 1.0,
@@ -178,7 +178,8 @@ def _in_range(rng: Rng, X: F64, Z: F64) -> F64:
 
 
 def _beyond(rng: Rng, X: F64, Z: F64) -> F64:
-    return Z + rng.choice((-1, 1)) * (np.ptp(X, axis=0) + extent(X) * rng.choice((0.1, 1, 10)))
+    gap: F64 = np.ptp(X, axis=0) + extent(X) * rng.choice((0.1, 1, 10))
+    return Z + gap if rng.integers(2) else Z - gap
 
 
 def _spliced(keep: Callable[[F64], tuple[slice, ...] | list[int]]) -> Relation:

@@ -143,7 +143,10 @@ class Composer(Generic[C]):
         facts = {each.name: getattr(self.scope, each.name) for each in fields(self.scope)}
         rows = n, *[m] * (len(axes) - 1)
         regime = replace(recipe["regime"].value or self.regime, shape=rows)
-        case = attempt(regime.draw, dice, _Steered(**facts, recipe=recipe, affords=affords), regime)
+        try:
+            case = regime.draw(dice, _Steered(**facts, recipe=recipe, affords=affords), regime)
+        except (ValueError, IndexError):  # the regime needs more rows, or other points
+            return None
         if case is None or not works:
             return None
         lengths = {case.axes(name)[0]: len(X) for name, X in case.point_sets.items()}

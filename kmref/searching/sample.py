@@ -33,5 +33,5 @@ class Sample:
         """A run of n rows, or n at random. All of them come in their order."""
         total = len(self.points)
         if n >= total or rng.integers(2):
-            return self.points[rng.integers(max(total - n, 0) + 1) + np.arange(n) % total]
+            return self.points[np.arange(n) % total + int(rng.integers(max(total - n, 0) + 1))]
         return self.points[rng.choice(total, n, replace=False)]

@@ -7,7 +7,7 @@ import itertools
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic
 
 import numpy as np
@@ -156,7 +156,7 @@ class Search(Generic[C]):
         A fault in a branch may also need a large size, or one of the numbers in the code.
         """
         numbers = [x for x in self.inside.numbers if is_notable(x)]
-        groups: list[list[Recipe]] = [
+        groups: list[Sequence[Recipe]] = [
             *([{name: each} for each in self.factors[name]] for name in ("twist", *self.factors)),
             [each for x in numbers for each in self._values_around(x)],
             [each for x in (*numbers, 130, 600) if x < 2000 for each in sizes_around(x, self.axes)],
@@ -171,19 +171,19 @@ class Search(Generic[C]):
         if rng.random() < 0.1:
             given = [*levels.shapes_at(self.axes, int(10 ** rng.uniform(2, 4)))]
         elif numbers and rng.random() < 0.3:
-            x = numbers[rng.integers(len(numbers))]
+            x = levels.one_of(numbers, rng)
             given = [*self._values_around(x), *sizes_around(x, self.axes)]
-        fresh = levels.at_random(self.factors, rng, given[rng.integers(len(given))])
+        fresh = levels.at_random(self.factors, rng, levels.one_of(given, rng))
         yield from self._try(fresh, most * rng.random() ** 4)
         if self.worst:
-            _, recipe, roll = self.worst[rng.integers(len(self.worst))]
+            _, recipe, roll = levels.one_of(self.worst, rng)
             yield from self._try(self._step_from(recipe), most / 100, roll)
 
     def _step_from(self, recipe: Recipe) -> Recipe:
         """Another level for one factor, or a little more or less of the spread or the rows."""
         name = str(self.rng.choice(["spread", "rows"] if self.rng.integers(2) else [*self.factors]))
         if name not in ("spread", "rows"):
-            return {**recipe, name: self.factors[name][self.rng.integers(len(self.factors[name]))]}
+            return {**recipe, name: levels.one_of(self.factors[name], self.rng)}
         value = recipe[name].value * 2 ** (self.rng.normal() * self.rng.random())
         value = math.ceil(value) if name == "rows" else float(f"{np.clip(value, 1e-3, 1e3):.2g}")
         label = self.axes[0] if name == "rows" else name

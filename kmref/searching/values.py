@@ -22,7 +22,7 @@ def marked(value: float) -> Pattern:
 
 
 PATTERNS: dict[str, Pattern] = {
-    "values of 0 or 1": lambda y: (y >= np.median(y)) * 1.0,
+    "values of 0 or 1": lambda y: np.where(y >= np.median(y), 1.0, 0.0),
     "values of ±1": lambda y: np.copysign(1.0, y - np.median(y)),
     "whole values": lambda y: np.rint(3 * np.abs(y)),
     "positive values": np.exp,

@@ -49,7 +49,7 @@ class Row:
         """A table has many rows, so each gets the search only if it is given `seconds`."""
         adapter, operation = self.adapter, operation_named(self.adapter.operation)
         kernel = self.kernel if "kernel" in operation.arguments else None
-        facts = adapter.facts | {"seed": seed, "seconds": seconds}
+        facts: Any = adapter.facts | {"seed": seed, "seconds": seconds}
         return make_plan(adapter.function, kernel, operation, name=adapter.name, **facts).run()
 
 
