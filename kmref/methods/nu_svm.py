@@ -55,10 +55,8 @@ def fit_nu_svm(
     is infeasible, and raises ValueError. One so small that no margin is left raises PrecisionError.
     """
     data, nu = training(kernel, X), machine.checked_nu(nu)
-    box, tolerance = (
-        machine.checked_box(1.0, weights, len(data.X)),
-        machine.checked_tolerance(tolerance),
-    )
+    box = machine.checked_box(1.0, weights, len(data.X))
+    tolerance = machine.checked_tolerance(tolerance)
     return classified(data, y, box, partial(_fit_pair, nu, tolerance))
 
 

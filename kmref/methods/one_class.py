@@ -60,10 +60,8 @@ def fit_one_class(
     PrecisionError.
     """
     data, nu = training(kernel, X), machine.checked_nu(nu)
-    box, tolerance = (
-        machine.checked_box(1.0, weights, len(data.X)),
-        machine.checked_tolerance(tolerance),
-    )
+    box = machine.checked_box(1.0, weights, len(data.X))
+    tolerance = machine.checked_tolerance(tolerance)
     total = nu * math.fsum(box.tolist())
     with np.errstate(all="ignore"):
         best = minimise(one_class(Rows(data.kernel, data.X), box, total), tolerance / 2)

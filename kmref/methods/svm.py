@@ -66,10 +66,8 @@ def fit_svm(
     float64 can resolve. Where that is above 1e-3, it raises PrecisionError.
     """
     data, C = training(kernel, X), validation.number(C, "C")
-    box, tolerance = (
-        machine.checked_box(C, weights, len(data.X)),
-        machine.checked_tolerance(tolerance),
-    )
+    box = machine.checked_box(C, weights, len(data.X))
+    tolerance = machine.checked_tolerance(tolerance)
     return classified(data, y, box, partial(_fit_pair, C, tolerance))
 
 

@@ -97,11 +97,8 @@ def _fitted(data: Training, dual: Dual, C: float, tolerance: float) -> SVRFit:
     if not best.is_sharp(tolerance):
         best = past_rounding(best, tolerance, epsilon)
     n, bias = len(y), dual.level + unit * float(best.multipliers[0])
-    a, Ka, noise = (
-        sealed(unit * (best.a[:n] + best.a[n:])),
-        unit * best.Qa[:n],
-        unit * best.noise[:n],
-    )
+    a = sealed(unit * (best.a[:n] + best.a[n:]))
+    Ka, noise = unit * best.Qa[:n], unit * best.noise[:n]
     errors, rounding = sealed(dual.targets - bias - Ka), sealed(noise + UNIT_ROUNDOFF * abs(bias))
     fit = SVRFit(data.kernel, data.X, data.columns, a, bias, dual, errors, rounding, C)
     spread = max(typical, min(np.abs(Ka + (bias - dual.level))[counts].max(), farthest)) or unit
