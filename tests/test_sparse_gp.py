@@ -89,17 +89,42 @@ def test_a_singular_grid_that_covers_the_data_gives_the_full_gp(method):
     np.testing.assert_allclose(fit.covariance(z), full.covariance(z), rtol=0, atol=1e-9)
 
 
-def test_what_depends_on_unresolved_points_is_refused_and_the_remedy_works():
-    (x, y), S = many(50_000), np.linspace(4, 6, 60)
-    with pytest.raises(PrecisionError, match=r"k\(inducing\) is singular.*rank of about.*nystrom"):
-        fit_sparse_gp(RBF(), x, y, inducing=S, noise_variance=0.01)
-    S = kmref.nystrom(RBF(), x, rank=20, rng=0).landmarks
-    fit = fit_sparse_gp(RBF(), x, y, inducing=S, noise_variance=0.01)
-    np.testing.assert_allclose(fit.mean([1, 5]), np.sin([1, 5]), atol=0.01)
+@pytest.mark.parametrize("S", [np.linspace(-1, 1, 24), [-1, 0, 1e-9, 1], [-1, 0, 1e-6, 1]])
+@pytest.mark.parametrize("copies", [10_000, 30_000])  # the rows are kept, and are not
+def test_crowded_inducing_points_are_right_on_many_rows(S, copies):
+    """VFE's posterior sees c copies of a row as one row with 1/c of the noise."""
+    x, y, z = np.tile(3 * X, (copies, 1)), np.tile(Y, copies), np.array([0.3, -5, 7, 40])
+    fit = fit_sparse_gp(RBF(), x, y, inducing=S, noise_variance=100)
+    x[:] = y[:] = 0
+    fit, v = pickle.loads(pickle.dumps(fit)), 100 / copies
+    true = exact.fit_sparse_gp(RBF(), 3 * X, Y, inducing=S, noise_variance=v)
+    constants = 6 * (np.log(2 * np.pi * v) - copies * np.log(2 * np.pi * 100))
+    assert fit.objective - constants == pytest.approx(true.objective, abs=1e-2)
+    np.testing.assert_allclose(outputs(fit, z)[1:], outputs(true, z)[1:], rtol=1e-4, atol=1e-6)
 
-    dense = fit_sparse_gp(RBF(), x, y, inducing=np.linspace(0, 10, 100), noise_variance=0.01)
-    with pytest.raises(PrecisionError, match="the mean at 1 of the rows of Z, from row 1"):
-        dense.mean([5, 14])
+
+@METHODS
+def test_a_crowded_grid_forecasts_beyond_the_data(method):
+    (x, y), z = many(6000), np.linspace(-4, 14, 19)
+    fit = fit_sparse_gp(RBF(), x, y, inducing=x[:90], noise_variance=0.01, method=method)
+    wide = np.linspace(-7, 17, 150)  # both span every feature that the data have
+    full = fit_sparse_gp(RBF(), x, y, inducing=wide, noise_variance=0.01)
+    np.testing.assert_allclose(fit.mean(z), full.mean(z), atol=1e-4)
+    np.testing.assert_allclose(fit.variance(z), full.variance(z), rtol=1e-4)
+
+
+def test_a_variance_below_the_kernel_s_rounding_is_refused():
+    x, y = many(50_000)
+    fit = fit_sparse_gp(RBF() + Linear(), x + 2000, y, inducing=x[:30] + 2000, noise_variance=0.01)
+    with pytest.raises(PrecisionError, match=r"variance at 1 of the rows of Z.*Centre X.*nystrom"):
+        fit.variance([2005])
+
+
+@pytest.mark.parametrize("fit", [fit_sparse_gp, exact.fit_sparse_gp])
+def test_inducing_points_with_the_same_features_count_once(fit):
+    k = kmref.Periodic(period=4.0)
+    once, often = (fit(k, X, Y, inducing=np.arange(m), noise_variance=1) for m in (4, 11))
+    assert outputs(often, Z).tolist() == outputs(once, Z).tolist()
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path):

@@ -1,9 +1,13 @@
 """Hard sparse GPs against the certified tier: no error is much above its estimate."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
-from kmref import RBF, ExpDot, Linear, Matern, RationalQuadratic, exact, fit_sparse_gp
+from kmref import RBF, ExpDot, Linear, Matern, PrecisionError, RationalQuadratic, exact
+from kmref.linalg.span import Span
+from kmref.methods.sparse_gp import Problem
 
 
 def hard_problem(seed, rows):
@@ -36,17 +40,21 @@ def hard_problem(seed, rows):
 def worst_ratio(seed, rows):
     """Of an error in float64 to its estimate, wherever that estimate could let it stand."""
     k, X, y, Z, given = hard_problem(seed, rows)
-    true = exact.fit_sparse_gp(k, X, y, **given)
-    if (errors := fit_sparse_gp(k, X, y, **given)._errors) is None:
-        return 0.0
-    fast, mean, variance = errors.p, true.mean(Z), true.variance(Z)
-    error = abs(
-        np.r_[fast.objective() - true.objective, fast.mean(Z) - mean, fast.variance(Z) - variance]
-    )
-    sizes = np.r_[max(abs(true.objective), 1), np.maximum(abs(mean), errors.scale), variance]
-    estimate = np.r_[errors.of_objective(), *errors._measured(Z)]
-    counted = (error > 1e-11 * sizes) & (estimate < sizes / 4)
-    return (error[counted] / estimate[counted]).max(initial=0)
+    true, problem = exact.fit_sparse_gp(k, X, y, **given), Problem.of(k, X, y, *given.values())
+    span, ratios = Span(k, problem.inducing.X), [0.0]
+    mean, variance = true.mean(Z), true.variance(Z)
+    for way in [problem.in_float64, problem.crowded][: 1 + span.is_crowded]:
+        with contextlib.suppress(PrecisionError):
+            p = (errors := way(span)).p
+            found = np.r_[p.objective(), p.mean(Z), p.variance(Z)]
+            error = abs(found - np.r_[true.objective, mean, variance])
+            sizes = np.r_[
+                max(abs(true.objective), 1), np.maximum(abs(mean), errors.scale), variance
+            ]
+            estimate = np.r_[errors.of_objective(), *errors.measured(Z)]
+            counted = (error > 1e-11 * sizes) & (estimate < sizes / 4)
+            ratios += (error[counted] / estimate[counted]).tolist()
+    return max(ratios)
 
 
 @pytest.mark.parametrize(

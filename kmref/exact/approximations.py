@@ -23,8 +23,8 @@ def fit_sparse_gp(
 ) -> SparseGPFit:
     """`kmref.fit_sparse_gp` at any condition number of k(inducing).
 
-    Inducing points may repeat, or be more than the kernel has features. Any other linear
-    dependence among them is a PrecisionError, since no ball can prove it.
+    Inducing points may repeat, share their features, or be more than the kernel has features. Any
+    other linear dependence among them is a PrecisionError, since no ball can prove it.
     """
     return Problem.of(kernel, X, y, inducing, noise_variance, method).fit(certified=True)
 

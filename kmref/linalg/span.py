@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from kmref.arithmetic import F64
-from kmref.kernels import Kernel, tiles
+from kmref.arithmetic.ball import PRECISIONS, working_precision
+from kmref.kernels import Kernel, balls, tiles
 from kmref.linalg.float64 import SMALLEST, Cholesky, Float64Gram, coarseness
 from kmref.linalg.matrices import M, Matrix
 from kmref.linalg.projection import divide
@@ -63,6 +65,8 @@ class Span:
         K = tiles.matrix(kernel, S, S)
         if K.diagonal().min() <= SMALLEST:
             S, K = _without_zeros(kernel, S, K)
+        if np.count_nonzero(same := K.diagonal() == K) > len(S):
+            S, K = _without_twins(kernel, S, K, same.argmax(axis=0))
         D, self.roundoff = np.sqrt(K.diagonal()), 4 * UNIT_ROUNDOFF * coarseness(kernel, S)
         with blas_for(len(S)):
             L, order, rank, _ = lapack.dpstrf((K / D / D[:, None]).T, self.roundoff, lower=1)
@@ -71,17 +75,32 @@ class Span:
         kept = order[:rank] - 1
         self.basis, self.whitener, self.D = S[kept], T[:rank, :rank], D[kept]
         self.complete = rank == len(S) or rank == kernel.feature_dimension(S.shape[1])
-        self.points = self.basis if self.complete else S
+        self.points = self.basis if self.complete else S[order - 1]
         self.L = _ByHalves(np.asfortranarray(L[:rank, :rank] * D[kept, None]), self.D**2, 0)
         if not (self.complete or kernel.is_known_psd):
             V = self.L.whiten(K[kept]) / D
             if np.abs(K / D / D[:, None] - V.T @ V).max() > self.roundoff**0.5:
                 raise ValueError(f"{kernel} is not positive semidefinite on the inducing points")
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether factoring k(S) in float64 may have cost digits that matter."""
+        return not self.complete or self.roundoff * np.square(self.whitener).sum() > 1e-6
+
 
 def _as_bytes(S: F64) -> F64:
     """One item for each row. Adding 0 turns −0 into 0."""
     return np.ascontiguousarray(S + 0.0).view(f"V{S[0].nbytes}")[:, 0]
+
+
+def _without_twins(kernel: Kernel, S: F64, K: F64, first: NDArray[np.intp]) -> tuple[F64, F64]:
+    """Drop each point that provably has the features of its `first`, as one a period away does."""
+    rows = np.flatnonzero(first < np.arange(len(S)))
+    x, z = S[rows], S[first[rows]]
+    with working_precision(PRECISIONS[2]):
+        xx, xz, zz = (balls.pairs(kernel, *pair).entries for pair in ((x, x), (x, z), (z, z)))
+        kept = np.delete(np.arange(len(S)), rows[(xx == xz) & (xz == zz)])
+    return S[kept], K[np.ix_(kept, kept)]
 
 
 def _without_zeros(kernel: Kernel, S: F64, K: F64) -> tuple[F64, F64]:

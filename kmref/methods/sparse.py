@@ -12,6 +12,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.linalg import Factor, Gram, I, M, cholesky, dot, log, pi, sqrt, total
 from kmref.linalg.span import summed
+from kmref.runtime.caching import cached_property
 
 
 class SparsePosterior(Generic[M]):
@@ -32,16 +33,23 @@ class SparsePosterior(Generic[M]):
         C, c, energy, log_d, left_out = summed(terms, len(X), len(S), "fitting the sparse GP")
         self.B: Factor[M] = cholesky(C + k.array(1.0) * I)
         self.weights: M = self.B.solve(c)
-        self.coef: M = self.L.back_solve(self.weights)
         self.misfit: M = energy - dot(c, self.weights)  # yᵀ(Q + diag(d))⁻¹y
         self.log_determinant: M = log_d + self.B.log_determinant()
         self.C: M = C
         self.energy: M = energy
         self.left_out: M = left_out
 
+    @cached_property
+    def coef(self) -> M:
+        return self.L.back_solve(self.weights)
+
+    def whitened(self, X: F64) -> M:
+        """v as a column, for each point."""
+        return self.L.whiten(self.k(self.S, X))
+
     def coordinates(self, X: F64, noise: M) -> tuple[M, M, M]:
-        """v as a column, r and d, for each point."""
-        V = self.L.whiten(self.k(self.S, X))
+        """v, r and d, for each point."""
+        V = self.whitened(X)
         r = self.k.diag(X) - dot(V, V)
         return V, r, noise + r if self.fitc else noise
 
@@ -51,11 +59,11 @@ class SparsePosterior(Generic[M]):
 
     def variance(self, Z: F64) -> M:
         """k(z, z) − vᵀv + vᵀB⁻¹v"""
-        V = self.L.whiten(self.k(self.S, Z))
+        V = self.whitened(Z)
         return self.k.diag(Z) - dot(V, V) + self.B.quadratic_diagonal(V)
 
     def covariance(self, Z: F64) -> M:
-        V = self.L.whiten(self.k(self.S, Z))
+        V = self.whitened(Z)
         return self.k(Z) - V.T @ V + self.B.quadratic_form(V, V)
 
     def objective(self) -> M:

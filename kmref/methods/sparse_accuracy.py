@@ -26,7 +26,41 @@ _HARMLESS = 1e-6  # a relative error that is not worth a second pass to bound mo
 _NEARLY_LARGEST = 8  # the order of a norm that stands for the largest entry, and is a sum
 
 
-class SparseErrors:
+class Judged:
+    """A posterior `p` in float64 that knows its errors. `scale` is the size of its mean."""
+
+    p: SparsePosterior[F64]
+    scale: float
+
+    def of_objective(self) -> float:
+        raise NotImplementedError
+
+    def measured(self, Z: F64) -> tuple[F64, F64]:
+        """The errors of the means, and of the variances."""
+        raise NotImplementedError
+
+    @cached_property
+    def _at_most(self) -> tuple[F64, F64]:
+        """The errors anywhere that k(z, z) = 1."""
+        return np.array(np.inf), np.array(np.inf)
+
+    @np.errstate(all="ignore")
+    def values(self, Z: F64, tolerance: float, *, means: bool) -> tuple[F64, Mask]:
+        """The means or variances, and which of them may be off by more than this share."""
+        output = np.errstate(all="ignore")(self.p.mean if means else self.p.variance)
+        values = np.concatenate(parallel(lambda i: output(Z[i]), blocks(len(Z), len(self.p.S))))
+        allowed = tolerance * (np.maximum(np.abs(values), self.scale) if means else values)
+        which, squares = 0 if means else 1, np.abs(self.p.k.diag(Z))
+        lost = ~(self._at_most[which] * (np.sqrt(squares) if means else squares) <= allowed)
+        if not lost.any():
+            return values, lost
+        rows = np.flatnonzero(lost)
+        found = parallel(lambda i: self.measured(Z[rows[i]]), blocks(len(rows), len(self.p.S)))
+        lost[rows] = ~(np.concatenate([each[which] for each in found]) <= allowed[rows])
+        return values, lost
+
+
+class SparseErrors(Judged):
     """Each point has a doubt ρ, with |Δ(x, z)| ≤ √(ρ(x)ρ(z)). `doubt` is the sum of ρ/d.
 
     Where the random signs do not cover Δ, Σ|aᵢ|√ρᵢ is within `reach`, and (Σ|ωᵢ|√ρᵢ)² is within
@@ -90,30 +124,14 @@ class SparseErrors:
         rounding = self.roundoff * (size * (2 * self.size_of_coef - size) + p.energy + of_B)
         return float(rounding + _MARGIN * (self.doubt + self.reach**2))
 
-    @np.errstate(all="ignore")
-    def lost(self, Z: F64, values: F64, tolerance: float, *, means: bool) -> Mask:
-        """Which of these means, or variances, may be off by more than this share."""
-        allowed = tolerance * (np.maximum(np.abs(values), self.scale) if means else values)
-        which, squares = 0 if means else 1, np.abs(self.p.k.diag(Z))
-        lost = ~(self._at_most[which] * (np.sqrt(squares) if means else squares) <= allowed)
-        if not lost.any():
-            return lost
-        rows = np.flatnonzero(lost)
-        found = parallel(lambda i: self._measured(Z[rows[i]]), blocks(len(rows), len(self.p.S)))
-        lost[rows] = ~(np.concatenate([each[which] for each in found]) <= allowed[rows])
-        return lost
-
     @cached_property
     def _at_most(self) -> tuple[F64, F64]:
-        """The errors anywhere that k(z, z) = 1. Neither v nor g is longer than 1 there."""
-        T, spread = (
-            self._size_of_T,
-            np.sqrt(abs(np.vdot(self._inverse, self.spread))),
-        )
+        """Neither v nor g is longer than 1 where k(z, z) = 1."""
+        T, spread = self._size_of_T, np.sqrt(abs(np.vdot(self._inverse, self.spread)))
         return self._errors(*np.array([1, T, 2 * T, 2 * T, self.D_of_B.max(), 1, spread, 1]))
 
     @np.errstate(all="ignore")
-    def _measured(self, Z: F64) -> tuple[F64, F64]:
+    def measured(self, Z: F64) -> tuple[F64, F64]:
         p, T = self.p, self.span.whitener
         V, r, _ = p.coordinates(Z, np.zeros(()))
         G = p.B.solve(V)

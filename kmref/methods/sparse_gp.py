@@ -1,7 +1,10 @@
-"""A sparse GP, with each output from float64, or else from balls, or else refused."""
+"""A sparse GP. Each output comes from the first of three ways that keeps its digits.
+
+They are float64 alone, float64 with a long factor of k(S, S), and balls. Otherwise it is refused.
+"""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
@@ -14,19 +17,22 @@ from kmref.kernels import Kernel, balls
 from kmref.kernels.kernel import require_kernel
 from kmref.linalg import cholesky
 from kmref.linalg.balls import BallGram
-from kmref.linalg.cancellation import SECONDS
-from kmref.linalg.span import Span, blocks
+from kmref.linalg.cancellation import MOMENT, SECONDS
+from kmref.linalg.span import Span
 from kmref.methods.repair import InBalls, tolerance
 from kmref.methods.sparse import SparsePosterior, per_row
-from kmref.methods.sparse_accuracy import SparseErrors
+from kmref.methods.sparse_accuracy import Judged, SparseErrors
+from kmref.methods.sparse_crowded import CrowdedErrors
 from kmref.methods.training import Training, checked_noise, targets, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory, require_result
-from kmref.runtime.threads import parallel
 
 SparseMethod: TypeAlias = Literal["vfe", "fitc"]
+
+_KEPT = 2**19  # numbers in X and y
+_NATS = 0.1  # an error in the objective that no comparison of models would feel
 
 
 def fit_sparse_gp(
@@ -45,7 +51,7 @@ def fit_sparse_gp(
     positive number, or one per point. There is no jitter, and S may repeat or crowd its points.
 
     Raises PrecisionError, here or for some test points, if float64 would keep under three digits
-    and ball arithmetic would take more than some seconds.
+    and longer numbers would take more than some seconds.
     """
     return Problem.of(kernel, X, y, inducing, noise_variance, method).fit()
 
@@ -102,23 +108,61 @@ class Problem(NamedTuple):
         y, noise = k.array(self.y), k.array(per_row(self.noise, len(self.X)))
         return SparsePosterior(k, self.X, y, S, L, noise, self.method == "fitc")
 
+    def crowded(self, span: Span) -> CrowdedErrors:
+        noise = per_row(self.noise, len(self.X))
+        return CrowdedErrors(span, self.X, self.y, noise, self.method == "fitc")
+
     def fit(self, *, certified: bool = False) -> "SparseGPFit":
-        span, errors = Span(self.inducing.kernel, self.inducing.X), None
-        with contextlib.suppress(PrecisionError):  # B is too ill conditioned, or out of range
-            errors = None if certified else self.in_float64(span)
+        span = Span(self.inducing.kernel, self.inducing.X)
         m, n = len(span.points), len(self.X)
         each = m * (2 + m / 60)
         cost = (n + 3 * m) * each
-        # The rows are kept only if they are few enough for balls.
-        rows = slice(n if certified or cost <= SECONDS else 0)
+        # The rows are kept only if they are few. Otherwise, what may need them is done at once.
+        in_reserve = not certified and cost > MOMENT and span.is_crowded
+        keep = certified or cost <= SECONDS or (in_reserve and self.X.size + n <= _KEPT)
+        rows = slice(n if keep else 0)
         kept = self._replace(X=frozen(self.X[rows]), y=frozen(self.y[rows]))
+        ways = [] if certified else [_Way(partial(self.in_float64, span)).now()]
+        if in_reserve:
+            second = _Way(partial((kept if keep else self).crowded, span))
+            ways.append(second if keep else second.now())
         slow = InBalls(partial(kept.in_balls, span.points), certified, _cause(span), cost, 2 * each)
-        with np.errstate(all="ignore"):
-            objective = float(errors.p.objective()) if errors else np.nan
-        allowed = tolerance(cost) * max(abs(objective), 1)
-        if not (errors and errors.of_objective() <= allowed < np.inf):
-            objective = float(slow.values("the objective", SparsePosterior.objective))
-        return SparseGPFit(self.inducing, self.noise, self.method, objective, errors, slow)
+        objective = _objective(ways, slow)
+        return SparseGPFit(self.inducing, self.noise, self.method, objective, tuple(ways), slow)
+
+
+@dataclass
+class _Way:
+    """A posterior in float64 with estimates of its errors, made when it is first needed."""
+
+    make: Callable[[], Judged] | None
+    errors: Judged | None = None
+
+    def now(self) -> Self:
+        if make := self.make:
+            with contextlib.suppress(PrecisionError):  # B is too ill conditioned, or out of range
+                self.errors = make()
+            self.make = None
+        return self
+
+
+def _each(ways: Iterable[_Way]) -> Iterator[Judged]:
+    return (errors for way in ways if (errors := way.now().errors))
+
+
+@np.errstate(all="ignore")
+def _objective(ways: Iterable[_Way], slow: InBalls[SparsePosterior[Ball]]) -> float:
+    """Three digits of a sum over many rows may be many nats, so a later way may be worth trying."""
+    found: list[tuple[float, float]] = []
+    for errors in _each(ways):
+        value, error = float(errors.p.objective()), errors.of_objective()
+        if error <= tolerance(slow.cost) * max(abs(value), 1) < np.inf:
+            found.append((error, value))
+            if error <= _NATS:
+                break
+    return (
+        min(found)[1] if found else float(slow.values("the objective", SparsePosterior.objective))
+    )
 
 
 def _cause(span: Span) -> str:
@@ -130,8 +174,9 @@ def _cause(span: Span) -> str:
         )
     return (
         f"k(inducing) is singular to working precision, with a rank of about {len(span.basis)} for "
-        f"{len(span.points)} distinct points, and the result depends on the rest. Use fewer than "
-        f"m = {len(span.basis)} inducing points that cover X, such as {choice}"
+        f"{len(span.points)} distinct points, and longer numbers were too slow or did not suffice. "
+        f"Centre X, raise noise_variance, or use under m = {len(span.basis)} inducing points "
+        f"that cover X, such as {choice}"
     )
 
 
@@ -147,7 +192,7 @@ class SparseGPFit:
     noise_variance: F64 | float
     method: SparseMethod
     objective: float
-    _errors: SparseErrors | None = field(repr=False)
+    _ways: tuple[_Way, ...] = field(repr=False)
     _slow: InBalls[SparsePosterior[Ball]] = field(repr=False)
 
     @property
@@ -171,26 +216,26 @@ class SparseGPFit:
 
     def covariance(self, Z: ArrayLike) -> F64:
         """k(Z, Z) − Q(Z, X)A⁻¹Q(X, Z)"""
-        points, errors = self._inducing.points(Z), self._errors
+        points = self._inducing.points(Z)
         n, remedy = len(points), "use fewer points, or variance(Z)"
         require_memory(24 * n * (n + len(self.inducing)), f"the covariance of {n:,} points", remedy)
         if not n:
             return np.empty((0, 0))
-        if errors:
-            with np.errstate(all="ignore"):
-                C = errors.p.covariance(points)
-            if not errors.lost(points, C.diagonal(), tolerance(self._slow.cost), means=False).any():
-                return C
+        for errors in _each(self._ways):
+            with contextlib.suppress(PrecisionError), np.errstate(all="ignore"):
+                if not errors.values(points, tolerance(self._slow.cost), means=False)[1].any():
+                    return errors.p.covariance(points)
         deviations, work = np.sqrt(self.variance(points)), n + n * n // len(self.inducing)
         scale = np.outer(deviations, deviations)  # no covariance is larger
         C = self._slow.values("the covariance", lambda p: p.covariance(points), scale, work)
         return np.triu(C) + np.triu(C, 1).T
 
-    def _at(self, Z: F64, name: str, output: Callable[[SparsePosterior[Any], F64], Any]) -> F64:
+    def _at(self, Z: F64, name: str, output: Callable[[SparsePosterior[Ball], F64], Ball]) -> F64:
         require_result(len(Z), np.empty(0))
         values, lost = np.zeros(len(Z)), np.ones(len(Z), dtype=bool)
-        if (errors := self._errors) and len(Z):
-            fast = np.errstate(all="ignore")(lambda rows: output(errors.p, Z[rows]))
-            values = np.concatenate(parallel(fast, blocks(len(Z), len(errors.p.S))))
-            lost = errors.lost(Z, values, tolerance(self._slow.cost), means=name == "mean")
+        share, means = tolerance(self._slow.cost), name == "mean"
+        for errors in _each(way for way in self._ways if lost.any()):
+            with contextlib.suppress(PrecisionError):  # too many points are far from the landmarks
+                rows = slice(None) if lost.all() else np.flatnonzero(lost)
+                values[rows], lost[rows] = errors.values(Z[rows], share, means=means)
         return self._slow.mended(f"the {name}", output, Z, values, lost)
