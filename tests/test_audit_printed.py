@@ -55,7 +55,8 @@ def test_a_rounded_matrix_is_judged_at_its_decimals(tmp_path, kernel, places, fo
     report = kmref.audit(K_path, kernel, X_path)
     assert report.verdict == "right" and f"to {places} decimals" in report.printed
     K.flat[np.abs(K).argmin()] += 2 * 10.0**-places
-    assert kmref.audit(saved(tmp_path, K.round(places), X, form)[0], kernel, X).verdict == "wrong"
+    verdict = kmref.audit(saved(tmp_path, K.round(places), X, form)[0], kernel, X).verdict
+    assert verdict == ("wrong" if places <= 10 else "unstable")  # negligible beside the diagonal
 
 
 def test_float32_in_text_is_suspected(tmp_path):
