@@ -98,10 +98,10 @@ def test_a_repaired_entry_between_two_doubles_is_one_of_them():
 
 
 @pytest.mark.parametrize(
-    ("tier", "relative"), [(Tier.FORWARD, 1e-3), (Tier.BACKWARD, 2e-3 + 3 * 1e-5)]
+    ("tier", "relative"), [(Tier.FORWARD, 1e-3), (Tier.BACKWARD, 2e-3 + (3 + np.log(5)) * 1e-5)]
 )
 def test_the_bound_of_a_constant(tier, relative):
-    """The result rounds. Backwards, so do the parameter and a factor for each further column."""
+    """The result rounds. Backwards, so do the parameter, its logarithm and each further column."""
     X, rounding = integers(0, 2, 4), Rounding(1e-3, 1e-5, 1e-7, tier)
     true = 5 * relative + 1e-7
     for bound, shape in (matrix_bound, (2, 2)), (pair_bound, (2,)):

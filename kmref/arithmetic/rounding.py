@@ -24,6 +24,7 @@ class Rounding:
     u_sum: float = UNIT_ROUNDOFF  # the unit roundoff of the accumulator
     tiny: float = 2.0**-1022  # the smallest normal number; anything below may flush to 0
     tier: Tier = Tier.FORWARD
+    floors: bool = True  # whether the unstable tier lets each kernel value have a negligible error
 
     def summing(self, terms: int) -> float:
         """The relative error of a sum of products, in any order, with its scaling."""

@@ -50,7 +50,7 @@ def parse_kernel(text: str, names: Mapping[str, object] | None = None) -> Kernel
 
 def _evaluations(kernel: Kernel) -> int:
     """How many formulas one value takes. Each level of normalising triples the work."""
-    inner = sum(map(_evaluations, kernel.inner.values()))
+    inner = sum(map(_evaluations, kernel.inner_kernels.values()))
     return 1 + inner * (3 if isinstance(kernel, Normalized) else 1)
 
 

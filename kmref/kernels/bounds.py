@@ -28,7 +28,7 @@ def tile_bound(kernel: Formula, x: F64, z: F64, rounding: Rounding, shift: F64) 
     factors = 0 if rounding.tier is Tier.FORWARD else x.shape[-1] - 1
     relative = rounding.u + factors * rounding.u_sum
     error = error + relative * np.abs(result.value) + rounding.tiny
-    if rounding.tier is Tier.UNSTABLE:
+    if rounding.tier is Tier.UNSTABLE and rounding.floors:
         error = error + negligible_error(kernel, x, z, rounding)
     shape = np.broadcast_shapes(x.shape[:2], z.shape[:2])
     bound: F64 = np.where(np.isnan(error), np.full(shape, np.inf), error)

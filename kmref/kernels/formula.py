@@ -71,18 +71,18 @@ class Formula:
         return {name: getattr(self, name) for name in self.declarations}
 
     @property
-    def inner(self) -> dict[str, Any]:
+    def inner_kernels(self) -> dict[str, Any]:
         """The fields that are formulas."""
         return {k: getattr(self, k) for k, v in self.declarations.items() if v.kind == "kernel"}
 
     def parts(self) -> list[Self]:
         """This formula, then every formula inside it."""
-        return [self, *(part for each in self.inner.values() for part in each.parts())]
+        return [self, *(part for each in self.inner_kernels.values() for part in each.parts())]
 
     def walk(self, X: NDArray[Any], prefix: str = "") -> Iterator[tuple[str, Self, NDArray[Any]]]:
         """Each part, after how its parameters' names begin and before what it reads of X."""
         yield prefix, self, X
-        for name, part in self.inner.items():
+        for name, part in self.inner_kernels.items():
             yield from part.walk(self.passed_on(X), self.prefix_of(prefix, name))
 
     def passed_on(self, points: NDArray[Any]) -> NDArray[Any]:
@@ -95,16 +95,16 @@ class Formula:
 
     @cached_property
     def has_names(self) -> bool:
-        return any(part.has_names for part in self.inner.values())
+        return any(part.has_names for part in self.inner_kernels.values())
 
     @property
     def unplaced(self) -> bool:
         """Whether it reads a column by name, and has not been told where that is."""
-        return any(part.unplaced for part in self.inner.values())
+        return any(part.unplaced for part in self.inner_kernels.values())
 
     def for_columns(self, names: Sequence[object] | None) -> Self:
         """The same for points whose columns have these names. Every method does it for a frame."""
-        inner = self.inner if names is not None else {}
+        inner = self.inner_kernels if names is not None else {}
         placed = {name: part.for_columns(names) for name, part in inner.items()}
         same = all(placed[name] is part for name, part in inner.items())
         return self if same else made(type(self), self.arguments | placed)
@@ -167,7 +167,7 @@ class Formula:
         """The lengths of the per-column parameters."""
         real = (getattr(self, k) for k, each in self.declarations.items() if each.kind == "real")
         own = frozenset(len(value) for value in real if isinstance(value, tuple))
-        return own.union(*(part.column_counts for part in self.inner.values()))
+        return own.union(*(part.column_counts for part in self.inner_kernels.values()))
 
     def uses(self, *primitives: object) -> bool:
         """Whether any of its parts has one of these steps."""
@@ -231,7 +231,9 @@ class Formula:
         return self._changed(changes, "")
 
     def _changed(self, changes: Mapping[str, float], prefix: str) -> Self:
-        fields = {k: v._changed(changes, self.prefix_of(prefix, k)) for k, v in self.inner.items()}
+        fields = {
+            k: v._changed(changes, self.prefix_of(prefix, k)) for k, v in self.inner_kernels.items()
+        }
         for name, value in self.arguments.items():
             if self.declarations[name].free and isinstance(value, tuple):
                 items = [changes.get(f"{prefix}{name}[{k}]", v) for k, v in enumerate(value)]

@@ -127,7 +127,7 @@ class Kernel(TakesPoints):
 
         It is −1 for a definite kernel, and infinite for an indefinite one.
         """
-        parts = self.inner.values()
+        parts = self.inner_kernels.values()
         inner = max((part.trend_degree for part in parts), default=-1)
         # A sum or a multiple of such forms is one. Their product need not be.
         factors = sum(

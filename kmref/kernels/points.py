@@ -27,7 +27,7 @@ class TakesPoints(Formula):
     @cached_property
     def domain(self) -> Domain:
         """Where all of its parts are kernels."""
-        domains = [self._domain, *(part.domain for part in self.inner.values())]
+        domains = [self._domain, *(part.domain for part in self.inner_kernels.values())]
         domain = functools.reduce(operator.and_, domains)
         domain &= Domain(fewest_columns=self.trace.fewest_columns)
         return EVERYWHERE if domain == EVERYWHERE else domain
@@ -36,7 +36,7 @@ class TakesPoints(Formula):
     def column_names(self) -> tuple[object, ...] | None:
         """The names that a pandas Series gave to its per-column parameters."""
         own = [value.names for value in self.arguments.values() if isinstance(value, Labelled)]
-        inner = [part.column_names for part in self.inner.values()]
+        inner = [part.column_names for part in self.inner_kernels.values()]
         found = list(dict.fromkeys(filter(None, own + inner)))
         if len(found) > 1:
             raise ValueError(f"the kernel names its columns both {found[0]} and {found[1]}")

@@ -27,7 +27,7 @@ def roles(kernel: Kernel) -> dict[str, str]:
 
 def _roles_by_field(kernel: Kernel, prefix: str = "") -> dict[str, str]:
     found = {prefix + field: role for field, role in _own_roles(kernel).items()}
-    for name, part in kernel.inner.items():
+    for name, part in kernel.inner_kernels.items():
         found |= _roles_by_field(part, kernel.prefix_of(prefix, name))
     return found
 
@@ -79,7 +79,9 @@ def natural_lengths(kernel: Kernel) -> tuple[F64, ...]:
     if kernel.domain.whole:  # far enough to reach every row
         return (np.asarray(min(kernel.domain.most + 1, 1000.0)),)
     if _combines(kernel):
-        found = [length for part in kernel.inner.values() for length in natural_lengths(part)]
+        found = [
+            length for part in kernel.inner_kernels.values() for length in natural_lengths(part)
+        ]
         if isinstance(kernel, On):  # it does not know how many other columns there are
             found = [np.asarray(length.min()) for length in found]
     else:

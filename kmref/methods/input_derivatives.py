@@ -58,7 +58,7 @@ def derivative(
     left, right = kernel.point_pair(X, Z)
     balls.require_defined(kernel, left, right)
     for part in kernel.parts():
-        if not part.inner and part.domain.whole:
+        if not part.inner_kernels and part.domain.whole:
             raise NoDerivativeError(f"{part} has no derivative: its points are whole numbers")
     D = Derivative(kernel, left.shape[1], order)
     shape = len(left), len(right), *D.shape

@@ -50,7 +50,8 @@ class Truth:
 
     def bounds(self, subject: Subject, case: Case, *, unstable: bool = False) -> dict[str, F64]:
         """The widest allowance of any form of the definition."""
-        rounding = subject.unstable if unstable else subject.rounding
+        # A definition may divide by tiny kernel values, and then no error in them is negligible.
+        rounding = replace(subject.unstable, floors=False) if unstable else subject.rounding
         facts = rounding, subject.tolerance, subject.jitter
         return self._remembered(case, facts, lambda: self._bounds(subject, case, rounding))
 

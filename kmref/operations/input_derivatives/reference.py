@@ -63,7 +63,7 @@ class DerivativeReference:
         """Inverse lengths for each coordinate of X and of Z, and the inverse gap of each pair."""
         rates, closeness = [np.zeros(P.shape) for P in (self.X, self.Z)], np.zeros(())
         for _, part, columns in self.kernel.walk(np.arange(self.X.shape[1])):
-            if part.inner or not part.trace.varies:
+            if part.inner_kernels or not part.trace.varies:
                 continue
             X, Z = self.X[:, columns], self.Z[:, columns]
             for rate, P in zip(rates, (X, Z), strict=True):
