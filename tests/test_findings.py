@@ -25,7 +25,7 @@ def published(library):
 
 def own_name(adapter):
     """Without a remark such as "Matern32, L2" or "ExactGP variance"."""
-    return re.sub(r", L2$|, precomputed$| variance$", "", adapter.name)
+    return re.sub(r", (L2|precomputed|flash|math)$| variance$", "", adapter.name)
 
 
 def checked(library, name, operation, kernel, finding=None, **facts):
@@ -111,9 +111,8 @@ def test_matern_overflows_on_the_diagonal():
 
 def test_matern_vanishes_at_a_large_order():
     report = checked("sklearn", "Matern", "gram", kmref.Matern(200), 5)
-    got, true, _ = report.failure.entry()
-    assert (report.verdict, got) == ("wrong", 0)
-    assert true > 0.1
+    entries = [each.failure.entry() for each in report.findings if each.failure.comparison]
+    assert report.verdict == "wrong" and any(got == 0 and true > 0.1 for got, true, _ in entries)
 
 
 @pytest.mark.parametrize(
@@ -127,8 +126,8 @@ def test_matern_vanishes_at_a_large_order():
 def test_rational_quadratic_at_a_large_alpha(library, name):
     report = checked(library, name, "gram", "rational_quadratic", 2, dtype="float64")
     assert report.verdict == "unstable"
-    assert "log1p" in report.suspect
-    assert report.failure.case["kernel"].alpha >= 1e8
+    [finding] = [each for each in report.findings if each.id.endswith(":large_alpha")]
+    assert "log1p" in finding.suspect and finding.found.case["kernel"].alpha >= 1e8
 
 
 def test_absolute_epsilon():

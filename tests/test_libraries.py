@@ -156,6 +156,8 @@ def test_an_adapters_own_error_is_no_verdict(library, monkeypatch, error):
     def converted(*arguments, **options):
         raise (error or FloatingPointError)("as another version might")
 
+    if library.name == "torch":
+        pytest.skip("its adapters convert no kernel")
     row = rows_of(library, ["rbf"], "ridge" if library.name == "scipy" else "diag")[0]
     monkeypatch.setattr(f"{row.adapter.function.__module__}.converted", converted)
     if error is None:

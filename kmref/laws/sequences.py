@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
@@ -87,6 +87,11 @@ def _rows(more: int, case: C, axis: str, dice: Dice, scope: Scope) -> C:
     return resized(case, {axis: case.sizes[axis] + more})
 
 
+def _rows_and(edit: Edit, axis: str, case: C, name: str, dice: Dice, scope: Scope) -> C:
+    """An update that extends an old result may not look at the other arguments."""
+    return cast(C, edit(_rows(-1, case, axis, dice, scope), name, dice, scope))
+
+
 def _edits(operation: "Operation[Any]") -> Iterator[tuple[str, str, Edit]]:
     """The name of each regime, the argument or the axis that it changes, and how."""
     kinds = operation.inputs.declared()
@@ -105,6 +110,8 @@ def _edits(operation: "Operation[Any]") -> Iterator[tuple[str, str, Edit]]:
     for axis in dict.fromkeys(firsts):
         yield "rows_appended", axis, partial(_rows, -1)
         yield "rows_removed", axis, partial(_rows, 1)
+        for name in (k for k in operation.arguments if not isinstance(kinds[k], Array)):
+            yield "rows_appended", name, partial(_rows_and, _new, axis)
 
 
 def history(case: C) -> list[C]:

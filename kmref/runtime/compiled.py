@@ -7,6 +7,7 @@ A loop releases the GIL, and rounds exactly as it is written: no `fastmath` flag
 import dis
 import functools
 import inspect
+import logging  # noqa: F401 (see the fork hook)
 import os
 import signal
 import threading
@@ -29,7 +30,9 @@ Written: TypeAlias = Annotated[Value, "written"]
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _compiling = threading.RLock()
 
-if hasattr(os, "register_at_fork"):  # a child must not inherit numba's locks in another's hands
+# A child must not inherit numba's locks in another's hands. The hook that is registered last runs
+# first, so this one waits for numba before `logging` takes a lock that numba needs.
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_compiling.acquire,
         after_in_parent=_compiling.release,
