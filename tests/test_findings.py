@@ -161,7 +161,7 @@ def test_a_floor_on_variances():
 
 def test_a_derivative_overflows_at_a_tiny_scale():
     report = checked("tinygp", "ExpSquared", "gradient", "rbf", 9)
-    assert (report.failure.kind, regimes(report)) == ("not finite", {"tiny_scale"})
+    assert report.failure.kind == "not finite" and "tiny_scale" in regimes(report)
 
 
 def test_derivative():

@@ -159,6 +159,15 @@ def test_a_family_keeps_the_parameters_that_define_it():
     assert seen == {2.5}
 
 
+def test_integers_meet_floats_where_integers_are_declared():
+    def in_the_type_of_x(kernel, X, Z):
+        return kernel(X, Z.astype(X.dtype))
+
+    facts = {"max_rows": 8, "seconds": 0}
+    assert kmref.check(in_the_type_of_x, "rbf", **facts)
+    assert kmref.check(in_the_type_of_x, "rbf", integers=True, **facts).verdict == "wrong"
+
+
 def by_year(kernel, X, Z):
     """It drops a first column that looks like a year."""
     years = X.shape[1] == 6 and np.all(abs(X[:, 0] / 100 - 20) < 1)

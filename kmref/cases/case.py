@@ -26,6 +26,7 @@ LAYOUTS = {
     "backwards": "as views with negative strides",
     "shared": "with Z the same object as X",
     "views": "with the points as views of one array",
+    "whole_X": "with X as int64, if it holds whole numbers",
     **{name: f"with the arrays as {name}" for name in INTEGER_LAYOUTS},
 }
 

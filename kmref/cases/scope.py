@@ -58,7 +58,7 @@ class Scope:
             return False
         if not all(getattr(self, case.keywords()[name].fact) for name in case.named):
             return False
-        if case.layout in INTEGER_LAYOUTS:
+        if case.layout in (*INTEGER_LAYOUTS, "whole_X"):
             typed = self.integers
         else:
             arrays = _passed(case).values() if self.precision.dtype != "float64" else ()

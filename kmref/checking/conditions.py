@@ -30,7 +30,7 @@ from kmref.runtime.arrays import F64
 
 FAR, CLOSE = "far_points", "close_points"
 _FAR, _CLOSE = 2.0, 0.05  # in lengthscales
-_NAMES = {"columns": "fortran_order", **dict.fromkeys(INTEGER_LAYOUTS, "integers")}
+_NAMES = {"columns": "fortran_order", **dict.fromkeys((*INTEGER_LAYOUTS, "whole_X"), "integers")}
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ def buffer_of(
 ) -> NDArray[Any]:
     """The values in this layout. With a `memory`, an earlier call's array is filled again."""
     dtype = layout if layout in INTEGER_LAYOUTS else carrier
+    if layout == "whole_X" and name == "X" and np.array_equal(values.astype(np.int32), values):
+        dtype = np.int64
     dtype = bool if values.dtype == bool else dtype
     buffer: NDArray[Any]
     if layout == "strided" and values.ndim:

@@ -75,6 +75,9 @@ def _integers(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | 
     kernel = scope.kernel(dice, d, scale=dice.pick((1.0, top)))
     points = dice.rng().integers(1, top, (7, d)).astype(np.float64)
     case = GramCase(kernel, points[:4], points[4:], layout=layout)
+    if regime.shape:  # code may give Z the type of X
+        kernel, points = scope.kernel(dice, d, scale=3), points % 4
+        case = GramCase(kernel, points[:4], points[4:] + 0.25, layout="whole_X")
     return case if scope.fits(kernel, points) else None
 
 
@@ -180,6 +183,7 @@ SMALL = (
     Regime("vanishing_distances", _vanishing, targets="a floor under the distance"),
     STALLING_SUM,
     Regime("integers", _integers),
+    Regime("integers_against_floats", _integers, shape=(4, 3)),
 )
 LARGE = (
     MANY_TILES,
