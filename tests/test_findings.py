@@ -142,18 +142,21 @@ def test_integer_input():
     assert checked("sklearn", "DotProduct", "gram", "linear", integers=False).verdict == "right"
 
 
+@pytest.mark.calibration
 def test_switch_by_size():
     report = checked("gpytorch", "ExactGP", "gp", "rbf", 7, dtype="float64")
     assert (report.verdict, len(report.failure.case["X"])) == ("wrong", 801)
     assert "up to 800 rows of X" in report.findings[0].boundary[-1]
 
 
+@pytest.mark.calibration
 def test_added_unasked():
     report = checked("tinygp", "GaussianProcess", "gp", "rbf", 8, dtype="float64")
     assert report.verdict == "wrong"
     assert "1.49e-08 is added to the variance" in reason(report)
 
 
+@pytest.mark.calibration
 def test_a_floor_on_variances():
     report = checked("gpytorch", "ExactGP variance", "gp", "rbf", 8)
     assert "floored at 1e-10" in report.suspect
@@ -164,6 +167,7 @@ def test_a_derivative_overflows_at_a_tiny_scale():
     assert report.failure.kind == "not finite" and "tiny_scale" in regimes(report)
 
 
+@pytest.mark.calibration
 def test_derivative():
     report = checked("sklearn", "Matern", "gradient", kmref.Matern(3.5), 5)
     assert report.verdict == "wrong"

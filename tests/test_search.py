@@ -177,12 +177,14 @@ def by_year(kernel, X, Z):
 RECORDS = np.column_stack([np.arange(1960, 2020), np.random.default_rng(0).random((60, 5))])
 
 
-def test_cases_are_drawn_from_the_users_data():
+def test_cases_are_drawn_from_the_users_data(monkeypatch):
+    monkeypatch.setattr(Search, "_default", lambda self: ())
     report = kmref.check(by_year, "rbf", like=RECORDS, max_rows=20, dims=6)
     assert report.verdict == "wrong" and "your data" in str(report)
     assert set(report.found.case.X[:, 0]) <= set(RECORDS[:, 0])
 
 
+@pytest.mark.calibration
 def test_the_command_line_reads_that_data_from_a_file(tmp_path):
     path = tmp_path / "records.csv"
     np.savetxt(path, RECORDS, delimiter=";", header="year;a;b;c;d;e", comments="")

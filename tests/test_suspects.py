@@ -70,7 +70,7 @@ def test_integer_division_is_not_taken_for_wrapping():
         return k(X, Z).astype(X.dtype)
 
     report = check(truncated, "rbf", integers=True, max_rows=8)
-    assert report.suspect is None and "only for arrays of" in report.findings[0].boundary[0]
+    assert report.suspect is None and "with the arrays as" in report.findings[0].boundary[0]
 
 
 def as_signs(k, X, y, Z, ridge):

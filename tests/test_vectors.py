@@ -3,6 +3,7 @@
 import functools
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import mpmath
@@ -13,6 +14,7 @@ import kmref
 from kmref.cases.families import FAMILIES
 from kmref.cases.geometries import GEOMETRIES
 from kmref.cases.precision import DTYPES, Precision
+from kmref.cases.scope import OWN_SCOPE
 from kmref.checking.judging import Verdict, judge
 from kmref.checking.plan import make_plan
 from kmref.checking.vectors import draw_vectors, save_vectors
@@ -45,7 +47,7 @@ def worst_verdict(specimen):
     operation = operation_named(facts.pop("operation", "gram"))
     plan = make_plan(specimen.function, specimen.kernels, operation, **facts)
     verdicts = {
-        verdict_on(vector, plan.subject)
+        verdict_on(vector, replace(plan.subject, limits=OWN_SCOPE))
         for scope in plan.scopes
         for vector in drawn(scope.kernels, operation.name, scope.precision.dtype, scope.per_column)
     }

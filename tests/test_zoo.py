@@ -1,6 +1,6 @@
 """No sound implementation is called wrong, and every faulty one is.
 
-The default run takes a sample. `--calibrate` takes them all, and `--seeds 20` goes deeper.
+The default run takes a sample, without the search. `--calibrate` takes them all, and `--seeds 20` goes deeper.
 """
 
 from collections import Counter
@@ -31,13 +31,13 @@ def sampled(every):
     seen = Counter()
     for specimen in specimens():
         group = specimen.facts.get("operation"), specimen.verdicts
-        marks = [pytest.mark.calibration] if seen[group] % every or group[0] in DEAR else []
+        is_long = seen[group] % every or group[0] in DEAR
+        marks = [pytest.mark.calibration, pytest.mark.search] if is_long else []
         seen[group] += 1
         yield pytest.param(specimen, id=specimen.id, marks=marks)
 
 
-@pytest.mark.search
-@pytest.mark.parametrize("specimen", list(sampled(every=8)))
+@pytest.mark.parametrize("specimen", list(sampled(every=20)))
 def test_verdict(specimen, request):
     if specimen.id in KNOWN_MISSES:
         request.applymarker(pytest.mark.xfail(reason=KNOWN_MISSES[specimen.id]))

@@ -80,10 +80,29 @@ def _outputs_along(operation: "Operation[Any]", outputs: Mapping[str, F64], axis
 
 
 def _judged(subject: Subject, case: C, outputs: Mapping[str, F64]) -> Iterator[Comparison]:
-    """Outputs of a related call, by the truth. Another batch or order may round twice as much."""
-    assert subject.operation.truth is not None
-    for each in subject.operation.truth.comparisons(subject.answering(outputs), case):
-        yield replace(each, bound=2 * each.bound, unstable=partial(_wider, [each, each]))
+    """Outputs of a related call, by the truth. Another batch or order may round twice as much.
+
+    Where the plain call is untrue as well, that is the truth's finding, and the two must agree.
+    """
+    truth = subject.operation.truth
+    assert truth is not None
+    found = [
+        replace(each, bound=2 * each.bound, unstable=partial(_wider, [each, each]))
+        for each in truth.comparisons(subject.answering(outputs), case)
+    ]
+    if all(each.holds() for each in found):
+        return iter(found)
+    plain = {(each.output, each.label): each for each in truth.comparisons(subject, case)}
+    if all(each.holds() for each in plain.values()):
+        return iter(found)
+    pairs = ((each, plain.get((each.output, ""))) for each in found if not each.label)
+    return (_beside(each, alone) for each, alone in pairs if alone and each.relation == "=")
+
+
+def _beside(related: Comparison, plain: Comparison) -> Comparison:
+    """Nothing bounds how untrue code rounds, so the two may differ by a tenth of its error."""
+    bound = related.bound + plain.error.max() / 20
+    return replace(related, true=plain.got, bound=bound, against="in a plain call")
 
 
 def _wider(parts: Iterable[Comparison], extra: Values = 0.0) -> Values:

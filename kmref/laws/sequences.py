@@ -14,7 +14,7 @@ import numpy as np
 from kmref.cases.case import C
 from kmref.cases.dice import Dice
 from kmref.cases.editing import attempt, hidden, resized, row_axes, settled, with_field
-from kmref.cases.inputs import AnyKernel, Array, Positive
+from kmref.cases.inputs import AnyKernel, Array, Points, Positive
 from kmref.cases.regimes import Regime
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
@@ -66,6 +66,11 @@ def _parameter(place: int, factor: float, case: C, name: str, dice: Dice, scope:
     return case.changed(**{name: with_field(kernel, key, other)})
 
 
+def _larger(case: C, name: str, dice: Dice, scope: Scope) -> C:
+    """A warm start from a larger C lies outside the new box."""
+    return case.changed(**{name: 4 * case[name]})
+
+
 def _nudged(case: C, name: str, dice: Dice, scope: Scope) -> C:
     """A change that `allclose`, or a key of a few digits, takes for none."""
     factor = 1 - max(4e-7, 128 * scope.precision.u)
@@ -103,6 +108,8 @@ def _edits(operation: "Operation[Any]") -> Iterator[tuple[str, str, Edit]]:
                 yield f"new_{name}", name, partial(_parameter, place, 0.5)
         if isinstance(kinds[name], Array):
             yield "edited", name, _one_entry
+        if isinstance(kinds[name], Positive):
+            yield f"new_{name}", name, _larger
         if isinstance(kinds[name], AnyKernel | Array | Positive):
             yield "nudged", name, _nudged
         yield "reverted", name, _new
@@ -110,7 +117,7 @@ def _edits(operation: "Operation[Any]") -> Iterator[tuple[str, str, Edit]]:
     for axis in dict.fromkeys(firsts):
         yield "rows_appended", axis, partial(_rows, -1)
         yield "rows_removed", axis, partial(_rows, 1)
-        for name in (k for k in operation.arguments if not isinstance(kinds[k], Array)):
+        for name in (k for k in operation.arguments if not isinstance(kinds[k], Points)):
             yield "rows_appended", name, partial(_rows_and, _new, axis)
 
 

@@ -7,6 +7,7 @@ They meet at w = Σᵢ yᵢαᵢφ(xᵢ), and b is the multiplier of the equalit
 
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +22,7 @@ from kmref.linalg.sums import InBalls
 from kmref.methods import machine
 from kmref.methods.labels import two_classes
 from kmref.methods.machine import COARSEST, Dual, Separator
-from kmref.methods.one_against_one import OneAgainstOne, Pair, classified
+from kmref.methods.one_against_one import Pair, classified
 from kmref.methods.training import training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, sealed
@@ -55,7 +56,7 @@ def fit_svm(
     *,
     weights: ArrayLike | None = None,
     tolerance: float = 1e-10,
-) -> SVMFit | OneAgainstOne[SVMFit]:
+) -> SVMFit | Any:  # or a OneAgainstOne, which only its own users should have to narrow to
     """Minimise ½‖w‖² + C Σᵢ weightᵢ·max(0, 1 − yᵢf(xᵢ)), for X of shape (n, d) and n labels y.
 
     Of two labels, the larger counts as +1. Three or more go one against one. A row of weight 0 is

@@ -78,6 +78,7 @@ _OWN_SIZES = {
     ),
 }
 PLAIN = _OWN_SIZES[ORDINARY]
+SEED_0 = replace(PLAIN.then(lambda dice, scope, case: case.changed(seed=0)), name="seed_0")
 ONE_ROW = Regime("one_row", partial(_draw, features=2**12), shape=(1,))
 SMALL = (*(_OWN_SIZES.get(each.geometry, each) for each in by_geometry(_draw)), ONE_ROW)
 TALL = Regime("tall", partial(_draw, features=2**10), shape=(4099,))

@@ -20,6 +20,7 @@ from kmref.operations.fourier.cases import (
     ONE_ROW,
     PLAIN,
     POOLED,
+    SEED_0,
     SMALL,
     TALL,
     FourierCase,
@@ -120,7 +121,7 @@ def rate(subject: Subject, case: FourierCase) -> Iterator[Comparison]:
     yield Comparison("Phi", error, 0.0, bound, label="typical rms error", scale=_variance(case))
 
 
-@law("fourier.seed", "a seed fixes the features", [PLAIN], examples=5)
+@law("fourier.seed", "a seed fixes the features", [PLAIN, SEED_0], examples=5)
 def repeatable(subject: Subject, case: FourierCase) -> Iterator[Comparison]:
     first, again = estimate(subject, case), estimate(subject, case)
     bound, label = 2 * _rounding(case, subject.rounding), "ΦΦᵀ of a second call"

@@ -115,7 +115,7 @@ def _regime(
         case = replace(case, Q=Q, K=K, V=V, scale=allowed, layout=scope.layout(dice))
         return case if is_estimable(case) else None
 
-    return Regime(name, draw, shape=shape)
+    return Regime(name, draw, shape=shape, columns=(min(widths), math.inf))
 
 
 SMALL = (
@@ -124,7 +124,7 @@ SMALL = (
     _regime("uneven_keys", _uneven, length=1.0),
     _regime("short_tokens", length=1e-4, features=2**8),
     _regime("constant_values", _constant, features=2**6),
-    _regime("constant_values_of_long_tokens", _constant, length=3.0, features=2**6),
+    _regime("constant_values_of_large_tokens", _constant, length=3.0, features=2**6),
     _regime("tiny_values", _tiny),
     _regime("one_query", shape=(1, 5), causal=False),
     _regime("one_key", shape=(3, 1), features=2**4),
