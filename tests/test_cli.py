@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from kmref.cli import main
 
+QUICK = "--json", "--seconds", "0"
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -22,7 +23,7 @@ def run(tmp_path, monkeypatch):
 
 
 def on_scikit_learn(run, name, *options):
-    result = run("check", f"{EXAMPLES / 'scikit_learn.py'}:{name}", *options, "--json")
+    result = run("check", f"{EXAMPLES / 'scikit_learn.py'}:{name}", *options, *QUICK)
     return result.exit_code, json.loads(result.stdout)
 
 
@@ -99,7 +100,7 @@ def test_wrong_usage_is_one_line_and_code_2(run, words, cause):
 
 def test_what_a_subject_prints_stays_out_of_the_json(run):
     Path("mine.py").write_text(SUBJECTS)
-    result = run("check", "mine.py:chatty", "--kernel", "rbf,linear", "--max-rows", 9, "--json")
+    result = run("check", "mine.py:chatty", "--kernel", "rbf,linear", "--max-rows", 9, *QUICK)
     assert json.loads(result.stdout)["kernels"] == "rbf, linear"
 
 

@@ -36,7 +36,7 @@ def run(*words):
 
 
 def check(name, *options):
-    result = run("check", f"{SUBJECTS}:{name}", *(options or SMALL), "--json")
+    result = run("check", f"{SUBJECTS}:{name}", *(options or SMALL), "--seconds", 0, "--json")
     return result.exit_code, json.loads(result.stdout)
 
 

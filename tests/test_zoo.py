@@ -1,6 +1,7 @@
 """No sound implementation is called wrong, and every faulty one is.
 
-The default run takes a sample, without the search. `--calibrate` takes them all, and `--seeds 20` goes deeper.
+The default run takes a sample, without the search. `--calibrate` takes them all, and `--seeds 20`
+goes deeper.
 """
 
 from collections import Counter

@@ -71,7 +71,10 @@ class _Shrinker(Generic[C]):
         case = self.best.case
         per_column = any(kernel.column_counts for kernel in case.kernels.values())
         fixed = self.scope.dims or (per_column and not self.scope.draws_kernels)
-        for axis in dict.fromkeys(axis for name in case.arrays for axis in case.axes(name)):
+        axes = list(dict.fromkeys(axis for name in case.arrays for axis in case.axes(name)))
+        if self.best.kind == "process":  # few more crashes are allowed, and a long axis takes many
+            axes.sort(key=case.sizes.__getitem__)
+        for axis in axes:
             if not (fixed and axis in column_axes(case)):
                 self._shorten(axis)
 
