@@ -27,7 +27,7 @@ _EXIT_SECONDS = 5.0
 _TICK = 0.05
 # Shrinking a crash starts a worker for each step. The budget counts calls, so that a seed fixes
 # the report. The time is for subjects that are slow to import.
-_BUDGET, _CALLS_PER_START, _SHRINKING_SECONDS = 1000, 150, 30.0
+_BUDGET, _CALLS_PER_START, _SHRINKING_SECONDS = 1300, 150, 30.0
 _START = "import json, runpy, sys; sys.path[:] = json.loads(sys.argv.pop(1)); "
 _FRAME = re.compile(rb'  File "(.*)", line (\d+) in ')
 
