@@ -1,7 +1,7 @@
 """No sound implementation is called wrong, and every faulty one is.
 
-The default run takes a sample, without the search. `--calibrate` takes them all, and `--seeds 20`
-goes deeper.
+The default run takes a sample, and searches only where the named regimes fall short. `--calibrate`
+takes them all, and `--seeds 20` goes deeper.
 """
 
 from collections import Counter
@@ -33,17 +33,20 @@ def sampled(every):
     for specimen in specimens():
         group = specimen.facts.get("operation"), specimen.verdicts
         is_long = seen[group] % every or group[0] in DEAR
-        marks = [pytest.mark.calibration, pytest.mark.search] if is_long else []
+        marks = [pytest.mark.calibration] if is_long else []
         seen[group] += 1
         yield pytest.param(specimen, id=specimen.id, marks=marks)
 
 
-@pytest.mark.parametrize("specimen", list(sampled(every=20)))
+@pytest.mark.search
+@pytest.mark.parametrize("specimen", list(sampled(every=30)))
 def test_verdict(specimen, request):
     if specimen.id in KNOWN_MISSES:
         request.applymarker(pytest.mark.xfail(reason=KNOWN_MISSES[specimen.id]))
     for seed in range(request.config.getoption("seeds")):
-        report = specimen.check(seed)
+        report = specimen.check(seed, seconds=None if request.config.option.calibrate else 0)
+        if report.verdict not in specimen.verdicts and not request.config.option.calibrate:
+            report = specimen.check(seed)
         assert report.verdict in specimen.verdicts, f"seed {seed}\n{report}"
         if specimen.suspect and seed == 0:
             said = [report.suspect or "", *report.findings[0].boundary]

@@ -26,8 +26,8 @@ class Specimen:
         operation, dtype = self.facts.get("operation", "gram"), self.facts.get("dtype", "float64")
         return f"{operation}-{self.function.__name__}-{dtype}"
 
-    def check(self, seed):
-        return kmref.check(self.function, self.kernels, seed=seed, **self.facts)
+    def check(self, seed, **options):
+        return kmref.check(self.function, self.kernels, seed=seed, **self.facts | options)
 
 
 class Collection(list):
