@@ -148,7 +148,9 @@ class Search(Generic[C]):
         while self.first and rarity(step := min(self.first, key=rarity)) < _COMMON:
             recipe = self.first[step][1]
             tries[id(recipe)] += 1
-            yield next(variations.setdefault(id(recipe), itertools.cycle(self._near(recipe))))
+            if id(recipe) not in variations:
+                variations[id(recipe)] = itertools.cycle(self._near(recipe))
+            yield next(variations[id(recipe)])
 
     def _near(self, recipe: Recipe) -> Iterator[Recipe]:
         """Each factor changes in turn, and the twist, which makes near misses, twice as often.

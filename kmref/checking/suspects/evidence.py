@@ -122,7 +122,8 @@ class Evidence(Generic[C]):
         spelt = f'{fact}="{value}"' if isinstance(value, str) else f"{fact}={value:g}"
         if verdict is Verdict.RIGHT:
             yield f"{cause}; if that is meant, declare {spelt}, with which the whole check passes"
-        elif verdict is Verdict.UNSTABLE and self.failure.verdict is Verdict.WRONG:
+        # A format shows in jumps of its own, but a cap on the steps can pass for a tolerance.
+        elif (fact, verdict, self.failure.verdict) == ("internal_dtype", "unstable", "wrong"):
             yield f"{cause}; if that is meant, declare {spelt}, with which it is only unstable"
 
     @cached_property
