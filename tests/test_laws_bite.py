@@ -77,7 +77,7 @@ def stale(operation):
     return cached
 
 
-def swayed(operation):
+def swayed(operation, when):
     """kmref's own function, with outputs that grow with their place and with the first inputs."""
 
     def bent(output, sway):
@@ -85,7 +85,8 @@ def swayed(operation):
         return output * (1 + sway * (1 + ramp))
 
     def faulty(*arguments):
-        sway = sum(np.tanh(a.flat[0]) ** 2 for a in arguments if hasattr(a, "shape")) / 20
+        arrays = [a for a in arguments if hasattr(a, "shape")]
+        sway = sum(np.tanh(a.flat[0]) ** 2 for a in arrays) / 20 * any(map(when, arrays))
         found = operation.own(*arguments)
         if isinstance(found, dict):
             return {name: bent(output, sway) for name, output in found.items()}
@@ -99,10 +100,19 @@ def swayed(operation):
     [pytest.param(each, law, id=law.id) for each in operations().values() for law in each.laws],
 )
 def test_a_law_of_an_operation_catches_its_fault(operation, law):
-    generic = {operation.sequence: stale} | dict.fromkeys(operation.relations, swayed)
-    faulty = generic[law](operation) if law in generic else STAND_INS[law.id]
-    subject = Subject.own(operation, faulty)
-    failures = (judge(law, subject, case).failure for case in law.cases(OWN_SCOPE))
+    def faulty(case):
+        """That of a batch or an order is right on the plain call, or the truth would claim it."""
+        sways = {
+            "batch": lambda array: len(array) > 19,
+            "permutation": lambda a: not any(np.array_equal(a, b) for b in case.arrays.values()),
+            "linearity": lambda array: True,
+        }
+        if law in operation.relations:
+            return swayed(operation, sways[law.id.partition(".")[2]])
+        return stale(operation) if law is operation.sequence else STAND_INS[law.id]
+
+    cases = law.cases(OWN_SCOPE)
+    failures = (judge(law, Subject.own(operation, faulty(case)), case).failure for case in cases)
     assert any(f and f.verdict == "wrong" and f.kind == "value" for f in failures)
 
 

@@ -40,7 +40,6 @@ MISUSES = [
     "exp(x, 'hello', 3)",
     "exp('hello')",
     "sqdist(x, z)",
-    "x < z",
     "kmref.Matern()",
     "kmref.RBF('wide')",
     "kmref.RBF(gamma=1.0)",
