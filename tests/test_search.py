@@ -168,6 +168,13 @@ def test_integers_meet_floats_where_integers_are_declared():
     assert kmref.check(in_the_type_of_x, "rbf", integers=True, **facts).verdict == "wrong"
 
 
+def test_a_gradient_by_many_lengthscales_is_kept_small():
+    gradient = operation_named("gradient")
+    scope = make_plan(gradient.own, "rbf", gradient, per_column=True).scopes[0]
+    cases = Search(gradient, gradient.truth, scope, 0, Inside(rbf)).cases()
+    assert 8 <= max(len(case.kernel.parameters) for case in itertools.islice(cases, 150)) <= 100
+
+
 def by_year(kernel, X, Z):
     """It drops a first column that looks like a year."""
     years = X.shape[1] == 6 and np.all(abs(X[:, 0] / 100 - 20) < 1)

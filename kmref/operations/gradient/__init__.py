@@ -1,5 +1,6 @@
 """The derivatives of k(X, Z) by the logarithm of each parameter."""
 
+from kmref.cases.scope import Scope
 from kmref.laws import Operation
 from kmref.laws.leeway import kernel_scale
 from kmref.methods.gp_gradient import kernel_gradient
@@ -14,6 +15,12 @@ def _valid(case: GramCase) -> bool:
     return bool(case.kernel.parameters)
 
 
+def _settled(scope: Scope, case: GramCase) -> GramCase | None:
+    """With a lengthscale for each column, the truth goes over all columns for each of them."""
+    (X, Z), columns = case.sets, max(case.kernel.column_counts, default=0)
+    return case if columns * X.size * len(Z) <= 10_000 else None
+
+
 GRADIENT = Operation(
     "gradient",
     GramCase,
@@ -23,6 +30,7 @@ GRADIENT = Operation(
     further=(laws.symmetry,),
     suspects=suspects,
     valid=_valid,
+    settled=_settled,
     difficulty=difficulty,
     scales={"gradient": kernel_scale},
     rowwise="n m",
