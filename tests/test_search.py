@@ -175,6 +175,13 @@ def test_a_gradient_by_many_lengthscales_is_kept_small():
     assert 8 <= max(len(case.kernel.parameters) for case in itertools.islice(cases, 150)) <= 100
 
 
+def test_no_ridge_is_asked_only_of_a_system_that_has_a_solution():
+    ridge = operation_named("ridge")
+    scope = make_plan(ridge.own, "rbf", ridge, ranges={"ridge": (0, 0)}).scopes[0]
+    cases = list(itertools.islice(Search(ridge, ridge.truth, scope, 0, Inside(rbf)).cases(), 80))
+    assert len(cases) == 80 and all(len(np.unique(c.X, axis=0)) == len(c.X) for c in cases)
+
+
 def by_year(kernel, X, Z):
     """It drops a first column that looks like a year."""
     years = X.shape[1] == 6 and np.all(abs(X[:, 0] / 100 - 20) < 1)

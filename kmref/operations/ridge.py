@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Self
 
+import numpy as np
+
 from kmref import exact
 from kmref.arithmetic import F64
 from kmref.cases.keywords import keyword_regimes, with_keyword
+from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
 from kmref.laws import Operation, Positive, Regime, Targets, Weights
 from kmref.laws.leeway import target_scale
@@ -79,6 +82,14 @@ def _outputs(
     return {"coef": fit.coef, "prediction": fit.predict(Z)}
 
 
+def _settled(scope: Scope, case: RidgeCase) -> RidgeCase | None:
+    """Without a ridge, a K that is nearly singular leaves no answer to ask for."""
+    if case.ridge:
+        return case
+    sizes = np.abs(np.linalg.eigvalsh(case.kernel(case.X)))
+    return case if sizes.min() > sizes.max() * scope.precision.u**0.5 else None
+
+
 RIDGE = Operation(
     "ridge",
     RidgeCase,
@@ -94,5 +105,6 @@ RIDGE = Operation(
     rowwise="m",
     unordered="n",
     linear={"y": ("coef", "prediction")},
+    settled=_settled,
     work=factored,
 )
