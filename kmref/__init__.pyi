@@ -116,3 +116,5 @@ from .operations.defined import define_operation as define_operation
 from .runtime.errors import ConvergenceError as ConvergenceError
 from .runtime.errors import PrecisionError as PrecisionError
 from .runtime.errors import TooLargeError as TooLargeError
+
+__version__: str

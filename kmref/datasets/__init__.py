@@ -9,6 +9,8 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import F64
 from kmref.runtime.memory import require_memory
 
+__all__ = ["co2", "curve", "noisy_curve", "rings", "two_rings"]
+
 
 def co2() -> tuple[F64, F64]:
     """Years, and parts per million of CO2 at Mauna Loa, for each month from 1958 to 2001.
