@@ -9,6 +9,7 @@ import sys
 import tempfile
 import types
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import matplotlib
@@ -32,13 +33,28 @@ def python_blocks(page):
     return ["\n" * (fence.map[0] + 1) + fence.content for fence in fences]
 
 
+def image_names(page):
+    tokens = MARKDOWN.parse(page.read_text("utf-8"))
+    children = (child for token in tokens for child in token.children or ())
+    return [Path(child.attrs["src"]).name for child in children if child.type == "image"]
+
+
 def execute(page, folder):
-    """Run the blocks of one of our pages in order, as one module, in `folder`. Return its names."""
+    """Run the blocks of one of our pages in order, as one module, in `folder`. Return its names.
+
+    Each `plt.show()` saves the figure there, under the name of the page's next image.
+    """
+    names = iter(image_names(page))
+
+    def save():
+        pyplot.savefig(next(names, "not_on_the_page.png"))
+        pyplot.close()
+
     matplotlib.use("Agg")
     # Dataclasses look their module up by name.
     module = sys.modules["documented"] = types.ModuleType("documented")
     try:
-        with contextlib.chdir(folder), matplotlib.rc_context():
+        with contextlib.chdir(folder), matplotlib.rc_context(), patch.object(pyplot, "show", save):
             for block in python_blocks(page):
                 exec(compile(block, page, "exec"), vars(module))
     finally:

@@ -1,4 +1,5 @@
 from . import arithmetic as arithmetic
+from . import course as course
 from . import datasets as datasets
 from . import exact as exact
 from . import laws as laws

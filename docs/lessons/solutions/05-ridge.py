@@ -1,0 +1,47 @@
+"""Lesson 5: answers that pass, and plausible ones that do not."""
+
+import numpy as np
+
+import kmref
+
+
+def my_ridge(k, X, y, Z, ridge):
+    a = np.linalg.solve(k(X) + ridge * np.eye(len(X)), y)
+    return {"coef": a, "prediction": k(Z, X) @ a}
+
+
+def exposing_input():
+    """The code overwrites the diagonal, so any kernel with k(x, x) ≠ 1 will do."""
+    return kmref.Linear(), [[2.0]], [1.0], 1.0
+
+
+def my_law(coefficients, k, X, y, ridge):
+    """The gradient of the objective vanishes: each residual is λaᵢ."""
+    a = coefficients(k, X, y, ridge)
+    assert np.allclose(y - k(X) @ a, ridge * a)
+
+
+# Other answers.
+
+
+def by_the_inverse(k, X, y, Z, ridge):
+    a = np.linalg.inv(k(X) + ridge * np.eye(len(X))) @ y
+    return {"coef": a, "prediction": k(Z, X) @ a}
+
+
+def ridge_on_every_entry(k, X, y, Z, ridge):
+    a = np.linalg.solve(k(X) + ridge, y)
+    return {"coef": a, "prediction": k(Z, X) @ a}
+
+
+def only_linear_in_y(coefficients, k, X, y, ridge):
+    """True, but just as true of every fault."""
+    assert np.allclose(coefficients(k, X, 2 * y, ridge), 2 * coefficients(k, X, y, ridge))
+
+
+RIGHT = {"5.1": [my_ridge, by_the_inverse], "5.2": [exposing_input], "5.3": [my_law]}
+WRONG = {
+    "5.1": [ridge_on_every_entry],
+    "5.2": [lambda: (kmref.RBF(), [[0.0], [1.0]], [1.0, 2.0], 0.1)],
+    "5.3": [only_linear_in_y],
+}
