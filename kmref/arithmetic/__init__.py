@@ -1,15 +1,17 @@
-"""The primitives that formulas are written in. One formula then serves four arithmetics.
+"""The functions that a kernel's formula is written in. One formula then serves four arithmetics.
 
-| Type      | It carries                             | It gives                |
-|-----------|----------------------------------------|-------------------------|
-| `F64`     | a float64 array                        | the fast value          |
-| `Ball`    | a rigorous enclosure                   | the certified value     |
-| `Dual`    | derivatives by the log parameters      | the gradient            |
-| `Bounded` | the error that rounding could explain  | the checker's allowance |
+    F64       a float64 array, for the fast value
+    Ball      an interval that is proved to hold the true value, for the certified one
+    Dual      a value with its derivatives by the log parameters, for the gradient
+    Bounded   a value with the error that rounding could explain, for the checker
 
-A formula takes one point `x` and one point `z`, and combines values with `+ - * / **`,
-exact constants and these primitives. It is called with `Symbol`s, which record its steps and
-refuse anything else. Each arithmetic then runs those steps.
+A formula takes one point `x` and one point `z`, and combines values with `+ - * / **`, `abs`, exact
+constants such as `3`, `0.5`, `Fraction(1, 3)` and `pi`, and these functions. `R` is the type of any
+such value. kmref calls the formula once with symbols, which record its steps and raise
+`FormulaError` at anything else. Each arithmetic then runs those steps.
+
+The examples call each function on float64 arrays, as kmref does. There the points x have the shape
+(n, 1, d) and the points z (1, m, d), and a function of the two gives the shape (n, m).
 """
 
 from kmref.arithmetic.advice import FormulaError
@@ -21,7 +23,8 @@ from kmref.arithmetic.branches import maximum, minimum, where
 from kmref.arithmetic.coordinates import product
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.functions import cos, exp, log, log1p, pi, pow1p, sin, sqrt, tanh
-from kmref.arithmetic.geometry import columns, cosine, dist, dot, l1dist, normalize, sqdist, sqsine
+from kmref.arithmetic.geometry import columns, cosine, dist, dot, l1dist, sqdist, sqsine
+from kmref.arithmetic.normalizing import normalize
 from kmref.arithmetic.number import power
 from kmref.arithmetic.primitive import R, total
 from kmref.runtime.arrays import F64

@@ -7,7 +7,11 @@ from typing import NoReturn
 
 
 class FormulaError(TypeError):
-    """A formula is not written in the primitives. The message shows what to write."""
+    """A kernel's formula is not written in the functions of `kmref.arithmetic`.
+
+    It is a `TypeError`, raised when the kernel is first used. The message shows what to write, such
+    as `exp(t)` for `np.exp(t)`, or `t / 10` for `0.1 * t`, whose constant is already rounded.
+    """
 
 
 _PRIMITIVES = (

@@ -4,6 +4,8 @@ An angle θ travels as its gap, 1 − cos θ, and its cogap, 1 + cos θ, or in h
 Balls stay exact where θ is 0 or π, since the value may then lie on a tie between two doubles.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
@@ -66,8 +68,13 @@ atan2: Binary = function(
 
 
 def arccos(t: R, /) -> R:
-    """The angle from 0 to π whose cosine is t. By its half angle, it stays rigorous at ±1."""
-    return 2 * atan2(sqrt(1 - t), sqrt(1 + t))
+    """The angle from 0 to π whose cosine is t, for t from −1 to 1.
+
+    Example:
+        >>> kmref.arithmetic.arccos(np.array([1.0, -1.0]))
+        array([0.    , 3.1416])
+    """
+    return 2 * atan2(sqrt(1 - t), sqrt(1 + t))  # by the half angle, a ball stays finite at ±1
 
 
 # over_pi(x) = x/π

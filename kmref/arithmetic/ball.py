@@ -1,5 +1,7 @@
 """Arrays of balls: each entry is an interval that is proved to hold the true value."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -70,7 +72,19 @@ def elementwise(function: Callable[..., object], *arrays: NDArray[Any]) -> NDArr
 
 
 class Ball(Number):
-    """An array of python-flint `arb`. Use it inside `working_precision`."""
+    """An array of intervals, each a centre and a radius, that are proved to hold the true values.
+
+    It combines with integers and other balls by `+ - * / **` and `@`. The precision is that of
+    python-flint, which `kmref.exact` raises until each rounding is decided.
+
+    Attributes:
+        entries: An object array of python-flint's `arb`.
+
+    Example:
+        >>> third = kmref.arithmetic.Ball.exact([1.0]) / 3
+        >>> (3 * third).entries[0].contains(1), third.midpoint()
+        (True, array([0.3333]))
+    """
 
     __slots__ = ("entries",)
 
@@ -84,14 +98,17 @@ class Ball(Number):
 
     @classmethod
     def from_matrix(cls, matrix: arb_mat) -> Self:
+        """The entries of a python-flint matrix."""
         shape = matrix.nrows(), matrix.ncols()
         return cls(np.fromiter(matrix.entries(), object, shape[0] * shape[1]).reshape(shape))
 
     def to_matrix(self) -> arb_mat:
+        """A two-dimensional array as a python-flint matrix."""
         rows, columns = self.entries.shape
         return arb_mat(rows, columns, self.entries.ravel().tolist())
 
     def map(self, function: Callable[..., arb], *others: Self) -> Self:
+        """`function` of each entry, and of the matching entries of the `others`."""
         return type(self)(elementwise(function, self.entries, *(ball.entries for ball in others)))
 
     def midpoint(self) -> F64:
@@ -143,6 +160,7 @@ class Ball(Number):
 
     @property
     def T(self) -> Self:
+        """The transpose."""
         return type(self)(self.entries.T)
 
     mT = T  # NumPy's name for the transpose of each matrix in a stack

@@ -1,5 +1,7 @@
 """The Matérn correlation M(s) = 2 (s/2)^ν K_ν(s) / Γ(ν), which falls from M(0) = 1 to 0."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable
@@ -11,7 +13,7 @@ from numpy.polynomial import Polynomial
 from scipy import special
 
 from kmref.arithmetic.bounded import Bounded
-from kmref.arithmetic.primitive import Form, Parametric, Unary, function
+from kmref.arithmetic.primitive import Form, Parametric, R, Unary, function, implemented_by
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF
 
@@ -117,14 +119,29 @@ def _slope_by_order(y: F64, s: F64, nu: F64) -> F64:
     return np.where(s == 0, 0.0, np.nan)
 
 
-bessel_correlation: Parametric = function(
-    Form("bessel_correlation(s, order)", roundings=8),
-    _float64,
-    _ball,
-    (_slope, _slope_by_order),
-    _roundoff,
-    least=0.0,
+@implemented_by(
+    function(
+        Form("bessel_correlation(s, order)", roundings=8),
+        _float64,
+        _ball,
+        (_slope, _slope_by_order),
+        _roundoff,
+        least=0.0,
+    )
 )
+def bessel_correlation(s: R, order: R | float, /) -> R:
+    """The Matérn correlation, which falls from 1 at s = 0 towards 0.
+
+        2 (s/2)^ν K_ν(s) / Γ(ν)
+
+    Args:
+        s: A scaled distance, 0 or more.
+        order: ν > 0, one number that cannot depend on the points. A derivative by it is slow.
+
+    Example:
+        >>> kmref.arithmetic.bessel_correlation(np.array([1.0, 2.0]), 0.5)  # exp(−s)
+        array([0.3679, 0.1353])
+    """
 
 
 def _exact_slope(s: F64, nu: F64) -> F64:

@@ -6,6 +6,8 @@ dot product alone, it is computed three times: for that quantity as it is, at it
 its most. The rounding of the steps in between is bounded separately.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -17,7 +19,22 @@ from kmref.runtime.arrays import F64
 
 
 class Bounded(Number):
-    """`value` ± `error`. With an `origin`, the first axis holds the three variants."""
+    """A float64 array with a bound on the error that rounding could have put into it.
+
+    Attributes:
+        value: The array.
+        error: The bound for each entry.
+        rounding: The floating-point format, and how much is put down to it.
+        origin: None, or a token for the one distance or dot product that the value depends on.
+            The first axis then holds the value for that quantity as it is, at its least and at
+            its most.
+
+    Example:
+        >>> from kmref.arithmetic.rounding import Rounding
+        >>> t = kmref.arithmetic.Bounded.given(np.array(1e-12), Rounding())
+        >>> print(f"{((1 + t) - 1).error:.1e}")  # the rounding of 1 + t remains
+        1.1e-16
+    """
 
     __slots__ = ("error", "origin", "rounding", "value")
 

@@ -4,9 +4,11 @@ Where rounding leaves the choice open, a ball or an error bound covers both valu
 not, the other value is never read, so it may be 0/0.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, Protocol, TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from flint import arb
@@ -17,14 +19,10 @@ from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.conditions import Condition
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.number import Number
-from kmref.arithmetic.primitive import Form, Primitive, R, Ternary
+from kmref.arithmetic.primitive import Form, Primitive, R, Ternary, implemented_by
 from kmref.runtime.arrays import F64, Mask
 
 Constant: TypeAlias = float | Fraction
-
-
-class Choice(Protocol):
-    def __call__(self, a: R | Constant, b: R | Constant, /) -> R: ...
 
 
 def _float64(t: F64, a: F64, b: F64) -> F64:
@@ -72,10 +70,23 @@ def where(condition: Condition | Mask | bool, a: Constant, b: Constant, /) -> An
 @overload
 def where(condition: Condition | Mask | bool, a: R | Constant, b: R | Constant, /) -> R: ...
 def where(condition: Condition | Mask | bool, a: Any, b: Any, /) -> Any:
-    """`a` where the condition holds, and `b` elsewhere, as in where(r > 0, sin(r) / r, 1).
+    """`a` where the condition holds, and `b` elsewhere, as in `where(r > 0, sin(r) / r, 1)`.
 
-    A condition compares values with < <= > >= == or !=, and joins comparisons with & | and ~.
-    On vectors it goes coordinate by coordinate. The value that is not chosen need not exist.
+    The branch is that of the true value: where rounding leaves it open, more precision decides. On
+    vectors it goes coordinate by coordinate.
+
+    Args:
+        condition: Values compared by `< <= > >= == !=`, and comparisons joined by `& | ~`.
+        a: The value where it holds. Elsewhere it need not exist, and may be 0/0.
+        b: The value where it does not hold.
+
+    Raises:
+        FormulaError: `condition` is not a comparison.
+
+    Example:
+        >>> r = np.array([0.25, 2.0])
+        >>> kmref.arithmetic.where(r < 1, 1 - r, 0)
+        array([0.75, 0.  ])
     """
     if isinstance(condition, Condition):
         return condition.choose(if_positive, a, b)
@@ -88,7 +99,7 @@ def where(condition: Condition | Mask | bool, a: Any, b: Any, /) -> Any:
 
 def _extreme(
     name: str, float64: Callable[[F64, F64], F64], ball: Callable[[arb, arb], arb], sign: int
-) -> Choice:
+) -> Primitive:
     """The one of two values that is farther in the direction of `sign`."""
 
     def on_balls(a: Ball, b: Ball) -> Ball:
@@ -107,5 +118,21 @@ def _extreme(
     return Primitive(Form(f"{name}(a, b)", (1, 0), (0, 1)), float64, on_balls, on_duals, on_bounded)
 
 
-minimum = _extreme("minimum", np.minimum, arb.min, -1)
-maximum = _extreme("maximum", np.maximum, arb.max, 1)
+@implemented_by(_extreme("minimum", np.minimum, arb.min, -1))
+def minimum(a: R | Constant, b: R | Constant, /) -> R:
+    """The smaller of a and b, by coordinate. At a tie, a parameter gets the mean of both slopes.
+
+    Example:
+        >>> kmref.arithmetic.minimum(np.array([0.5, 3.0]), 1)
+        array([0.5, 1. ])
+    """
+
+
+@implemented_by(_extreme("maximum", np.maximum, arb.max, 1))
+def maximum(a: R | Constant, b: R | Constant, /) -> R:
+    """The larger of a and b, by coordinate. At a tie, a parameter gets the mean of both slopes.
+
+    Example:
+        >>> kmref.arithmetic.maximum(np.array([0.5, 3.0]), 1)
+        array([1., 3.])
+    """

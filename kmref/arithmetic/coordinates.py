@@ -1,5 +1,7 @@
 """Primitives that take two points coordinate by coordinate. `columnwise` has their loops."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.branches import minimum, where
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.geometry import dot
-from kmref.arithmetic.primitive import Form, Primitive, R, Unary, fused, total
+from kmref.arithmetic.primitive import Form, Primitive, R, fused, implemented_by, total
 from kmref.arithmetic.rounding import Tier
 
 _MOST_AT_ONCE = 2**20  # pairs of coordinates
@@ -29,14 +31,22 @@ def _dual_product(v: Dual) -> Dual:
     return Dual(value, (_multiplied(v) * Dual(1 + 0 * value)).slopes)
 
 
-# product(v) = Π vₖ
-product: Unary = Primitive(
-    Form("product(v)"),
-    columnwise.product,
-    lambda v: Ball(v.entries.prod(axis=-1, initial=Ball.exact(1).entries[()])),
-    _dual_product,
-    _multiplied,
+@implemented_by(
+    Primitive(
+        Form("product(v)"),
+        columnwise.product,
+        lambda v: Ball(v.entries.prod(axis=-1, initial=Ball.exact(1).entries[()])),
+        _dual_product,
+        _multiplied,
+    )
 )
+def product(v: R, /) -> R:
+    """Πₖ vₖ, over the coordinates of a vector v, such as `minimum(x, z)`.
+
+    Example:
+        >>> kmref.arithmetic.product(np.array([[2.0, 3.0, 4.0]]))
+        array([24.])
+    """
 
 
 def _bounded_overlap(x: Bounded, z: Bounded) -> Bounded:

@@ -1,5 +1,7 @@
 """Values that carry their derivatives by the logarithm of each kernel parameter."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, TypeAlias
 
@@ -14,7 +16,18 @@ Source: TypeAlias = Callable[[], Iterable[tuple[int, F64]]]
 
 
 class Dual(Number):
-    """A float64 array and, for each source that it depends on, its slope by that source."""
+    """A float64 array with its derivatives by the logarithm of each parameter: forward mode.
+
+    Attributes:
+        value: The array.
+        slopes: Its derivative by each source. A source is a parameter, or a quantity such as a
+            distance that knows its own derivatives by several parameters.
+
+    Example:
+        >>> theta = kmref.arithmetic.Dual.parameter(np.array(3.0), 0)
+        >>> [(i, float(D)) for i, D in (theta**2).derivatives()]  # dθ²/d log θ = 2θ²
+        [(0, 18.0)]
+    """
 
     __slots__ = ("slopes", "value")
 
@@ -24,6 +37,7 @@ class Dual(Number):
 
     @classmethod
     def of_source(cls, value: F64, source: Source) -> Self:
+        """A value whose derivatives `source` yields, as pairs (parameter number, derivative)."""
         return cls(value, {source: _ONE})
 
     @classmethod

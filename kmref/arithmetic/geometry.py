@@ -4,8 +4,9 @@ Each has a plain definition, which balls use as it stands. `distances` has the c
 forms, and `spread` the error bounds.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
-from typing import Protocol
 
 import numpy as np
 from flint import arb
@@ -15,18 +16,18 @@ from kmref.arithmetic.ball import Ball
 from kmref.arithmetic.bounded import Bounded
 from kmref.arithmetic.dual import Dual
 from kmref.arithmetic.functions import sqrt
-from kmref.arithmetic.primitive import Binary, Form, Primitive, R, Unary, function, total
+from kmref.arithmetic.normalizing import normalize
+from kmref.arithmetic.primitive import (
+    Form,
+    Primitive,
+    R,
+    Unary,
+    function,
+    implemented_by,
+    total,
+)
 from kmref.arithmetic.rounding import Tier
 from kmref.runtime.arrays import F64
-
-
-class Distance(Protocol):
-    def __call__(self, x: R, z: R, lengthscale: R | float, /) -> R: ...
-
-
-class PeriodicDistance(Protocol):
-    def __call__(self, x: R, z: R, lengthscale: R | float, period: R | float, /) -> R: ...
-
 
 sin_pi: Unary = function(
     Form("sin_pi(t)"),
@@ -149,101 +150,129 @@ def _dual_pairing(
     )
 
 
-def _normalized(xz: R, xx: R, zz: R, x: R, z: R) -> R:
-    return xz / (sqrt(xx) * sqrt(zz))
-
-
-def _usable(square: F64) -> F64:
-    """1, or NaN for a squared norm that overflowed or lost bits to underflow."""
-    return np.where((square > 1e-290) & (square < np.inf), 1.0, np.nan)
-
-
-def _float64_normalized(xz: F64, xx: F64, zz: F64, x: F64, z: F64) -> F64:
-    return _normalized(xz, xx * _usable(xx), zz * _usable(zz), x, z)
-
-
-def _dual_normalized(xz: Dual, xx: Dual, zz: Dual, x: Dual, z: Dual) -> Dual:
-    return _normalized(xz, xx * Dual(_usable(xx.value)), zz * Dual(_usable(zz.value)), x, z)
-
-
-def _ball_normalized(xz: Ball, xx: Ball, zz: Ball, x: Ball, z: Ball) -> Ball:
-    """Exact wherever it can be, because a later sum may land on a tie between two doubles."""
-    squares = xx * zz + 0 * sqrt(xx)  # two negative values must not pass for squared norms
-    ratio = xz / sqrt(squares)
-    if distances.all_pairs(x.entries.shape, z.entries.shape) and ratio.entries.size > 1:
-        return ratio
-    same = (x.entries == z.entries).all(axis=-1) & (squares.entries > 0)
-    return Ball(np.where(same, Ball.exact(1).entries, ratio.entries))
-
-
 _BOTH = "translation", "rotation"
 
-normalized = Primitive(
-    Form("normalized(xz, xx, zz, x, z)", (1, -0.5, -0.5, 0, 0), ignores=_BOTH),
-    _float64_normalized,
-    _ball_normalized,
-    _dual_normalized,
-    _normalized,
+
+@implemented_by(
+    Primitive(
+        Form("dot(x, z)", (1, 1), ignores=("rotation",)),
+        distances.dot,
+        _ball_dot,
+        _dual_pairing(distances.dot, _dot),
+        spread.dot,
+    )
 )
+def dot(x: R, z: R, /) -> R:
+    """The dot product x·z = Σₖ xₖzₖ of two points.
+
+    Example:
+        >>> x, z = np.array([[[3.0, 4.0]]]), np.array([[[2.0, 1.0]]])
+        >>> kmref.arithmetic.dot(x, z)
+        array([[10.]])
+    """
 
 
-def normalize(k: Callable[[R, R], R], x: R, z: R) -> R:
-    """k(x, z) / √(k(x, x) k(z, z))"""
-    cosines: R = normalized(k(x, z), k(x, x), k(z, z), x, z)
-    return cosines
+@implemented_by(
+    Primitive(
+        Form("cosine(x, z)", (0, 0), ignores=("rotation",)),
+        distances.cosine,
+        _cosine,
+        _dual_pairing(distances.cosine, _cosine),
+        spread.cosine,
+    )
+)
+def cosine(x: R, z: R, /) -> R:
+    """x·z / (‖x‖‖z‖), at any scale, for two points other than 0.
+
+    Example:
+        >>> x, z = np.array([[[3.0, 4.0]]]), np.array([[[2.0, 0.0]]])
+        >>> kmref.arithmetic.cosine(x, z)
+        array([[0.6]])
+    """
 
 
-# x·z
-dot: Binary = Primitive(
-    Form("dot(x, z)", (1, 1), ignores=("rotation",)),
-    distances.dot,
-    _ball_dot,
-    _dual_pairing(distances.dot, _dot),
-    spread.dot,
+@implemented_by(
+    Primitive(
+        Form("sqdist(x, z, lengthscale)", (2, 0, -2), (0, 1), _BOTH),
+        distances.sqdist,
+        _ball_sqdist,
+        _dual_distance(distances.sqdist, 2, _sqdist),
+        spread.sqdist,
+    )
 )
-# x·z / ‖x‖‖z‖
-cosine: Binary = Primitive(
-    Form("cosine(x, z)", (0, 0), ignores=("rotation",)),
-    distances.cosine,
-    _cosine,
-    _dual_pairing(distances.cosine, _cosine),
-    spread.cosine,
-)
-# ‖(x − z)/ℓ‖²
-sqdist: Distance = Primitive(
-    Form("sqdist(x, z, lengthscale)", (2, 0, -2), (0, 1), _BOTH),
-    distances.sqdist,
-    _ball_sqdist,
-    _dual_distance(distances.sqdist, 2, _sqdist),
-    spread.sqdist,
-)
-# ‖(x − z)/ℓ‖, also where its square underflows
-dist: Distance = Primitive(
-    Form("dist(x, z, lengthscale)", (1, 0, -1), (0, 1), _BOTH),
-    distances.dist,
-    _dist,
-    _dual_dist,
-    _bounded_dist,
-)
-# ‖(x − z)/ℓ‖₁
-l1dist: Distance = Primitive(
-    Form("l1dist(x, z, lengthscale)", (1, 0, -1), (0, 1), ("translation",)),
-    distances.l1dist,
-    _l1dist,
-    _dual_distance(distances.l1dist, 1, _l1dist),
-    spread.l1dist,
-)
-# Σ sin²(π(xₖ − zₖ)/p)/ℓₖ²
-sqsine: PeriodicDistance = Primitive(
-    Form("sqsine(x, z, lengthscale, period)", (0, 0, -2, 0), (0, 1, 3), ("translation",)),
-    distances.sqsine,
-    _sqsine,
-    _dual_sqsine,
-    spread.sqsine,
-)
+def sqdist(x: R, z: R, lengthscale: R | float, /) -> R:
+    """‖(x − z)/ℓ‖², which keeps its digits however far from 0 the two points lie.
+
+    The `lengthscale` ℓ is 1, a parameter, or a parameter for each column. It cannot depend on the
+    points.
+
+    Example:
+        >>> x, z = np.array([[[3.0, 4.0]]]), np.array([[[0.0, 0.0]]])
+        >>> kmref.arithmetic.sqdist(x, z, 2)
+        array([[6.25]])
+    """
 
 
-def _counting(name: str, group: int) -> Unary:
+@implemented_by(
+    Primitive(
+        Form("dist(x, z, lengthscale)", (1, 0, -1), (0, 1), _BOTH),
+        distances.dist,
+        _dist,
+        _dual_dist,
+        _bounded_dist,
+    )
+)
+def dist(x: R, z: R, lengthscale: R | float, /) -> R:
+    """‖(x − z)/ℓ‖, even where its square underflows. The `lengthscale` ℓ is as for `sqdist`.
+
+    Example:
+        >>> x, z = np.array([[[3.0, 4.0]]]), np.array([[[0.0, 0.0]]])
+        >>> kmref.arithmetic.dist(x, z, 1)
+        array([[5.]])
+    """
+
+
+@implemented_by(
+    Primitive(
+        Form("l1dist(x, z, lengthscale)", (1, 0, -1), (0, 1), ("translation",)),
+        distances.l1dist,
+        _l1dist,
+        _dual_distance(distances.l1dist, 1, _l1dist),
+        spread.l1dist,
+    )
+)
+def l1dist(x: R, z: R, lengthscale: R | float, /) -> R:
+    """Σₖ |xₖ − zₖ|/ℓₖ, for two points x and z. The `lengthscale` ℓ is as for `sqdist`.
+
+    Example:
+        >>> x, z = np.array([[[3.0, 4.0]]]), np.array([[[0.0, 0.0]]])
+        >>> kmref.arithmetic.l1dist(x, z, 1)
+        array([[7.]])
+    """
+
+
+@implemented_by(
+    Primitive(
+        Form("sqsine(x, z, lengthscale, period)", (0, 0, -2, 0), (0, 1, 3), ("translation",)),
+        distances.sqsine,
+        _sqsine,
+        _dual_sqsine,
+        spread.sqsine,
+    )
+)
+def sqsine(x: R, z: R, lengthscale: R | float, period: R | float, /) -> R:
+    """Σₖ sin²(π(xₖ − zₖ)/p)/ℓₖ², which keeps its digits however many periods part x and z.
+
+    The `lengthscale` ℓ is as for `sqdist`. The `period` p is one number.
+
+    Example:
+        >>> x, z = np.array([[[3.0, 4.0]]]), np.array([[[0.0, 0.0]]])
+        >>> kmref.arithmetic.sqsine(x, z, 1, 2)
+        array([[1.]])
+    """
+
+
+def _counting(name: str, group: int) -> Primitive:
     def count(points: F64) -> F64:
         return np.asarray(float(points.shape[-1] // group))
 
@@ -256,5 +285,14 @@ def _counting(name: str, group: int) -> Unary:
     )
 
 
-# the number of coordinates d, and ⌊d/2⌋
-columns, half_columns = _counting("columns", 1), _counting("half_columns", 2)
+half_columns: Unary = _counting("half_columns", 2)  # ⌊d/2⌋
+
+
+@implemented_by(_counting("columns", 1))
+def columns(x: R, /) -> R:
+    """The number of coordinates of the point x.
+
+    Example:
+        >>> kmref.arithmetic.columns(np.array([[[3.0, 4.0]]]))
+        array(2.)
+    """

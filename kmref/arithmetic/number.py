@@ -1,5 +1,7 @@
 """The operators that every arithmetic derives from its sum, product, quotient and negation."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from fractions import Fraction
 from typing import Any, Literal, NoReturn, Self, TypeAlias, TypeVar, cast
@@ -109,10 +111,15 @@ Value = TypeVar("Value")
 
 
 def power(base: Value, exponent: int) -> Value:
-    """base ** exponent. In float64, multiplying is many times faster and loses little up to 8."""
+    """`base ** exponent`, for a whole exponent. In a formula the two are the same.
+
+    Example:
+        >>> kmref.arithmetic.power(np.array([-2.0, 3.0]), 3)
+        array([-8., 27.])
+    """
     number: Any = base
     if isinstance(base, np.ndarray | np.float64) and exponent in range(1, 9):
-        return cast(Value, by_squaring(number, exponent))
+        return cast(Value, by_squaring(number, exponent))  # many times faster, and loses little
     return cast(Value, number**exponent)
 
 

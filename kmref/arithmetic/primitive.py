@@ -1,11 +1,13 @@
 """Dispatch on the arithmetic. A primitive states itself once for each, and is called with any."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
-from typing import Any, Protocol, TypeVar
+from functools import partial, update_wrapper
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from flint import arb
@@ -20,6 +22,8 @@ from kmref.arithmetic.symbol import Symbol, as_point, entrywise, symbol
 from kmref.runtime.arrays import F64
 
 R = TypeVar("R", F64, Ball, Dual, Bounded, Symbol)
+
+Definition = TypeVar("Definition", bound=Callable[..., Any])
 
 _FLOAT64 = {np.ndarray, np.float64}
 
@@ -138,9 +142,27 @@ def _lifted(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(lift(each) if type(each) in (int, float) else each for each in arguments)
 
 
-total: Unary = Primitive(
-    Form("total(v)", degrees=(1,)), partial(np.sum, axis=-1), Ball.total, Dual.total, Bounded.total
+def implemented_by(primitive: Primitive) -> Callable[[Definition], Definition]:
+    """Put `primitive` in place of a function that has only a signature and a docstring."""
+    return lambda header: cast(Any, update_wrapper(primitive, header))
+
+
+@implemented_by(
+    Primitive(
+        Form("total(v)", degrees=(1,)),
+        partial(np.sum, axis=-1),
+        Ball.total,
+        Dual.total,
+        Bounded.total,
+    )
 )
+def total(v: R, /) -> R:
+    """Σₖ vₖ, over the coordinates of a vector v, such as `abs(x - z)`.
+
+    Example:
+        >>> kmref.arithmetic.total(np.array([[2.0, 3.0, 4.0]]))
+        array([9.])
+    """
 
 
 def with_slope(slope: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -162,9 +184,6 @@ def with_slope(slope: Callable[..., Any]) -> Callable[[Callable[..., Any]], Call
     return stated
 
 
-Definition = TypeVar("Definition", bound=Callable[..., Any])
-
-
 def fused(
     form: Form,
     float64: Callable[..., F64],
@@ -181,7 +200,7 @@ def fused(
             return Dual(float64(*(each.value for each in arguments)))
 
         step = Primitive(form, float64, definition, dual or on_duals, bounded or definition)
-        step.definition, step.__doc__ = definition, definition.__doc__
+        step.definition = definition
         return step
 
     return made

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kmref.arithmetic import angles, careful, distances, geometry
+from kmref.arithmetic import angles, careful, distances, geometry, normalizing
 from kmref.arithmetic.arcs import ARCS
 from kmref.arithmetic.bessel import bessel_correlation, bessel_curvature, bessel_slope
 from kmref.arithmetic.coordinates import product
@@ -91,7 +91,7 @@ SLOPES: dict[object, Callable[..., tuple[Slope, ...]]] = {
     _sine: lambda y, a, b, p: _opposite(2 * pi / p * (1 - 2 * _sine(a, b, 2 * p) ** 2)),
     wave: lambda y, x, z, p: _opposite(-2 * pi / p * wave_sine(x, z, p)),
     wave_sine: lambda y, x, z, p: _opposite(2 * pi / p * wave(x, z, p)),
-    geometry.normalized: lambda y, xz, xx, zz, x, z: (
+    normalizing.normalized: lambda y, xz, xx, zz, x, z: (
         1 / (sqrt(xx) * sqrt(zz)),
         y / xx / -2,
         y / zz / -2,
@@ -114,7 +114,7 @@ SLOPES: dict[object, Callable[..., tuple[Slope, ...]]] = {
 
 # These are differentiated through other primitives, as the `fused` ones are.
 DEFINITIONS: dict[object, Callable[..., Symbol]] = {
-    geometry.cosine: lambda x, z: geometry.normalize(geometry.dot, x, z),
+    geometry.cosine: lambda x, z: normalizing.normalize(geometry.dot, x, z),
     angles.sqsin: lambda x, z: 1 - geometry.cosine(x, z) ** 2,
 }
 

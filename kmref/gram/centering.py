@@ -1,5 +1,7 @@
 """Move the origin of feature space to the mean of the training points."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -23,9 +25,28 @@ _HEADROOM = 2.0**64
 
 
 def center(K: ArrayLike, K_test: ArrayLike | None = None) -> F64:
-    """HKH for H = I − 11ᵀ/n, in O(n²). A symmetric K gives an exactly symmetric result.
+    """The Gram matrix of the feature vectors, once their training mean is taken away.
 
-    With `K_test` = k(Z, X), it gives those rows instead, centred by the training means.
+        HKH,  H = I − 11ᵀ/n
+
+    It takes O(n²), and keeps its digits even where nearly all of K cancels. A symmetric K gives an
+    exactly symmetric result.
+
+    Args:
+        K: k(X), of shape (n, n).
+        K_test: k(Z, X), of shape (m, n), to centre by the means of K.
+
+    Returns:
+        HKH, of shape (n, n). With `K_test`, the rows (K_test − 11ᵀK/n)H, of shape (m, n).
+
+    Raises:
+        ValueError: A matrix is not finite, or has another shape.
+        PrecisionError: The result overflows float64.
+
+    Example:
+        >>> kmref.center(kmref.Linear()([1.0, 3.0]))  # as for the points −1 and 1
+        array([[ 1., -1.],
+               [-1.,  1.]])
     """
     # NaN and infinity will show in the means, which saves a pass over the matrix.
     train = matrices.square(K, check_finite=False)

@@ -1,7 +1,6 @@
-"""Angles and distances between feature vectors, from their inner products alone.
+"""Angles and distances between feature vectors, from their inner products alone."""
 
-Both functions take K = k(X), or K = k(X, Z) with `left` = k.diag(X) and `right` = k.diag(Z).
-"""
+from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,26 @@ from kmref.runtime.memory import require_memory
 
 
 def normalize(K: ArrayLike, left: ArrayLike | None = None, right: ArrayLike | None = None) -> F64:
-    """K[i, j] / √(K[i, i] K[j, j]), the cosine of the angle between two feature vectors."""
+    """The cosine of the angle between each two feature vectors.
+
+        k(x, z) / √(k(x, x) k(z, z))
+
+    Args:
+        K: k(X), of shape (n, n), or k(X, Z), of shape (n, m).
+        left: `k.diag(X)`, of shape (n,), if K is k(X, Z).
+        right: `k.diag(Z)`, of shape (m,), if K is k(X, Z).
+
+    Returns:
+        The cosines, in the shape of K. Equal points give exactly 1.
+
+    Raises:
+        ValueError: A diagonal entry is 0 or less, or K is not symmetric and has no diagonals given.
+
+    Example:
+        >>> kmref.normalize([[4.0, 3.0], [3.0, 9.0]])
+        array([[1. , 0.5],
+               [0.5, 1. ]])
+    """
     values, a, b = _with_diagonals(K, left, right, zero=False)
     with np.errstate(over="ignore"):
         if not all(d.min(initial=1) > 1e-150 and d.max(initial=1) < 1e150 for d in (a, b)):
@@ -35,9 +53,27 @@ def normalize(K: ArrayLike, left: ArrayLike | None = None, right: ArrayLike | No
 def feature_distances(
     K: ArrayLike, left: ArrayLike | None = None, right: ArrayLike | None = None
 ) -> F64:
-    """‖φ(x) − φ(z)‖ = √(k(x, x) − 2k(x, z) + k(z, z))
+    """The distance between each two feature vectors.
+
+        ‖φ(x) − φ(z)‖ = √(k(x, x) − 2k(x, z) + k(z, z))
 
     Rounding in K hides any distance under about 1e-8 times the length of the feature vectors.
+
+    Args:
+        K: k(X), of shape (n, n), or k(X, Z), of shape (n, m).
+        left: `k.diag(X)`, of shape (n,), if K is k(X, Z).
+        right: `k.diag(Z)`, of shape (m,), if K is k(X, Z).
+
+    Returns:
+        The distances, in the shape of K. A square that only rounding made negative gives 0.
+
+    Raises:
+        ValueError: Any other square is negative, or K is not symmetric and has no diagonals given.
+
+    Example:
+        >>> kmref.feature_distances(kmref.Linear()([[0.0, 0.0], [3.0, 4.0]]))
+        array([[0., 5.],
+               [5., 0.]])
     """
     values, a, b = _with_diagonals(K, left, right, zero=True)
     error, unit = matrices.EntryError.of(K if left is None else [K, left, right]), 1.0

@@ -1,9 +1,6 @@
-"""The explicit features of the polynomial kernel.
+"""The explicit features of the polynomial kernel, from the multinomial theorem."""
 
-With t = (√c, √γ x₁, ..., √γ x_d), the multinomial theorem gives
-
-    (γ x·z + c)^q = Σ φ_α(x) φ_α(z),    φ_α = √(q!) Π tⱼ^αⱼ / √(αⱼ!),    over α₀ + ... + α_d = q.
-"""
+from __future__ import annotations
 
 import math
 from dataclasses import dataclass
@@ -23,10 +20,25 @@ _REMEDY = "the kernel gives the same inner products without them"
 
 
 def polynomial_features(kernel: Polynomial, X: ArrayLike) -> F64:
-    """φ(X), with one row per point, so that φ(X) φ(Z)ᵀ = kernel(X, Z).
+    """The features φ of a polynomial kernel, so that φ(X) φ(Z)ᵀ = kernel(X, Z).
 
-    There are C(d + q, q) columns, or C(d + q − 1, q) if c = 0. For (x·z)² in the plane they are
-    x₁², √2 x₁x₂ and x₂².
+        φ_α(x) = √(q!) Πⱼ tⱼ^αⱼ / √(αⱼ!),  t = (√c, √γ x₁, ..., √γ x_d),  α₀ + ... + α_d = q
+
+    Args:
+        kernel: A `Polynomial`, (γ x·z + c)^q.
+        X: The points, of shape (n, d).
+
+    Returns:
+        One row per point, of C(d + q, q) columns, or C(d + q − 1, q) if c = 0.
+
+    Raises:
+        TypeError: The kernel is not a `Polynomial`.
+        PrecisionError: A feature overflows float64.
+        TooLargeError: The features do not fit in memory.
+
+    Example:
+        >>> kmref.polynomial_features(kmref.Polynomial(2), [3.0])  # 1, √2 x and x²
+        array([[1.    , 4.2426, 9.    ]])
     """
     if not isinstance(kernel, Polynomial):
         raise TypeError(f"kernel must be a kmref.Polynomial, not {kernel!r:.60}")
@@ -91,7 +103,7 @@ class _Monomials:
     by_degree: list[tuple[int, Index]]  # a power of t₀, and the monomials that it completes
 
     @classmethod
-    def of(cls, variables: int, q: int) -> "_Monomials":
+    def of(cls, variables: int, q: int) -> _Monomials:
         last, spare = np.zeros(1, np.intp), np.full(1, q)
         levels, spares = [], [spare]
         while (children := (variables - 1 - last) * spare).any():

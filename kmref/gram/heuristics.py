@@ -1,5 +1,7 @@
 """What to know before computing a Gram matrix: its memory, and a first lengthscale."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import TypeVar
@@ -23,7 +25,20 @@ _SIGMAS = 5.0
 
 
 def gram_bytes(n: int, m: int | None = None, dtype: DTypeLike = "float64") -> int:
-    """The bytes of an n × n matrix, or of an n × m one."""
+    """The memory that a Gram matrix takes, in bytes.
+
+    Args:
+        n: Its rows.
+        m: Its columns, if they are not n.
+        dtype: A floating-point type, or its name. "bfloat16" is one.
+
+    Raises:
+        TypeError: `dtype` is not a floating-point type.
+
+    Example:
+        >>> kmref.gram_bytes(100_000) / 1e9
+        80.0
+    """
     import ml_dtypes  # noqa: F401 (it teaches NumPy the name "bfloat16", and is slow to load)
 
     rows = validation.whole_number(n, "n", least=0)
@@ -35,7 +50,23 @@ def gram_bytes(n: int, m: int | None = None, dtype: DTypeLike = "float64") -> in
 
 
 def median_heuristic(X: ArrayLike) -> float:
-    """The median of ‖xᵢ − xⱼ‖ over all pairs i < j, a common first lengthscale."""
+    """The median distance between two points, a common first lengthscale.
+
+        the median of ‖xᵢ − xⱼ‖ over all i < j
+
+    It takes O(n²d), and stores only the distances near the median.
+
+    Args:
+        X: The points, of shape (n, d).
+
+    Raises:
+        ValueError: X has fewer than 2 rows, or so many are equal that the median is 0.
+        PrecisionError: The median overflows float64.
+
+    Example:
+        >>> kmref.median_heuristic([0.0, 1.0, 3.0])  # of 1, 2 and 3
+        2.0
+    """
     points = validation.points(X)
     if len(points) < 2:
         raise ValueError(f"X must have at least 2 rows, not {len(points)}")

@@ -1,5 +1,7 @@
 """A matrix of the user's own as a kernel, whose points are its row numbers."""
 
+from __future__ import annotations
+
 import zlib
 from dataclasses import dataclass
 from typing import Any
@@ -36,11 +38,23 @@ entry = Primitive(
 
 @dataclass(frozen=True, eq=False)
 class Precomputed(Kernel):
-    """K[i, j], where a point is one column that holds a row number of K, from 0.
+    """A matrix of your own as a kernel: for strings, graphs, categories or several outputs.
 
-    K is square, and covers the training points and every point to predict at. It is copied, and
-    averaged with its transpose if the two differ by rounding; a larger difference is refused.
-    It counts as definite if `psd_test` passes it, which is asked once, when a method needs to know.
+        k(i, j) = K[i, j]
+
+    A point is one column that holds a row number of K, from 0. The kernel counts as definite if
+    `psd_test` passes K, which is asked once, when a method needs to know.
+
+    Args:
+        K: Of shape (n, n), for the training points and every point to predict at. It is copied,
+            and averaged with its transpose if the two differ by rounding.
+
+    Raises:
+        ValueError: K is not square, finite and symmetric, or a point is not a row number.
+
+    Example:
+        >>> kmref.Precomputed([[2.0, 1.0], [1.0, 3.0]])([1], [0, 1])
+        array([[1., 3.]])
     """
 
     K: Table
@@ -57,9 +71,11 @@ class Precomputed(Kernel):
 
     @cached_property
     def domain(self) -> Domain:
+        """The row numbers of K."""
         return Domain(least=0, most=len(np.asarray(self.K)) - 1, most_columns=1, whole=True)
 
     def own_trend_degree(self) -> float:
+        """−1 if `psd_test` passes K, and infinity otherwise."""
         return -1 if psd_test(self.K, entry_error=vars(self)["_error"]) else np.inf
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -1,5 +1,7 @@
 """Is a matrix positive semidefinite? If not, find a w that proves it: wᵀKw < 0."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
@@ -30,11 +32,21 @@ _MEANING = {
 
 @dataclass(frozen=True, eq=False)
 class PSDResult:
-    """True for "definite", "semidefinite" and "rounding".
+    """What `psd_test` found. It is true for the verdicts "definite", "semidefinite" and "rounding".
 
-    If there is a `witness` w, then wᵀKw < 0 in exact arithmetic, and `value` is that number.
-    `allowance` is how far rounding in the entries of K could have moved it.
-    `entry` is where an asymmetric K differs most from its transpose, beyond rounding.
+    Attributes:
+        verdict: "definite", by proof; "semidefinite", to within rounding and with no witness;
+            "rounding", which explains the witness; "undecided", if the witness lies in rows far
+            smaller than the rest; "indefinite"; or "asymmetric". `print` says it in words.
+        witness: A w of shape (n,) with wᵀKw < 0 in exact arithmetic, or None.
+        value: That wᵀKw, or None.
+        allowance: How far rounding in the entries of K could have moved `value`, or None.
+        entry: Where an asymmetric K differs most from its transpose, beyond rounding, or None.
+
+    Example:
+        >>> result = kmref.psd_test([[1.0, 100.0], [-100.0, 1.0]])
+        >>> bool(result), result.verdict, result.entry
+        (False, 'asymmetric', (0, 1))
     """
 
     verdict: Kind
@@ -54,11 +66,29 @@ class PSDResult:
 
 
 def psd_test(K: ArrayLike, *, entry_error: float | None = None) -> PSDResult:
-    """Test K at any scale, and tell rounding from real indefiniteness and from asymmetry.
+    """Whether a matrix is positive semidefinite, with a proof if it is not.
 
-    `entry_error` is the error that the entries may carry, relative to the largest of them.
-    The default is 64 roundings in the dtype of K, and then each entry must match its mirror image
-    on the scale of its own row and column.
+        K = Kᵀ,  and  wᵀKw ≥ 0 for every w
+
+    It works at any scale, and tells rounding from real indefiniteness and from asymmetry.
+
+    Args:
+        K: Of shape (n, n). Pass a float32 matrix as float32, so that it is judged as one.
+        entry_error: The error that the entries may carry, relative to the largest of them. The
+            default is 64 roundings in the dtype of K, or 4 in half precision, and then each entry
+            must match its mirror image on the scale of its own row and column.
+
+    Returns:
+        A `PSDResult`, which is true if K passes.
+
+    Raises:
+        ValueError: K is not square and finite.
+
+    Example:
+        >>> K = np.array([[1.0, 2.0], [2.0, 1.0]])
+        >>> result = kmref.psd_test(K)
+        >>> result.verdict, bool(result.witness @ K @ result.witness < 0)
+        ('indefinite', True)
     """
     values, error = matrices.square(K), EntryError.of(K, entry_error)
     require_memory(4 * values.nbytes, f"testing a matrix of {len(values):,} rows")

@@ -1,5 +1,7 @@
 """The eigenvalues of a Gram matrix, and what they say about ridge regression."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,7 +14,24 @@ from kmref.runtime.memory import require_memory
 
 
 def spectrum(K: ArrayLike) -> F64:
-    """The eigenvalues of a symmetric matrix, falling. Negative ones are left as they are."""
+    """The eigenvalues of a symmetric matrix, largest first.
+
+    Each is off by at most about (9 + √n)·1e-16 of the largest, so a small one has fewer digits.
+
+    Args:
+        K: Of shape (n, n). It is averaged with its transpose if the two differ by rounding.
+
+    Returns:
+        The eigenvalues, of shape (n,). Negative ones are left as they are.
+
+    Raises:
+        ValueError: K is not square, finite and symmetric.
+        PrecisionError: An eigenvalue overflows float64.
+
+    Example:
+        >>> kmref.spectrum([[2.0, 1.0], [1.0, 2.0]])
+        array([3., 1.])
+    """
     values = matrices.symmetric(K)
     require_memory(values.nbytes, f"the spectrum of a matrix of {len(values):,} rows")
     eigenvalues = np.linalg.eigvalsh(values)[::-1].astype(np.float64)
@@ -22,7 +41,22 @@ def spectrum(K: ArrayLike) -> F64:
 
 
 def effective_dimension(K: ArrayLike, ridge: float) -> float:
-    """tr K(K + λI)⁻¹ = Σ μ/(μ + λ): the number of directions that a ridge fit really uses."""
+    """The number of directions that a ridge fit really uses: its degrees of freedom.
+
+        tr K(K + λI)⁻¹ = Σᵢ μᵢ/(μᵢ + λ),  for the eigenvalues μ of K
+
+    Args:
+        K: A Gram matrix, of shape (n, n).
+        ridge: λ ≥ 0.
+
+    Raises:
+        ValueError: K is not symmetric and positive semidefinite, to within rounding.
+        PrecisionError: λ is so small that rounding could move the result by a tenth.
+
+    Example:
+        >>> round(kmref.effective_dimension([[2.0, 1.0], [1.0, 2.0]], ridge=1.0), 6)  # 3/4 + 1/2
+        1.25
+    """
     mu, shift, noise = _resolved_spectrum(K, ridge)
     dimension = float(np.sum(mu / (mu + shift)))
     error = np.sum(shift / (mu + shift) * noise / (mu + shift - noise))
@@ -35,9 +69,22 @@ def effective_dimension(K: ArrayLike, ridge: float) -> float:
 
 
 def condition_number(K: ArrayLike, ridge: float = 0.0) -> float:
-    """(μmax + λ)/(μmin + λ), the condition number of K + λI.
+    """The condition number of K + λI. A solve may lose as many digits as this has.
 
-    Where μmin + λ is lost in rounding, PrecisionError says so and gives a lower bound.
+        (max μ + λ)/(min μ + λ),  for the eigenvalues μ of K
+
+    Args:
+        K: A Gram matrix, of shape (n, n).
+        ridge: λ ≥ 0.
+
+    Raises:
+        ValueError: K is not symmetric and positive semidefinite, to within rounding.
+        PrecisionError: Rounding could move the result by a tenth, as it can from about 1e13. The
+            message gives a lower bound, and a ridge that is enough.
+
+    Example:
+        >>> round(kmref.condition_number([[2.0, 1.0], [1.0, 2.0]], ridge=1.0), 6)  # 4/2
+        2.0
     """
     mu, shift, _ = _resolved_spectrum(K, ridge)
     return float((mu[0] + shift) / (mu[-1] + shift))

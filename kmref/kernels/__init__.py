@@ -1,5 +1,6 @@
 """The kernels: one small formula each, and one driver that evaluates them all."""
 
+from kmref.kernels.combinations import Normalized, Power, Product, Scaled, Sum
 from kmref.kernels.compact import PiecewisePolynomial, Spherical
 from kmref.kernels.domain import Domain
 from kmref.kernels.dot_product import (
@@ -13,7 +14,7 @@ from kmref.kernels.dot_product import (
 )
 from kmref.kernels.indefinite import Polyharmonic, Sigmoid
 from kmref.kernels.infinite_width import NNGP, NTK
-from kmref.kernels.kernel import Kernel, Normalized, Power, Product, Scaled, Sum
+from kmref.kernels.kernel import Kernel
 from kmref.kernels.nonnegative import Brownian, ChiSquared
 from kmref.kernels.parameters import parameter
 from kmref.kernels.stationary import (

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kmref.arithmetic import F64, cosine, dot, exp, power, sqrt
-from kmref.arithmetic.geometry import normalized
+from kmref.arithmetic.normalizing import normalized
 from kmref.arithmetic.number import Picked, select
 from kmref.arithmetic.trace import call
 from kmref.arithmetic.waves import wave

@@ -19,7 +19,7 @@ from kmref import arithmetic as formula
 from kmref.arithmetic import F64, Bounded
 from kmref.arithmetic.distances import all_pairs
 from kmref.arithmetic.functions import times_pi
-from kmref.arithmetic.geometry import normalized
+from kmref.arithmetic.normalizing import normalized
 from kmref.arithmetic.number import select
 from kmref.arithmetic.rounding import Rounding
 from kmref.arithmetic.trace import Trace, call

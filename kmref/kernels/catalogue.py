@@ -20,7 +20,7 @@ def _descendants(kind: type[Kernel]) -> Iterator[type[Kernel]]:
 
 def every_kind() -> list[type[Kernel]]:
     """Every kernel class that has been imported."""
-    return [kind for kind in _descendants(Kernel) if hasattr(kind, "formula")]
+    return [kind for kind in _descendants(Kernel) if kind.formula is not Kernel.formula]
 
 
 def kernel_kinds() -> dict[str, type[Kernel]]:

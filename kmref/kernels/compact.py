@@ -1,5 +1,7 @@
 """Kernels that are exactly 0 from r = ‖(x − z)/ℓ‖ = 1 on."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from kmref.arithmetic import R, minimum, pow1p, sqdist, sqrt
@@ -15,7 +17,19 @@ from kmref.kernels.spectra import Sampler, Spectrum
 
 @dataclass(frozen=True)
 class Spherical(OnRequest, domain=Domain(most_columns=3)):
-    """1 − 3r/2 + r³/2 for r < 1, else 0. Points of more than three columns are refused."""
+    """The share that two balls of diameter ℓ have in common, which geostatistics uses.
+
+        k(x, z) = 1 − 3r/2 + r³/2 for r < 1, else 0,  r = ‖(x − z)/ℓ‖
+
+    It is a kernel for up to three columns. Points with more raise `ValueError`.
+
+    Args:
+        lengthscale: ℓ > 0, one number or one per column.
+
+    Example:
+        >>> kmref.Spherical(2.0)([0.0], [1.0, 2.0])
+        array([[0.3125, 0.    ]])
+    """
 
     lengthscale: Lengthscale = 1.0
 
@@ -58,9 +72,21 @@ def _order3(r: R, j: R) -> R:
 
 @dataclass(frozen=True)
 class PiecewisePolynomial(OnRequest):
-    """Wendland's (1 − r)₊^(j + q) P_q(r), for j = ⌊d/2⌋ + q + 1 and an `order` q from 0 to 3.
+    """Wendland's kernel, which is 0 from r = 1 on and has 2q derivatives at r = 0.
 
-    It is equation 4.21 of Rasmussen and Williams, and has 2q derivatives at r = 0, where it is 1.
+        k(x, z) = (1 − r)₊^(j + q) P_q(r),  r = ‖(x − z)/ℓ‖,  j = ⌊d/2⌋ + q + 1 for d columns
+        P₀ = 1,  P₁ = (j + 1)r + 1,  P₂ = ((j² + 4j + 3)r² + (3j + 6)r + 3)/3
+        P₃ = ((j³ + 9j² + 23j + 15)r³ + (6j² + 36j + 45)r² + (15j + 45)r + 15)/15
+
+    It is equation 4.21 of Rasmussen and Williams.
+
+    Args:
+        order: q, from 0 to 3.
+        lengthscale: ℓ > 0, one number or one per column.
+
+    Example:
+        >>> kmref.PiecewisePolynomial(0, 4.0)([0.0], [1.0, 5.0])  # a triangle
+        array([[0.75, 0.  ]])
     """
 
     order: int = required(least=0, most=3, usual=(1, 2, 0, 3))

@@ -1,5 +1,7 @@
 """The points on which a formula is a kernel."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 
@@ -10,9 +12,21 @@ from kmref.arithmetic import F64
 
 @dataclass(frozen=True, kw_only=True)
 class Domain:
-    """Every coordinate is from `least` to `most`, and their number is within the next two.
+    """The points on which a formula is a kernel. Others are refused, and the checker draws inside.
 
-    With `whole`, coordinates are whole numbers. `parts` hold some columns to domains of their own.
+    Declare it on the class line, as in `class Mine(kmref.Kernel, domain=kmref.Domain(least=0))`.
+
+    Attributes:
+        least: The smallest value of any coordinate.
+        most: The largest value of any coordinate.
+        fewest_columns: The least number of columns.
+        most_columns: The largest number of columns.
+        whole: Whether coordinates are whole numbers.
+        parts: Pairs of some columns and a domain of their own, which `Kernel.on` makes.
+
+    Example:
+        >>> kmref.Domain(least=0).excludes(np.array([[1.0], [-2.0]]))
+        'has -2.0 in row 1, but coordinates must be at least 0'
     """
 
     least: float = -math.inf
@@ -20,9 +34,9 @@ class Domain:
     fewest_columns: int = 1
     most_columns: float = math.inf
     whole: bool = False
-    parts: tuple[tuple[tuple[int, ...], "Domain"], ...] = ()
+    parts: tuple[tuple[tuple[int, ...], Domain], ...] = ()
 
-    def __and__(self, other: "Domain") -> "Domain":
+    def __and__(self, other: Domain) -> Domain:
         return Domain(
             least=max(self.least, other.least),
             most=min(self.most, other.most),
@@ -32,7 +46,7 @@ class Domain:
             parts=self.parts + other.parts,
         )
 
-    def on(self, columns: tuple[int, ...]) -> "Domain":
+    def on(self, columns: tuple[int, ...]) -> Domain:
         """The points whose `columns` lie in this domain."""
         any_points = replace(self, fewest_columns=1, most_columns=math.inf) == EVERYWHERE
         return Domain(parts=() if any_points else ((columns, self),))
@@ -55,6 +69,7 @@ class Domain:
         return None
 
     def nearest_columns(self, dims: int) -> int:
+        """The number of columns that it allows which is nearest to `dims`."""
         return int(min(max(dims, self.fewest_columns), self.most_columns))
 
     def folded(self, points: F64) -> F64:

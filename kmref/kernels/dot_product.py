@@ -1,5 +1,7 @@
 """Kernels that depend on dot products."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +16,17 @@ from kmref.kernels.parameters import parameter, required
 
 @dataclass(frozen=True)
 class Constant(Kernel):
-    """c, for c ≥ 0."""
+    """The kernel of constant functions. Add it to another for an offset of variance c.
+
+        k(x, z) = c
+
+    Args:
+        value: c ≥ 0.
+
+    Example:
+        >>> kmref.Constant(3.0)([0.0], [1.0, 2.0])
+        array([[3., 3.]])
+    """
 
     drawn_by_default = False  # alone it would test nothing
 
@@ -27,7 +39,14 @@ class Constant(Kernel):
 
 @dataclass(frozen=True)
 class Linear(Kernel):
-    """x·z"""
+    """The dot product, whose features are the coordinates themselves.
+
+        k(x, z) = x·z
+
+    Example:
+        >>> kmref.Linear()([[1.0, 2.0]], [[3.0, 4.0]])
+        array([[11.]])
+    """
 
     @staticmethod
     def formula(x: R, z: R) -> R:
@@ -36,7 +55,19 @@ class Linear(Kernel):
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """(γ x·z + c)^q, for γ > 0, c ≥ 0 and a whole q ≥ 0."""
+    """The kernel of polynomials of degree q. `polynomial_features` gives its features.
+
+        k(x, z) = (γ x·z + c)^q
+
+    Args:
+        degree: q, a whole number from 0 to 10⁶.
+        gamma: γ > 0.
+        coef0: c ≥ 0. At 0 only the monomials of degree exactly q remain.
+
+    Example:
+        >>> kmref.Polynomial(degree=2)([[1.0, 2.0]], [[3.0, 4.0]])  # (11 + 1)²
+        array([[144.]])
+    """
 
     degree: int = parameter(2, least=0, most=10**6, usual=(2, 3, 1, 4, 5), extreme=(7, 10, 16))
     gamma: float = 1.0
@@ -49,7 +80,14 @@ class Polynomial(Kernel):
 
 @dataclass(frozen=True)
 class CosineSimilarity(Kernel):
-    """x·z / (‖x‖‖z‖), for points other than 0."""
+    """The cosine of the angle between two points. A zero vector raises `ValueError`.
+
+        k(x, z) = x·z / (‖x‖‖z‖)
+
+    Example:
+        >>> kmref.CosineSimilarity()([[3.0, 4.0]], [[2.0, 0.0]])
+        array([[0.6]])
+    """
 
     @staticmethod
     def formula(x: R, z: R) -> R:
@@ -62,7 +100,17 @@ class CosineSimilarity(Kernel):
 
 @dataclass(frozen=True)
 class ExpDot(Kernel):
-    """exp(γ x·z), for γ > 0. It is the kernel inside softmax attention."""
+    """The kernel inside softmax attention. A value that overflows raises `PrecisionError`.
+
+        k(x, z) = exp(γ x·z)
+
+    Args:
+        gamma: γ > 0.
+
+    Example:
+        >>> kmref.ExpDot(0.5)([1.0], [0.0, 2.0])  # 1 and e
+        array([[1.    , 2.7183]])
+    """
 
     gamma: float = 1.0
 
@@ -73,7 +121,14 @@ class ExpDot(Kernel):
 
 @dataclass(frozen=True)
 class Tanimoto(OnRequest):
-    """x·z / (‖x‖² + ‖z‖² − x·z), and 1 for two zero vectors. On bits it is Jaccard's index."""
+    """On bits, Jaccard's index: the size of the intersection over that of the union.
+
+        k(x, z) = x·z / (‖x‖² + ‖z‖² − x·z),  and 1 for two zero vectors
+
+    Example:
+        >>> kmref.Tanimoto()([[1, 1, 1, 0]], [[0, 1, 1, 1]])
+        array([[0.5]])
+    """
 
     _by_norms = True
 
@@ -85,10 +140,19 @@ class Tanimoto(OnRequest):
 
 @dataclass(frozen=True)
 class ArcCosine(OnRequest):
-    """Cho and Saul's ‖x‖^q ‖z‖^q J_q(θ)/π, for the angle θ from x to z and an `order` q up to 2.
+    """Cho and Saul's kernel of one infinitely wide layer of steps, ReLUs or squared ReLUs.
 
-    J₀ = π − θ, J₁ = sin θ + (π − θ) cos θ, and J₂ = 3 sin θ cos θ + (π − θ)(1 + 2 cos²θ).
+        k(x, z) = ‖x‖^q ‖z‖^q J_q(θ)/π,  for the angle θ between x and z
+        J₀ = π − θ,  J₁ = sin θ + (π − θ) cos θ,  J₂ = 3 sin θ cos θ + (π − θ)(1 + 2 cos²θ)
+
     A zero vector is at a right angle to every point, so order 0 gives it 1/2.
+
+    Args:
+        order: q, which is 0, 1 or 2.
+
+    Example:
+        >>> kmref.ArcCosine(0)([[1.0, 0.0]], [[1.0, 1.0], [0.0, 1.0]])
+        array([[0.75, 0.5 ]])
     """
 
     _by_norms = True

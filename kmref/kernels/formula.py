@@ -1,9 +1,11 @@
 """A formula and its parameters, as a frozen value that can be evaluated in any arithmetic."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +30,6 @@ _HOW_TO_DECLARE = (
 @dataclass(frozen=True, init=False, eq=False)
 class Formula:
     """The fields of a subclass are passed to its `formula(x, z, ...)` by name."""
-
-    formula: ClassVar[Callable[..., Any]]
 
     def __init__(self, *arguments: object, **named: object) -> None:
         if arguments or named:
@@ -61,8 +61,17 @@ class Formula:
     def __hash__(self) -> int:
         return hash(tuple(self.arguments.values()))
 
+    def formula(self, *points: Any, **fields: Any) -> Any:
+        """k(x, z) for one point x and one point z, in the functions of `kmref.arithmetic`.
+
+        Each kernel class writes its own, with an argument for each field. Only kmref calls it.
+        """
+        arguments = ", ".join(["x", "z", *fields])
+        raise FormulaError(f"it is missing: write a @staticmethod formula({arguments})")
+
     @cached_property
     def declarations(self) -> dict[str, Declared]:
+        """How each field was declared: its kind, its range and its default."""
         return declarations(type(self))
 
     @property
@@ -80,7 +89,7 @@ class Formula:
         return [self, *(part for each in self.inner_kernels.values() for part in each.parts())]
 
     def walk(self, X: NDArray[Any], prefix: str = "") -> Iterator[tuple[str, Self, NDArray[Any]]]:
-        """Each part, after how its parameters' names begin and before what it reads of X."""
+        """(prefix, part, points) for each part: how its parameters' names begin, and its input."""
         yield prefix, self, X
         for name, part in self.inner_kernels.items():
             yield from part.walk(self.passed_on(X), self.prefix_of(prefix, name))
@@ -95,6 +104,7 @@ class Formula:
 
     @cached_property
     def has_names(self) -> bool:
+        """Whether some part was `named`."""
         return any(part.has_names for part in self.inner_kernels.values())
 
     @property
@@ -103,7 +113,10 @@ class Formula:
         return any(part.unplaced for part in self.inner_kernels.values())
 
     def for_columns(self, names: Sequence[object] | None) -> Self:
-        """The same for points whose columns have these names. Every method does it for a frame."""
+        """This kernel for points whose columns have these `names`, in this order.
+
+        It tells `on("day")` where that column is. A method does so itself for a data frame.
+        """
         inner = self.inner_kernels if names is not None else {}
         placed = {name: part.for_columns(names) for name, part in inner.items()}
         same = all(placed[name] is part for name, part in inner.items())
@@ -111,6 +124,7 @@ class Formula:
 
     @cached_property
     def trace(self) -> Trace:
+        """The steps of its formula, which each arithmetic replays. An inner kernel is one step."""
         return traced(self, self.arguments)
 
     def _given(self, lift: Callable[[F64, bool], T], inner: Callable[[Any], object]) -> list[Any]:
@@ -151,12 +165,12 @@ class Formula:
 
     @cached_property
     def is_watched(self) -> bool:
-        """Whether some part is a user's formula. kmref's own are written so as to keep digits."""
+        """Whether some part is a user's formula, whose entries are checked for lost digits."""
         return not all(is_own(type(part).formula) for part in self.parts())
 
     @cached_property
     def may_cancel(self) -> bool:
-        """Whether its own steps could lose digits on ordinary points."""
+        """Whether a user's formula has steps that could lose digits. Guarding them slows `k(X)`."""
         if is_own(type(self).formula):
             return False
         facts = self._given(lambda value, _: cancellation.given(value), lambda part: None)
@@ -225,7 +239,15 @@ class Formula:
         return {name: (each.least, each.most) for name, _, each in self.real_fields() if each.free}
 
     def with_parameters(self, changes: Mapping[str, float]) -> Self:
-        """A copy with some of `parameters` changed."""
+        """A copy with some of `parameters` changed, by their names.
+
+        Raises:
+            ValueError: A name is unknown, or a value is outside its range.
+
+        Example:
+            >>> (2 * kmref.RBF()).with_parameters({"kernel.lengthscale": 3})
+            2.0 * RBF(lengthscale=3.0)
+        """
         if unknown := changes.keys() - self.parameters.keys():
             raise ValueError(f"no parameter {min(unknown)!r} among {list(self.parameters)}")
         return self._changed(changes, "")

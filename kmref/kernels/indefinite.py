@@ -1,5 +1,7 @@
 """Kernels whose Gram matrices need not be positive semidefinite."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from kmref.arithmetic import R, dist, dot, log, sqdist, sqrt, tanh, where
@@ -9,7 +11,18 @@ from kmref.kernels.parameters import parameter, required
 
 @dataclass(frozen=True)
 class Sigmoid(OnRequest, definite=False):
-    """tanh(γ x·z + c), for γ > 0 and any c. It is indefinite, so no fit takes it."""
+    """The hyperbolic tangent of the dot product. It is indefinite, so every fit refuses it.
+
+        k(x, z) = tanh(γ x·z + c)
+
+    Args:
+        gamma: γ > 0.
+        coef0: c, of either sign.
+
+    Example:
+        >>> kmref.psd_test(kmref.Sigmoid()([1.0, 2.0])).verdict
+        'indefinite'
+    """
 
     gamma: float = 1.0
     coef0: float = parameter(0.0, least=-1e300, usual=(0.5, 0.0, -0.7, 1.0, -2.0))
@@ -21,10 +34,20 @@ class Sigmoid(OnRequest, definite=False):
 
 @dataclass(frozen=True)
 class Polyharmonic(OnRequest, definite=False):
-    """−r, r² log r, r³, −r⁴ log r or −r⁵ of r = ‖x − z‖, for an `order` from 1 to 5.
+    """The kernel of splines. Order 2 is the thin-plate spline, and order 3 on a line the cubic.
 
-    It is conditionally definite: a fit needs a trend of degree ⌊order/2⌋ or more. Order 2 is the
-    thin-plate spline.
+        k(x, z) = −r,  r² log r,  r³,  −r⁴ log r  or  −r⁵  for order 1 to 5,  r = ‖x − z‖
+
+    It is only conditionally definite: a fit raises `ValueError` without a trend of degree
+    ⌊order/2⌋ or more. Orders 2 and 4 cross 0 at r = 1, where their error is that of r, about 1e-16,
+    however small the value. `kmref.exact.gram` gives every digit there.
+
+    Args:
+        order: From 1 to 5.
+
+    Example:
+        >>> kmref.Polyharmonic(3)([0.0], [1.0, 2.0])
+        array([[1., 8.]])
     """
 
     order: int = required(least=1, most=5, usual=(2, 3, 1, 4, 5))

@@ -1,5 +1,7 @@
 """The two kernels of an infinitely wide, fully connected network."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -30,7 +32,7 @@ class _Wide(Kernel):
     @cached_property
     def in_float64(self) -> Callable[[F64, F64], F64]:
         """The same bits as the formula's steps give, from one compiled loop over the pairs."""
-        outputs = {NNGP.formula: 0, NTK.formula: 1}
+        outputs: dict[object, int] = {NNGP.formula: 0, NTK.formula: 1}
         which = outputs.get(type(self).formula)
         if which is None or (self.depth, self.activation) == (1, "relu"):
             return super().in_float64
@@ -40,9 +42,20 @@ class _Wide(Kernel):
 
 @dataclass(frozen=True)
 class NNGP(_Wide):
-    """E[f(x) f(z)] for a random network f with `depth` infinitely wide hidden layers.
+    """The covariance E[f(x) f(z)] of a random network f with infinitely wide hidden layers.
 
-    Weights have variance `weight_variance` over their layer's inputs, biases `bias_variance`.
+        Σ₀ = w x·z/d + b,  Σₗ₊₁ = w E[φ(u)φ(v)] + b,  for (u, v) normal with covariance Σₗ
+        k(x, z) = Σ_L,  for L hidden layers and d columns
+
+    Args:
+        depth: L, from 1 to 10,000.
+        activation: φ, which is "relu" or "erf".
+        weight_variance: w, from 1e-30 to 1e30. A weight has w over the width of its layer's input.
+        bias_variance: b, from 0 to 1e30.
+
+    Example:
+        >>> kmref.NNGP()([[1.0, 0.0]], [[1.0, 0.0], [0.0, 1.0]])  # 1 and 1/π
+        array([[1.    , 0.3183]])
     """
 
     @staticmethod
@@ -52,7 +65,21 @@ class NNGP(_Wide):
 
 @dataclass(frozen=True)
 class NTK(_Wide):
-    """∇f(x)·∇f(z) for the same network, by parameters that are standard normal."""
+    """The neural tangent kernel ∇f(x)·∇f(z) of `NNGP`'s network, by standard normal parameters.
+
+        Θ₀ = Σ₀,  Θₗ₊₁ = Σₗ₊₁ + Θₗ w E[φ′(u)φ′(v)],  with the Σₗ and (u, v) of NNGP
+        k(x, z) = Θ_L,  for L hidden layers
+
+    Args:
+        depth: L, from 1 to 10,000.
+        activation: φ, which is "relu" or "erf".
+        weight_variance: w, from 1e-30 to 1e30.
+        bias_variance: b, from 0 to 1e30.
+
+    Example:
+        >>> kmref.NTK(depth=3)([[1.0, 0.0]])  # each of the four layers of weights adds 1
+        array([[4.]])
+    """
 
     @staticmethod
     def formula(x: R, z: R, depth: int, activation: str, weight_variance: R, bias_variance: R) -> R:

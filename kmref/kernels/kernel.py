@@ -1,46 +1,65 @@
-"""What a kernel can do and declare, and the ways to combine kernels that keep them kernels."""
+"""`Kernel`: what every kernel can do, and what it declares about itself."""
+
+from __future__ import annotations
 
 import math
 import numbers
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from kmref.arithmetic import F64, R, cosine, normalize, power
-from kmref.arithmetic.geometry import normalized
+from kmref.arithmetic import F64, cosine, power
+from kmref.arithmetic.normalizing import normalized
 from kmref.arithmetic.trace import call
 from kmref.kernels import algebra, tiles
 from kmref.kernels.domain import Domain
-from kmref.kernels.parameters import Columns, required
+from kmref.kernels.parameters import Columns
 from kmref.kernels.points import TakesPoints
 from kmref.kernels.spectra import Sampler, Spectrum
 from kmref.kernels.tracing import is_own
 from kmref.runtime import validation
 from kmref.runtime.caching import cached_property
 
-# kmref's own kernel classes by name. Those of `wrappers` derive from `Kernel`, which makes them.
-OWN_KINDS: dict[str, Callable[..., "Kernel"]] = {}
+# kmref's own kernel classes by name. `Kernel` finds its sums, products and wrappers here: they
+# derive from it, so it cannot import them.
+OWN_KINDS: dict[str, Callable[..., Kernel]] = {}
 
 
 @dataclass(frozen=True, init=False, eq=False)
 class Kernel(TakesPoints):
-    """A positive semidefinite function of two points. To define one, give its formula:
+    """A symmetric function of two points, and the class that every kernel derives from.
 
-    @dataclass(frozen=True)
-    class Cauchy(Kernel):
-        lengthscale: float = 1.0
+        Σᵢⱼ wᵢ wⱼ k(xᵢ, xⱼ) ≥ 0  for all points and weights, unless it declares otherwise
 
-        @staticmethod
-        def formula(x: R, z: R, lengthscale: R) -> R:
-            return 1 / (1 + sqdist(x, z, lengthscale))
+    A kernel is a frozen value that compares, hashes and pickles. `k(X, Z)` is its matrix. For c ≥ 0
+    and a whole q ≥ 0, `k1 + k2`, `k1 * k2`, `c * k` and `k ** q` are kernels too. A parameter
+    outside its range raises `ValueError` when the kernel is made.
 
-    What the formula cannot show is declared on the class line: `domain=Domain(least=0)`,
+    To define one, write its parameters as the fields of a frozen dataclass, and its `formula` in
+    the functions of `kmref.arithmetic`. It then works in every method, in `kmref.exact` and in the
+    checker. What a formula cannot show is declared on the class line: `domain=Domain(least=0)`,
     `definite=False`, `trend_degree=1` if it is only conditionally definite, or `families`, which
     names special values of its fields for the checker.
+
+    Example:
+        >>> from dataclasses import dataclass
+        >>> from kmref.arithmetic import sqdist
+        >>> @dataclass(frozen=True)
+        ... class Cauchy(kmref.Kernel):
+        ...     lengthscale: float = 1.0
+        ...
+        ...     @staticmethod
+        ...     def formula(x, z, lengthscale):
+        ...         return 1 / (1 + sqdist(x, z, lengthscale))
+        >>> k = 4 * Cauchy(2.0) + kmref.Linear()
+        >>> k([0.0, 2.0])
+        array([[4., 2.],
+               [2., 8.]])
+        >>> k.parameters
+        {'left.scale': 4.0, 'left.kernel.lengthscale': 2.0}
     """
 
     __array_ufunc__ = None  # so that a NumPy scalar times a kernel is a kernel
@@ -76,45 +95,84 @@ class Kernel(TakesPoints):
         return lambda printer, cycle: printer.text(repr(self))
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
-        """The matrix K[i, j] = k(X[i], Z[j]). `k(X)` is `k(X, X)`, and exactly symmetric."""
+        """The matrix of the kernel on two sets of points.
+
+            K[i, j] = k(X[i], Z[j])
+
+        Args:
+            X: The points, of shape (n, d). A 1-D array is n points on a line.
+            Z: Other points, of shape (m, d). Without them it is X, and K is exactly symmetric.
+
+        Returns:
+            K, of shape (n, m), with no noise on its diagonal.
+
+        Raises:
+            ValueError: A point is not finite or is outside `domain`, or the columns do not match.
+            PrecisionError: A value overflows float64.
+            TooLargeError: K does not fit in memory.
+        """
         kernel = self.for_columns(validation.column_names(X))
         return tiles.matrix(kernel, *kernel.point_pair(X, Z))
 
     def diag(self, X: ArrayLike) -> F64:
-        """The vector k(X[i], X[i])."""
+        """The vector k(X[i], X[i]), of shape (n,), for points X of shape (n, d)."""
         kernel = self.for_columns(validation.column_names(X))
         points = kernel.points(X)
         return tiles.pairs(kernel, points, points)
 
-    def on(self, columns: Columns) -> "Kernel":
-        """k on some columns: one or several positions, or the names that a data frame has."""
+    def on(self, columns: Columns) -> Kernel:
+        """This kernel on some of the columns.
+
+            k(x[columns], z[columns])
+
+        Args:
+            columns: A position, a data frame's column name, or a list of either kind.
+
+        Example:
+            >>> kmref.Linear().on(1)([[1.0, 2.0]], [[3.0, 4.0]])
+            array([[8.]])
+        """
         return OWN_KINDS["On"](self, columns)
 
-    def named(self, name: str) -> "Kernel":
-        """k, with parameters such as `name.lengthscale` wherever it stands in an expression."""
+    def named(self, name: str) -> Kernel:
+        """This kernel, with parameters that begin with `name` wherever it stands in an expression.
+
+        Example:
+            >>> (kmref.RBF(3.0).named("trend") + kmref.Linear()).parameters
+            {'trend.lengthscale': 3.0}
+        """
         return OWN_KINDS["Named"](self, name)
 
-    def normalized(self) -> "Kernel":
-        """k(x, z) / √(k(x, x) k(z, z)), the cosine of the angle in feature space."""
-        return Normalized(self)
+    def normalized(self) -> Kernel:
+        """The kernel of the cosine between two feature vectors.
 
-    def __add__(self, other: "Kernel") -> "Kernel":
+            k(x, z) / √(k(x, x) k(z, z))
+
+        It raises `ValueError` on a point at which k(x, x) is 0 or less.
+
+        Example:
+            >>> kmref.Linear().normalized()([[3.0, 4.0]], [[2.0, 0.0]])
+            array([[0.6]])
+        """
+        return OWN_KINDS["Normalized"](self)
+
+    def __add__(self, other: Kernel) -> Kernel:
         if not isinstance(other, Kernel):
             raise TypeError(f"a kernel adds to a kernel, not to {other!r}; use Constant(c) for c")
-        return Sum(self, other)
+        return OWN_KINDS["Sum"](self, other)
 
-    def __mul__(self, other: "Kernel | float") -> "Kernel":
+    def __mul__(self, other: Kernel | float) -> Kernel:
         if isinstance(other, Kernel):
-            return Product(self, other)
+            return OWN_KINDS["Product"](self, other)
         if not isinstance(other, numbers.Real):
             raise TypeError(f"a kernel multiplies a kernel or a number, not {other!r}")
-        return Scaled(other, self)
+        return OWN_KINDS["Scaled"](other, self)
 
-    def __rmul__(self, scale: float) -> "Kernel":
+    def __rmul__(self, scale: float) -> Kernel:
         return self * scale
 
-    def __pow__(self, exponent: int) -> "Kernel":
-        return Power(self, exponent)
+    def __pow__(self, exponent: int) -> Kernel:
+        return OWN_KINDS["Power"](self, exponent)
 
     @property
     def is_definite(self) -> bool:
@@ -141,16 +199,21 @@ class Kernel(TakesPoints):
         return max(self.own_trend_degree(), inner)
 
     def own_trend_degree(self) -> float:
-        """That of its own formula. A class overrides this if it depends on the fields."""
+        """`trend_degree`, but for inner kernels. Override it if that depends on the fields."""
         return self._trend_degree
 
     @property
     def divides_by_norms(self) -> bool:
-        """Whether the book's formula does, so that other code need have no value at the origin."""
+        """Whether the book's formula divides by ‖x‖. The checker then draws no zero vector."""
         return self.uses(cosine) or any(part._by_norms for part in self.parts())
 
     def feature_dimension(self, dims: int) -> float:
-        """A bound on the rank of every Gram matrix of points with `dims` columns, or infinity."""
+        """A bound on the rank of every Gram matrix of points with `dims` columns, or infinity.
+
+        Example:
+            >>> kmref.Polynomial(2).feature_dimension(1)  # 1, x and x²
+            3
+        """
         count = algebra.features(self, dims)
         return math.inf if count is None else count
 
@@ -161,11 +224,17 @@ class Kernel(TakesPoints):
         return turns and not self.column_counts
 
     def spectrum(self, draw: Sampler) -> Spectrum:
-        """Frequencies from its spectral density. A kernel that states this has Fourier features."""
+        """Frequencies ω from its spectral density, which `random_fourier` uses.
+
+            k(x, z) = k(0)·E cos(ω·(x − z))
+
+        Override it with the methods of `draw`, as in `return draw.normal() / self.lengthscale`.
+        """
         raise NotImplementedError
 
     @property
     def has_spectrum(self) -> bool:
+        """Whether every part states its `spectrum`, so that `random_fourier` takes it."""
         return all(type(part).spectrum is not Kernel.spectrum for part in self.parts())
 
 
@@ -191,98 +260,3 @@ def require_kernel(kernel: object, X: object = None, name: str = "kernel") -> Ke
         hint = "; kmref.parse_kernel reads one from text, and kmref.Precomputed(K) takes a matrix"
     shown = " ".join(repr(kernel).split())
     raise TypeError(f"{name} must be a kmref kernel such as RBF(1.0), not {shown:.60}{hint}")
-
-
-def operand(kernel: Kernel, *looser: type) -> str:
-    return f"({kernel!r})" if isinstance(kernel, looser) else repr(kernel)
-
-
-@dataclass(frozen=True)
-class Sum(Kernel):
-    """k₁ + k₂: the two feature vectors, end to end."""
-
-    left: Kernel
-    right: Kernel
-
-    @staticmethod
-    def formula(x: R, z: R, left: Callable[[R, R], R], right: Callable[[R, R], R]) -> R:
-        return left(x, z) + right(x, z)
-
-    def spectrum(self, draw: Sampler) -> Spectrum:
-        return draw.mixture(self.left.spectrum(draw), self.right.spectrum(draw))
-
-    def __repr__(self) -> str:
-        return f"{self.left!r} + {operand(self.right, Sum)}"
-
-
-@dataclass(frozen=True)
-class Product(Kernel):
-    """k₁·k₂: every product of a feature of one with a feature of the other."""
-
-    left: Kernel
-    right: Kernel
-
-    @staticmethod
-    def formula(x: R, z: R, left: Callable[[R, R], R], right: Callable[[R, R], R]) -> R:
-        return left(x, z) * right(x, z)
-
-    def spectrum(self, draw: Sampler) -> Spectrum:
-        a, b = self.left.spectrum(draw), self.right.spectrum(draw)  # the densities convolve
-        return a.joined(b, a.frequencies + b.frequencies, a.variance * b.variance)
-
-    def __repr__(self) -> str:
-        return f"{operand(self.left, Sum)} * {operand(self.right, Sum, Product, Scaled)}"
-
-
-@dataclass(frozen=True)
-class Scaled(Kernel):
-    """c·k, for c ≥ 0."""
-
-    scale: float = required(least=0, most=np.inf)
-    kernel: Kernel = required()  # noqa: RUF009
-
-    @staticmethod
-    def formula(x: R, z: R, scale: R, kernel: Callable[[R, R], R]) -> R:
-        return scale * kernel(x, z)
-
-    def spectrum(self, draw: Sampler) -> Spectrum:
-        inner = self.kernel.spectrum(draw)
-        return replace(inner, variance=self.scale * inner.variance)
-
-    def __repr__(self) -> str:
-        return f"{self.scale!r} * {operand(self.kernel, Sum, Product, Scaled)}"
-
-
-@dataclass(frozen=True)
-class Power(Kernel):
-    """k^q, for a whole q ≥ 0. A fractional power of a kernel need not be a kernel."""
-
-    kernel: Kernel
-    exponent: int = required(least=0, most=10**6)
-
-    @staticmethod
-    def formula(x: R, z: R, kernel: Callable[[R, R], R], exponent: int) -> R:
-        return power(kernel(x, z), exponent)
-
-    def __repr__(self) -> str:
-        return f"{operand(self.kernel, Sum, Product, Scaled, Power)} ** {self.exponent}"
-
-
-@dataclass(frozen=True)
-class Normalized(Kernel):
-    """k(x, z) / √(k(x, x) k(z, z))"""
-
-    kernel: Kernel
-
-    @staticmethod
-    def formula(x: R, z: R, kernel: Callable[[R, R], R]) -> R:
-        return normalize(kernel, x, z)
-
-    def undefined_at(self, X: F64) -> str | None:
-        if not self.kernel.is_definite and (below := tiles.pairs(self.kernel, X, X) < 0).any():
-            return f"row {below.argmax()} has k(x, x) < 0, so it cannot be normalised"
-        rows = tiles.rows_of_zero_norm(self.kernel, X)
-        return f"row {rows[0]} has k(x, x) = 0, so it cannot be normalised" if rows else None
-
-    def __repr__(self) -> str:
-        return f"{operand(self.kernel, Sum, Product, Scaled, Power)}.normalized()"

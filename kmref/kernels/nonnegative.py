@@ -1,5 +1,7 @@
 """Kernels for points with no negative coordinate, such as times and histograms."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from kmref.arithmetic import R, exp
@@ -10,7 +12,16 @@ from kmref.kernels.kernel import OnRequest
 
 @dataclass(frozen=True)
 class Brownian(OnRequest, domain=Domain(least=0)):
-    """Πₖ min(xₖ, zₖ): Brownian motion, or the Brownian sheet. Negative coordinates are refused."""
+    """The covariance of Brownian motion, or of the Brownian sheet for several columns.
+
+        k(x, z) = Πₖ min(xₖ, zₖ)
+
+    A negative coordinate raises `ValueError`.
+
+    Example:
+        >>> kmref.Brownian()([2.0], [1.0, 3.0])
+        array([[1., 2.]])
+    """
 
     @staticmethod
     def formula(x: R, z: R) -> R:
@@ -19,7 +30,17 @@ class Brownian(OnRequest, domain=Domain(least=0)):
 
 @dataclass(frozen=True)
 class ChiSquared(OnRequest, domain=Domain(least=0)):
-    """exp(−γ Σₖ (xₖ − zₖ)²/(xₖ + zₖ)), with 0/0 as 0. Negative coordinates are refused."""
+    """The exponential χ² kernel, for histograms. A negative coordinate raises `ValueError`.
+
+        k(x, z) = exp(−γ Σₖ (xₖ − zₖ)²/(xₖ + zₖ)),  with 0/0 as 0
+
+    Args:
+        gamma: γ > 0.
+
+    Example:
+        >>> kmref.ChiSquared()([[3.0, 0.0]], [[1.0, 0.0]])  # 1/e
+        array([[0.3679]])
+    """
 
     gamma: float = 1.0
 

@@ -1,12 +1,14 @@
 """The fields of a kernel: how they are declared, and which values they accept."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import math
 import typing
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass
-from typing import Annotated, Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,9 +24,9 @@ class _Array(Protocol):
 # One number, or one for each column. A kernel keeps it as a float or a tuple.
 Lengthscale: TypeAlias = float | Sequence[float] | _Array
 # Positions, or the names that a data frame gives its columns. A kernel keeps them as a tuple.
-Columns: TypeAlias = Annotated[int | str | Sequence[int] | Sequence[str] | _Array, "setting"]
+Columns: TypeAlias = int | str | Sequence[int] | Sequence[str] | _Array
 # A matrix that a formula only looks things up in.
-Table: TypeAlias = Annotated[ArrayLike, "table"]
+Table: TypeAlias = ArrayLike
 Kind: TypeAlias = Literal["real", "whole", "setting", "kernel", "table"]
 
 
@@ -58,14 +60,36 @@ def parameter(
     extreme: Sequence[float] = (),
     or_infinite: bool = False,
 ) -> Any:
-    """Declare a kernel's field. A `fixed` one is left out of gradients and fitting.
+    """Declare a field of a kernel of your own.
 
-    An undeclared field is one positive number, or a whole number if it is annotated `int`.
-    A field named `lengthscale` may hold one number per column. With `or_infinite`, a fixed field
-    may also be infinity, on which its formula branches.
+    A field that is not declared holds one positive number, or a whole number from 1 if it is
+    annotated `int`. If it is named `lengthscale`, it may hold one number per column.
 
-    The checker draws from the `usual` values, simplest first, and sometimes from the `extreme`
-    ones. Without them it draws within the range, at the scale that the formula gives the field.
+    Args:
+        default: Its value if none is given. Without one, the field is required.
+        least: The smallest value that it takes.
+        most: The largest value that it takes.
+        fixed: Whether gradients and `tune_gp` leave it alone. A formula that is a method may
+            then branch on `self.name`.
+        per_column: Whether it may hold one number per column.
+        usual: Values for the checker to draw, simplest first. Without them it draws within the
+            range, at the scale that the formula gives the field.
+        extreme: Values that the checker draws now and then.
+        or_infinite: Whether a fixed field may also be infinity, on which its formula branches.
+
+    Example:
+        >>> from dataclasses import dataclass
+        >>> from kmref.arithmetic import dot
+        >>> @dataclass(frozen=True)
+        ... class Affine(kmref.Kernel):
+        ...     offset: float = kmref.parameter(1.0, least=0, most=10)
+        ...
+        ...     @staticmethod
+        ...     def formula(x, z, offset):
+        ...         return dot(x, z) + offset
+        >>> Affine(-1.0)
+        Traceback (most recent call last):
+        ValueError: offset must be from 0 to 10, not -1.0
     """
     declared = Declared(least, most, fixed, per_column, tuple(usual), tuple(extreme), or_infinite)
     return dataclasses.field(default=default, metadata={"declared": declared})
@@ -102,8 +126,8 @@ def _declares(owner: type, name: str) -> bool:
 
 
 def _kind(field: dataclasses.Field[Any]) -> Kind:
-    if field.type in (Columns, Table):
-        return "table" if field.type is Table else "setting"
+    if field.type in ("Columns", "Table"):  # their modules keep annotations as text
+        return "table" if field.type == "Table" else "setting"
     name = str(getattr(field.type, "__name__", field.type)).partition("[")[0].rpartition(".")[2]
     if name == "Kernel" or hasattr(typing.get_origin(field.type) or field.type, "formula"):
         return "kernel"

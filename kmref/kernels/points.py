@@ -1,5 +1,7 @@
 """Which points a kernel takes, and the errors that other points get."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from collections.abc import Sequence
@@ -26,7 +28,7 @@ class TakesPoints(Formula):
 
     @cached_property
     def domain(self) -> Domain:
-        """Where all of its parts are kernels."""
+        """The points that it takes: the `Domain` that all of its parts share."""
         domains = [self._domain, *(part.domain for part in self.inner_kernels.values())]
         domain = functools.reduce(operator.and_, domains)
         domain &= Domain(fewest_columns=self.trace.fewest_columns)

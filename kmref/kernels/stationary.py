@@ -1,4 +1,6 @@
-"""Kernels that depend on x − z alone. Here r = ‖(x − z)/ℓ‖, with one ℓ or one per column."""
+"""Kernels that depend on x − z alone."""
+
+from __future__ import annotations
 
 import math
 from dataclasses import dataclass
@@ -20,7 +22,17 @@ from kmref.runtime import validation
 
 @dataclass(frozen=True)
 class RBF(Kernel):
-    """exp(−r²/2), the Gaussian kernel."""
+    """The Gaussian, or squared exponential, kernel. Its functions are infinitely smooth.
+
+        k(x, z) = exp(−r²/2),  r = ‖(x − z)/ℓ‖
+
+    Args:
+        lengthscale: ℓ > 0, one number or one per column.
+
+    Example:
+        >>> kmref.RBF(2.0)([0.0], [0.0, 2.0])  # 1 and 1/√e
+        array([[1.    , 0.6065]])
+    """
 
     lengthscale: Lengthscale = 1.0
 
@@ -33,7 +45,7 @@ class RBF(Kernel):
 
     @classmethod
     def from_gamma(cls, gamma: ArrayLike) -> Self:
-        """exp(−γ‖x − z‖²), so that ℓ = 1/√(2γ)."""
+        """scikit-learn's exp(−γ‖x − z‖²), for a `gamma` γ > 0 or one per column: ℓ = 1/√(2γ)."""
         values = validation.real_array(gamma, "gamma")
         if (values <= 0).any():
             raise ValueError(f"gamma must be positive, not {gamma!r}")
@@ -50,7 +62,17 @@ class RBF(Kernel):
 
 @dataclass(frozen=True)
 class Laplacian(Kernel):
-    """exp(−‖(x − z)/ℓ‖₁). With the Euclidean norm it would be Matern(nu=0.5)."""
+    """The exponential of the Manhattan distance. With the Euclidean one it is `Matern(0.5)`.
+
+        k(x, z) = exp(−Σₖ |xₖ − zₖ|/ℓₖ)
+
+    Args:
+        lengthscale: ℓ > 0, one number or one per column.
+
+    Example:
+        >>> kmref.Laplacian(7.0)([[0.0, 0.0]], [[3.0, 4.0]])  # 1/e
+        array([[0.3679]])
+    """
 
     lengthscale: Lengthscale = 1.0
 
@@ -91,9 +113,19 @@ class Matern(
         "matern_inf": {"nu": math.inf},
     },
 ):
-    """2 (s/2)^ν K_ν(s) / Γ(ν) at s = √(2ν)·r, for ν from 0.01 to 1,000. Larger ν is smoother.
+    """The Matérn kernel, whose sample paths have ⌈ν⌉ − 1 derivatives.
 
-    At ν = inf it is its limit, the RBF.
+        k(x, z) = 2 (s/2)^ν K_ν(s) / Γ(ν),  s = √(2ν)·‖(x − z)/ℓ‖
+
+    At ν = 1/2, 3/2 and 5/2 that is exp(−s) times 1, 1 + s and 1 + s + s²/3.
+
+    Args:
+        nu: ν, from 0.01 to 1,000, or `inf` for the limit, which is the RBF. It is not tuned.
+        lengthscale: ℓ > 0, one number or one per column.
+
+    Example:
+        >>> kmref.Matern(0.5)([[0.0, 0.0]], [[0.6, 0.8]])  # 1/e
+        array([[0.3679]])
     """
 
     nu: float = required(
@@ -126,7 +158,18 @@ class Matern(
 
 @dataclass(frozen=True)
 class PoweredExponential(OnRequest):
-    """exp(−rᵖ), for 0 < p ≤ 2. Its sample paths are rough unless p is 2."""
+    """The γ-exponential kernel. Its sample paths are rough unless p is 2.
+
+        k(x, z) = exp(−rᵖ),  r = ‖(x − z)/ℓ‖
+
+    Args:
+        power: p, above 0 and at most 2.
+        lengthscale: ℓ > 0, one number or one per column.
+
+    Example:
+        >>> kmref.PoweredExponential(0.5)([0.0], [4.0])  # 1/e²
+        array([[0.1353]])
+    """
 
     power: float = required(
         most=2, usual=(1.5, 0.7, 1.0, 2.0, 0.3, 1.9), extreme=(0.1, 0.03, 1.999)
@@ -143,7 +186,18 @@ class PoweredExponential(OnRequest):
 
 @dataclass(frozen=True)
 class RationalQuadratic(Kernel):
-    """(1 + r²/2α)^−α, a mixture of Gaussian kernels that tends to the RBF as α grows."""
+    """A mixture of Gaussian kernels of all lengthscales, which tends to the RBF as α grows.
+
+        k(x, z) = (1 + r²/2α)^−α,  r = ‖(x − z)/ℓ‖
+
+    Args:
+        alpha: α, from 1e-100 to 1e100.
+        lengthscale: ℓ > 0, one number or one per column.
+
+    Example:
+        >>> kmref.RationalQuadratic(2.0)([0.0], [2.0])
+        array([[0.25]])
+    """
 
     alpha: float = required(
         least=1e-100,
@@ -163,7 +217,18 @@ class RationalQuadratic(Kernel):
 
 @dataclass(frozen=True)
 class Periodic(Kernel):
-    """exp(−2 Σₖ sin²(π(xₖ − zₖ)/p)/ℓₖ²). The sine of the Euclidean distance would be no kernel."""
+    """Repeats along each column. The sine of the Euclidean distance would be no kernel.
+
+        k(x, z) = exp(−2 Σₖ sin²(π(xₖ − zₖ)/p)/ℓₖ²)
+
+    Args:
+        period: p > 0, one number.
+        lengthscale: ℓ > 0, one number or one per column.
+
+    Example:
+        >>> kmref.Periodic(7.0)([0.0], [3.5, 700.0])  # 1/e² and 1
+        array([[0.1353, 1.    ]])
+    """
 
     period: float
     lengthscale: Lengthscale = 1.0
@@ -175,9 +240,16 @@ class Periodic(Kernel):
 
 @dataclass(frozen=True)
 class Cosine(OnRequest):
-    """cos(2π Σₖ (xₖ − zₖ)/pₖ), with one `period` or one per column. It has two features.
+    """A plane wave, with two features. Times an RBF, it is one part of a spectral mixture.
 
-    Times an RBF it is one part of a spectral mixture. `CosineSimilarity` is another kernel.
+        k(x, z) = cos(2π Σₖ (xₖ − zₖ)/pₖ)
+
+    Args:
+        period: p > 0, one number or one per column.
+
+    Example:
+        >>> kmref.Cosine(6.0)([0.0], [1.0, 3.0])
+        array([[ 0.5, -1. ]])
     """
 
     period: Lengthscale = required(per_column=True)  # noqa: RUF009
@@ -192,7 +264,14 @@ class Cosine(OnRequest):
 
 @dataclass(frozen=True)
 class Delta(OnRequest):
-    """1 where x = z, else 0. Unlike a method's noise, it also joins two rows that are equal."""
+    """The indicator of equal points. Unlike a method's noise, it also joins two equal rows.
+
+        k(x, z) = 1 where x = z, else 0
+
+    Example:
+        >>> kmref.Delta()([5.0], [5.0, 6.0, 5.0])
+        array([[1., 0., 1.]])
+    """
 
     @staticmethod
     def formula(x: R, z: R) -> R:

@@ -29,7 +29,7 @@ def traced(kernel: Any, arguments: Mapping[str, Any]) -> Trace:
     Any other may read a global that changes, and is traced anew for each kernel.
     """
     kind: Any = type(kernel)
-    if not (is_own(formula := getattr(kind, "formula", None)) or _is_closed(formula, kernel)):
+    if not (is_own(formula := kind.formula) or _is_closed(formula, kernel)):
         return _trace(kernel, arguments)
     key: tuple[object, ...] = (kind, getattr(formula, "__code__", None), formula)
     for value, declared in zip(arguments.values(), declarations(kind).values(), strict=True):
@@ -92,7 +92,7 @@ def _misdeclared(kernel: Any, names: list[str], error: Exception) -> str | None:
         return f"self.{error.name} was rounded beforehand; compute it inside the formula"
     try:
         inspect.signature(kernel.formula).bind(None, None, **dict.fromkeys(names))
-    except (TypeError, AttributeError):
+    except TypeError:
         return (
             f"it must be a @staticmethod formula({', '.join(['x', 'z', *names])}). Its arguments "
             "after x and z are the annotated fields of a class under @dataclass(frozen=True)"

@@ -1,5 +1,7 @@
 """Two ways to place a kernel in an expression: on some of the columns, and under a name."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmref.arithmetic import R
+from kmref.kernels.combinations import Power, Product, Scaled, Sum, operand
 from kmref.kernels.domain import Domain
-from kmref.kernels.kernel import Kernel, Power, Product, Scaled, Sum, operand
+from kmref.kernels.kernel import Kernel
 from kmref.kernels.parameters import Columns, Labelled
 from kmref.kernels.spectra import Sampler, Spectrum
 from kmref.runtime.caching import cached_property
