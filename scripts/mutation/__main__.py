@@ -1,25 +1,24 @@
 """Mutation testing, with `pytest properties` as the killer. See docs/mutation.md."""
 
 import argparse
-import contextlib
 import hashlib
-import importlib
+import itertools
 import json
+import math
 import os
-import pkgutil
 import sys
 import time
 import tomllib
 from collections import Counter
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
-from mutants import mutants_of
-from trials import ExitOnFailure, Trials, measure
+from mutants import Mutant, mutants_of
 
 ROOT = Path(__file__).resolve().parents[2]
 LABELS = ROOT / ".mutation" / "harmless.txt"
-DEAD = ("killed", "timeout")
+DEAD, ALIVE = ("killed", "timeout"), ("survived", "unreached", "unfinished")
 
 
 def digest(paths):
@@ -42,19 +41,22 @@ def harmless():
     return dict(line.split()[:2] for line in lines if line.strip())
 
 
-def compile_loops():
-    """Load numba and the commonest loops, or each child's first test would seem to hang."""
-    import kmref
-
-    X = [[0.0, 1.0], [2.0, 0.5], [1.0, 1.0]]
-    kmref.fit_svm(kmref.RBF() + kmref.Laplacian() + kmref.Periodic(3.0), X, [0, 1, 1])
+def population(files, state):
+    """Every mutant. An id is a hash, so any first part of this order is a fair sample."""
+    log = state / "mutants.jsonl"
+    known = read_log(log)
+    for file in files:
+        if str(file) not in known:
+            write_log(log, str(file), [astuple(one) for one in mutants_of(file)])
+    rows = itertools.chain(*read_log(log).values())
+    return sorted((Mutant(*row) for row in rows), key=lambda one: one.id)
 
 
 class Campaign:
     """A pytest plugin that takes over once the tests have been collected."""
 
-    def __init__(self, mutants, folders, state, seconds):
-        self.mutants, self.folders, self.state, self.seconds = mutants, folders, state, seconds
+    def __init__(self, mutants, folders, state, options):
+        self.mutants, self.folders, self.state, self.options = mutants, folders, state, options
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self):
@@ -63,49 +65,44 @@ class Campaign:
         settings.register_profile("mutation", settings(), phases=[Phase.explicit, Phase.generate])
         settings.load_profile("mutation")
 
-    def prepare(self):
-        """Do once what each child would repeat, and make a failure final without shrinking it."""
+    def prepare(self, items):
+        """Run each test without a mutant, and do once what each child would repeat."""
         from hypothesis import given, strategies
+        from loading import import_all  # not before the source tree is on the path
+        from trials import IMPORT, ExitOnFailure, Trials
 
-        from kmref.checking.ledger import Ledger
         from kmref.runtime.threads import thread_limit
 
-        for package in [*self.folders, "kmref/exact"]:
-            for module in pkgutil.walk_packages([package], package.replace("/", ".") + "."):
-                with contextlib.suppress(ModuleNotFoundError):  # an optional library
-                    importlib.import_module(module.name)
+        import_all(self.folders)
         assert Path(sys.modules["kmref"].__file__).is_relative_to(ROOT)
-        Ledger.file = lambda *_: pytest.fail("a law is broken")
         given(strategies.floats(), strategies.integers())(lambda x, n: None)()
         thread_limit()
-        compile_loops()
-
-    def reach(self, items):
-        log = self.state / "reach.jsonl"
-        known, reach = read_log(log), {}
-        for item in items:
-            key = f"{item.nodeid} {digest([item.path])}"
+        items[0].config.pluginmanager.register(ExitOnFailure())
+        trials, log = Trials(items, self.folders), self.state / "reach.jsonl"
+        known, files = read_log(log), {item.nodeid: [item.path] for item in items}
+        for test, paths in {IMPORT: {item.path for item in items}, **files}.items():
+            key = f"{test} {digest(paths)}"
             if key not in known:
-                known[key] = measure(item, self.folders)
+                known[key] = trials.measure(test)
                 write_log(log, key, known[key])
-            reach[item.nodeid] = known[key]
-        return reach
+            trials.learn(test, known[key])
+        return trials
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session):
         if session.testsfailed:
             raise SystemExit("the tests could not be collected")
-        self.prepare()
-        session.config.pluginmanager.register(ExitOnFailure())
-        trials = Trials(session.items, self.reach(session.items))
-        log = self.state / "outcomes.jsonl"
+        trials, log = self.prepare(session.items), self.state / "outcomes.jsonl"
+        if self.options.control:
+            print("the unchanged code:", *trials.run(None, math.inf))
+            return True
         past = read_log(log)
-        for mutant, due in self.mutants:
-            if not due and past.get(mutant.id, {}).get("outcome") == "killed":
+        for mutant, _ in self.mutants:
+            if past.get(mutant.id, {}).get("outcome") == "killed":
                 trials.remember(mutant, past[mutant.id]["test"])
         for mutant in [mutant for mutant, due in self.mutants if due]:
             start = time.monotonic()
-            outcome, test = trials.run(mutant, self.seconds)
+            outcome, test = trials.run(mutant, self.options.seconds)
             if outcome == "killed":
                 trials.remember(mutant, test)
             seconds = round(time.monotonic() - start, 2)
@@ -113,27 +110,43 @@ class Campaign:
         return True
 
 
-def report(mutants, outcomes):
+def score(outcomes):
+    """With Wilson's 95% interval."""
+    from scipy.stats import binomtest  # not before the number of threads is set
+
+    dead, total = sum(o in DEAD for o in outcomes), sum(o in DEAD + ALIVE for o in outcomes)
+    if not total:
+        return "none"
+    low, high = binomtest(dead, total).proportion_ci(method="wilson")
+    return f"{dead} of {total}, {dead / total:.1%} ({low:.1%} to {high:.1%})"
+
+
+def report(mutants, log):
     """A survivor counts against the score until it is labelled as harmless."""
-    labels, counts = harmless(), Counter()
+    labels, outcomes = harmless(), {}
     for mutant in sorted(mutants, key=lambda one: (one.path, one.span)):
-        outcome = outcomes.get(mutant.id, {"outcome": "not run"})["outcome"]
-        if outcome != "killed":
-            outcome = labels.get(mutant.id, outcome)
-        counts[outcome] += 1
-        if outcome in ("survived", "unreached", "unfinished"):
+        outcome = log.get(mutant.id, {"outcome": "not run"})["outcome"]
+        outcomes[mutant.id] = outcome = (
+            outcome if outcome == "killed" else labels.get(mutant.id, outcome)
+        )
+        if outcome in (*ALIVE, "timeout"):
             change = " -> ".join(" ".join(text.split()) for text in (mutant.before, mutant.after))
             print(mutant.id, outcome, f"{mutant.path}:{mutant.span[0]}", change)
-    dead = sum(counts[outcome] for outcome in DEAD)
-    total = dead + counts["survived"] + counts["unreached"] + counts["unfinished"]
-    print(f"{len(mutants)} mutants:", ", ".join(f"{n} {name}" for name, n in counts.most_common()))
-    print(f"score: {dead} of {total}, {dead / max(total, 1):.1%}")
+    counts = Counter(outcomes.values()).most_common()
+    print(f"{len(mutants)} mutants:", ", ".join(f"{n} {name}" for name, n in counts))
+    groups = {"all": mutants, "not trivial": [one for one in mutants if not one.is_trivial]}
+    for one in sorted(mutants, key=lambda one: one.path):
+        groups.setdefault(one.path.split("/")[1], []).append(one)
+    for name, group in groups.items():
+        print(f"{name}: {score([outcomes[one.id] for one in group])}")
 
 
 def main():
     parser = argparse.ArgumentParser("python scripts/mutation", description=__doc__)
     parser.add_argument("only", nargs="*", help="mutant ids or path prefixes (default: all)")
     parser.add_argument("--sample", type=int, help="the first so many, in a fixed random order")
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first so many")
+    parser.add_argument("--control", action="store_true", help="try the unchanged code instead")
     parser.add_argument("--seconds", type=float, default=600, help="processor time per mutant")
     parser.add_argument("--again", action="store_true", help="retry the unlabelled survivors")
     parser.add_argument("--report", action="store_true", help="print the score and run nothing")
@@ -149,21 +162,18 @@ def main():
     state.mkdir(parents=True, exist_ok=True)
     (state.parent / ".gitignore").write_text("*\n")
 
-    # An id is a hash, so any first part of this order is a fair sample.
-    every = sorted((one for file in files for one in mutants_of(file)), key=lambda one: one.id)
+    every = population(files, state)
     only = tuple(options.only) or ("",)
-    chosen = [one for one in every if one.id in only or str(one.path).startswith(only)]
-    chosen = chosen[: options.sample]
+    chosen = [one for one in every if one.id in only or one.path.startswith(only)]
+    chosen = chosen[options.skip :][: options.sample]
     if not chosen:
         parser.error("no mutant has such an id or path")
     past, labels = read_log(state / "outcomes.jsonl"), harmless()
     done = {name for name in past if past[name]["outcome"] in DEAD or not options.again}
     due = {one.id for one in chosen} - done - labels.keys()
-    if due and not options.report:
+    if (due or options.control) and not options.report:
         print(f"trying {len(due)} of {len(every)} mutants; outcomes go to {state}", flush=True)
-        campaign = Campaign(
-            [(one, one.id in due) for one in every], folders, state, options.seconds
-        )
+        campaign = Campaign([(one, one.id in due) for one in every], folders, state, options)
         pytest.main([*options.tests, "-qq", "-p", "no:cacheprovider"], [campaign])
     report(chosen, read_log(state / "outcomes.jsonl"))
 
