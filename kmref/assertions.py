@@ -1,5 +1,7 @@
 """What a law is written with: three assertions, and the rounding errors that they may allow."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,20 +17,68 @@ U = UNIT_ROUNDOFF  # 2⁻⁵³, the largest relative error of one rounding in fl
 
 
 def in_range(kernel: Kernel, X: ArrayLike) -> bool:
-    """Whether the kernel is defined at these points, and none of its parts overflows there."""
+    """Say whether a law can be asked of a kernel at these points, for Hypothesis's `assume`.
+
+    Args:
+        kernel: Any kernel.
+        X: The points, of shape (n, d).
+
+    Returns:
+        True if the kernel is defined at the points, and none of its parts overflows there.
+
+    Example:
+        >>> k = kmref.ExpDot()
+        >>> kmref.testing.in_range(k, [[1.0]]), kmref.testing.in_range(k, [[100.0]])
+        (True, False)
+    """
     return OWN_SCOPE.fits(kernel, validation.points(X))
 
 
 def rounding_of(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
-    """How far each entry of `kernel(X, Z)` may be from the truth, by the kernel's own formula."""
+    """Bound how far each entry of `kernel(X, Z)` may be from the truth, in float64.
+
+    The bound follows the kernel's own formula step by step, so it suits any scale of input. Give
+    it to an assertion as `within=`.
+
+    Args:
+        kernel: Any kernel.
+        X: Points, of shape (n, d).
+        Z: Points, of shape (m, d). By default they are X.
+
+    Returns:
+        The bounds, of shape (n, m).
+
+    Example:
+        >>> k, X = kmref.RBF(), [[0.0], [1.0]]
+        >>> bound = kmref.testing.rounding_of(k, X)
+        >>> kmref.testing.assert_close(k(X), kmref.exact.gram(k, X), within=bound)
+        >>> bool(bound.max() < 1e-14)
+        True
+    """
     return matrix_bound(kernel, *kernel.point_pair(X, Z))
 
 
 def rounding_of_solve(kernel: Kernel, X: ArrayLike, ridge: ArrayLike = 0.0) -> F64:
-    """E, such that a sound solve with A = K + ridge·I is exact for a matrix within E of A.
+    """Bound the change of A = K + λI for which a sound solve with A is exact.
+
+        E[i, j] = rounding_of(kernel, X)[i, j] + 4(n + 4)u·√(AᵢᵢAⱼⱼ),  so  |Aa − y| ≤ E|a|
 
     Cholesky's method needs (3n + 1)u·√(AᵢᵢAⱼⱼ) (Higham, Accuracy and Stability, theorem 10.4).
-    E adds the kernel's rounding, and room for one product with A. `ridge` may be a vector.
+    E adds the kernel's rounding, and room for one product with A.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The points, of shape (n, d).
+        ridge: λ: a number, or a vector of shape (n,).
+
+    Returns:
+        E, of shape (n, n).
+
+    Example:
+        >>> k, X, y = kmref.RBF(), [[0.0], [1.0]], [1.0, 2.0]
+        >>> a = kmref.fit_ridge(k, X, y, ridge=0.1).coef
+        >>> E = kmref.testing.rounding_of_solve(k, X, 0.1)
+        >>> kmref.testing.assert_close(k(X) @ a + 0.1 * a, y, within=E @ abs(a))
     """
     roots = np.sqrt(kernel.diag(X) + _doubles(ridge))
     E: F64 = rounding_of(kernel, X) + 4 * (len(roots) + 4) * U * np.outer(roots, roots)
@@ -57,21 +107,67 @@ def _compare(got: ArrayLike, relation: str, wanted: ArrayLike, within: ArrayLike
 
 
 def assert_close(got: ArrayLike, true: ArrayLike, *, within: ArrayLike) -> None:
-    """|got − true| ≤ within, entry by entry. `within=0` asks for equality."""
+    """Assert that two arrays agree, each entry to within its own allowance.
+
+        |got − true| ≤ within
+
+    Args:
+        got: An array or a number.
+        true: An array of the same shape, or a number.
+        within: The error allowed, which broadcasts with both. 0 asks for equality.
+
+    Raises:
+        AssertionError: If an entry is beyond it or is NaN, or the shapes differ.
+        ValueError: If `within` is negative or NaN.
+
+    Example:
+        >>> kmref.testing.assert_close([1.0, 2.5], [1.0, 2.0], within=0.1)
+        Traceback (most recent call last):
+        AssertionError: 2.5 = 2.0 fails at [1], the worst of 1, by 0.5, where 0.1 is allowed
+    """
     __tracebackhide__ = True
     _compare(got, "=", true, within)
 
 
 def assert_at_most(smaller: ArrayLike, larger: ArrayLike, *, within: ArrayLike = 0.0) -> None:
-    """smaller ≤ larger + within, entry by entry."""
+    """Assert an inequality between two arrays, entry by entry.
+
+        smaller ≤ larger + within
+
+    Args:
+        smaller: An array or a number.
+        larger: An array of the same shape, or a number.
+        within: The excess allowed, which broadcasts with both.
+
+    Raises:
+        AssertionError: If an entry is beyond it or is NaN, or the shapes differ.
+        ValueError: If `within` is negative or NaN.
+
+    Example:
+        >>> kmref.testing.assert_at_most(kmref.RBF()([[0.0], [1.0]]), 1.0)
+    """
     __tracebackhide__ = True
     _compare(smaller, "≤", larger, within)
 
 
 def assert_psd(K: ArrayLike, *, within: ArrayLike) -> None:
-    """K is symmetric, and wᵀKw ≥ 0 for every w, but for errors of `within` in its entries.
+    """Assert that a matrix is symmetric and positive semidefinite, but for errors in its entries.
+
+        |K − Kᵀ| ≤ within + withinᵀ,  and  wᵀKw ≥ −|w|ᵀ·within·|w|
 
     Even a correctly rounded Gram matrix can have a negative eigenvalue, so no fixed floor would do.
+    w is the lowest eigenvector of K, once its rows and columns are brought to one size.
+
+    Args:
+        K: The matrix, of shape (n, n).
+        within: The error that each entry may have, such as `rounding_of(kernel, X)`, or a number.
+
+    Raises:
+        AssertionError: If it is not. The message has the entry, or the vector w.
+
+    Example:
+        >>> k, X = kmref.RBF(), [[0.0], [1e-9], [2e-9]]
+        >>> kmref.testing.assert_psd(k(X), within=kmref.testing.rounding_of(k, X))
     """
     __tracebackhide__ = True
     matrix = _doubles(K)

@@ -1,9 +1,10 @@
-"""The laws as pytest items. kmref registers no plugin, so it changes nothing until imported.
+"""For your own tests: the laws as pytest items, and assertions that need no guessed tolerance.
 
-@parametrize_with_laws(my_gram, ["rbf", "matern32"], dtype="float32")
-def test_my_gram(check):
-    check()
+kmref registers no pytest plugin, so it changes nothing until it is imported. `U` is 2⁻⁵³, the
+largest relative error of one rounding in float64.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -51,17 +52,36 @@ class Unstable(AssertionError):
 
 @dataclass(frozen=True, repr=False)
 class LawCheck:
-    """One law for one kernel. Calling it passes, fails or skips the test."""
+    """One law for one kernel, which `parametrize_with_laws` hands to a test as `check`.
+
+    Calling it returns the `Report` if the law holds, and raises `AssertionError` with the report if
+    the verdict is unstable, wrong or undecided. It skips the test if the law has nothing to judge,
+    but the law that compares with the true values is never skipped.
+
+    Attributes:
+        plan: The function with its facts, the kernel and the seed.
+        law: The `Law` that it tries.
+
+    Example:
+        >>> mark = kmref.testing.parametrize_with_laws(
+        ...     lambda k, X: np.ones(len(X)), "rbf", operation="diag", max_rows=8, seconds=0
+        ... )
+        >>> check = mark.args[1][0].values[0]  # what pytest passes to the first item
+        >>> print(check.id, check().verdict)
+        diag.value-rbf right
+    """
 
     plan: Plan
     law: Law[Any]
 
     @property
     def kernel(self) -> str:
+        """The family or kernel as text, or "" if the operation takes none."""
         return kernels_label(self.plan.scopes[0].kernels)
 
     @property
     def id(self) -> str:
+        """The id of the pytest item, such as "gram.psd-rbf"."""
         return f"{self.law.id}-{self.kernel}" if self.kernel else self.law.id
 
     def __repr__(self) -> str:
@@ -118,14 +138,33 @@ def parametrize_with_laws(
     expected_failures: Expectations = (),
     expected_unstable: Expectations = (),
     **facts: Unpack[Facts],
-) -> "pytest.MarkDecorator":
-    """Give a test's argument `check` one `LawCheck` for each law and kernel.
+) -> pytest.MarkDecorator:
+    """Turn `kmref.check` into pytest items, one for each law and kernel.
 
-    The arguments are those of `kmref.check`, and two more. These expectations
-    list ids, or map them to reasons. An id is a law's, "gram.value", or an item's,
-    "gram.value-rbf". Both are strict: such an item fails if it passes. One in `expected_unstable`
-    also fails if it is wrong or undecided. `expected_failures` excuses whatever its item finds. To
-    excuse one finding and no other, give its id as `accept`.
+    The two expectations list ids, or map them to reasons. An id is a law's, "gram.value", or an
+    item's, "gram.value-rbf". Both are strict: such an item fails if it passes. To excuse one
+    finding and no other, give that finding's id as the fact `accept` instead.
+
+    Args:
+        fn: Your function, as for `kmref.check`.
+        kernels: The families or kernels to try it on.
+        operation: What it computes.
+        name: What reports call it.
+        expected_failures: Items that are known to be unstable, wrong or undecided.
+        expected_unstable: Items that are known to be unstable. They fail if wrong or undecided.
+        **facts: Those of `kmref.check`, such as `dtype="float32"`.
+
+    Returns:
+        A pytest mark, which gives the test's argument `check` one `LawCheck` for each item.
+
+    Raises:
+        ValueError: If an expectation has an unknown id, and where `kmref.check` raises it.
+        TypeError: Where `kmref.check` raises it.
+
+    Example:
+        >>> @kmref.testing.parametrize_with_laws(lambda k, X, Z: X @ Z.T, "linear", dtype="float32")
+        ... def test_my_gram(check):
+        ...     check()
     """
     import pytest
 

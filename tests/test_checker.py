@@ -13,7 +13,7 @@ import kmref
 from kmref import strategies
 from kmref.cases.families import FAMILIES
 from kmref.checking.wording import pattern
-from kmref.laws.subject import as_float64
+from kmref.laws.answers import as_float64
 from tests.zoo.gram_faulty import cache_by_first_row, half_missing
 from tests.zoo.gram_sound import broadcast, expansion
 

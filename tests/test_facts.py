@@ -7,7 +7,7 @@ import kmref
 from kmref import RBF, Matern
 from kmref.cases.inputs import Points
 from kmref.laws import operation_named, operations
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from tests.judged import cases, on_case, planned, verdict
 
 GP = operation_named("gp").own

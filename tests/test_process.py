@@ -18,7 +18,7 @@ from kmref.cases.precision import Precision
 from kmref.checking.plan import make_plan
 from kmref.cli import main
 from kmref.laws import operation_named
-from kmref.laws.subject import Fault, UsageError
+from kmref.laws.answers import Fault, UsageError
 from kmref.subjects.process import ChildProcess
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

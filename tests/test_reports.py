@@ -1,6 +1,8 @@
 """A report names only what was tried, and judges numbers whatever holds them."""
 
+import html
 import os
+import re
 from fractions import Fraction
 
 import mpmath
@@ -152,3 +154,31 @@ def test_every_route_takes_every_fact(request):
 def test_a_bad_fact_is_named(facts, phrase):
     with pytest.raises((TypeError, ValueError), match=phrase):
         kmref.check(own, "rbf", **facts)
+
+
+DIAGONAL = {"operation": "diag", "max_rows": 8, "seconds": 0}
+
+
+def test_a_notebook_shows_the_text_of_a_report_and_never_runs_it():
+    name = "<script>alert(1)</script>"
+    checked = kmref.check(lambda k, X: k.diag(X) + 1, "linear", name=name, **DIAGONAL)
+    for report in (checked, kmref.audit(np.ones((1, 1)), "Linear()", np.ones((1, 1)))):
+        page = report._repr_html_()
+        assert set(re.findall(r"</?(\w+)", page)) == {"pre", "b"}
+        assert html.unescape(re.sub("<[^>]*>", "", page)) == str(report) == repr(report)
+    assert name in str(checked)
+
+
+def test_a_replay_sees_that_a_fault_is_mended_where_the_true_value_is_0(tmp_path):
+    report = kmref.check(lambda k, X: k.diag(X) + 1, "linear", **DIAGONAL)
+    assert report.failure.entry()[1] == 0
+    report.save(path := tmp_path / "case.json")
+    assert kmref.replay(path, lambda k, X: k.diag(X)).verdict == "right"
+    assert kmref.replay(path, lambda k, X: k.diag(X) + 1e-3).verdict == "wrong"
+
+
+def test_help_describes_every_fact():
+    for name, fact in FACTS.items():
+        assert re.search(
+            rf"^    {name}\b.*: {re.escape(fact.meaning[:20])}", kmref.check.__doc__, re.M
+        )

@@ -19,7 +19,7 @@ from kmref.checking.judging import Verdict, judge
 from kmref.checking.plan import make_plan
 from kmref.checking.vectors import draw_vectors, save_vectors
 from kmref.laws import Subject, operation_named
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from tests.zoo import gram_faulty, gram_sound
 
 CONSUMER = Path(__file__).parents[1] / "examples" / "consume_vectors.js"

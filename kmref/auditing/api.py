@@ -1,5 +1,7 @@
 """`kmref.audit`: judge a Gram matrix that already exists, on the points that it was made from."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -42,24 +44,46 @@ def audit(
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> AuditReport:
-    """Judge K as the matrix kernel(X, Z): right, unstable, wrong or undecided.
+    """Judge a Gram matrix that you already have: right, unstable, wrong or undecided.
 
-    K, X and Z are arrays, or paths of .npy, .npz, .mat or delimited text files. Write
-    "data.mat:K" for one variable of several. K is read by tiles, and never copied.
+        |K[i, j] − k(xᵢ, zⱼ)| ≤ what rounding in dtype explains for that entry
 
-    dtype           the format that K was computed in; by default that of its array
-    internal_dtype  a narrower format used inside, such as tf32
-    jitter          what was added to the diagonal, as documented
-    accuracy        the share of its scale to which K is promised, if it is an approximation
-    sample          check only the edges, the diagonal and this share of the other tiles
-    seed            which tiles those are
+    K, X and Z are arrays, or paths of .npy, .npz, .mat or delimited text files. Write "data.mat:K"
+    for one variable of several. K is read by tiles, so a .npy file may be larger than memory. A
+    text file is judged at the precision to which it was printed.
 
-    These settle what a text file leaves open:
+    Args:
+        K: The matrix, of shape (n, m).
+        kernel: The kernel that it should hold, or its text as `parse_kernel` reads it.
+        X: The points of its rows, of shape (n, d).
+        Z: The points of its columns, of shape (m, d). By default they are X.
+        dtype: The format that K was computed in. By default that of its array, or float64 for text.
+        internal_dtype: A narrower format that was used inside, such as "tf32".
+        jitter: What was added to the diagonal of k(X), as documented.
+        accuracy: If K is an approximation, the share of its scale to which it is promised.
+        sample: Check only the edges, the diagonal and this share of the other tiles, from 0 to 1.
+        seed: Chooses those tiles.
+        gram_format: How the numbers of K were printed: "exact", or such as "%.6f" or "%.5g". By
+            default their digits tell.
+        point_format: The same for X and Z.
+        gram_labels: Which numbers in a text file of K are labels: "none", "header", "rows" or
+            "both". By default the shapes tell.
+        point_labels: The same for X and Z.
+        decimal: The decimal mark of text files, "." or ",".
+        encoding: Their encoding, if it is not UTF-8.
 
-    gram_format, point_format  how the numbers were printed: "exact", or such as "%.6f" or "%.5g"
-    gram_labels, point_labels  the numbers that are labels: "none", "header", "rows" or "both"
-    decimal                    the decimal mark, "." or ","
-    encoding                   the encoding, if it is not UTF-8
+    Returns:
+        An `AuditReport`, which is true only if the verdict is right.
+
+    Raises:
+        ValueError: If the shapes do not fit, or a file cannot be read, or can be in several ways.
+            The message then names the argument that settles it.
+
+    Example:
+        >>> X = np.array([[1.0], [2.0]])
+        >>> report = kmref.audit(np.array([[1.0, 2.0], [2.0, 5.0]]), "Linear()", X)
+        >>> print(report.verdict, report.worst.index, report.worst.true)
+        wrong (1, 1) 4.0
     """
     if sample is not None and (sample := validation.number(sample, "sample", zero=True)) > 1:
         raise ValueError(f"sample is a share of the tiles, from 0 to 1, not {sample}")

@@ -18,7 +18,7 @@ from kmref.checking.suspects.formats import by_size
 from kmref.files.digits import half_units
 from kmref.kernels import tiles
 from kmref.laws import Subject
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from kmref.operations.gram import GRAM, laws
 from kmref.operations.gram.cases import GramCase
 from kmref.runtime.arrays import Index

@@ -1,5 +1,7 @@
 """The result of an audit."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,8 +12,8 @@ from kmref.cases.encoding import encode
 from kmref.cases.precision import Precision
 from kmref.checking import wording
 from kmref.checking.declaring import promises
+from kmref.checking.judgement import Judgement
 from kmref.checking.judging import VerdictWord
-from kmref.checking.report import Judgement
 from kmref.kernels import Kernel
 
 if TYPE_CHECKING:
@@ -20,11 +22,39 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AuditReport(Judgement):
-    """A verdict on a saved matrix, and its grounds.
+    """What `audit` found: a verdict on a matrix, and its grounds. Print it to read them.
 
-    `largest` is the entry with the largest error, and `worst` the one that decides a verdict other
-    than right. `failed` counts the entries beyond their allowance, and `where` places them.
-    `printed` names the printed precision at which the files were judged.
+    A report is true only if its verdict is right. The entries that it quotes have an `index` that
+    counts from 0, and the numbers `got`, `true`, `error` and `allowed`.
+
+    Attributes:
+        verdict: A `Verdict`, which equals "right", "unstable", "wrong" or "undecided".
+        name: What the report calls the matrix, such as the name of its file.
+        kernel: The kernel that it was compared with.
+        precision: The format that it was judged in.
+        shape: Its shape (n, m).
+        checked: How many entries were compared.
+        tile_share: The share of the inner tiles that was compared: 1 without `sample`.
+        seed: The seed that chose those tiles, or None without `sample`.
+        largest_true: The size of the largest true entry.
+        largest: The entry with the largest error.
+        worst: The entry that decides a verdict other than right, or None.
+        failed: How many entries are beyond their allowance.
+        unjudged: How many entries the format or the printed digits leave open.
+        where: Where the failed entries lie, in words.
+        reason: Why the verdict is undecided, or "".
+        suspect: The likely cause in words, or None unless the evidence singles one out.
+        printed: The printed precision at which text files were judged, or "".
+        read: How each file was read.
+        map: The errors by region of the matrix, which `draw` shows.
+        jitter: The declared jitter.
+        accuracy: The declared accuracy.
+
+    Example:
+        >>> k, X = kmref.RBF(), np.array([[0.0], [1.0], [2.0]])
+        >>> report = kmref.audit(k(X) + 1e-6 * np.eye(3), k, X)
+        >>> print(report.verdict, report.failed, f"{report.largest.error:.0e}")
+        wrong 3 1e-06
     """
 
     verdict: VerdictWord
@@ -56,6 +86,7 @@ class AuditReport(Judgement):
 
     @property
     def heading(self) -> str:
+        """The report's first line: the verdict, the matrix, the kernel and the format."""
         parts = [wording.kernels_label([self.kernel]), str(self.precision)]
         parts += promises(self.jitter, self.accuracy)
         return f"{self.verdict.upper()}  {self.name}  audit, {', '.join(parts)}"
@@ -88,7 +119,7 @@ class AuditReport(Judgement):
     __repr__ = __str__
 
     def to_json(self) -> dict[str, Any]:
-        """The report as plain values, without the map."""
+        """The report as plain values, for `json.dump`. The map is left out."""
         result = {
             "format": "kmref-audit",
             "version": 1,
@@ -116,8 +147,15 @@ class AuditReport(Judgement):
         }
         return dict(encode(result))
 
-    def draw(self, path: str | os.PathLike[str] | None = None) -> "Figure":
-        """A map of where the errors are, also saved to `path` if there is one."""
+    def draw(self, path: str | os.PathLike[str] | None = None) -> Figure:
+        """Draw a map of where in the matrix the errors are.
+
+        Args:
+            path: A file to save it to as well, such as "errors.png".
+
+        Returns:
+            The matplotlib figure.
+        """
         from kmref.auditing.picture import draw  # matplotlib is slow to load
 
         return draw(self.heading, self.map, self.largest, self.worst, path)

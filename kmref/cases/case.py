@@ -1,5 +1,7 @@
 """The inputs of one call."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -36,11 +38,28 @@ _KNOWN: dict[type, dict[str, Input]] = {}
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """Each operation has a frozen dataclass of this, whose fields are its inputs in calling order.
+    """The inputs of one call. An operation subclasses it, with a field for each argument in order.
 
-    `layout` is one of `LAYOUTS`. `before` is a call to make first, with the same buffers. `regime`
-    is the name of the regime that drew the case, or "" if the subject's limits left that name
-    untrue. If the search composed the case, `recipe` says of what.
+    The subclass is a frozen dataclass. A field is a `Kernel`, a `bool`, or annotated with its kind:
+    `Points`, `Targets`, `Array`, `Weights`, `Mask`, `Positive`, `Count` or `Seed`. Axes are names,
+    and one name is one length throughout a case. `case["X"]` is `case.X`.
+
+    Attributes:
+        regime: The name of the regime that drew it, or "" if the declared facts made that untrue.
+        recipe: What the search composed it of, if it did.
+        layout: How its arrays lie in memory, such as "rows", "columns" or "strided".
+        before: A call to make first, with the same buffers.
+        leading: For the whole class, axes that stack problems in front of every array.
+
+    Example:
+        >>> from dataclasses import dataclass
+        >>> from typing import Annotated
+        >>> @dataclass(frozen=True)
+        ... class Sample(kmref.laws.Case):
+        ...     kernel: kmref.Kernel
+        ...     X: Annotated[np.ndarray, kmref.laws.Points("n d")]
+        >>> Sample(kmref.RBF(), np.zeros((5, 2))).sizes
+        {'n': 5, 'd': 2}
     """
 
     regime: str = field(default="", kw_only=True)
@@ -99,10 +118,10 @@ class Case:
         return cls
 
     def output_axes(self, name: str, axes: str, shape: tuple[int, ...]) -> str:
-        """Those of an output that came back in this shape. Such a subclass may add to them."""
+        """The axes of an output that came back in this `shape`, given those that it declares."""
         return f"{self.leading} {axes}".strip()
 
-    def suits(self, scope: "Scope") -> bool:
+    def suits(self, scope: Scope) -> bool:
         """An operation's own rule for which cases the declared facts allow."""
         return True
 
@@ -128,6 +147,7 @@ class Case:
         return self.arguments[name]
 
     def changed(self, **arguments: Any) -> Self:
+        """A copy with these arguments in place of its own."""
         for name, kind in self.keywords().items():  # arithmetic turns a mask into numbers
             if arguments.get(name) is not None:
                 arguments[name] = np.asarray(arguments[name], kind.dtype)
@@ -152,14 +172,17 @@ class Case:
 
     @property
     def arrays(self) -> dict[str, F64]:
+        """The arguments that are arrays, by name."""
         return {k: v for k, v in self.arguments.items() if isinstance(v, np.ndarray)}
 
     @property
     def kernels(self) -> dict[str, Kernel]:
+        """The arguments that are kernels, by name."""
         return {k: v for k, v in self.arguments.items() if isinstance(v, Kernel)}
 
     @property
     def point_sets(self) -> dict[str, F64]:
+        """The arguments that are `Points`, by name."""
         return {k: v for k, v in self.arrays.items() if isinstance(self.declared()[k], Points)}
 
     @classmethod

@@ -1,8 +1,9 @@
 """The kinds of input. Each annotates a field of a `Case`, as `Annotated[F64, Points("n d")]`.
 
-Axes are named, and one name is one length throughout a case. `read` takes a value that came from
-a file, and returns it in the kind's own type or raises an error that names it.
+Axes are named, and one name is one length throughout a case.
 """
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
@@ -18,15 +19,23 @@ from kmref.runtime import validation
 
 class Input(ABC):
     @abstractmethod
-    def read(self, value: object, name: str) -> object: ...
+    def read(self, value: object, name: str) -> object:
+        """A value from a file in this kind's own type, or a ValueError that gives its `name`."""
 
 
 @dataclass(frozen=True)
 class Array(Input):
-    """Any real numbers. The axes "*" allow any shape.
+    """An input that is an array of any real numbers, as in `Annotated[F64, Array("n e")]`.
 
-    A case may leave out an array that has a `default`, which names the input that it then equals.
-    A `hidden` array is there for a law to read, and is not passed to the subject.
+    Attributes:
+        axes: The name of each axis, or "*" for any shape.
+        default: An earlier input, which this one equals if a call leaves it out.
+        hidden: Whether it is only there for a law to read, and is not passed to the subject.
+
+    Example:
+        >>> kmref.laws.Array("n e").read(np.zeros(3), "V")
+        Traceback (most recent call last):
+        ValueError: V must have the axes n e, not the shape (3,)
     """
 
     axes: str
@@ -47,7 +56,14 @@ class Array(Input):
 
 @dataclass(frozen=True)
 class Points(Array):
-    """A point in each row, for the kernel if there is one."""
+    """An input with a point in each row, as in `Annotated[F64, Points("n d")]`.
+
+    Its cases take in every regime: offsets, far clusters, duplicates, extreme scales and the rest.
+
+    Example:
+        >>> kmref.laws.operation_named("gram").inputs.declared()["Z"]
+        Points(axes='m d', default='X', hidden=False)
+    """
 
     def __post_init__(self) -> None:
         if len(self.axes.split()) != 2:
@@ -56,7 +72,15 @@ class Points(Array):
 
 @dataclass(frozen=True)
 class Targets(Array):
-    """Values that were observed at the points with the same first axis."""
+    """An input of values observed at points, as in `Annotated[F64, Targets("n")]`.
+
+    The points are those with the same first axis. Its cases are noisy, ±1, constant, offset, tiny
+    and huge.
+
+    Example:
+        >>> kmref.laws.operation_named("ridge").inputs.declared()["y"]
+        Targets(axes='n', default=None, hidden=False)
+    """
 
 
 @dataclass(frozen=True)
@@ -72,7 +96,16 @@ class Keyword(Array):
 
 @dataclass(frozen=True)
 class Weights(Keyword):
-    """How much each row counts, from 0 up."""
+    """An input of how much each row counts, from 0 up: `Annotated[F64 | None, Weights("n")]`.
+
+    Write its field as `= field(default=None, kw_only=True)`, where None means all ones. It is
+    passed by name, in some of the cases, to a subject that declares `weights=True`.
+
+    Example:
+        >>> kmref.laws.Weights("n").read(np.array([1.0, -2.0]), "weights")
+        Traceback (most recent call last):
+        ValueError: weights must be 0 or more, not -2
+    """
 
     fact = "weights"
 
@@ -84,7 +117,16 @@ class Weights(Keyword):
 
 @dataclass(frozen=True)
 class Mask(Keyword):
-    """Booleans, which are True where an entry counts. JSON has them as 1 and 0."""
+    """An input of booleans, which are True where an entry counts, such as `Mask("n m")`.
+
+    Write its field as `= field(default=None, kw_only=True)`, where None means all True. It is
+    passed by name, in some of the cases, to a subject that declares `masks=True`. JSON has its
+    entries as 1 and 0.
+
+    Example:
+        >>> kmref.laws.Mask("n").read(np.array([1, 0]), "mask")
+        array([ True, False])
+    """
 
     fact, dtype = "masks", bool
 
@@ -96,7 +138,16 @@ class Mask(Keyword):
 
 @dataclass(frozen=True)
 class Positive(Input):
-    """A number above 0, or from 0 if `zero`. With `zero_in_range`, only a range can ask for 0."""
+    """An input that is a number above 0, such as a ridge: `Annotated[float, Positive()]`.
+
+    Attributes:
+        zero: Whether 0 is tried too.
+        zero_in_range: Whether 0 is tried if the subject's `ranges` ask for it.
+
+    Example:
+        >>> kmref.laws.Positive(zero=True).read(0, "ridge")
+        0.0
+    """
 
     _: KW_ONLY
     zero: bool = False
@@ -110,7 +161,15 @@ class Positive(Input):
 
 @dataclass(frozen=True)
 class Count(Input):
-    """A whole number from 1. An output may have an axis of this name."""
+    """An input that is a whole number from 1, as in `Annotated[int, Count()]`.
+
+    An output may have an axis with the input's name, which is then of that length.
+
+    Example:
+        >>> pca = kmref.laws.operation_named("pca")
+        >>> pca.inputs.declared()["components"], pca.outputs["scores"]
+        (Count(), 'n components')
+    """
 
     def read(self, value: object, name: str) -> int:
         return _whole(value, name, least=1)
@@ -118,7 +177,12 @@ class Count(Input):
 
 @dataclass(frozen=True)
 class Seed(Input):
-    """What fixes a random answer."""
+    """An input that fixes a random answer: a whole number from 0, as in `Annotated[int, Seed()]`.
+
+    Example:
+        >>> kmref.laws.operation_named("fourier").inputs.declared()["seed"]
+        Seed()
+    """
 
     def read(self, value: object, name: str) -> int:
         return _whole(value, name, least=0)

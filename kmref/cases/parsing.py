@@ -5,6 +5,8 @@ Python's parser gives the tree, and only these nodes have a meaning: the kernel 
 lists and `+ - * / **`.
 """
 
+from __future__ import annotations
+
 import ast
 import dataclasses
 import difflib
@@ -34,10 +36,27 @@ _EXAMPLE = '"2 * RBF(lengthscale=1.3) + Linear()"'
 
 
 def parse_kernel(text: str, names: Mapping[str, object] | None = None) -> Kernel:
-    """The kernel that `text` names. `parse_kernel(repr(k)) == k` for every built-in kernel.
+    """Read a kernel from its text, without evaluating the text as code.
 
-    A class of your own is known once it is imported. Those among `names`, such as `globals()`,
-    come before kmref's of the same name.
+    `parse_kernel(repr(k)) == k` for every built-in kernel. The text may hold kernel classes,
+    numbers, `+`, `*`, `**`, `RBF.from_gamma(...)`, `.normalized()`, `.on(...)` and `.named(...)`.
+
+    Args:
+        text: Such as `"2 * RBF(lengthscale=1.3) + Linear()"`. A class of your own is known once it
+            is imported.
+        names: Classes by name, such as `globals()`, which come before kmref's of the same name.
+
+    Returns:
+        The kernel.
+
+    Raises:
+        ValueError: If the text is no kernel, has a parameter out of its range, or is nested more
+            than 100 deep. The message names the part at fault.
+        TypeError: If `text` is not a string.
+
+    Example:
+        >>> kmref.parse_kernel("2 * RBF(1.3) + Linear()") == 2 * kmref.RBF(1.3) + kmref.Linear()
+        True
     """
     if not isinstance(text, str):
         raise TypeError(f"a kernel to parse must be text, not {type(text).__name__}")

@@ -1,5 +1,7 @@
 """Named kinds of case. Each is there because some kind of fault shows nowhere else."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, replace
@@ -25,17 +27,33 @@ ANOTHER_ALGORITHM = "a change of algorithm at some size"
 
 @dataclass(frozen=True, eq=False)
 class Regime(Generic[C_co]):
-    """`draw(dice, scope, regime)` makes a case, or None if the scope allows none.
+    """A named kind of case, which is there because some kind of fault shows nowhere else.
 
-    It reads its `geometry`, the rows of each array (`shape`) and its wish for `dims` from the
-    regime. The name holds only if the subject takes that many rows, and a number of columns in
-    the range `columns`. `targets` is the fault that it is there to find. A regime whose cases are
-    dear, and fail only at their full size, says that it never `shrinks`. One with a `fact` has
-    cases only for a subject that declares it.
+    Attributes:
+        name: What reports call it, such as "far_clusters".
+        draw: `draw(dice, scope, regime)` makes a case, or None if the scope allows none. It takes
+            its choices from the dice, and the kernels and declared limits from the scope.
+        geometry: The kind of point set, for `draw` to read.
+        shape: The rows of each array, for `draw` to read. If the subject takes fewer, the case is
+            still tried, but not under this name.
+        dims: The number of columns to draw, if the subject takes it.
+        columns: The least and most columns at which the name holds.
+        targets: The fault that it is there to find.
+        shrinks: False if its cases are dear, and fail only at their full size.
+        fact: If given, it has cases only for a subject that declares this fact.
+
+    Example:
+        >>> diag = kmref.laws.operation_named("diag")
+        >>> def at_the_origin(dice, scope, regime):
+        ...     return diag.inputs(kmref.RBF(), np.zeros((dice.integer(1, 5), 2)))
+        >>> origin = kmref.laws.Regime("origin", at_the_origin)
+        >>> law = kmref.laws.Law("diag.origin", "k(0, 0) is right", diag.truth.measure, [origin])
+        >>> [case.regime for case in law.cases()]
+        ['origin', 'origin']
     """
 
     name: str
-    draw: Callable[[Dice, Scope, "Regime[Any]"], C_co | None]
+    draw: Callable[[Dice, Scope, Regime[Any]], C_co | None]
     _: KW_ONLY
     geometry: Geometry = ORDINARY
     shape: tuple[int, ...] = ()
@@ -46,7 +64,7 @@ class Regime(Generic[C_co]):
     fact: str = ""
 
     def case(self, dice: Dice, scope: Scope) -> C_co | None:
-        """A case that the scope cut down is still worth trying, but not under this name."""
+        """Draw one case within the scope's limits, or None if it allows none."""
         if self.fact and not getattr(scope, self.fact):
             return None
         if (drawn := self.draw(dice, scope, self)) is None:
@@ -57,8 +75,8 @@ class Regime(Generic[C_co]):
         kept = self.name == self.geometry.name or _is_near(case, drawn)
         return replace(case, regime=self.name if kept and self._describes(case, scope) else "")
 
-    def then(self, step: Callable[[Dice, Scope, C_co], D | None]) -> "Regime[D]":
-        """The same regime, with each case taken one step further."""
+    def then(self, step: Callable[[Dice, Scope, C_co], D | None]) -> Regime[D]:
+        """The same regime, with each case passed through `step(dice, scope, case)`."""
 
         def draw(dice: Dice, scope: Scope, regime: Regime[Any]) -> D | None:
             case = self.draw(dice, scope, regime)

@@ -3,16 +3,20 @@
 It imports nothing heavy, since `kmref --help` needs it.
 """
 
+import inspect
 import math
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal, Protocol, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Annotated, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
 if TYPE_CHECKING:
     from os import PathLike
 
     import numpy as np
     from numpy.typing import ArrayLike
+
+F = TypeVar("F", bound=Callable[..., object])
 
 
 class TorchDType(Protocol):
@@ -49,13 +53,15 @@ class Facts(TypedDict, total=False):
     ]
     internal_dtype: Annotated[
         "DType | Literal['tf32'] | None",
-        Fact("A narrower format that it uses inside, or tf32.", str),
+        Fact("A narrower format that it uses inside: one of those, or tf32.", str),
     ]
     per_column: Annotated[bool, Fact("It takes one lengthscale per column.", bool, False)]
     dims: Annotated[
-        int | Sequence[int] | None, Fact("It takes only this number of columns.", int, many=True)
+        int | Sequence[int] | None, Fact("It takes only these numbers of columns.", int, many=True)
     ]
-    max_rows: Annotated[int | None, Fact("It takes at most this many rows.", int, least=8)]
+    max_rows: Annotated[
+        int | None, Fact("It takes at most this many rows, from 8 up.", int, least=8)
+    ]
     integers: Annotated[bool, Fact("It also takes integer arrays.", bool, False)]
     positive: Annotated[bool, Fact("It takes coordinates from 0 up only.", bool, False)]
     weights: Annotated[bool, Fact("It also takes weights=, one for each row.", bool, False)]
@@ -74,9 +80,16 @@ class Facts(TypedDict, total=False):
     ]
     ranges: Annotated[
         Mapping[str, tuple[float | None, float | None]] | Sequence[str] | None,
-        Fact("What it supports of a parameter or argument: nu=0.2:20 or C=1:.", str, many=True),
+        Fact(
+            "What it supports of a parameter or argument, such as nu=0.2:20, or C=1: for 1 and up. "
+            'In Python also {"nu": (0.2, 20), "C": (1, None)}.',
+            str,
+            many=True,
+        ),
     ]
-    jitter: Annotated[float, Fact("It adds this to the diagonal.", float, 0.0, special=True)]
+    jitter: Annotated[
+        float, Fact("It adds this to the diagonal, and says so.", float, 0.0, special=True)
+    ]
     trend: Annotated[
         Literal["constant", "linear", "quadratic"] | None,
         Fact(
@@ -89,7 +102,7 @@ class Facts(TypedDict, total=False):
     standardizes: Annotated[
         Literal["population", "sample"] | None,
         Fact(
-            "It takes y to mean 0 and this variance 1: population (over n) or sample (n - 1).",
+            "It takes y to mean 0 and variance 1: population (over n) or sample (n - 1).",
             str,
             special=True,
             choices=("population", "sample"),
@@ -99,18 +112,21 @@ class Facts(TypedDict, total=False):
     accuracy: Annotated[
         float, Fact("It approximates, to this share of each output's scale.", float, 0.0, below=1)
     ]
-    outputs: Annotated[Sequence[str] | None, Fact("This output must come back.", str, many=True)]
-    tolerance: Annotated[float, Fact("The relative residual at which it stops.", float, 0.0)]
+    outputs: Annotated[Sequence[str] | None, Fact("These outputs must come back.", str, many=True)]
+    tolerance: Annotated[
+        float, Fact("It iterates, and stops at this relative residual.", float, 0.0)
+    ]
     accept: Annotated[
         str | Sequence[str],
-        Fact("A known finding, by its id in a report. Others still fail.", str, (), many=True),
+        Fact("Known findings, by their ids in a report. Others still fail.", str, (), many=True),
     ]
     like: Annotated[
         "ArrayLike | PathLike[str] | None",
-        Fact("A file of your own points, from which more cases are drawn.", str),
+        Fact("Your own points, or a file of them, from which more cases are drawn.", str),
     ]
     seconds: Annotated[
-        float | None, Fact("Keep searching for this long. 0 runs the named regimes only.", float)
+        float | None,
+        Fact("Keep searching for this long. 0 runs the fixed cases only, with no search.", float),
     ]
     seed: Annotated[int, Fact("The same seed gives the same result.", int, 0, least=0)]
 
@@ -126,3 +142,16 @@ OF_VECTORS = (
 def flag(name: str) -> str:
     """How a command line spells a keyword."""
     return "--" + name.replace("_", "-")
+
+
+def with_facts_described(function: F) -> F:
+    """Put every fact in a docstring, as a section before "Returns"."""
+    section = ["Keyword Args:"]
+    for name, fact in FACTS.items():
+        kind = " (bool)" if fact.kind is bool else ""
+        default = f" By default {fact.default}." if fact.default else ""
+        text = f"{name}{kind}: {fact.meaning}{default}"
+        section += textwrap.wrap(text, 96, initial_indent=" " * 4, subsequent_indent=" " * 8)
+    doc = inspect.getdoc(function) or ""
+    function.__doc__ = doc.replace("Returns:", "\n".join([*section, "", "Returns:"]))
+    return function

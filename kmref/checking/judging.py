@@ -1,5 +1,7 @@
 """The verdict of one law on one case."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -12,8 +14,8 @@ from kmref.cases.case import C
 from kmref.cases.regimes import is_in_domain
 from kmref.checking.slips import has_slipped
 from kmref.laws import Comparison, Difficulty, Law, Subject
+from kmref.laws.answers import Fault
 from kmref.laws.comparison import THRESHOLD
-from kmref.laws.subject import Fault
 from kmref.runtime.arrays import Mask
 from kmref.runtime.errors import PrecisionError
 
@@ -22,7 +24,19 @@ _INFORMATIVE = 0.5
 
 
 class Verdict(StrEnum):
-    """From best to worst."""
+    """What a check or an audit concludes. Each member equals its word, so `== "right"` works.
+
+    Attributes:
+        RIGHT: Every error is within what rounding the inputs and each step once can explain.
+        UNDECIDED: Too few cases could be judged, or the code declined more than half of them.
+        UNSTABLE: The formula is right, but some case loses digits that a sound algorithm keeps.
+        WRONG: No rounding explains some error; or an ordinary case gave NaN, a wrong shape, a
+            changed input or an exception.
+
+    Example:
+        >>> kmref.Verdict.UNSTABLE == "unstable", kmref.Verdict.UNSTABLE.exit_code
+        (True, 1)
+    """
 
     RIGHT = "right"
     UNDECIDED = "undecided"
@@ -31,10 +45,12 @@ class Verdict(StrEnum):
 
     @property
     def severity(self) -> int:
+        """The rank from best to worst: 0 right, 1 undecided, 2 unstable and 3 wrong."""
         return list(Verdict).index(self)
 
     @property
     def exit_code(self) -> int:
+        """What the `kmref` command exits with: 0 if right, 3 if undecided, and otherwise 1."""
         return {"right": 0, "undecided": 3}.get(self.value, 1)
 
 

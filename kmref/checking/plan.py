@@ -26,8 +26,8 @@ from kmref.checking.wording import kernels_label
 from kmref.kernels import Kernel
 from kmref.kernels.definiteness import require_definite
 from kmref.laws import Law, Operation, Subject
+from kmref.laws.answers import UsageError
 from kmref.laws.catalogue import is_built_in
-from kmref.laws.subject import UsageError
 from kmref.runtime.progress import progress
 from kmref.searching.inside import Inside
 from kmref.searching.recipes import OWN_DATA

@@ -1,5 +1,7 @@
 """Judge a function on the saved case of each finding."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -8,6 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from kmref.cases.case import C
 from kmref.cases.encoding import decode_case, member
 from kmref.cases.precision import Precision
 from kmref.checking.declaring import read_facts
@@ -16,8 +21,10 @@ from kmref.checking.judging import judge
 from kmref.checking.plan import make_subject
 from kmref.checking.report import REPLAY_FORMAT, REPLAY_VERSION, Report
 from kmref.checking.runner import Tally
-from kmref.laws import Law, Operation, OperationName, operation_named
+from kmref.laws import Law, Operation, OperationName, Subject, operation_named
+from kmref.laws.answers import Fault
 from kmref.laws.catalogue import NAMES
+from kmref.laws.comparison import THRESHOLD
 
 _OWN = "pass your own as operation=, or as --operation FILE.py:NAME"
 
@@ -60,6 +67,20 @@ def _failures(
             yield member(finding, "id", str), laws[law], failure
 
 
+@np.errstate(all="ignore")
+def _free_of(error: float, law: Law[C], subject: Subject, case: C) -> set[str]:
+    """The outputs that pass, and in which an error of this size would have failed.
+
+    A shrunk case may have a true value of 0, so that no relative error would fail on it. It can
+    still show that the error which was saved is gone.
+    """
+    try:
+        found = law.comparisons(subject, case)
+    except Fault:
+        return set()
+    return {c.output for c in found if c.holds() and THRESHOLD * np.max(c.bound) < error}
+
+
 @dataclass(frozen=True)
 class Replay:
     """Cases stay undecoded until they are run, as the subject's module may define their kernel."""
@@ -99,14 +120,20 @@ class Replay:
             cases = [
                 decode_case(each["case"], self.operation.inputs) for _, _, each in self.failures
             ]
+            errors = [
+                abs(float(each.get("got", 0)) - float(each.get("true", 0)))
+                for _, _, each in self.failures
+            ]
             for case in cases:
                 self.operation.require_valid(case)
             label, seed = member(self.saved, "kernels", str), member(self.saved, "seed", int)
         subject = make_subject(fn, self.operation, self.facts, name)
         tallies, findings = [], []
-        for (saved_id, law, _), case in zip(self.failures, cases, strict=True):
-            tallies.append(Tally(law, subject.limits))
-            tallies[-1].add(case, outcome := judge(law, subject, case))
+        for (saved_id, law, saved), case, error in zip(self.failures, cases, errors, strict=True):
+            tallies.append(tally := Tally(law, subject.limits))
+            tally.add(case, outcome := judge(law, subject, case))
+            if outcome.verdict == "undecided" and saved.get("output") in outcome.returned:
+                tally.judged.update({saved["output"]} & _free_of(error, law, subject, case))
             if failure := outcome.failure:
                 findings.append(Finding(saved_id, failure.verdict, failure, failure))
                 if failure.kind == "process":
@@ -122,5 +149,32 @@ def replay(
     *,
     operation: OperationName | Operation[Any] | None = None,
 ) -> Report:
-    """Judge `fn` on the cases that `report.save(path)` stored. Pass your own `operation` too."""
+    """Judge a function on just the cases that a failed check saved, to see if a fault is mended.
+
+    The file holds the smallest case of each finding, and the facts that were declared. It is data
+    only, and never says what to run.
+
+    Args:
+        path: What `Report.save` or `kmref check` wrote.
+        fn: The function to judge, with the same signature as the one that was checked.
+        operation: Needed only if the check was of an operation or a law of your own.
+
+    Returns:
+        A `Report` on those cases alone. Run `check` again before you call the function right.
+
+    Raises:
+        ValueError: If the file is not the report of a failed check, or is of another operation.
+        OSError: If it cannot be read.
+        TypeError: If `fn` has the wrong signature.
+
+    Example:
+        >>> import tempfile
+        >>> facts = {"operation": "diag", "max_rows": 8, "seconds": 0}
+        >>> report = kmref.check(lambda k, X: np.ones(len(X)), "linear", **facts)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     report.save(f"{folder}/case.json")
+        ...     mended = kmref.replay(f"{folder}/case.json", lambda k, X: (X * X).sum(axis=1))
+        >>> print(report.verdict, mended.verdict)
+        wrong right
+    """
     return Replay.load(path, operation).run(fn)

@@ -1,8 +1,9 @@
 """The result of a check."""
 
+from __future__ import annotations
+
 import json
 import os
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +13,8 @@ from kmref.cases.encoding import encode, encode_case
 from kmref.checking import wording
 from kmref.checking.declaring import declared, model, promises
 from kmref.checking.findings import Finding
-from kmref.checking.judging import Failure, Verdict, VerdictWord
+from kmref.checking.judgement import Judgement
+from kmref.checking.judging import Failure, VerdictWord
 from kmref.checking.runner import Tally
 from kmref.laws import Subject
 from kmref.laws.comparison import THRESHOLD
@@ -22,37 +24,39 @@ REPLAY_FORMAT = "kmref-replay"
 REPLAY_VERSION = 1
 
 
-class Judgement(ABC):
-    """What every report can do."""
-
-    verdict: VerdictWord
-
-    @abstractmethod
-    def to_json(self) -> dict[str, Any]: ...
-
-    def require(self) -> None:
-        """Raise AssertionError, with the report as its message, unless the verdict is right."""
-        __tracebackhide__ = True
-        if not self:
-            raise AssertionError(str(self))
-
-    def __bool__(self) -> bool:
-        """So that `assert report` cannot pass by mistake."""
-        return self.verdict is Verdict.RIGHT
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Judgement) and self.to_json() == other.to_json()
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Judgement):
-    """A verdict and its grounds: every distinct one of the `findings`, the gravest first.
+    """What `check` found: a verdict and its grounds. Print it to read them.
 
-    The verdict is that of the gravest finding which was not accepted, and `failure`, `found` and
-    `suspect` are that finding's. `unjudged` names the outputs that came back but that too few cases
-    could judge, and `unmet` the accepted ids that no case met. `stopped` says why some cases were
-    not run, if they were not. `unreached` has, for each of the subject's files, the lines that no
-    case ran.
+    A report is true only if its verdict is right, so `assert report` is a test. Each distinct
+    fault is a finding, and `failure`, `found` and `suspect` are those of the gravest one that was
+    not accepted.
+
+    Attributes:
+        verdict: A `Verdict`, which equals "right", "unstable", "wrong" or "undecided".
+        subject: The function that was judged, with its operation and the declared facts.
+        kernels: The kernels or families that were tried, as text.
+        seed: The seed that gives this report again.
+        tallies: The count of cases and failures, for each law and kernel.
+        unjudged: The outputs that came back, but that too few cases could judge.
+        findings: Every distinct fault, the gravest first. Each has an `id` to give as `accept`, a
+            `verdict`, a smallest `failure`, a `boundary` at which it begins, and a `suspect`.
+        unmet: The ids in `accept` that no case met.
+        stopped: Why some cases were not run, or "" if all were.
+        replay: The command that runs the failing cases again.
+        unreached: For each of the function's source files, the lines that no case ran.
+        offer: If the function raised, the facts within which it did not.
+
+    Example:
+        >>> def ones(kernel, X):
+        ...     return np.ones(len(X))
+        >>> report = kmref.check(ones, "linear", operation="diag", max_rows=8, seconds=0)
+        >>> bool(report), report.verdict == "wrong"
+        (False, True)
+        >>> report.suspect
+        'the diagonal is taken to be 1, which holds for stationary kernels only'
+        >>> report.failure.case.X.shape
+        (1, 1)
     """
 
     verdict: VerdictWord
@@ -66,7 +70,7 @@ class Report(Judgement):
     stopped: str = ""
     replay: str = ""
     unreached: Mapping[str, list[int]] = field(default_factory=dict)
-    offer: str = ""  # facts within which the subject did not raise
+    offer: str = ""
 
     @property
     def open(self) -> list[Finding]:
@@ -75,25 +79,32 @@ class Report(Judgement):
 
     @property
     def found(self) -> Failure[Any] | None:
+        """The same as `failure`, on the case in which the check met it, before any shrinking."""
         return self.open[0].found if self.open else None
 
     @property
     def failure(self) -> Failure[Any] | None:
+        """The smallest failing `case` with the `law` that it breaks, or None if there is none.
+
+        Its `comparison` has the numbers, or else its `fault` says why no number came back.
+        """
         return self.open[0].failure if self.open else None
 
     @property
     def suspect(self) -> str | None:
+        """The likely cause in words, or None unless the evidence singles one out."""
         return self.open[0].suspect if self.open else None
 
     @property
     def passed(self) -> list[str]:
-        """The regimes in which some case was judged, and none failed."""
+        """The regimes (named kinds of case) in which some case was judged, and none failed."""
         failed = {failure.case.regime for tally in self.tallies for failure in tally.failures}
         names = (name for tally in self.tallies for name in tally.regimes if name in tally.passed)
         return [name for name in dict.fromkeys(names) if name not in failed]
 
     @property
     def cases(self) -> int:
+        """How many cases were tried, over all laws and kernels."""
         return sum(tally.cases for tally in self.tallies)
 
     @property
@@ -195,7 +206,7 @@ class Report(Judgement):
         ]
 
     def to_json(self) -> dict[str, Any]:
-        """The report as plain values. That of a failure is also a replay file."""
+        """The report as plain values, for `json.dump`. That of a failure is a replay file."""
         subject = self.subject
         result = {
             "format": REPLAY_FORMAT,
@@ -228,7 +239,11 @@ class Report(Judgement):
         return dict(encode(result))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as JSON, for `kmref replay`."""
+        """Write the report as JSON, for `kmref.replay` or the command `kmref replay`.
+
+        Args:
+            path: The file, which is replaced if it exists.
+        """
         with replacing(path) as scratch:
             scratch.write_text(json.dumps(self.to_json()) + "\n", encoding="utf-8")
 

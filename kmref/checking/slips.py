@@ -18,8 +18,8 @@ from kmref.cases.dice import Dice
 from kmref.cases.ranges import Interval
 from kmref.kernels import Kernel
 from kmref.laws import Comparison, Subject
+from kmref.laws.answers import Fault
 from kmref.laws.comparison import Values
-from kmref.laws.subject import Fault
 from kmref.runtime.errors import PrecisionError
 
 _REGIMES, _ROUNDS = ("ordinary", "line", "far_tails"), 8

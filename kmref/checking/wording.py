@@ -17,7 +17,7 @@ from kmref.checking.facts import FACTS
 from kmref.checking.judging import Failure
 from kmref.kernels import Kernel
 from kmref.laws import Subject
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from kmref.runtime.arrays import Mask
 from kmref.runtime.frames import is_users
 from kmref.runtime.text import printable

@@ -16,7 +16,7 @@ from kmref.checking.facts import Facts
 from kmref.checking.plan import Kernels
 from kmref.course.grades import NOT_YET, Answer, Exercise, Grade, explained
 from kmref.laws import OperationName
-from kmref.laws.subject import UsageError
+from kmref.laws.answers import UsageError
 
 # Given a generator and a size, the arguments of one call by name.
 Cases: TypeAlias = Callable[[np.random.Generator, int], Mapping[str, Any]]

@@ -1,4 +1,10 @@
-"""Operations and their laws as values, and the catalogue of the built-in ones."""
+"""What the checker is made of, for a law or an operation of your own.
+
+An `Operation` is a kind of function that can be checked, such as "gram" or "svm". A `Case` holds
+the inputs of one call, and a `Regime` draws one kind of case. A `Law` calls the `Subject`, which is
+the function under test, and yields `Comparison`s. `kmref.define_operation` makes all of these from
+a formula. `OperationName` is the type of the built-in operations' names.
+"""
 
 from kmref.cases.case import Case
 from kmref.cases.inputs import Array, Count, Mask, Points, Positive, Seed, Targets, Weights

@@ -1,5 +1,7 @@
 """The built-in operations. That named "gram" is `kmref.operations.gram.GRAM`, and so on."""
 
+from __future__ import annotations
+
 import importlib
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -38,7 +40,22 @@ NAMES: tuple[str, ...] = get_args(OperationName)
 
 
 def operation_named(name: str | Operation[Any]) -> Operation[Any]:
-    """The built-in operation of that name. An operation stands for itself."""
+    """Get a built-in operation, to see how it calls a function or to add a law to it.
+
+    Args:
+        name: One of the names in `operations()`. An `Operation` is returned as it is.
+
+    Returns:
+        The `Operation`.
+
+    Raises:
+        ValueError: If there is none of that name. The message lists those that there are.
+
+    Example:
+        >>> ridge = kmref.laws.operation_named("ridge")
+        >>> ridge, ridge.outputs
+        (<operation ridge(kernel, X, y, Z, ridge)>, {'coef': 'n', 'prediction': 'm'})
+    """
     if isinstance(name, Operation):
         return name
     if name not in NAMES:
@@ -54,8 +71,26 @@ def is_built_in(operation: Operation[Any]) -> bool:
 
 
 def operations() -> dict[str, Operation[Any]]:
+    """Get every built-in operation.
+
+    Returns:
+        A dict from each name that `kmref.check` takes as `operation` to its `Operation`.
+
+    Example:
+        >>> kmref.laws.operations()["gram"].arguments
+        {'kernel': '', 'X': 'n d', 'Z': 'm d'}
+    """
     return {name: operation_named(name) for name in NAMES}
 
 
 def all_laws() -> tuple[Law[Any], ...]:
+    """Get the laws of every built-in operation, as the command `kmref laws` lists them.
+
+    Returns:
+        The `Law`s, in the order of their operations.
+
+    Example:
+        >>> kmref.laws.all_laws()[0]
+        <law gram.value: K[i, j] = k(x_i, z_j)>
+    """
     return tuple(law for operation in operations().values() for law in operation.laws)

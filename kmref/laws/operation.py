@@ -1,11 +1,13 @@
 """A kind of function that can be checked, with all that the checker knows of it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Generic, Self
 
-from kmref.cases.case import C, require_record
+from kmref.cases.case import C, Case, require_record
 from kmref.cases.inputs import AnyKernel, Array, Keyword, Seed
 from kmref.cases.scope import Scope
 from kmref.laws.relations import batch_law, linearity_law, permutation_law
@@ -19,54 +21,103 @@ if TYPE_CHECKING:
 
 
 class Difficulty(Enum):
-    """What an exception or a result that is not finite means on some case."""
+    """How hard a case is, which decides what an exception or a NaN on it means.
 
-    ORDINARY = auto()  # a fault
-    DELICATE = auto()  # instability: a sound algorithm copes, but one that cancels need not
-    SINGULAR = auto()  # a refusal, and no fault
-    # These have a well-defined answer. An exception is a refusal, but NaN is none.
-    REFUSABLE = auto()  # it is a fault
-    NEARLY_SINGULAR = auto()  # it is instability
+    A refusal is counted in the report, and is no fault.
+
+    Attributes:
+        ORDINARY: Either is wrong.
+        DELICATE: Either is unstable: a sound algorithm copes, but one that cancels need not.
+        SINGULAR: Either is a refusal, since rounding leaves no digit.
+        REFUSABLE: An exception is a refusal, but NaN is wrong, as for a ridge of 0.
+        NEARLY_SINGULAR: An exception is a refusal, but NaN is unstable.
+
+    Example:
+        >>> [each.name for each in kmref.laws.Difficulty if not each.may_be_refused]
+        ['ORDINARY', 'DELICATE']
+    """
+
+    ORDINARY = auto()
+    DELICATE = auto()
+    SINGULAR = auto()
+    REFUSABLE = auto()
+    NEARLY_SINGULAR = auto()
 
     @property
     def may_be_refused(self) -> bool:
+        """Whether an exception on such a case is no fault."""
         return self not in (Difficulty.ORDINARY, Difficulty.DELICATE)
 
 
-def _unknown_work(rows: int, columns: int) -> float:
-    """Enough for a truth that factors a matrix of all the rows several times."""
-    return 200_000 + rows**2 * (20 + columns + rows / 50)
+def _no_suspects(evidence: Evidence[C]) -> Iterable[str]:
+    """By default, no cause is named but those that any operation can have."""
+    return ()
+
+
+def _always_valid(case: Case) -> bool:
+    """By default, every case is valid."""
+    return True
+
+
+def _ordinary(subject: Subject, case: Case) -> Difficulty:
+    """By default, every case is ordinary."""
+    return Difficulty.ORDINARY
+
+
+def _as_it_is(scope: Scope, case: C) -> C:
+    """By default, no input depends on another."""
+    return case
+
+
+def _unknown_work(n: int, m: int, d: int) -> float:
+    """By default, enough for a truth that factors a matrix of all the rows several times."""
+    return 200_000 + (n + m) ** 2 * (20 + d + (n + m) / 50)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Operation(Generic[C]):
-    """A function of the fields of `inputs`, in their order.
+    """A kind of function that can be checked, with all that the checker knows of it.
 
-    outputs     the axes of each: "n m", "" for a number or "*" for any shape. An axis that no
-                input has is free. A function returns one output bare, and several in a dict
-    own         kmref's function of this signature
-    exact       the same, correctly rounded, if the outputs are unique. Vectors need it
-    truth       the law that calls the subject once and judges every output against the truth.
-                Suspects, sequences of calls and the reported sensitivity rest on it
-    further     the other laws
-    suspects    yields the causes that fit a failure, the likeliest first
-    valid       rules out cases that the shrinker must not make, nor a file hold. The first
-                line of its docstring says which
-    difficulty  what it means if the subject gives no answer on a case
-    trend_degree  the largest `Kernel.trend_degree` that it takes: −1 for definite kernels only
-    facts       the special facts that its laws take into account, such as "jitter"
-    settled     for a case that the search has edited: the same with the inputs that depend on
-                the others put right, or None if it is no fair question in that scope
-    work        what a case with n and m rows of d columns costs to answer and to judge, in
-                kernel values. It limits the sizes that the search tries
-    scales      the scale of an output on a case, if it may be more than its largest true entry.
-                A declared accuracy is a share of it
+    `kmref.define_operation` makes one from a formula. Fill one in yourself for an iteration or a
+    random method. Axes are given as names, such as "n m".
 
-    With a truth, each of these gives a law between calls. Axes are listed as in "n m".
+    Attributes:
+        name: What reports and saved cases call it.
+        inputs: A frozen dataclass of `Case`, whose fields are the arguments in order.
+        outputs: The axes of each output, with "" for a number and "*" for any shape. An axis that
+            no input has may be of any length. One output comes back bare, and several in a dict.
+        own: kmref's own function of this signature.
+        truth: The law that calls the subject once and judges every output. Suspects, the laws
+            between calls and the reported sensitivity rest on it. None if there is no reference.
+        exact: As `own`, but correctly rounded, if the outputs are unique. Test vectors need it.
+        further: The other laws.
+        suspects: Yields the causes that fit the evidence of a failure, the likeliest first.
+        valid: Rules out cases that shrinking must not make, nor a file hold. The first line of its
+            docstring says which.
+        difficulty: Gives the `Difficulty` of a case on which the subject gave no answer.
+        trend_degree: The largest `Kernel.trend_degree` that it takes: −1 for definite kernels only.
+        facts: The facts that only some operations heed, and this one does, such as "jitter".
+        scales: For an output, its scale on a case, if that may be more than its largest true
+            entry. A declared accuracy is a share of it.
+        rowwise: Axes, as of test points, along which a row's outputs depend on no other row.
+        unordered: Axes, as of training points, whose order changes only that of the outputs.
+        linear: For an array such as y, the outputs that are linear in it. With a truth, each of
+            these last three gives a law between calls.
+        settled: Takes a case that the search has edited, and puts right the inputs that depend on
+            the others. It returns None if the case is no fair question in that scope.
+        work: What a case with n and m rows of d columns costs to answer and to judge, in kernel
+            values. It limits the sizes that the search tries.
 
-    rowwise     axes, as of test points, along which a row's outputs depend on no other row
-    unordered   axes, as of training points, whose order changes only the order of the outputs
-    linear      for an array such as y, the outputs that are linear in it
+    Raises:
+        TypeError: If `inputs`, `outputs` or a law is not of the kind above.
+        ValueError: If there is no law, two share an id, or an axis, input or output is unknown.
+
+    Example:
+        >>> diag = kmref.laws.operation_named("diag")
+        >>> diag.call_text("fn"), diag.outputs
+        ('fn(kernel, X)', {'diagonal': 'n'})
+        >>> [law.id for law in diag.laws]
+        ['diag.value', 'diag.batch', 'diag.sequence']
     """
 
     name: str
@@ -77,17 +128,17 @@ class Operation(Generic[C]):
     truth: Law[C] | None
     exact: Callable[..., object] | None = None
     further: Sequence[Law[C]] = ()
-    suspects: Callable[["Evidence[C]"], Iterable[str]] = lambda evidence: ()
-    valid: Callable[[C], bool] = lambda case: True
-    difficulty: Callable[[Subject, C], Difficulty] = lambda subject, case: Difficulty.ORDINARY
+    suspects: Callable[[Evidence[C]], Iterable[str]] = _no_suspects
+    valid: Callable[[C], bool] = _always_valid
+    difficulty: Callable[[Subject, C], Difficulty] = _ordinary
     trend_degree: float = float("inf")
     facts: Sequence[str] = ()
     scales: Mapping[str, Callable[[C], float]] = field(default_factory=dict)
     rowwise: str = ""
     unordered: str = ""
     linear: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    settled: Callable[[Scope, C], C | None] = lambda scope, case: case
-    work: Callable[[int, int, int], float] = lambda n, m, d: _unknown_work(n + m, d)
+    settled: Callable[[Scope, C], C | None] = _as_it_is
+    work: Callable[[int, int, int], float] = _unknown_work
 
     def __post_init__(self) -> None:
         require_record(self.inputs)
@@ -133,7 +184,7 @@ class Operation(Generic[C]):
 
     @cached_property
     def sequence(self) -> Law[C] | None:
-        """Without a truth to compare with, a stale answer cannot be told from a fresh one."""
+        """The law that a call does not depend on earlier ones. It needs a truth to compare with."""
         return self.truth and sequence_law(self, self.truth)
 
     @cached_property
@@ -149,6 +200,7 @@ class Operation(Generic[C]):
 
     @cached_property
     def laws(self) -> tuple[Law[C], ...]:
+        """Every law, in the order in which a report lists them."""
         usual = self.truth.regimes if self.truth else ()
         further = (law if law.regimes else replace(law, regimes=usual) for law in self.further)
         return tuple(filter(None, (self.truth, *further, *self.relations, self.sequence)))
@@ -158,7 +210,7 @@ class Operation(Generic[C]):
         return self.truth is None or law is self.truth
 
     def require_valid(self, case: C) -> None:
-        """For a case from a file, which anyone may have edited."""
+        """Raise ValueError unless the case is `valid`, as one from an edited file may not be."""
         if not all(map(self.valid, history(case))):
             rule = (self.valid.__doc__ or "").partition("\n")[0].rstrip(".")
             raise ValueError(f"these arguments are no case of {self.name}" + (rule and f". {rule}"))
@@ -173,11 +225,11 @@ class Operation(Generic[C]):
         }
 
     def call_text(self, name: str, keywords: Iterable[str] = ()) -> str:
-        """Such as "fn(kernel, X, y, weights=weights)"."""
+        """How a function of this `name` is called, such as "fn(kernel, X, y, weights=weights)"."""
         return f"{name}({', '.join([*self.arguments, *(f'{k}={k}' for k in keywords)])})"
 
     def keywords_for(self, facts: Mapping[str, object]) -> list[str]:
-        """The keyword inputs that these facts switch on. Raises if a fact has none here."""
+        """The keyword inputs that these facts switch on. A fact that has none is a ValueError."""
         kinds = self.inputs.keywords()
         for fact in (each.fact for each in Keyword.__subclasses__()):
             if facts.get(fact) and all(kind.fact != fact for kind in kinds.values()):
@@ -192,8 +244,10 @@ class Operation(Generic[C]):
 
     @property
     def takes_kernel(self) -> bool:
+        """Whether some argument is a kernel."""
         return AnyKernel() in self.inputs.declared().values()
 
     @property
     def is_random(self) -> bool:
+        """Whether some argument is a seed."""
         return Seed() in self.inputs.declared().values()

@@ -18,10 +18,11 @@ from kmref.cases.inputs import AnyKernel, Array, Points, Positive
 from kmref.cases.regimes import Regime
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
+from kmref.laws.answers import Fault
 from kmref.laws.buffers import Memory
 from kmref.laws.comparison import THRESHOLD, Comparison
 from kmref.laws.statement import Law
-from kmref.laws.subject import Fault, Subject
+from kmref.laws.subject import Subject
 
 if TYPE_CHECKING:
     from kmref.laws.operation import Operation

@@ -1,10 +1,12 @@
 """A function under test: hand it a case, and take back float64 arrays or a fault."""
 
+from __future__ import annotations
+
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,53 +16,47 @@ from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.cases.case import Case
 from kmref.cases.precision import Precision
 from kmref.cases.scope import OWN_SCOPE, Scope
+from kmref.laws.answers import Fault, UsageError, as_float64, fault_of, require_finite, wanted_shape
 from kmref.laws.buffers import Memory, as_views, buffer_of
 from kmref.laws.comparison import Comparison
-from kmref.runtime.arrays import Mask
 from kmref.runtime.caching import cached_property
-from kmref.runtime.foreign import dense, is_always_2d
+from kmref.runtime.foreign import is_always_2d
 
 if TYPE_CHECKING:
     from kmref.laws.operation import Difficulty, Operation
 
 
-class UsageError(TypeError, ValueError):
-    """The function cannot be checked as it was given. This is never a verdict on it."""
-
-
-@dataclass(eq=False)
-class Fault(Exception):
-    """The subject gave no answer that needs an allowance. `entry` is an output and an index.
-
-    It is not to blame if it "declined" the case, or if the case was "outside" its declared limits.
-    """
-
-    kind: Literal[
-        "exception", "memory", "not finite", "shape", "input", "overwrite", "process",
-        "declined", "outside",
-    ]  # fmt: skip
-    message: str
-    entry: tuple[str, tuple[int, ...]] | None = None
-    case: Any = None  # the one call of a sequence that is to blame
-    decided: bool = False  # whether the entry has digits, however singular the case is elsewhere
-
-    def __str__(self) -> str:
-        return self.message
-
-    @property
-    def timed_out(self) -> bool:
-        """Whether a child process hung, which makes every further try dear."""
-        return self.kind == "process" and isinstance(self.__cause__, TimeoutError)
-
-
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A function with the `facts` that were declared of it, as `kmref.checking.facts` has them.
+    """The function under test with the facts that were declared of it, as a law gets it.
 
-    It is never called on a case outside its `limits`, whichever law or search made that case.
+    `subject(case)` calls the function, and gives its outputs by name as float64 arrays. If it
+    raises, changes an input, or returns NaN or a wrong shape, a `Fault` is raised instead, which a
+    law leaves for the checker to report.
+
+    Attributes:
+        operation: What it computes.
+        function: The function itself.
+        name: What reports call it.
+        precision: The format of its arrays, and any narrower one that it uses inside.
+        tolerance: The relative residual at which it stops, if it iterates.
+        tier: Which errors count as sound. A user's code may also round its inputs; kmref's may not.
+        memory: The buffers and results of earlier calls, during a sequence of them.
+        jitter: What it adds to the diagonal.
+        accuracy: The share of each output's scale to which it approximates.
+        outputs: The outputs that must come back.
+        limits: The cases that it takes. It is never called on another, whichever law made that.
+        facts: Every fact of `kmref.check`, as declared or by default.
+
+    Example:
+        >>> diag = kmref.laws.operation_named("diag")
+        >>> subject = kmref.laws.Subject(diag, lambda k, X: (X * X).sum(axis=1))
+        >>> case = diag.inputs(kmref.Linear(), np.array([[3.0, 4.0]]))
+        >>> subject(case), subject.against_truth(case)["diagonal"].holds()
+        ({'diagonal': array([25.])}, True)
     """
 
-    operation: "Operation[Any]"
+    operation: Operation[Any]
     function: Callable[..., Any]
     name: str = "subject"
     precision: Precision = Precision()  # noqa: RUF009 (it is frozen)
@@ -74,8 +70,8 @@ class Subject:
     facts: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def own(cls, operation: "Operation[Any]", function: Callable[..., Any] | None = None) -> Self:
-        """kmref's own function, or a stand-in for it, held to the forward bound."""
+    def own(cls, operation: Operation[Any], function: Callable[..., Any] | None = None) -> Self:
+        """kmref's own function, or a stand-in for it, held to the tighter bounds of kmref."""
         return cls(operation, function or operation.own, "kmref", tier=Tier.FORWARD)
 
     @property
@@ -88,7 +84,7 @@ class Subject:
         """The rounding that an unstable answer may show."""
         return self.precision.rounding(Tier.UNSTABLE)
 
-    def difficulty(self, case: Case) -> "Difficulty":
+    def difficulty(self, case: Case) -> Difficulty:
         """What it means to give no answer here. That depends on the format alone."""
         with np.errstate(all="ignore"):
             return self.operation.difficulty(replace(self, tolerance=0.0, tier=Tier.BACKWARD), case)
@@ -142,7 +138,7 @@ class Subject:
         return {name: require_finite(name, got) for name, got in self.answer(case).items()}
 
     def answer(self, case: Case) -> dict[str, F64]:
-        """The same, but they may hold NaN or infinity."""
+        """The outputs for `case`, as a call gives them, except that they need not be finite."""
         if not self.limits.supports(case):
             raise Fault("outside", "the case is outside the declared facts")
         passed = self._handed_over(case)
@@ -203,7 +199,7 @@ class Subject:
         except ImportError as error:
             raise UsageError(f"{self.name} cannot import what it needs: {error}") from error
         except BaseException as error:  # such as SystemExit, or a panic in Rust
-            raise _raised(error) from error
+            raise fault_of(error) from error
 
     def _outputs(self, result: Any) -> dict[str, F64]:
         names = list(self.operation.outputs)
@@ -237,51 +233,3 @@ class Subject:
         if value.shape != (wanted := wanted_shape(axes, sizes, value.shape)):
             raise Fault("shape", f"returned {name} of shape {value.shape}, not {wanted}")
         return value
-
-
-def require_finite(name: str, value: F64, decided: Mask | None = None) -> F64:
-    """Where only some entries are `decided`, the others may be anything."""
-    if (bad := ~np.isfinite(value) & (True if decided is None else decided)).any():
-        index = tuple(np.argwhere(bad)[0].tolist())
-        message = f"returned {name}{list(index) or ''} = {value[index]}"
-        raise Fault("not finite", message, (name, index), decided=decided is not None)
-    return value
-
-
-def wanted_shape(
-    axes: str, sizes: Mapping[str, int], shape: tuple[int, ...]
-) -> tuple[int | str, ...]:
-    """The shape that these axes call for. A free axis may be as long as it is in `shape`."""
-    if axes == "*":
-        return shape
-    free = dict(zip(axes.split(), shape, strict=True)) if len(axes.split()) == len(shape) else {}
-    return tuple(sizes.get(axis, free.get(axis, axis)) for axis in axes.split())
-
-
-def _raised(error: BaseException) -> Fault:
-    message = f"raised {type(error).__name__}: {' '.join(str(error).split()):.200}"
-    # torch and JAX report a full GPU as a RuntimeError.
-    full = isinstance(error, MemoryError) or "out of memory" in message.lower()
-    declined = isinstance(error, NotImplementedError)
-    return Fault("memory" if full else "declined" if declined else "exception", message)
-
-
-def as_float64(value: Any, name: str) -> F64:
-    """A float64 copy of real numbers in any container: sparse, lazy or on a GPU too."""
-    kind = type(value).__name__
-    try:
-        array = np.asarray(dense(value))
-        if array.dtype.kind == "c" and not array.imag.any():
-            array = array.real
-        if value is None or array.dtype.kind in "cUS":
-            raise TypeError("it must hold real numbers")
-        opaque = array.dtype == object and not array.ndim and not hasattr(value, "__float__")
-        if opaque and type(value).__module__ != "builtins":  # it may well hold the right numbers
-            raise UsageError(f"cannot read a {kind} as {name}; convert it to a NumPy array")
-        return array.astype(np.float64)
-    except UsageError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise Fault("shape", f"returned a {kind} as {name}: {error}") from None
-    except (RuntimeError, MemoryError) as error:  # a GPU reports only when its result is fetched
-        raise _raised(error) from error

@@ -1,7 +1,8 @@
 """Hypothesis strategies for kernels, points and fitting problems, for anyone's property tests.
 
-They reach offsets, far clusters, near-duplicates, extreme scales and many columns, and a failing
-example shrinks to a few small round numbers.
+A regime is a named kind of point set, such as "offset", "far_clusters" or "near_duplicates", on
+which some kind of code goes wrong. The strategies mix them, and a failing example shrinks to a few
+small round numbers. `REGIMES` has every name, and `GENTLE` those with no extreme scale or offset.
 """
 
 from kmref.strategies.geometry import GENTLE, REGIMES, regimes, values

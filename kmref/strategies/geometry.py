@@ -4,6 +4,8 @@ Shape, scale and offset are drawn apart. So one example can be hard in several w
 can take each of them away without disturbing the rest.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -61,7 +63,25 @@ def _roughened(draw: st.DrawFn, X: F64, rng: np.random.Generator) -> F64:
 
 
 def values(rows: int, columns: int | None = None) -> st.SearchStrategy[F64]:
-    """A vector, or a matrix of that many `columns`, with entries from −2 to 2."""
+    """Draw vectors or matrices with entries from −2 to 2, such as targets or coefficients.
+
+    Args:
+        rows: The number of rows, from 0.
+        columns: The number of columns. Without it, the arrays are vectors.
+
+    Returns:
+        A strategy of float64 arrays, of shape (rows,) or (rows, columns).
+
+    Raises:
+        ValueError: If `rows` is negative, or `columns` is below 1.
+
+    Example:
+        >>> from hypothesis import given
+        >>> @given(kmref.strategies.values(3))
+        ... def test_it_is_small(y):
+        ...     assert y.shape == (3,) and abs(y).max() <= 2
+        >>> test_it_is_small()
+    """
     validation.whole_number(rows, "rows", least=0)
     if columns is not None:
         validation.whole_number(columns, "columns", least=1)
@@ -139,7 +159,18 @@ GENTLE = ("ordinary", "line", "lattice", "duplicates", "sparse")
 
 
 def regimes() -> st.SearchStrategy[str]:
-    """The names of the regimes, from "ordinary" to "far_clusters" and "timestamps"."""
+    """Draw the name of a regime, to give to another strategy.
+
+    Returns:
+        A strategy of the names in `REGIMES`, such as "ordinary", "far_clusters" or "timestamps".
+
+    Example:
+        >>> from hypothesis import given
+        >>> @given(kmref.strategies.regimes().flatmap(kmref.strategies.point_sets))
+        ... def test_points_are_finite(X):
+        ...     assert np.isfinite(X).all()
+        >>> test_points_are_finite()
+    """
     return st.sampled_from(REGIMES)
 
 

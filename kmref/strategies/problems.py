@@ -1,5 +1,7 @@
 """Whole problems to fit, in float64 and with the `extremes` of `kernels_with_points`."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
@@ -14,7 +16,21 @@ from kmref.strategies.samples import ANY_KERNEL, KernelChoices, kernels_with_poi
 
 
 class Regression(NamedTuple):
-    """Training points X with targets y, test points Z, and a ridge or noise variance."""
+    """A problem for ridge regression or a GP, as `regressions` draws it.
+
+    Attributes:
+        kernel: The kernel.
+        X: The training points, of shape (n, d).
+        y: Their targets, of shape (n,) or (n, targets).
+        Z: The test points, of shape (m, d). Those drawn are two new ones, and the last of X.
+        ridge: A ridge or noise variance, above 0.
+
+    Example:
+        >>> X, y = np.array([[1.0], [2.0]]), np.array([1.0, 2.0])
+        >>> p = kmref.strategies.Regression(kmref.Linear(), X, y, Z=2 * X, ridge=5.0)
+        >>> kmref.fit_ridge(p.kernel, p.X, p.y, ridge=p.ridge).predict(p.Z)
+        array([1., 2.])
+    """
 
     kernel: Kernel
     X: F64
@@ -24,7 +40,20 @@ class Regression(NamedTuple):
 
 
 class Classification(NamedTuple):
-    """Points X with the labels y = ±1, both of which occur, and the SVM's C."""
+    """A problem with two classes, as `classifications` draws it.
+
+    Attributes:
+        kernel: The kernel.
+        X: The points, of shape (n, d).
+        y: Their labels, of shape (n,). They are ±1, and both occur.
+        C: The SVM's penalty, above 0.
+
+    Example:
+        >>> y = np.array([-1.0, 1.0])
+        >>> p = kmref.strategies.Classification(kmref.Linear(), y[:, None], y, C=1.0)
+        >>> kmref.fit_svm(p.kernel, p.X, p.y, C=p.C).decision([[3.0]])
+        array([3.])
+    """
 
     kernel: Kernel
     X: F64
@@ -49,9 +78,30 @@ def regressions(
     targets: int | None = None,
     least_ridge: float = 1e-9,
 ) -> st.SearchStrategy[Regression]:
-    """The ridge runs from `least_ridge` to 10, in units of the largest k(x, x).
+    """Draw whole regression problems: a kernel, training and test points, targets and a ridge.
 
-    Z is two new points and the last of X. y is a vector, or has a column for each of `targets`.
+    Args:
+        kernels: Families, kernel classes or kernels. By default any positive semidefinite one.
+        regime: One name from `REGIMES`, or a list of those that may be mixed. By default all may.
+        min_rows: The fewest training points.
+        max_rows: The most training points.
+        dims: The number of columns. By default it is drawn.
+        targets: The number of columns of y. Without it, y is a vector.
+        least_ridge: The ridge runs from this to 10, in units of the largest k(x, x).
+
+    Returns:
+        A strategy of `Regression`s.
+
+    Raises:
+        ValueError: If a family or regime is unknown, or `least_ridge` is not in (0, 1].
+
+    Example:
+        >>> from hypothesis import given
+        >>> @given(kmref.strategies.regressions(["rbf"], regime="ordinary", least_ridge=0.1))
+        ... def test_a_variance_is_positive(p):
+        ...     fit = kmref.fit_gp(p.kernel, p.X, p.y, noise_variance=p.ridge)
+        ...     assert (fit.variance(p.Z) > 0).all()
+        >>> test_a_variance_is_positive()
     """
     samples = kernels_with_points(
         kernels,
@@ -86,7 +136,30 @@ def classifications(
     max_rows: int = 14,
     dims: int | None = None,
 ) -> st.SearchStrategy[Classification]:
-    """The classes overlap, or a plane parts them. C runs from 1e-9 to 1e9 over k(x, x)."""
+    """Draw whole problems with two classes, which overlap or which a plane parts.
+
+    C runs from 1e-9 to 1e9, over the largest k(x, x).
+
+    Args:
+        kernels: Families, kernel classes or kernels. By default any positive semidefinite one.
+        regime: One name from `REGIMES`, or a list of those that may be mixed. By default all may.
+        min_rows: The fewest points. There are always at least 2.
+        max_rows: The most points.
+        dims: The number of columns. By default it is drawn.
+
+    Returns:
+        A strategy of `Classification`s.
+
+    Raises:
+        ValueError: If a family or regime is unknown, or no number of rows is allowed.
+
+    Example:
+        >>> from hypothesis import given
+        >>> @given(kmref.strategies.classifications(["rbf"]))
+        ... def test_both_labels_occur(p):
+        ...     assert set(p.y) == {-1, 1}
+        >>> test_both_labels_occur()
+    """
     samples = kernels_with_points(
         kernels,
         regime=regime,

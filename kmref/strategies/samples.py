@@ -1,5 +1,7 @@
 """Kernels, points, and kernels with points that suit them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
@@ -36,7 +38,20 @@ def _dice(draw: st.DrawFn) -> Dice:
 
 
 def rolled(generate: Callable[[Dice], T | None]) -> st.SearchStrategy[T]:
-    """The strategy in which Hypothesis makes each choice of `generate`. None is rejected."""
+    """Make a strategy of a function that takes all its choices from dice, as a `Regime` does.
+
+    Args:
+        generate: Takes dice, which have `pick(options)`, `integer(low, high)`,
+            `log_uniform(low, high)` and `rng()`. It returns an example, or None to reject it.
+
+    Returns:
+        A strategy in which Hypothesis rolls the dice, and so can shrink what they made.
+
+    Example:
+        >>> from hypothesis import find
+        >>> find(kmref.strategies.rolled(lambda dice: dice.pick([1, 10, 100])), lambda n: n > 5)
+        10
+    """
 
     @st.composite
     def strategy(draw: st.DrawFn) -> T:
@@ -47,18 +62,64 @@ def rolled(generate: Callable[[Dice], T | None]) -> st.SearchStrategy[T]:
 
 
 def families(having: Callable[[Kernel], bool] = lambda kernel: True) -> tuple[str, ...]:
-    """The names of the built-in families, such as those `having=lambda k: k.is_stationary`."""
+    """List the built-in families of kernels, or those with some property.
+
+    Args:
+        having: A test of one kernel of each family. By default all pass.
+
+    Returns:
+        Their names, which `kmref.check` and the strategies here take.
+
+    Example:
+        >>> stationary = kmref.strategies.families(having=lambda k: k.is_stationary)
+        >>> "rbf" in stationary, "linear" in stationary
+        (True, False)
+    """
     return tuple(name for name, each in BUILT_IN.items() if having(each.example))
 
 
 def kernels(*families: str | type[Kernel], dims: int | None = None) -> st.SearchStrategy[Kernel]:
-    """Kernels of the named families, or any PSD ones. With `dims`, one lengthscale per column."""
+    """Draw kernels of some families, with parameters that suit points of about unit size.
+
+    Args:
+        *families: Names such as "rbf", or kernel classes, your own too. By default, the usual
+            families that are positive semidefinite.
+        dims: If given, a kernel has one lengthscale for each of this many columns.
+
+    Returns:
+        A strategy of kernels.
+
+    Raises:
+        ValueError: If a family is unknown.
+
+    Example:
+        >>> from hypothesis import given
+        >>> @given(kmref.strategies.kernels("rbf", "matern32"))
+        ... def test_it_is_1_on_the_diagonal(k):
+        ...     assert k.diag([[3.0]]) == 1
+        >>> test_it_is_1_on_the_diagonal()
+    """
     makers = [family(name) for name in families or DEFINITE]
     return rolled(lambda dice: dice.pick(makers)(Draw(dice, columns=dims)))
 
 
 def kernel_expressions(depth: int = 2, *, dims: int | None = None) -> st.SearchStrategy[Kernel]:
-    """Sums, products, scalings, powers and normalisations, nested up to `depth`."""
+    """Draw sums, products, scalings, powers and normalisations of positive semidefinite kernels.
+
+    Args:
+        depth: How deeply they may be nested.
+        dims: If given, each part has one lengthscale for each of this many columns.
+
+    Returns:
+        A strategy of kernels.
+
+    Example:
+        >>> from hypothesis import given
+        >>> @given(kmref.strategies.kernel_expressions(depth=1))
+        ... def test_its_text_reads_back(k):
+        ...     assert kmref.parse_kernel(repr(k)) == k
+        >>> test_its_text_reads_back()
+    """
     return rolled(lambda dice: expression(Draw(dice, columns=dims), depth))
 
 
@@ -89,11 +150,32 @@ def kernels_with_points(
     dtype: str = "float64",
     extremes: bool = False,
 ) -> st.SearchStrategy[tuple[Kernel, F64]]:
-    """A kernel, and points of `dtype` in a regime that is hard for it but does not overflow.
+    """Draw a kernel, with points that are hard for it but on which it does not overflow.
 
-    `kernels` holds families and kernels. `regime` is one name, or a list of those that may be
-    mixed. `extremes` adds scales of 1e±170, offsets of 1e10, one lengthscale per column, and
-    read-only arrays in any memory order.
+    Args:
+        kernels: Families, kernel classes or kernels. By default any positive semidefinite one.
+        regime: One name from `REGIMES`, or a list of those that may be mixed. By default all may.
+        min_rows: The fewest points.
+        max_rows: The most points.
+        dims: The number of columns. By default it is drawn, up to 1,000.
+        dtype: The format of the points: "float64", "float32", "float16", or "bfloat16" in float32
+            arrays.
+        extremes: Also draw scales of 1e±170, offsets of 1e10, one lengthscale per column, and
+            read-only arrays in any memory order.
+
+    Returns:
+        A strategy of pairs (kernel, X), with X of shape (n, d) inside the kernel's domain.
+
+    Raises:
+        ValueError: If a family, regime or format is unknown, or no number of rows is allowed.
+
+    Example:
+        >>> from hypothesis import given
+        >>> @given(kmref.strategies.kernels_with_points(["rbf"], regime="far_clusters"))
+        ... def test_the_matrix_is_psd(sample):
+        ...     k, X = sample
+        ...     kmref.testing.assert_psd(k(X), within=kmref.testing.rounding_of(k, X))
+        >>> test_the_matrix_is_psd()
     """
     require_regimes(regime)
     entries = (kernels,) if isinstance(kernels, str | type) else tuple(kernels)
@@ -133,7 +215,29 @@ def point_sets(
     dims: int | None = None,
     dtype: str = "float64",
 ) -> st.SearchStrategy[F64]:
-    """Matrices of points from one regime, or from any mixture of a list of them, or of all."""
+    """Draw matrices of points, from plain ones to far clusters and near-duplicates.
+
+    Args:
+        regime: One name from `REGIMES`, or a list of those that may be mixed. By default all may.
+        min_rows: The fewest points.
+        max_rows: The most points.
+        dims: The number of columns. By default it is drawn, up to 1,000.
+        dtype: The format of the points: "float64", "float32", "float16", or "bfloat16" in float32
+            arrays.
+
+    Returns:
+        A strategy of arrays of shape (n, d).
+
+    Raises:
+        ValueError: If a regime or format is unknown, or no number of rows is allowed.
+
+    Example:
+        >>> from hypothesis import given
+        >>> @given(kmref.strategies.point_sets())
+        ... def test_an_rbf_is_at_most_1(X):
+        ...     assert kmref.RBF()(X).max() <= 1
+        >>> test_an_rbf_is_at_most_1()
+    """
     require_regimes(regime)
     rows, precision = _row_counts(min_rows, max_rows, dims), Precision(dtype)
 

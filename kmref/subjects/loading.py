@@ -13,7 +13,7 @@ from typing import Any
 from kmref.cases.parsing import parse_kernel
 from kmref.kernels import Kernel
 from kmref.laws import Operation, operation_named
-from kmref.laws.subject import UsageError
+from kmref.laws.answers import UsageError
 
 
 def _from_file(path: Path) -> ModuleType:

@@ -12,7 +12,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.precision import Precision
 from kmref.laws import Operation
-from kmref.laws.subject import Fault, UsageError
+from kmref.laws.answers import Fault, UsageError
 from kmref.runtime import validation
 from kmref.subjects import protocol
 from kmref.subjects.pipes import Flood, Program

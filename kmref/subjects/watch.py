@@ -57,7 +57,7 @@ class Watch:
 
     def watched(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """`function`, but a call that ended an earlier worker raises a Fault instead."""
-        from kmref.laws.subject import Fault
+        from kmref.laws.answers import Fault
 
         @functools.wraps(function, updated=())
         def call(*arguments: Any, **named: Any) -> Any:

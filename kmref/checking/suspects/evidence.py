@@ -12,7 +12,7 @@ from kmref.cases.precision import Precision
 from kmref.checking.judging import Failure, Verdict, judge
 from kmref.checking.trials import Bench
 from kmref.laws import Law, Subject
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from kmref.runtime.caching import cached_property
 
 Outputs: TypeAlias = dict[str, F64]

@@ -29,8 +29,8 @@ from kmref.laws import (
     operation_named,
     operations,
 )
+from kmref.laws.answers import Fault
 from kmref.laws.comparison import THRESHOLD, Values
-from kmref.laws.subject import Fault
 from kmref.runtime import validation
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.progress import progress

@@ -13,7 +13,7 @@ from kmref.arithmetic import F64
 from kmref.cases.encoding import decode_array, decode_case, dumps, member
 from kmref.checking.vectors.vector import Expected, Vector
 from kmref.laws import Case, Operation, operation_named
-from kmref.laws.subject import wanted_shape
+from kmref.laws.answers import wanted_shape
 from kmref.runtime.files import replacing
 from kmref.runtime.memory import require_memory
 

@@ -11,7 +11,7 @@ from kmref.cases.case import Case
 from kmref.cases.precision import Precision
 from kmref.checking.facts import DType
 from kmref.checking.judging import Verdict, VerdictWord
-from kmref.laws.subject import as_float64
+from kmref.laws.answers import as_float64
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """An operation from its definition alone, which gives the truth and the allowance."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -27,14 +29,46 @@ def define_operation(
     unordered: str = "",
     linear: Mapping[str, Sequence[str]] | None = None,
 ) -> Operation[C]:
-    """An operation for `kmref.check`, whose cases are drawn from its declared `inputs`.
+    """Make a method of your own checkable, from its inputs and its formula.
 
-    `inputs` is a frozen dataclass of `kmref.laws.Case`, and `outputs` has the axes of each output.
-    `definition` takes the inputs in order and is written in the vocabulary of `kmref.linalg`.
-    The allowance is that of the algorithm as written, so list as `equivalents` any other sound way
-    to the same outputs that rounds differently. Only cases that are `valid` are tried.
-    A definition whose last parameter is `jitter=0.0` gets that fact there, as a plain float.
-    `rowwise`, `unordered` and `linear` add laws between calls, as `Operation` describes.
+    kmref draws the cases, runs the definition for the true outputs, and runs it again with each
+    step perturbed to learn what error rounding explains. You derive no bound.
+
+    Args:
+        name: One word that no built-in operation has.
+        inputs: A frozen dataclass of `kmref.laws.Case`, whose fields are the arguments in order.
+        outputs: The axes of each output, such as `{"mean": "m"}`, with "" for a single number.
+        definition: Takes the inputs in order, and returns the one output or a dict of them. It is
+            written in the vocabulary of `kmref.linalg`, and cannot branch on a value. If its last
+            parameter is `jitter=0.0`, it gets that fact there as a plain float.
+        equivalents: Other sound ways to the same outputs that round differently. The allowance is
+            that of the algorithm as written, and the widest one counts.
+        valid: Says whether the method is meant for a case. No other case is tried.
+        rowwise: Axes, such as "m", along which a row's outputs depend on no other row.
+        unordered: Axes, such as "n", whose order changes only the order of the outputs.
+        linear: For an input array, the outputs that are linear in it, as in `{"y": ["mean"]}`.
+            Each of these last three adds a law that compares several calls.
+
+    Returns:
+        An `Operation`, to pass to `check` as `operation=`.
+
+    Raises:
+        ValueError: If the name is taken, or an axis, input or output is unknown.
+        TypeError: If `inputs` or `outputs` is not declared as above.
+
+    Example:
+        >>> from dataclasses import dataclass
+        >>> from typing import Annotated
+        >>> @dataclass(frozen=True)
+        ... class Sample(kmref.laws.Case):
+        ...     kernel: kmref.Kernel
+        ...     X: Annotated[np.ndarray, kmref.laws.Points("n d")]
+        >>> def row_sums(k, X):
+        ...     return kmref.linalg.total(k(X))
+        >>> DEGREE = kmref.define_operation("degree", Sample, {"degree": "n"}, row_sums)
+        >>> facts = {"operation": DEGREE, "dtype": "float32", "max_rows": 8, "seconds": 0}
+        >>> print(kmref.check(lambda k, X: (X @ X.T).sum(axis=1), "linear", **facts).verdict)
+        right
     """
     if not (isinstance(name, str) and name.isidentifier()) or name in NAMES:
         raise ValueError(f"name must be one word that no built-in operation has, not {name!r}")

@@ -11,7 +11,7 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.arithmetic.rounding import Rounding, Tier
 from kmref.laws import Case, Comparison, Subject
-from kmref.laws.subject import Fault, UsageError, require_finite, wanted_shape
+from kmref.laws.answers import Fault, UsageError, require_finite, wanted_shape
 from kmref.linalg.definitions import Definition, allowances, float64_values, true_values
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.errors import PrecisionError

@@ -11,7 +11,8 @@ from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import each, kernel_suspects, read_as
 from kmref.kernels import RBF
 from kmref.kernels.scales import natural_length
-from kmref.laws.subject import Fault, Subject
+from kmref.laws.answers import Fault
+from kmref.laws.subject import Subject
 from kmref.operations.fourier.cases import FourierCase
 from kmref.operations.fourier.laws import estimate, truth
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.checking.suspects.evidence import Evidence
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from kmref.operations.gp_samples.cases import SamplesCase
 from kmref.operations.gp_samples.laws import Moments, draws
 

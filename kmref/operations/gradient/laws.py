@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kmref.arithmetic import F64
 from kmref.laws import Comparison, Subject, law
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from kmref.operations.gradient.cases import LARGE, ONE_SET, SMALL
 from kmref.operations.gradient.reference import GradientReference
 from kmref.operations.gram.cases import GramCase

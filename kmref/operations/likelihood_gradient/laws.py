@@ -8,7 +8,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.laws import Comparison, Subject, law
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from kmref.methods.gp_gradient import NOISE
 from kmref.operations.gradient.reference import GradientReference
 from kmref.operations.likelihood_gradient.cases import LARGE, SMALL, LikelihoodCase

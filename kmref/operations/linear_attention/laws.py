@@ -16,7 +16,7 @@ from kmref.arithmetic.rounding import Rounding
 from kmref.cases.dice import Dice
 from kmref.checking.suspects.evidence import Evidence
 from kmref.laws import Comparison, Difficulty, Subject, law
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from kmref.operations.attention.truth import Softmax
 from kmref.operations.linear_attention.cases import CAUSAL, LARGE, SMALL, TELLING, LinearCase
 from kmref.operations.shared.sequential import persistent

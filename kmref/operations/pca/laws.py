@@ -7,7 +7,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.laws import Comparison, Difficulty, Subject, law
-from kmref.laws.subject import Fault, require_finite
+from kmref.laws.answers import Fault, require_finite
 from kmref.operations.pca.bounds import Truth
 from kmref.operations.pca.cases import LARGE, PLAIN, SMALL, PCACase
 from kmref.operations.shared.reference import entry_difficulty

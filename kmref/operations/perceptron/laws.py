@@ -8,8 +8,8 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.laws import Comparison, Subject, law
+from kmref.laws.answers import Fault
 from kmref.laws.comparison import THRESHOLD
-from kmref.laws.subject import Fault
 from kmref.operations.perceptron.cases import LARGE, SEPARABLE, SMALL, PerceptronCase
 from kmref.operations.shared.reference import Reference
 from kmref.runtime.arrays import UNIT_ROUNDOFF

@@ -8,8 +8,8 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.laws import Comparison, Difficulty, Law, Regime, Subject
+from kmref.laws.answers import Fault
 from kmref.laws.comparison import THRESHOLD
-from kmref.laws.subject import Fault
 from kmref.operations.shared.reference import entry_difficulty
 from kmref.operations.shared.regression_bounds import Allowance
 from kmref.operations.shared.regression_cases import R, RegressionCase

@@ -16,7 +16,7 @@ from kmref.checking.suspects import formats
 from kmref.checking.suspects.cancellation import cancellation, cancels_far_out
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.checking.suspects.kernels import kernel_suspects
-from kmref.laws.subject import Fault
+from kmref.laws.answers import Fault
 from kmref.operations.shared.regression_bounds import Allowance
 from kmref.operations.shared.regression_cases import SOME_DOZENS, R
 from kmref.operations.shared.regression_laws import Yardstick

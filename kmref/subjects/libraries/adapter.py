@@ -10,7 +10,7 @@ from kmref import kernels
 from kmref.cases.families import family_name
 from kmref.kernels import Kernel
 from kmref.kernels.tracing import is_own
-from kmref.laws.subject import UsageError
+from kmref.laws.answers import UsageError
 
 P = ParamSpec("P")
 T = TypeVar("T")

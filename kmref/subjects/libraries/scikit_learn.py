@@ -16,7 +16,7 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.laws.subject import UsageError
+from kmref.laws.answers import UsageError
 from kmref.subjects.libraries.adapter import (
     COMBINATION,
     HALF_INTEGER_MATERNS,

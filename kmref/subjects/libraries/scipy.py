@@ -7,7 +7,7 @@ from scipy.interpolate import RBFInterpolator
 from kmref import kernels
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel
-from kmref.laws.subject import UsageError
+from kmref.laws.answers import UsageError
 from kmref.subjects.libraries.adapter import Adapter, guarded
 
 _SPLINES = {1: "linear", 2: "thin_plate_spline", 3: "cubic", 5: "quintic"}
