@@ -1,6 +1,7 @@
 from . import arithmetic as arithmetic
 from . import course as course
 from . import datasets as datasets
+from . import estimators as estimators
 from . import exact as exact
 from . import laws as laws
 from . import linalg as linalg

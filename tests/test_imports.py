@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[1]
 ORDER = (
     *("runtime", "arithmetic", "kernels", "linalg", "gram", "methods", "exact", "cases"),
     *("files", "strategies", "laws", "searching", "checking", "operations", "auditing", "subjects"),
-    *("datasets", "plots", "demo", "assertions", "testing", "course", "cli", "__main__"),
+    *("estimators", "datasets", "plots", "demo", "assertions", "testing", "course"),
+    *("cli", "__main__"),
 )
 
 

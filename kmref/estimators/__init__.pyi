@@ -1,0 +1,9 @@
+from .features import Nystroem as Nystroem
+from .features import RandomFourier as RandomFourier
+from .gp import GaussianProcessRegressor as GaussianProcessRegressor
+from .gp_classifier import GaussianProcessClassifier as GaussianProcessClassifier
+from .pca import KernelPCA as KernelPCA
+from .ridge import KernelRidge as KernelRidge
+from .svm import SVC as SVC
+from .svm import SVR as SVR
+from .svm import OneClassSVM as OneClassSVM
