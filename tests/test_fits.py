@@ -1,6 +1,6 @@
 """What every fit keeps, and the branches of the methods that ordinary data does not reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 
 import numpy as np
 import pandas as pd
@@ -158,3 +158,34 @@ def test_iterations_stop_at_their_limits():
         kmref.fit_ridge_cg(RBF(), X, X, ridge=1e-3, rng=0, rank=0, max_iterations=3)
     with pytest.raises(kmref.ConvergenceError, match="max_evaluations=3"):
         kmref.tune_gp(RBF(), X, X, noise_variance=1, max_evaluations=3)
+
+
+MANY = np.random.default_rng(0).normal(size=(30, 2))
+SHOWN = {
+    "noise_variance=<12 values>": lambda: kmref.fit_gp(RBF(), X, Y, noise_variance=1 + Y * Y),
+    "ridge=0.3333, trend='linear')": lambda: kmref.fit_ridge(
+        RBF(), X, Y, ridge=1 / 3, trend="linear"
+    ),
+    "X=<30x2 array>, classes=[0, 1, 2])": lambda: kmref.fit_svm(RBF(), MANY, np.arange(30) % 3),
+    "..., dims=500": lambda: kmref.random_fourier(RBF([1.5] * 500), dims=500, features=2, rng=0),
+}
+
+
+@pytest.mark.parametrize("part", SHOWN)
+def test_a_fit_displays_as_one_short_line(part):
+    text = repr(SHOWN[part]())
+    assert part in text and len(text) < 250 and "\n" not in text
+
+
+def test_no_result_is_left_to_display_its_arrays():
+    public = [getattr(kmref, name) for name in kmref.__all__]
+    ours = [each for each in public if is_dataclass(each) and ".methods." in each.__module__]
+    plain = [each for each in ours if not each.__repr__.__qualname__.startswith("record.")]
+    assert plain == [kmref.Network]  # it holds only its settings
+
+
+def test_displaying_a_fit_computes_nothing_and_so_cannot_be_refused():
+    fit = kmref.fit_ridge(Linear(), [1.0], [1e200], ridge=1)
+    assert repr(fit) == "RidgeFit(kernel=Linear(), X=<1x1 array>, ridge=1)"
+    with pytest.raises(kmref.PrecisionError, match="overflows"):
+        _ = fit.objective

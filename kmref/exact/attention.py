@@ -1,5 +1,7 @@
 """Attention and its gradients, correctly rounded."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -26,10 +28,19 @@ def softmax_attention(
     mask: ArrayLike | None = None,
     alignment: Alignment | None = None,
 ) -> F64:
-    """`kmref.softmax_attention`, with each entry the double nearest to its true value.
+    """Attention, with each entry the double nearest to its true value.
 
-    The default scale is 1/√d as float64 rounds it. A value that 4,096 bits cannot tell from the
-    middle of two doubles may round either way.
+        O = softmax(s QKᵀ) V,  of shape (..., n, e)
+
+    `Q`, `K`, `V`, `scale`, `causal`, `mask`, `alignment` and the refusals are as for
+    `kmref.softmax_attention`, but it stores the weights of one head. The default scale is 1/√d as
+    float64 rounds it. A value that 4,096 bits cannot tell from the middle of two doubles may round
+    either way.
+
+    Example:
+        >>> V = [1e20, 1.0, -1e20]
+        >>> kmref.exact.softmax_attention([0.0], [1.0, 2.0, 3.0], V).item() == 1 / 3
+        True
     """
     given = tokens(Q, K, V, scale, causal, mask, alignment)
 
@@ -50,7 +61,20 @@ def attention_backward(
     mask: ArrayLike | None = None,
     alignment: Alignment | None = None,
 ) -> AttentionGradients:
-    """`kmref.attention_backward`, rounded as in `kmref.exact.softmax_attention`."""
+    """The backward pass of attention, with each entry the double nearest to its true value.
+
+        the gradients of Σ dO∘O by Q, K and V,  for O = softmax(s QKᵀ) V
+
+    `Q`, `K`, `V`, `scale`, `causal`, `dO`, `mask`, `alignment` and the refusals are as for
+    `kmref.attention_backward`. It rounds as `kmref.exact.softmax_attention` does.
+
+    Returns:
+        An `AttentionGradients`.
+
+    Example:
+        >>> kmref.exact.attention_backward([0.0], [-1.0, 1.0], [0.0, 4.0], dO=[1.0]).dQ.item()
+        2.0
+    """
     given = tokens(Q, K, V, scale, causal, mask, alignment)
     arrays = given.Q, given.K, given.V, given.like_the_output(dO)
 

@@ -3,6 +3,8 @@
 Each output comes from the true coefficients, not from the rounded ones in `coef`.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -26,7 +28,27 @@ def fit_ridge(
     trend: Trend | None = None,
     weights: ArrayLike | None = None,
 ) -> RidgeFit:
-    """`kmref.fit_ridge`, for any λ ≥ 0 at which the system is not singular."""
+    """Kernel ridge regression, with every output the double nearest to its true value.
+
+        minimise Σ wᵢ(yᵢ − f(xᵢ))² + λ‖f‖²
+
+    `kernel`, `X`, `y`, `ridge`, `trend` and `weights` are as for `kmref.fit_ridge`, but any
+    condition number will do. It takes n² to n³ operations on long numbers, and about 200n² bytes.
+
+    Returns:
+        A `RidgeFit`. Each output is proved when it is asked for, except `condition`, an estimate.
+
+    Raises:
+        SingularError: The system is proved to be singular, as it is for equal points at λ = 0.
+        PrecisionError: 16,384 bits cannot decide how an output rounds, or it overflows float64.
+
+    Example:
+        In float64 the first two rows of K are equal.
+
+        >>> fit = kmref.exact.fit_ridge(kmref.RBF(), [0.0, 1e-9, 1.0], [1.0, 2.0, 3.0], ridge=0)
+        >>> fit.predict([1e-9]).item()
+        2.0
+    """
     data = ridge_training(kernel, X, trend)
     values, ridge = targets(y, len(data.X), many=True), checked_ridge(ridge)
     counts = None if weights is None else checked_weights(weights, len(data.X))
@@ -44,7 +66,27 @@ def fit_gp(
     mean: ArrayLike = 0.0,
     trend: Trend | None = None,
 ) -> GPFit:
-    """`kmref.fit_gp`, for any noise variance from 0 up at which the system is not singular."""
+    """The posterior of a Gaussian process, with every output the double nearest to its true value.
+
+        f ~ GP(mean, k),  y = f(X) + noise
+
+    `kernel`, `X`, `y`, `noise_variance`, `mean` and `trend` are as for `kmref.fit_gp`, but any
+    condition number will do. It takes n² to n³ operations on long numbers, and about 200n² bytes.
+
+    Returns:
+        A `GPFit`. Each output is proved when it is asked for, except `condition` and `sample`.
+
+    Raises:
+        SingularError: The system is proved to be singular, as it is for equal points without noise.
+        PrecisionError: 16,384 bits cannot decide how an output rounds, or it overflows float64.
+
+    Example:
+        The variance is 1 − exp(−z²), which is 0 in plain float64.
+
+        >>> fit = kmref.exact.fit_gp(kmref.RBF(), [0.0], [1.0], noise_variance=0)
+        >>> fit.variance([2.0**-50]).item() == 2.0**-100
+        True
+    """
     data = training(kernel, X, trend_degree=degree_of(trend))
     values, noise = targets(y, len(data.X), many=True), checked_noise(noise_variance, len(data.X))
     _require_solvable(data, noise, trend, "noise_variance")

@@ -1,5 +1,7 @@
 """Correctly rounded Gram matrices."""
 
+from __future__ import annotations
+
 import functools
 
 import numpy as np
@@ -18,7 +20,28 @@ _COORDINATES_PER_TILE = 2**17
 
 
 def gram(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
-    """k(X, Z), with each entry the double nearest to its true value."""
+    """The Gram matrix, with each entry the double nearest to its true value.
+
+        K[i, j] = k(xᵢ, zⱼ)
+
+    The kernel's formula runs on intervals that are proved to hold the true value, with more and
+    more bits, until both ends of each round to the same double. It is far slower than `k(X, Z)`.
+
+    Args:
+        kernel: Any kernel. "True" is for its parameters and the points as the doubles they are.
+        X: Points, of shape (n, d).
+        Z: Points, of shape (m, d). By default they are X.
+
+    Returns:
+        K, of shape (n, m).
+
+    Raises:
+        PrecisionError: An entry overflows float64, or 16,384 bits cannot decide how it rounds.
+
+    Example:
+        >>> kmref.exact.gram(kmref.RBF(), [1e8], [1e8 + 1]).item()  # exp(−1/2)
+        0.6065306597126334
+    """
     kernel = require_kernel(kernel, X)
     left, right = kernel.point_pair(X, Z)
     balls.require_defined(kernel, left, right)
@@ -40,7 +63,24 @@ def gram(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
 
 
 def diag(kernel: Kernel, X: ArrayLike) -> F64:
-    """k(X[i], X[i]), with each entry the double nearest to its true value."""
+    """The diagonal of `gram`, correctly rounded, without the rest of the matrix.
+
+        result[i] = k(xᵢ, xᵢ)
+
+    Args:
+        kernel: Any kernel.
+        X: Points, of shape (n, d).
+
+    Returns:
+        The values, of shape (n,).
+
+    Raises:
+        PrecisionError: An entry overflows float64, or 16,384 bits cannot decide how it rounds.
+
+    Example:
+        >>> kmref.exact.diag(kmref.Linear(), [[3.0, 4.0]])
+        array([25.])
+    """
     kernel = require_kernel(kernel, X)
     points = kernel.points(X)
     balls.require_defined(kernel, points, points)

@@ -1,5 +1,7 @@
 """Proved enclosures of the eigenvalues of kernel PCA."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,29 @@ class Enclosures(NamedTuple):
 
 
 def pca_eigenvalues(kernel: Kernel, X: ArrayLike, components: int) -> Enclosures:
-    """Intervals that are proved to hold the leading eigenvalues of HKH, however much cancels."""
+    """Intervals that are proved to hold the leading eigenvalues of kernel PCA.
+
+        lower[i] ≤ μᵢ ≤ upper[i],  for the i-th largest eigenvalue μᵢ of HKH
+
+    An isolated eigenvalue is enclosed to about two roundings, however much the centring cancels,
+    and a repeated or zero one to about 1e-14·μ₁. It takes n³ operations on long numbers.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        components: How many eigenvalues, from 1 to n.
+
+    Returns:
+        The named tuple (`lower`, `upper`), each of shape (components,).
+
+    Raises:
+        TooLargeError: The 400n² bytes would not fit in memory.
+
+    Example:
+        >>> lower, upper = kmref.exact.pca_eigenvalues(kmref.Linear(), [0.0, 1.0, 5.0], 1)
+        >>> 14 - 1e-13 < lower.item() <= 14 <= upper.item() < 14 + 1e-13
+        True
+    """
     data = training(kernel, X)
     kernel, points = data.kernel, data.X
     n, count = len(points), component_count(components, len(points))

@@ -1,5 +1,7 @@
 """A proof of how near the fit of a support vector machine is to the optimum."""
 
+from __future__ import annotations
+
 import math
 from fractions import Fraction
 from typing import Any
@@ -15,12 +17,27 @@ from kmref.runtime.progress import progress
 
 
 def duality_gap(fit: Machine | OneAgainstOne[Any]) -> float:
-    """A proved upper bound on primal less dual, and so on the primal's excess over the optimum.
+    """A proved bound on how far a support vector machine is from the optimum.
 
-    `fit` comes from `fit_svm`, `fit_nu_svm`, `fit_svr` or `fit_one_class`. With three or more
-    classes it is the sum over the pairs. The primal is that of `fit.coef` and `fit.bias`, with the
-    true kernel values. Rounded coefficients miss their equality, so the dual is taken at a point
-    beside them that is exactly feasible.
+        primal(coef, bias) − optimum ≤ primal(coef, bias) − dual(c) ≤ the result
+
+    It uses the true kernel values. Rounded coefficients miss their equality, so c is a point beside
+    them that is exactly feasible. It costs one certified kernel value for each pair of a row and a
+    support vector.
+
+    Args:
+        fit: From `fit_svm`, `fit_nu_svm`, `fit_svr` or `fit_one_class`.
+
+    Returns:
+        The bound. With three or more classes it is the sum over the pairs.
+
+    Raises:
+        TypeError: The fit is of another kind.
+
+    Example:
+        >>> fit = kmref.fit_svm(kmref.RBF(), [0.0, 1.0, 3.0], ["no", "yes", "yes"])
+        >>> 0 <= kmref.exact.duality_gap(fit) < 1e-9
+        True
     """
     if isinstance(fit, OneAgainstOne):
         gaps = []

@@ -1,5 +1,7 @@
 """Attention is kernel smoothing: each output is an average of values, weighted by exp(s q·k)."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
@@ -32,17 +34,37 @@ def softmax_attention(
     mask: ArrayLike | None = None,
     alignment: Alignment | None = None,
 ) -> F64:
-    """softmax(s QKᵀ) V, where s is `scale`, or 1/√d.
+    """Scaled dot-product attention: for each query, a kernel-weighted average of the values.
 
-    Q is (..., n, d), K is (..., m, d) and V is (..., m, e), with the same leading axes, such as
-    batch and head. The result is (..., n, e).
+        O = softmax(s QKᵀ) V,  with the softmax along each row
 
-    `mask` is boolean and broadcasts to (..., n, m), with True where a query attends. If `causal`,
-    query i also sees no key after key i. With n ≠ m that needs an `alignment`: "first" for that
-    rule, or "last" for keys up to i + m − n, as in decoding. A key that a query does not see
-    changes no bit of its output, and a query that sees none gives 0.
+    It never stores the n × m weights. A key that a query does not see changes no bit of its output,
+    and a query that sees none gives 0.
 
-    Logits or sums that overflow float64 raise PrecisionError.
+    Args:
+        Q: The queries, of shape (..., n, d). Any leading axes are such as batch and head.
+        K: The keys, of shape (..., m, d), with the same leading axes.
+        V: The values, of shape (..., m, e), with the same leading axes.
+        scale: s, from 0 up. By default it is 1/√d.
+        causal: Whether query i sees only the keys 0 to i, of those that the mask allows.
+        mask: Booleans that broadcast to (..., n, m), with True where a query attends.
+        alignment: What `causal` means if n ≠ m. "first" is the rule above, as in torch. "last" lets
+            query i see the keys 0 to i + m − n, as in decoding.
+
+    Returns:
+        O, of shape (..., n, e).
+
+    Raises:
+        ValueError: It is causal with n ≠ m and no `alignment`, or the shapes do not agree.
+        TypeError: The mask is not boolean.
+        PrecisionError: The logits or the sums may overflow float64.
+
+    Example:
+        Equal keys get equal weights, so causal attention gives the running mean.
+
+        >>> Q = K = np.ones((3, 2))
+        >>> kmref.softmax_attention(Q, K, [[2.0], [4.0], [9.0]], causal=True).ravel()
+        array([2., 3., 5.])
     """
     given = tokens(Q, K, V, scale, causal, mask, alignment)
 
@@ -61,9 +83,19 @@ def attention_weights(
     mask: ArrayLike | None = None,
     alignment: Alignment | None = None,
 ) -> F64:
-    """softmax(s QKᵀ), of shape (..., n, m): the matrix of `ExpDot(s)`, with rows that sum to 1.
+    """The weights that attention gives to the keys.
 
-    The arguments are those of `softmax_attention`. A key that is not seen has the weight 0.
+        W = softmax(s QKᵀ):  the Gram matrix of `ExpDot(s)`, with each row divided by its sum
+
+    `Q`, `K`, `scale`, `causal`, `mask`, `alignment` and the refusals are as for
+    `softmax_attention`.
+
+    Returns:
+        W, of shape (..., n, m). A key that is not seen has the weight 0.
+
+    Example:
+        >>> kmref.attention_weights([[1.0]], np.log([[1.0], [3.0]]))
+        array([[0.25, 0.75]])
     """
     given = tokens(Q, K, None, scale, causal, mask, alignment)
 
@@ -74,7 +106,17 @@ def attention_weights(
 
 
 class AttentionGradients(NamedTuple):
-    """The gradients of a loss, in the shapes of Q, K and V."""
+    """The gradients of a loss, as the named tuple that `attention_backward` returns.
+
+    Attributes:
+        dQ: By the queries, in the shape of Q.
+        dK: By the keys, in the shape of K.
+        dV: By the values, in the shape of V.
+
+    Example:
+        >>> kmref.attention_backward([[1.0]], [[1.0]], [[5.0]], dO=[[2.0]]).dV
+        array([[2.]])
+    """
 
     dQ: F64
     dK: F64
@@ -92,10 +134,20 @@ def attention_backward(
     mask: ArrayLike | None = None,
     alignment: Alignment | None = None,
 ) -> AttentionGradients:
-    """The gradients of Σ dO∘O by Q, K and V, for O = `softmax_attention` of the other arguments.
+    """The backward pass of attention: the gradients of Σ dO∘O, for O = WV and W = softmax(s QKᵀ).
 
-    `dO` has the shape of O. A query that sees no key, and a key that no query sees, get 0.
-    Logits or gradients that overflow float64 raise PrecisionError.
+        dV = WᵀdO,  dW = dO Vᵀ,  dL = W∘(dW − rowsum(W∘dW)),  dQ = s dL K,  dK = s dLᵀQ
+
+    `Q`, `K`, `V`, `scale`, `causal`, `mask`, `alignment` and the refusals are as for
+    `softmax_attention`. `dO` is the gradient of the loss by O, of shape (..., n, e).
+
+    Returns:
+        An `AttentionGradients`. A query that sees no key, and a key that no query sees, get 0.
+
+    Example:
+        >>> dQ, dK, dV = kmref.attention_backward([0.0], [-1.0, 1.0], [0.0, 4.0], dO=[1.0])
+        >>> dQ, dV.ravel()
+        (array([[2.]]), array([0.5, 0.5]))
     """
     given = tokens(Q, K, V, scale, causal, mask, alignment)
     return AttentionGradients(*summed_gradients(given, given.like_the_output(dO), gradients))

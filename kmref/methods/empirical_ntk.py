@@ -1,5 +1,7 @@
 """The empirical neural tangent kernel of any function: the linear kernel of its gradients."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -30,10 +32,31 @@ def empirical_ntk(
     *,
     jacobian: Model | None = None,
 ) -> F64:
-    """K[i, j] = ∇f(θ, X[i])·∇f(θ, Z[j]), for `f(theta, X)` that returns one number for each row.
+    """The neural tangent kernel of any model, at the parameters θ.
 
-    `jacobian(theta, X)` gives one gradient for each row. Without it, central differences are
-    used, and refused if their estimated error is over 1e-6 of the longest gradient.
+        K[i, j] = ∇f(θ, xᵢ)·∇f(θ, zⱼ),  with the gradients by θ
+
+    Args:
+        f: The model. `f(theta, X)` returns one number for each row of X.
+        theta: θ, of shape (p,).
+        X: Points, of shape (n, d).
+        Z: Points, of shape (m, d). By default they are X.
+        jacobian: `jacobian(theta, X)` returns the gradients, of shape (n, p). Without it they come
+            from central differences, and K keeps 6 digits of its largest entry.
+
+    Returns:
+        K, of shape (n, m).
+
+    Raises:
+        PrecisionError: There is no `jacobian`, and f returns less than float64, or is so rough that
+            the estimated error is over 1e-6 of the longest gradient.
+
+    Example:
+        The tangent kernel of a linear model is the linear kernel.
+
+        >>> kmref.empirical_ntk(lambda theta, X: X @ theta, [0.5], [1.0, 2.0])
+        array([[1., 2.],
+               [2., 4.]])
     """
     if not callable(f) or not (jacobian is None or callable(jacobian)):
         raise TypeError("f and jacobian must be functions of (theta, X)")

@@ -1,6 +1,8 @@
 """Ridge on features: (ΦᵀΦ + λI)w = Φᵀy, which is kernel ridge for the kernel φ(x)·φ(z)."""
 
-from dataclasses import dataclass, field, replace
+from __future__ import annotations
+
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from kmref.arithmetic import F64
 from kmref.kernels.tiles import spans
 from kmref.linalg.float64 import CONDITION_LIMIT, Cholesky, require_representable
 from kmref.methods.feature_map import FeatureMap
+from kmref.methods.record import record
 from kmref.methods.training import targets
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
@@ -20,15 +23,29 @@ from kmref.runtime.memory import require_memory, require_result
 _TASK = 2**25  # entries of Φ; each task returns a square matrix, so it should not be small
 
 
-@dataclass(frozen=True, eq=False)
+@record("feature_map", "ridge", "weights")
 class FeatureRidgeFit:
-    """f(z) = φ(z)·w. With many targets, `weights` and `predict` have a column for each."""
+    """A ridge regression on D features, from `fit_feature_ridge`.
+
+        f(z) = φ(z)·w
+
+    Attributes:
+        feature_map: φ.
+        weights: w, of shape (D,), or (D, t) for t targets.
+        ridge: λ.
+
+    Example:
+        >>> phi = kmref.nystrom(kmref.Linear(), [1.0, 2.0], landmarks=[1.0])  # φ(x) = x
+        >>> kmref.fit_feature_ridge(phi, [1.0, 2.0], [1.0, 2.0], ridge=5.0).weights
+        array([0.5])
+    """
 
     feature_map: FeatureMap
-    weights: F64 = field(repr=False)
+    weights: F64
     ridge: float
 
     def predict(self, Z: ArrayLike) -> F64:
+        """φ(z)·w at each row of Z, of shape (m,) or (m, t)."""
         phi, points = self.feature_map, self.feature_map.points(Z, "Z")
         require_result(len(points), self.weights)
         result = np.empty((len(points), *self.weights.shape[1:]))
@@ -43,10 +60,31 @@ class FeatureRidgeFit:
 def fit_feature_ridge(
     feature_map: FeatureMap, X: ArrayLike, y: ArrayLike, *, ridge: float, client: Any = None
 ) -> FeatureRidgeFit:
-    """Minimise ‖y − Φw‖² + λ‖w‖², holding only a block of Φ at a time.
+    """Fit ridge regression on D features, which is kernel ridge for the kernel φ(x)·φ(z).
 
-    `feature_map` comes from `nystrom` or `random_fourier`. With a `distributed.Client`, the
-    blocks run on its workers.
+        minimise ‖y − Φw‖² + λ‖w‖²,  so  (ΦᵀΦ + λI)w = Φᵀy
+
+    It takes nD² steps, and holds a D × D matrix and only a block of Φ at a time.
+
+    Args:
+        feature_map: φ, from `nystrom` or `random_fourier`.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: The targets, of shape (n,), or (n, t) for t of them at once.
+        ridge: λ, from 0 up.
+        client: A `distributed.Client`, whose workers then take the blocks.
+
+    Returns:
+        A `FeatureRidgeFit`.
+
+    Raises:
+        PrecisionError: The condition number is over about 1e13. Raise λ, or use fewer features.
+        TooLargeError: There are too many features for the memory.
+
+    Example:
+        >>> x = np.linspace(0, 3, 50)
+        >>> phi = kmref.nystrom(kmref.RBF(), x, rank=10, rng=0)
+        >>> kmref.fit_feature_ridge(phi, x, np.sin(x), ridge=1e-6).predict([np.pi / 2]).round(2)
+        array([1.])
     """
     if not isinstance(feature_map, FeatureMap):
         raise TypeError(

@@ -4,8 +4,9 @@ With b uniform, 2cos(ω·x + b)cos(ω·z + b) has the mean cos(ω·(x − z)), a
 does the rest. A sine beside each cosine gives that value exactly, and so less variance.
 """
 
+from __future__ import annotations
+
 import math
-from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -17,13 +18,14 @@ from kmref.kernels.kernel import require_kernel
 from kmref.kernels.spectra import Sampler
 from kmref.linalg.waves import cosines_and_sines
 from kmref.methods.feature_map import FeatureMap
+from kmref.methods.record import record
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 
 
-def draw_map(kernel: Kernel, sampler: Sampler, D: int) -> "FourierMap":
+def draw_map(kernel: Kernel, sampler: Sampler, D: int) -> FourierMap:
     """ω from the kernel's spectral density, b uniform, and the amplitude √(2k(0)/D)."""
     spectrum = kernel.spectrum(sampler)
     omega, b = spectrum.frequencies, sampler.rng.uniform(-np.pi, np.pi, sampler.count)
@@ -32,17 +34,32 @@ def draw_map(kernel: Kernel, sampler: Sampler, D: int) -> "FourierMap":
     return FourierMap(*shape, frozen(omega), frozen(b), amplitude, spectrum.finest)
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "dims", "features")
 class FourierMap(FeatureMap):
-    """A cosine for each row of `frequencies`, then as many of their sines as `features` leaves."""
+    """A `FeatureMap` of random waves, from `random_fourier`.
 
-    frequencies: F64 = field(repr=False)
-    phases: F64 = field(repr=False)
+        φ(x) = amplitude · [cos(ωx + b), sin(ωx + b)]
+
+    It has a cosine for each frequency, and then as many of their sines as `features` leaves.
+
+    Attributes:
+        frequencies: ω, with one frequency in each row and `dims` columns.
+        phases: b, one for each frequency, from −π to π.
+        amplitude: √(2k(0)/features).
+
+    Example:
+        >>> phi = kmref.random_fourier(kmref.RBF(), dims=3, features=8, rng=0)
+        >>> phi.frequencies.shape, phi.amplitude
+        ((4, 3), 0.5)
+    """
+
+    frequencies: F64
+    phases: F64
     amplitude: float
-    _finest: F64 | float = field(repr=False)
+    _finest: F64 | float
 
     def block(self, X: F64) -> F64:
-        """amplitude · [cos(Xωᵀ + b), sin(Xωᵀ + b)]"""
+        """amplitude · [cos(Xωᵀ + b), sin(Xωᵀ + b)], for an X that came from `points`."""
         _require_resolved(X, self._finest, self.kernel)
         return cosines_and_sines(X, self.frequencies, self.phases, self.amplitude, self.features)
 
@@ -56,10 +73,34 @@ def random_fourier(
     form: Literal["pairs", "phase"] = "pairs",
     orthogonal: bool = False,
 ) -> FourierMap:
-    """An unbiased map to `features` columns, whose error falls as 1/√features.
+    """Draw random Fourier features for a stationary kernel.
 
-    "pairs" gives each frequency a cosine and a sine, and "phase" a cosine alone. `orthogonal`
-    draws the frequencies at right angles, which lowers the variance for a radial kernel.
+        φ(x) = √(2k(0)/D)·cos(ω·x + b),  for ω from k's spectral density and b uniform
+        E φ(x)·φ(z) = k(x, z),  with an error that falls as 1/√D
+
+    Args:
+        kernel: One with a spectral density, such as `RBF`, `Laplacian`, `Matern` or
+            `RationalQuadratic`, or their multiples, sums and products.
+        dims: The number of columns of a point.
+        features: D.
+        rng: A seed or a `numpy.random.Generator`.
+        form: "pairs" gives each frequency a cosine and a sine, which has less variance. "phase"
+            gives it a cosine alone, as scikit-learn's `RBFSampler` does.
+        orthogonal: Draw each run of `dims` frequencies at right angles, which lowers the variance.
+
+    Returns:
+        A `FourierMap`.
+
+    Raises:
+        ValueError: The kernel has no density that kmref can sample; `nystrom` needs none. Or
+            `orthogonal` would be biased, as the kernel changes under rotation.
+        PrecisionError: The frequencies overflow float64.
+
+    Example:
+        >>> Phi = kmref.random_fourier(kmref.RBF(), dims=1, features=10_000, rng=0)([0.0, 1.0])
+        >>> (Phi @ Phi.T).round(1)  # k(0, 1) = 0.61
+        array([[1. , 0.6],
+               [0.6, 1. ]])
     """
     dims = validation.whole_number(dims, "dims")
     features = validation.whole_number(features, "features")

@@ -1,7 +1,11 @@
-"""A GP classifier, with each output from float64, or else from balls, or else refused."""
+"""The GP classifier's fit. Its algorithm is in `laplace`.
+
+Each output comes from float64 if that keeps its digits, or else from balls, or else is refused.
+"""
+
+from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -18,6 +22,7 @@ from kmref.methods.expansion import Expansion
 from kmref.methods.labels import Labels, two_classes
 from kmref.methods.laplace import Laplace, enclosed
 from kmref.methods.laplace_float64 import FastLaplace
+from kmref.methods.record import record
 from kmref.methods.repair import InBalls, tolerance
 from kmref.methods.training import Training, training
 from kmref.runtime.arrays import frozen
@@ -29,20 +34,41 @@ _CAUSE = "the kernel's values are too large. Standardise the columns of X, or sc
 _ENTRIES_AT_ONCE = 2**22
 
 
-def fit_gp_classifier(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> "GPClassifierFit":
-    """A zero-mean GP f with P(second label | x) = 1/(1 + e^−f(x)), by Laplace's approximation.
+def fit_gp_classifier(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> GPClassifierFit:
+    """Fit a Gaussian process classifier to two labels, by Laplace's approximation.
 
-    X is (n, d), and y holds two labels of any kind, one for each row. There is no jitter, and
-    points may repeat. Raises PrecisionError if float64 would keep under three digits and ball
-    arithmetic would take more than some seconds.
+        f ~ GP(0, k),  P(y | x) = σ(y f(x))  for y = ±1,  σ(t) = 1/(1 + e⁻ᵗ)
+        the mode of the posterior minimises ½‖f‖² − Σ log σ(yᵢf(xᵢ))
+
+    The posterior is replaced by the normal distribution with that mode, and its curvature there.
+    It holds three n × n matrices. There is no jitter, and points may repeat, with either label.
+
+    Args:
+        kernel: A positive semidefinite kernel. `tune_gp` can choose its parameters.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: One of two labels for each point, of any type. The larger counts as +1.
+
+    Returns:
+        A `GPClassifierFit`.
+
+    Raises:
+        ValueError: y does not hold exactly two classes, or a label is missing.
+        PrecisionError: The kernel's values are so large that float64 would keep under three digits,
+            and more bits would take over some seconds.
+        TooLargeError: The job would not fit in memory.
+
+    Example:
+        >>> fit = kmref.fit_gp_classifier(kmref.RBF(), [-1.0, 1.0], ["no", "yes"])
+        >>> fit.predict([-2.0, 2.0]).tolist()
+        ['no', 'yes']
+        >>> fit.probability([0.0, 100.0])  # midway, and far from the data
+        array([0.5, 0.5])
     """
     data = training(kernel, X)
     return classify(data, *two_classes(y, len(data.X)))
 
 
-def classify(
-    data: Training, labels: Labels, y: F64, *, certified: bool = False
-) -> "GPClassifierFit":
+def classify(data: Training, labels: Labels, y: F64, *, certified: bool = False) -> GPClassifierFit:
     n, fast = len(y), None
     balls.require_defined_at(data.kernel, data.X, "X")
     steps = 10 + np.log1p(np.abs(tiles.pairs(data.kernel, data.X, data.X)).max())
@@ -74,15 +100,36 @@ def _in_balls(data: Training, labels: F64, start: F64) -> Laplace[Ball] | None:
     return Laplace(k, X, y, K, a, K @ a) if sharp else None
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "classes")
 class GPClassifierFit(Expansion):
-    """`mode` is f at the training points, and `y` holds their labels as ±1."""
+    """Laplace's approximation to the posterior of the latent f, from `fit_gp_classifier`.
 
-    y: F64 = field(repr=False)
-    mode: F64 = field(repr=False)
-    labels: Labels = field(repr=False)
-    _fast: FastLaplace | None = field(repr=False)
-    _slow: InBalls[Laplace[Ball]] = field(repr=False)
+        W = diag(σ(mode) σ(−mode)),  k* = k(X, z)
+
+    Z is of shape (m, d), and each method gives one value for each of its rows.
+
+    Attributes:
+        kernel: The kernel.
+        X: A read-only copy of the training points, of shape (n, d).
+        columns: Their names, if X was a data frame. New frames must have the same.
+        y: The labels as ±1, of shape (n,).
+        mode: The likeliest f at the training points, K·coef, of shape (n,).
+        coef: y σ(−y·mode), of shape (n,).
+        labels: The map between `classes` and ±1.
+
+    Example:
+        >>> fit = kmref.fit_gp_classifier(kmref.RBF(), [0.0, 100.0], ["no", "yes"])
+        >>> fit.mode  # the points are independent, so each |f| solves f = σ(−f)
+        array([-0.4011,  0.4011])
+        >>> fit.mean([50.0]), fit.variance([50.0])
+        (array([0.]), array([1.]))
+    """
+
+    y: F64
+    mode: F64
+    labels: Labels
+    _fast: FastLaplace | None
+    _slow: InBalls[Laplace[Ball]]
 
     @property
     def classes(self) -> NDArray[Any]:
@@ -97,7 +144,7 @@ class GPClassifierFit(Expansion):
         return float(self._slow.values("the likelihood", Laplace.log_marginal_likelihood))
 
     def mean(self, Z: ArrayLike) -> F64:
-        """The mean of the latent f at each row of Z."""
+        """k*ᵀcoef, the mean of the latent f."""
         points = self.points(Z)
         values = self._fast.mean(points) if self._fast else np.zeros(len(points))
         lost = self._fast.lost_means(points, values) if self._fast else values == 0
@@ -106,7 +153,7 @@ class GPClassifierFit(Expansion):
     __call__ = mean
 
     def variance(self, Z: ArrayLike) -> F64:
-        """The variance of the latent f at each row of Z."""
+        """k(z, z) − k*ᵀ(K + W⁻¹)⁻¹k*, the variance of the latent f."""
         points = self.points(Z)
         require_result(len(points), self.coef)
         values, lost = np.zeros(len(points)), np.ones(len(points), dtype=bool)
@@ -119,7 +166,7 @@ class GPClassifierFit(Expansion):
         return values
 
     def probability(self, Z: ArrayLike) -> F64:
-        """That of the second of `classes`: the integral of the logistic over the latent normal."""
+        """∫ σ(f) N(f | mean, variance) df, the probability of the second of `classes`."""
         if not self._slow.certified:
             return mean_logistic(self.mean(Z), self.variance(Z))
         values = np.zeros(len(points := self.points(Z)))

@@ -1,5 +1,7 @@
 """Derivatives of a kernel and of the marginal likelihood, by the logarithm of each parameter."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -45,9 +47,27 @@ def _shuffled_gradient(p: Posterior[F64]) -> F64:
 
 
 def likelihood_gradient(fit: GPFit) -> dict[str, float]:
-    """The derivatives of the log marginal likelihood, for `kernel.parameters` and the noise.
+    """The derivatives of a GP's log marginal likelihood, by the logarithm of each parameter.
 
-    For per-point noise, the last entry is the derivative by the log of a common factor.
+        ∂ log p(y)/∂log θ = ½ tr((aaᵀ − A⁻¹) ∂A/∂log θ),  for A = K + diag(noise) and a = A⁻¹y
+
+    Args:
+        fit: A `GPFit`. With a trend, the likelihood is the restricted one.
+
+    Returns:
+        A derivative for each name in `fit.kernel.parameters`, and last for "noise_variance". If
+        each point has its own noise, that one is by the logarithm of a common factor.
+
+    Raises:
+        PrecisionError: Its two terms cancel in float64, and there are too many points to use more
+            bits: over about 300, or 100 without noise.
+
+    Example:
+        Here A = 2 and a = 2, and the scale and the noise are each 1 of A: ½(4 − ½) = 1.75.
+
+        >>> fit = kmref.fit_gp(1.0 * kmref.Linear(), [1.0], [4.0], noise_variance=1.0)
+        >>> {name: round(slope, 4) for name, slope in kmref.likelihood_gradient(fit).items()}
+        {'scale': 1.75, 'noise_variance': 1.75}
     """
     if not isinstance(fit, GPFit):
         raise TypeError(f"fit must come from kmref.fit_gp, not be {fit!r:.60}")
@@ -75,7 +95,27 @@ def _with_its_digits(solution: Solution[Posterior[Any]]) -> F64:
 
 
 def kernel_gradient(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
-    """G[p, i, j] = ∂k(xᵢ, zⱼ)/∂log θₚ, with θ in the order of `kernel.parameters`."""
+    """The derivatives of a Gram matrix, by the logarithm of each of the kernel's parameters.
+
+        G[p, i, j] = ∂k(xᵢ, zⱼ)/∂log θₚ
+
+    Args:
+        kernel: Any kernel. θ is in the order of `kernel.parameters`.
+        X: Points, of shape (n, d).
+        Z: Points, of shape (m, d). By default they are X.
+
+    Returns:
+        G, of shape (parameters, n, m).
+
+    Raises:
+        TooLargeError: G would not fit in memory. `likelihood_gradient` never stores it.
+
+    Example:
+        For the RBF it is r²·exp(−r²/2).
+
+        >>> kmref.kernel_gradient(kmref.RBF(), [0.0], [0.0, 1.0])
+        array([[[0.    , 0.6065]]])
+    """
     kernel = require_kernel(kernel, X)
     left, right = kernel.point_pair(X, Z)
     shape = len(kernel.parameters), len(left), len(right)

@@ -1,7 +1,9 @@
 """The hyperparameters of greatest marginal likelihood, for the exact GP and its approximations."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
@@ -12,6 +14,7 @@ from kmref.methods.baseline import Baseline, Trend, degree_of
 from kmref.methods.gp import GPFit, condition_on
 from kmref.methods.gp_classifier import GPClassifierFit, classify
 from kmref.methods.labels import two_classes
+from kmref.methods.record import record
 from kmref.methods.sparse_gp import Problem, SparseGPFit, SparseMethod
 from kmref.methods.training import Training, checked_noise, targets, training
 from kmref.methods.tuning.approximate import LaplaceLandscape, SparseLandscape
@@ -28,31 +31,53 @@ _Bounds: TypeAlias = Mapping[str, tuple[float, float]]
 _ROWS_TO_SEARCH = 2000
 
 
-@dataclass(frozen=True, eq=False)
+@record("at_edge", "flat")
 class _Tuned:
-    """The fit at the highest maximum found, unless it is marked.
-
-    If `at_edge`, the likelihood still rises where float64 gives out, and this is the best fit short
-    of there. `flat` names the parameters on a plateau, whose values the data do not determine.
-    """
+    """What `tune_gp` adds to a fit. With neither mark, it is at a maximum within the bounds."""
 
     at_edge: bool
     flat: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "noise_variance", "trend", "at_edge", "flat")
 class TunedGPFit(_Tuned, GPFit):
-    """A `GPFit` from `tune_gp`, with `at_edge` and `flat`."""
+    """A `GPFit` from `tune_gp`, whose `kernel` and `noise_variance` are those that it found.
+
+    Attributes:
+        at_edge: Whether the likelihood still rises where float64 gives out, as it does on data
+            without noise. This is then the best fit along that edge.
+        flat: The names of the parameters that the data do not determine: a factor of e moves the
+            log likelihood by under about 0.001. Their values mean nothing.
+
+    Example:
+        One point says nothing about a lengthscale.
+
+        >>> fit = kmref.tune_gp(kmref.RBF(), [0.0], [3.0], noise_variance=1.0)
+        >>> round(fit.noise_variance, 1), fit.at_edge, fit.flat
+        (8.0, False, ('lengthscale',))
+    """
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "inducing", "noise_variance", "method", "objective", "at_edge", "flat")
 class TunedSparseGPFit(_Tuned, SparseGPFit):
-    """A `SparseGPFit` from `tune_gp`, with `at_edge` and `flat`."""
+    """A `SparseGPFit` from `tune_gp`, with the `at_edge` and `flat` of a `TunedGPFit`.
+
+    Example:
+        >>> fit = kmref.tune_gp(kmref.Linear(), [1.0], [3.0], noise_variance=1.0, inducing=[1.0])
+        >>> round(fit.noise_variance, 1), fit.at_edge, fit.flat
+        (8.0, False, ())
+    """
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "classes", "at_edge", "flat")
 class TunedGPClassifierFit(_Tuned, GPClassifierFit):
-    """A `GPClassifierFit` from `tune_gp`, with `at_edge` and `flat`."""
+    """A `GPClassifierFit` from `tune_gp`, with the `at_edge` and `flat` of a `TunedGPFit`.
+
+    Example:
+        >>> fit = kmref.tune_gp(kmref.RBF(), [0, 1, 5, 6], list("aabb"), likelihood="logistic")
+        >>> fit.predict([0.5, 5.5]).tolist(), fit.at_edge
+        (['a', 'b'], False)
+    """
 
 
 class _Search(TypedDict, total=False):
@@ -91,16 +116,43 @@ def tune_gp(
     bounds: _Bounds | None = None,
     max_evaluations: int = 2000,
 ) -> TunedGPFit | TunedSparseGPFit | TunedGPClassifierFit:
-    """Maximise the marginal likelihood, from the given values and from the data's own scales.
+    """Fit a Gaussian process, with the parameters of greatest marginal likelihood.
 
-    `fixed` and `bounds` use the names in `kernel.parameters`, and "noise_variance". The search is
-    over logarithms, so a parameter that is 0 stays 0. Per-point noise moves by a common factor.
-    `max_evaluations` limits each climb. `y`, `mean` and `trend` are those of `fit_gp`: the columns
-    of y share the parameters, and with a trend the likelihood is the restricted one.
+        maximise log p(y | X, θ, noise_variance),  over the logarithms of θ and of the noise
 
-    With `inducing` and `method`, it maximises the objective of `fit_sparse_gp`, and the inducing
-    points stay where they are. With likelihood="logistic", it maximises the likelihood of
-    `fit_gp_classifier`: y holds two labels, and there is no noise. Neither takes a mean or a trend.
+    It climbs from the given values and from the data's own scales, so it needs no good start and no
+    standardised data, though no search can promise the global maximum. A parameter at 0 stays 0.
+
+    Args:
+        kernel: The kernel to start from. It has a signal variance only if given one: `1.0 * RBF()`.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: The observations, as for `fit_gp`, whose columns share the parameters; or two labels.
+        noise_variance: The noise to start from. One for each point moves by a common factor.
+        mean: The known prior mean, as for `fit_gp`.
+        trend: As for `fit_gp`. The likelihood is then the restricted one (REML).
+        inducing: Points, which make it maximise the objective of `fit_sparse_gp`. They do not move.
+        method: "vfe" or "fitc", with `inducing`.
+        likelihood: "logistic" maximises that of `fit_gp_classifier`, which has no noise.
+        fixed: Names to hold, from `kernel.parameters` and "noise_variance".
+        bounds: Such names, each mapped to a (low, high) that holds its given value.
+        max_evaluations: The most steps of one climb.
+
+    Returns:
+        A `TunedGPFit`; with `inducing` a `TunedSparseGPFit`; for labels a `TunedGPClassifierFit`.
+
+    Raises:
+        TypeError: A regression has no `noise_variance`.
+        ValueError: A name is unknown, or a sparse GP or a classifier is given a mean or a trend.
+        ConvergenceError: The best climb needs more than `max_evaluations`.
+        PrecisionError: float64 can solve no start at all, as for repeated points without noise.
+
+    Example:
+        One observation of 3 is likeliest under a variance of 9, of which the noise is 1.
+
+        >>> k = 1.0 * kmref.Linear()
+        >>> fit = kmref.tune_gp(k, [1.0], [3.0], noise_variance=1.0, fixed=["noise_variance"])
+        >>> round(fit.kernel.parameters["scale"], 1)
+        8.0
     """
     budget, bounds = validation.whole_number(max_evaluations, "max_evaluations"), bounds or {}
     if likelihood not in ("gaussian", "logistic"):

@@ -1,5 +1,7 @@
 """The Hilbert–Schmidt independence criterion: the size of a cross-covariance in feature space."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 
@@ -42,9 +44,32 @@ def _divisor(n: int, unbiased: bool) -> int:
 def hsic(
     kernel_x: Kernel, kernel_y: Kernel, X: ArrayLike, Y: ArrayLike, *, unbiased: bool = False
 ) -> float:
-    """tr(KHLH)/n², for K = kernel_x(X) and L = kernel_y(Y) on paired rows.
+    """The Hilbert–Schmidt independence criterion of paired samples.
 
-    The unbiased form averages over distinct rows only, and can be negative.
+        HSIC = tr(KHLH)/n²,  for K = kernel_x(X), L = kernel_y(Y) and H = I − 11ᵀ/n
+
+    Where the terms cancel, it is computed again with more bits.
+
+    Args:
+        kernel_x: A positive semidefinite kernel on X, or one that needs only a constant trend.
+        kernel_y: The same, on Y.
+        X: Of shape (n, d).
+        Y: Of shape (n, e). Row i is paired with row i of X.
+        unbiased: Average over distinct rows only. The result can then be negative.
+
+    Returns:
+        The squared Hilbert–Schmidt norm of the cross-covariance in feature space.
+
+    Raises:
+        ValueError: X and Y differ in length, or the unbiased form has under 4 rows.
+        PrecisionError: It would keep under three digits, and n is over about 1,100.
+        TooLargeError: The 24n² bytes would not fit in memory.
+
+    Example:
+        With linear kernels on a line it is the square of the covariance.
+
+        >>> round(kmref.hsic(kmref.Linear(), kmref.Linear(), [-1.0, 1.0], [-3.0, 3.0]), 4)
+        9.0
     """
     return _value(_paired(kernel_x, kernel_y, X, Y, unbiased))
 
@@ -59,7 +84,35 @@ def hsic_test(
     permutations: int = 999,
     unbiased: bool = False,
 ) -> PermutationTest:
-    """Could the rows of X and Y be independent? A small p-value says that they are not."""
+    """Test whether paired samples are independent. A small p-value says that they are not.
+
+        p = (1 + the shuffles of the rows of Y that reach the HSIC)/(1 + permutations)
+
+    The test is valid only if the kernels were chosen without knowing the pairing.
+
+    Args:
+        kernel_x: As for `hsic`.
+        kernel_y: As for `hsic`.
+        X: Of shape (n, d).
+        Y: Of shape (n, e). Row i is paired with row i of X.
+        rng: A seed or a `numpy.random.Generator`.
+        permutations: The number of shuffles.
+        unbiased: Use the unbiased HSIC as the statistic.
+
+    Returns:
+        A `PermutationTest`.
+
+    Raises:
+        PrecisionError: Many shuffles are within rounding of the statistic, and cannot soon be
+            ranked. It also refuses what `hsic` does.
+
+    Example:
+        x and x² are uncorrelated here, but not independent.
+
+        >>> k, x = kmref.RBF(0.5), np.linspace(-1, 1, 40)
+        >>> kmref.hsic_test(k, k, x, x**2, rng=0, permutations=99).p_value
+        0.01
+    """
     draws = Permutations.of(permutations, rng)
     pairing = _paired(kernel_x, kernel_y, X, Y, unbiased)
     statistic, weight = _value(pairing), 1 / _divisor(len(pairing.X), unbiased)

@@ -5,6 +5,8 @@
 Each pair of points is tried in float64, then in balls, and last by difference quotients.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np
@@ -31,17 +33,53 @@ _BATCH = 2**12  # entries in balls
 
 
 def input_gradient(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
-    """G[i, j, a] = ∂k(xᵢ, zⱼ)/∂xₐ, of shape (n, m, d). Without `Z`, it is X.
+    """The derivatives of a kernel by its first point.
 
-    A ValueError names a pair at which there is none, as at x = z for Matérn 1/2.
+        G[i, j, a] = ∂k(xᵢ, zⱼ)/∂xₐ = Cov(∂f(xᵢ)/∂xₐ, f(zⱼ)),  for f ~ GP(0, k)
+
+    They come from the kernel's formula, so your own kernels have them too.
+
+    Args:
+        kernel: Any kernel.
+        X: Points, of shape (n, d).
+        Z: Points, of shape (m, d). By default they are X.
+
+    Returns:
+        G, of shape (n, m, d).
+
+    Raises:
+        ValueError: Some pair has no derivative, as at x = z for Matérn 1/2. It names the rows.
+
+    Example:
+        For the RBF it is (z − x)·k(x, z).
+
+        >>> kmref.input_gradient(kmref.RBF(), [0.0], [1.0])
+        array([[[0.6065]]])
     """
     return derivative(kernel, X, Z, 1)[:, :, 0]
 
 
 def input_hessian(kernel: Kernel, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
-    """H[i, j, a, b] = ∂²k(xᵢ, zⱼ)/∂xₐ∂z_b, of shape (n, m, d, d). Without `Z`, it is X.
+    """The mixed second derivatives of a kernel, once by each of its points.
 
-    A ValueError names a pair at which there is none, as at x = z for a Matérn ν up to 1.
+        H[i, j, a, b] = ∂²k(xᵢ, zⱼ)/∂xₐ∂z_b = Cov(∂f(xᵢ)/∂xₐ, ∂f(zⱼ)/∂z_b),  for f ~ GP(0, k)
+
+    Args:
+        kernel: Any kernel.
+        X: Points, of shape (n, d).
+        Z: Points, of shape (m, d). By default they are X.
+
+    Returns:
+        H, of shape (n, m, d, d).
+
+    Raises:
+        ValueError: Some pair has none, as at x = z for a Matérn ν up to 1. It names the rows.
+
+    Example:
+        Under the RBF, a slope has the variance 1/ℓ².
+
+        >>> kmref.input_hessian(kmref.RBF(2.0), [0.0])
+        array([[[[0.25]]]])
     """
     return derivative(kernel, X, Z, 2)
 

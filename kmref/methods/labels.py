@@ -1,18 +1,21 @@
 """Any labels as numbers, and back."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmref.arithmetic import F64
+from kmref.methods.record import record
 from kmref.methods.training import require_length
 from kmref.runtime.arrays import Index
 from kmref.runtime.foreign import on_host
 
 
-@dataclass(frozen=True, eq=False)
+@record("classes")
 class Labels:
     """Two labels in sorted order: the first stands for −1 and the second for +1."""
 
@@ -22,6 +25,25 @@ class Labels:
         """The second label where the score is above 0. A score of exactly 0 gets the first."""
         labels: NDArray[Any] = self.classes[(scores > 0).astype(np.intp)]
         return labels
+
+
+class BySign(ABC):
+    """A classifier whose `decision` chooses between its two `labels` by its sign."""
+
+    labels: Labels
+
+    @abstractmethod
+    def decision(self, Z: ArrayLike) -> F64:
+        """f at each row of Z."""
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """The two labels, which stand for −1 and +1."""
+        return self.labels.classes
+
+    def predict(self, Z: ArrayLike) -> NDArray[Any]:
+        """A label for each row of Z: the second of `classes` where f > 0, and else the first."""
+        return self.labels.of(self.decision(Z))
 
 
 def two_classes(y: ArrayLike, rows: int) -> tuple[Labels, F64]:

@@ -1,15 +1,15 @@
 """Least-squares classification: regress on ±1, and take the sign."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, Linear
 from kmref.linalg.float64 import CONDITION_LIMIT
-from kmref.methods.labels import Labels, two_classes
+from kmref.methods.labels import BySign, Labels, two_classes
+from kmref.methods.record import record
 from kmref.methods.ridge import RidgeFit, checked_ridge, solve_ridge
 from kmref.methods.training import Training, training
 from kmref.runtime.arrays import frozen
@@ -17,71 +17,126 @@ from kmref.runtime.errors import PrecisionError
 from kmref.runtime.validation import all_finite
 
 
-@dataclass(frozen=True, eq=False)
-class LeastSquaresClassifier:
-    """`regression` is the ridge fit to −1 for the first of `classes` and +1 for the second."""
+@record("regression", "classes")
+class LeastSquaresClassifier(BySign):
+    """The sign of a ridge regression, from `fit_least_squares_classifier`.
+
+    Attributes:
+        regression: The `RidgeFit` to −1 for the first of `classes`, and +1 for the second.
+        labels: The map between `classes` and ±1.
+
+    Example:
+        >>> fit = kmref.fit_least_squares_classifier(kmref.RBF(), [0, 99], ["b", "a"], ridge=1)
+        >>> fit.classes.tolist(), fit.regression.y, fit.coef
+        (['a', 'b'], array([ 1., -1.]), array([ 0.5, -0.5]))
+    """
 
     regression: RidgeFit
     labels: Labels
 
     @property
-    def classes(self) -> NDArray[Any]:
-        return self.labels.classes
-
-    @property
     def coef(self) -> F64:
+        """a = (K + λI)⁻¹y, of shape (n,)."""
         return self.regression.coef
 
     def decision(self, Z: ArrayLike) -> F64:
+        """f(z) = k(z, X)·a at each row of Z, of shape (m,)."""
         return self.regression.predict(Z)
-
-    def predict(self, Z: ArrayLike) -> NDArray[Any]:
-        """The second class where the decision is above 0, and otherwise the first."""
-        return self.labels.of(self.decision(Z))
 
 
 def fit_least_squares_classifier(
     kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridge: float
 ) -> LeastSquaresClassifier:
-    """Kernel ridge regression on two labels as ±1. There is no bias."""
+    """Classify by kernel ridge regression on two labels as ±1.
+
+        (K + λI)a = y,  and z gets the sign of f(z) = k(z, X)·a
+
+    There is no bias. It refuses what `fit_ridge` does.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: One of two labels for each point, of any type. The larger counts as +1.
+        ridge: λ, from 0 up.
+
+    Returns:
+        A `LeastSquaresClassifier`.
+
+    Raises:
+        ValueError: y does not hold exactly two classes, or a label is missing.
+
+    Example:
+        >>> fit = kmref.fit_least_squares_classifier(kmref.Linear(), [-1, 1], [0, 1], ridge=2)
+        >>> fit.decision([-4.0, 1.0]), fit.predict([-4.0, 1.0])
+        (array([-2. ,  0.5]), array([0, 1]))
+    """
     data = training(kernel, X)
     labels, signs = two_classes(y, len(data.X))
     return LeastSquaresClassifier(solve_ridge(data, frozen(signs), checked_ridge(ridge)), labels)
 
 
-@dataclass(frozen=True, eq=False)
-class LinearClassifier:
-    """The decision w·z + b, held as w·(z − centre) + level so that an offset cannot cancel it."""
+@record("weights", "bias", "classes")
+class LinearClassifier(BySign):
+    """A hyperplane between two classes, from `fit_linear_classifier`.
 
-    data: Training = field(repr=False)
+        f(z) = w·z + b = w·(z − centre) + level
+
+    It computes the second form, in which an offset in the data cannot cancel.
+
+    Attributes:
+        weights: w, of shape (d,).
+        centre: The first training point.
+        level: f at the centre.
+        condition: The condition number of X, centred and with each column divided by its range.
+        data: The training points, whose columns new points must have.
+        labels: The map between `classes` and ±1.
+
+    Example:
+        >>> kmref.fit_linear_classifier([1.0, 5.0], ["no", "yes"])
+        LinearClassifier(weights=[0.5], bias=-1.5, classes=['no', 'yes'])
+    """
+
+    data: Training
     labels: Labels
     weights: F64
-    centre: F64 = field(repr=False)
-    level: float = field(repr=False)
-    condition: float = field(repr=False)
-
-    @property
-    def classes(self) -> NDArray[Any]:
-        return self.labels.classes
+    centre: F64
+    level: float
+    condition: float
 
     @property
     def bias(self) -> float:
+        """b, the decision at the origin."""
         return self.level - float(self.centre @ self.weights)
 
     def decision(self, Z: ArrayLike) -> F64:
+        """f(z) = w·z + b at each row of Z, of shape (m,)."""
         with np.errstate(all="ignore"):
             scores = (self.data.points(Z) - self.centre) @ self.weights + self.level
         return _in_range(scores)
 
-    def predict(self, Z: ArrayLike) -> NDArray[Any]:
-        """The second class where the decision is above 0, and otherwise the first."""
-        return self.labels.of(self.decision(Z))
-
 
 def fit_linear_classifier(X: ArrayLike, y: ArrayLike) -> LinearClassifier:
-    """The baseline: minimise Σ (w·xᵢ + b − yᵢ)² for two labels as ±1, with no penalty.
+    """Classify by linear least squares, with no kernel and no penalty: a baseline to beat.
 
-    Where columns are dependent, w is the shortest solution in units of each column's spread.
+        minimise Σ (w·xᵢ + b − yᵢ)²,  for y = ±1
+
+    Where columns are dependent, w is the shortest solution, in units of each column's range.
+
+    Args:
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: One of two labels for each point, of any type. The larger counts as +1.
+
+    Returns:
+        A `LinearClassifier`.
+
+    Raises:
+        ValueError: y does not hold exactly two classes, or a label is missing.
+        PrecisionError: The columns are nearly dependent, but not to working precision.
+
+    Example:
+        >>> fit = kmref.fit_linear_classifier([1.0, 5.0], ["no", "yes"])
+        >>> fit.decision([1.0, 4.0]), fit.predict([1.0, 4.0]).tolist()
+        (array([-1. ,  0.5]), ['no', 'yes'])
     """
     data = training(Linear(), X)
     labels, signs = two_classes(y, len(data.X))

@@ -8,9 +8,10 @@ With f(x) = ⟨w, φ(x)⟩ + b, the errors e = t − f(X), and x₊ = max(x, 0):
 They meet at w = Σᵢ aᵢφ(xᵢ), and b is the multiplier of the equality.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,7 @@ from numpy.typing import ArrayLike
 from kmref.linalg import kkt
 from kmref.linalg.sums import InBalls
 from kmref.methods.classifier import Classifier, Supported
+from kmref.methods.record import record
 from kmref.methods.training import checked_weights
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, sealed
@@ -28,11 +30,13 @@ COARSEST = 1e-3  # rounding that moves a fit by more than this share of its scal
 _MOST_IN_BALLS = 1500  # support vectors, whose kernel values take a few seconds
 
 
-@dataclass(frozen=True, eq=False)
+@record("epsilon", "sums")
 class Dual:
-    """The numbers of one such problem. Two `sums` are those of the rows with t < 0, and the rest.
+    """The numbers of one such problem: t, the box, ε and S.
 
-    `level` is taken off t and b before they are summed, which changes nothing where S = 0.
+    The ν-SVM has two `sums`: that over the rows with t < 0, and that over the rest. `level` is
+    taken off t and b before they are summed, so that an offset in t costs no digits. That changes
+    nothing where S = 0.
     """
 
     targets: F64
@@ -43,27 +47,28 @@ class Dual:
     level: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "support")
 class Machine(Supported):
     """`coef` is a, `errors` is e, and `rounding` estimates the rounding error of each f(xᵢ)."""
 
-    dual: Dual = field(repr=False)
-    errors: F64 = field(repr=False)
-    rounding: F64 = field(repr=False)
+    dual: Dual
+    errors: F64
+    rounding: F64
 
     @property
     def alpha(self) -> F64:
+        """|coef|: the dual variable α of each row. One at its bound is exactly there."""
         return np.abs(self.coef)
 
     @property
     def kkt_residuals(self) -> F64:
-        """How far each f(xᵢ) is from where its coefficient says that it must be."""
+        """How far each f(xᵢ) is from where its coefficient says that it must be, of shape (n,)."""
         each = [kkt.kkt_residual(slope, a < high, a > low) for slope, a, low, high in self._sides()]
         return np.asarray(np.max(each, axis=0))
 
     @cached_property
     def dual_objective(self) -> float:
-        """t·a − εΣ|a| − ½‖w‖²"""
+        """The value of the dual at `coef`, which is a lower bound on the optimum."""
         errors, rows, level = self.errors.copy(), self.support, self.dual.level
         if self._objective_rounding and len(rows) <= _MOST_IN_BALLS:
             X, t, bias = self.X[rows], self.dual.targets[rows] - level, self.bias - level
@@ -73,12 +78,12 @@ class Machine(Supported):
 
     @property
     def primal_objective(self) -> float:
-        """½‖w‖² + bS, and the losses."""
+        """The value of the primal at `coef` and `bias`, which is an upper bound on the optimum."""
         return self.dual_objective + self._gap(0 * self.rounding)
 
     @property
     def duality_gap(self) -> float:
-        """Primal less dual, with what rounding could hide. `exact.duality_gap` proves a bound."""
+        """Primal less dual, with what rounding could hide. `kmref.exact.duality_gap` proves one."""
         large = np.count_nonzero(self.coef) > _MOST_IN_BALLS
         return self._gap(self.rounding) + (self._objective_rounding if large else 0)
 
@@ -113,7 +118,7 @@ class Machine(Supported):
         return error if error > 1e-11 * abs(self._dual(self.errors)) else 0.0
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "classes", "support")
 class Separator(Machine, Classifier):
     """A machine whose sign chooses between two labels."""
 

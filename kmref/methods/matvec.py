@@ -1,5 +1,7 @@
 """k(X, Z) @ v without the matrix, on this machine or on a cluster."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any
@@ -23,9 +25,26 @@ _MOST_TASKS = 256
 def matvec(
     kernel: Kernel, X: ArrayLike, Z: ArrayLike | None, v: ArrayLike, *, client: Any = None
 ) -> F64:
-    """k(X, Z) @ v, for a vector or a matrix v. Z = None means X, and halves the work.
+    """Multiply by a Gram matrix without storing it.
 
-    With a `distributed.Client`, the blocks run on its workers.
+        result[i] = Σⱼ k(xᵢ, zⱼ) vⱼ
+
+    Args:
+        kernel: Any kernel.
+        X: Points, of shape (n, d).
+        Z: Points, of shape (m, d). None means X, and halves the work.
+        v: Of shape (m,) or (m, t).
+        client: A `distributed.Client`, whose workers then take the blocks.
+
+    Returns:
+        k(X, Z) @ v, of shape (n,) or (n, t).
+
+    Raises:
+        PrecisionError: A sum overflows float64.
+
+    Example:
+        >>> kmref.matvec(kmref.Linear(), [1.0, 2.0], [1.0, 10.0], [3.0, 4.0])
+        array([43., 86.])
     """
     kernel = require_kernel(kernel, X)
     left, right = kernel.point_pair(X, Z)

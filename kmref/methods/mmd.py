@@ -1,5 +1,7 @@
 """The maximum mean discrepancy: the distance between two samples' means in feature space."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 
@@ -34,9 +36,30 @@ def squared_mmd(k: Gram[M], X: F64, Z: F64, unbiased: bool) -> M:
 
 
 def mmd(kernel: Kernel, X: ArrayLike, Z: ArrayLike, *, unbiased: bool = False) -> float:
-    """MMD², without storing a matrix.
+    """The squared maximum mean discrepancy between two samples.
 
-    The unbiased form leaves out the pairs of a point with itself, and can be negative.
+        MMD² = ‖mean φ(x) − mean φ(z)‖² = mean k(x, x′) + mean k(z, z′) − 2 mean k(x, z)
+
+    It stores no matrix. Where the terms cancel, it is computed again with more bits.
+
+    Args:
+        kernel: A positive semidefinite kernel, or one that needs only a constant trend.
+        X: One sample, of shape (n, d).
+        Z: The other, of shape (m, d).
+        unbiased: Leave out the pairs of a point with itself. The result can then be negative.
+
+    Returns:
+        MMD², not its root.
+
+    Raises:
+        ValueError: A sample has no rows, or for the unbiased form only one.
+        PrecisionError: It would keep under three digits, and n + m is over about 2,700.
+
+    Example:
+        With the linear kernel it is the squared distance between the means.
+
+        >>> round(kmref.mmd(kmref.Linear(), [0.0, 2.0], [3.0, 5.0]), 4)
+        9.0
     """
     kernel = require_definite(kernel, X, trend_degree=0)
     x, z = _samples(kernel, X, Z, unbiased)
@@ -52,7 +75,32 @@ def mmd_test(
     permutations: int = 999,
     unbiased: bool = False,
 ) -> PermutationTest:
-    """Could X and Z come from one distribution? A small p-value says that they do not."""
+    """Test whether two samples come from one distribution. A small p-value says that they do not.
+
+        p = (1 + the random splits of the pooled points that reach the MMD²)/(1 + permutations)
+
+    The test is valid only if the kernel was chosen without knowing which point is in which sample.
+
+    Args:
+        kernel: As for `mmd`.
+        X: One sample, of shape (n, d).
+        Z: The other, of shape (m, d).
+        rng: A seed or a `numpy.random.Generator`.
+        permutations: The number of random splits.
+        unbiased: Use the unbiased MMD² as the statistic.
+
+    Returns:
+        A `PermutationTest`.
+
+    Raises:
+        PrecisionError: Many splits are within rounding of the statistic, and cannot soon be ranked.
+        TooLargeError: The 16(n + m)² bytes would not fit in memory.
+
+    Example:
+        >>> x = np.linspace(0, 1, 20)
+        >>> kmref.mmd_test(kmref.RBF(), x, x + 2, rng=0, permutations=99).p_value
+        0.01
+    """
     kernel = require_definite(kernel, X, trend_degree=0)
     draws = Permutations.of(permutations, rng)
     x, z = sorted(_samples(kernel, X, Z, unbiased), key=len)  # the shorter sums round less

@@ -1,5 +1,7 @@
 """A small fully connected network with one output, and its derivatives by backpropagation."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -26,10 +28,27 @@ _ACTIVATIONS: dict[str, tuple[Callable[[F64], F64], Callable[[F64], F64]]] = {
 
 @dataclass(frozen=True)
 class Network:
-    """f(θ, x), for points with `dims` columns and hidden layers of the widths `hidden`.
+    """A fully connected network f(θ, x) with one output, whose tangent kernel can be studied.
 
-    A layer computes √(weight_variance/inputs) Wa + √bias_variance b, or Wa + b by default.
-    θ holds, layer by layer, W with one row for each unit, and then b.
+        a layer takes a to √(weight_variance/inputs)·Wa + √bias_variance·b
+
+    The activation follows every layer but the last. The network holds no parameters: θ is a vector
+    that has, layer by layer, W with one row for each unit, and then b. A result that overflows
+    float64 raises `PrecisionError`.
+
+    Attributes:
+        dims: The number of columns of a point.
+        hidden: The width of each hidden layer.
+        activation: "tanh", "relu" or "erf".
+        weight_variance: Above 0. With None, W is not scaled.
+        bias_variance: From 0 up.
+
+    Example:
+        This is f(θ, x) = 3·relu(2x + 1) + 4.
+
+        >>> net, theta = kmref.Network(1, [1], "relu"), [2.0, 1.0, 3.0, 4.0]
+        >>> net(theta, [1.0]), net.jacobian(theta, [1.0]), net.ntk(theta, [1.0])
+        (array([13.]), array([[3., 3., 3., 1.]]), array([[28.]]))
     """
 
     dims: int
@@ -60,24 +79,28 @@ class Network:
         return sum((inputs + 1) * units for inputs, units in self._shapes)
 
     def initial(self, rng: int | np.random.Generator) -> F64:
-        """Standard normal parameters."""
+        """A standard normal θ, of shape (size,). `rng` is a seed or a `numpy.random.Generator`."""
         require_memory(8 * self.size, f"{self.size:,} parameters", "use narrower layers")
         return validation.generator(rng).standard_normal(self.size)
 
     def limit(self) -> NTK:
-        """What `ntk` tends to at `initial` parameters, as every hidden layer widens."""
+        """The `NTK` that `ntk` tends to at `initial` parameters, as every hidden layer widens.
+
+        Raises:
+            ValueError: The network has no `weight_variance`, or its activation is "tanh".
+        """
         if self.weight_variance is None:
             raise ValueError("the NTK grows with width unless the network has a weight_variance")
         return NTK(len(self.hidden), self.activation, self.weight_variance, self.bias_variance)
 
     @np.errstate(all="ignore")
     def __call__(self, theta: ArrayLike, X: ArrayLike) -> F64:
-        """f(θ, x) for each row x."""
+        """f(θ, x) for each row x of X, of shape (n,)."""
         return _finite(self._forward(self._layers(theta), self._points(X))[-1][1][:, 0])
 
     @np.errstate(all="ignore")
     def jacobian(self, theta: ArrayLike, X: ArrayLike) -> F64:
-        """∂f(θ, X[i])/∂θ[p]. The slope of a ReLU at 0 is taken as 0."""
+        """J[i, p] = ∂f(θ, xᵢ)/∂θₚ, of shape (n, size). The slope of a ReLU at 0 is taken as 0."""
         points = self._points(X)
         require_memory(16 * len(points) * self.size, "the Jacobian", "Network.ntk never stores it")
         blocks: list[F64] = []
@@ -89,7 +112,10 @@ class Network:
 
     @np.errstate(all="ignore")
     def ntk(self, theta: ArrayLike, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
-        """J(X) J(Z)ᵀ without J: a layer's gradient is an outer product, so its kernel factors."""
+        """The neural tangent kernel J(X) J(Z)ᵀ at θ, of shape (n, m). By default Z is X.
+
+        It never stores J: a layer's gradient is an outer product, so its kernel factors.
+        """
         left, right = validation.point_pair(X, Z)
         layers = self._layers(theta)
         require_memory(8 * len(left) * len(right), f"a {len(left):,} × {len(right):,} matrix")

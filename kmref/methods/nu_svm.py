@@ -7,6 +7,8 @@ An error has α = 1, so at most νn rows are errors, and at least νn are suppor
 ρ, the solution is that of the SVM with C = 1/ρ. With weights, α ≤ weight, and n is their sum.
 """
 
+from __future__ import annotations
+
 import math
 from functools import partial
 
@@ -48,11 +50,34 @@ def fit_nu_svm(
     weights: ArrayLike | None = None,
     tolerance: float = 1e-10,
 ) -> SVMFit | OneAgainstOne[SVMFit]:
-    """The SVM at the C for which Σα = ν·C·Σweights. The other arguments are those of `fit_svm`.
+    """Fit a ν-SVM: a support vector machine that is given a share of support vectors in place of C.
 
-    At most a share `nu` of the rows have a margin under 1, and at least that share are support
-    vectors. The fit's `C` is the one that was found. A `nu` above twice the smaller class's share
-    is infeasible, and raises ValueError. One so small that no margin is left raises PrecisionError.
+        the SVM at the C for which Σα = νnC,  where n is the sum of the weights
+
+    At most a share ν of the rows have a margin under 1, and at least that share are support
+    vectors. The scale of f is libsvm's.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: A label of any type for each point. Of two labels, the larger counts as +1.
+        nu: ν, above 0 and up to 1.
+        weights: As for `fit_svm`. Shares are then by weight.
+        tolerance: As for `fit_svm`.
+
+    Returns:
+        An `SVMFit`, whose `C` is the one found. For three or more classes, a `OneAgainstOne`.
+
+    Raises:
+        ValueError: ν is over twice the smaller class's share of some pair, which is infeasible.
+        PrecisionError: ν is so small that the overlap of the classes leaves no margin.
+
+    Example:
+        f(z) = z − 1 has Σα = 1, so C = 1/(νn) = 1.
+
+        >>> fit = kmref.fit_nu_svm(kmref.Linear(), [-3, 0, 2, 5], [0, 0, 1, 1], nu=0.25)
+        >>> fit.decision([3.0]), round(fit.C, 4)
+        (array([2.]), 1.0)
     """
     data, nu = training(kernel, X), machine.checked_nu(nu)
     box = machine.checked_box(1.0, weights, len(data.X))

@@ -1,6 +1,7 @@
 """The Nyström approximation K̂ = k(X, S) k(S, S)⁻¹ k(S, X) = ΦΦᵀ, for a set S of landmarks."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from kmref.linalg.float64 import Float64Gram
 from kmref.linalg.pivoting import PartialCholesky, rounded_up
 from kmref.linalg.projection import copied, solve_lower
 from kmref.methods.feature_map import FeatureMap
+from kmref.methods.record import record
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
@@ -38,17 +40,32 @@ def choose_landmarks(F: PartialCholesky, rng: np.random.Generator, enough: float
             done(F.rank)
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "dims", "rank", "error")
 class NystromMap(FeatureMap):
-    """`factor` is L. `trace_error` is tr(K − K̂) on the training points, and `error` is that
-    over tr K. Both are rounded up. The trace bounds the spectral and Frobenius norms too.
+    """A `FeatureMap` that projects on to the span of the landmarks S, from `nystrom`.
+
+        φ(x) = L⁻¹k(S, x),  where k(S, S) = LLᵀ
+
+    Attributes:
+        landmarks: S, of shape (rank, dims).
+        factor: L, lower triangular, of shape (rank, rank).
+        trace_error: tr(K − ΦΦᵀ) on the training points, rounded up. It bounds the spectral and
+            Frobenius norms of the error too.
+        error: That over tr K.
+
+    Example:
+        The landmark spans the first axis, so φ misses the second coordinate.
+
+        >>> phi = kmref.nystrom(kmref.Linear(), [[3.0, 4.0]], landmarks=[[1.0, 0.0]])
+        >>> phi([[3.0, 4.0]]), phi.residual([[3.0, 4.0]]), round(phi.error, 4)
+        (array([[3.]]), array([16.]), 0.64)
     """
 
-    landmarks: F64 = field(repr=False)
-    factor: F64 = field(repr=False)
+    landmarks: F64
+    factor: F64
     trace_error: float
     error: float
-    _training: tuple[F64, F64] | None = field(repr=False)  # X and Φᵀ, which pivoting gives free
+    _training: tuple[F64, F64] | None  # X and Φᵀ, which pivoting gives free
 
     @property
     def rank(self) -> int:
@@ -56,12 +73,16 @@ class NystromMap(FeatureMap):
         return self.features
 
     def block(self, X: F64) -> F64:
+        """Φ = k(X, S)L⁻ᵀ, for an X that came from `points`."""
         if self._training and np.array_equal(X, self._training[0]):
             return copied(self._training[1]).T
         return features(Float64Gram(self.kernel), self.landmarks, self.factor, X)
 
     def residual(self, X: ArrayLike) -> F64:
-        """k(x, x) − ‖φ(x)‖², rounded up. |k(x, z) − φ(x)·φ(z)|² ≤ residual(x)·residual(z)."""
+        """k(x, x) − ‖φ(x)‖² at each row of X, rounded up.
+
+        It bounds the error at any two points: |k(x, z) − φ(x)·φ(z)|² ≤ residual(x)·residual(z).
+        """
         points = self.points(X)
         result = self.kernel.diag(points)
         for rows in self.row_blocks(len(points)):
@@ -80,10 +101,33 @@ def nystrom(
     rng: int | np.random.Generator | None = None,
     landmarks: Literal["pivoted", "uniform"] | ArrayLike = "pivoted",
 ) -> NystromMap:
-    """The Nyström map on at most `rank` rows of X, or on the points given as `landmarks`.
+    """Approximate a kernel by its projection on to the span of m landmarks S.
 
-    "pivoted" favours the points with the most error left, so it finds small clusters that
-    "uniform" misses. A landmark that the earlier ones span, to rounding, is left out.
+        K ≈ k(X, S) k(S, S)⁻¹ k(S, X) = ΦΦᵀ
+
+    It takes nm² steps, and never stores K. There is no jitter: a landmark that the earlier ones
+    span, to rounding, is left out, so the map's `rank` can be under m.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        rank: m. It is needed unless the landmarks are given as points, and refused if they are.
+        rng: A seed or a `numpy.random.Generator`, needed unless the landmarks are given as points.
+        landmarks: "pivoted" draws each row of X in proportion to the error left there, so it finds
+            small clusters that "uniform" misses. Or the points themselves, of shape (m, d).
+
+    Returns:
+        A `NystromMap`, which reports its own `error`.
+
+    Raises:
+        ValueError: The kernel is not positive semidefinite.
+        TooLargeError: The job would not fit in memory.
+
+    Example:
+        >>> k, x = kmref.RBF(), np.linspace(0, 1, 100)
+        >>> phi = kmref.nystrom(k, x, rank=6, rng=0)
+        >>> phi(x).shape, np.allclose(phi(x) @ phi(x).T, k(x), atol=phi.trace_error)
+        ((100, 6), True)
     """
     data = training(kernel, X)
     if not isinstance(landmarks, str):

@@ -6,7 +6,7 @@ for j. The class with the most votes wins, or the first of those that tie.
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from kmref.linalg.rows import Rows
 from kmref.linalg.sums import in_doubt, lengths
 from kmref.methods.labels import Labels, classes_of, listed
 from kmref.methods.machine import Separator
+from kmref.methods.record import record
 from kmref.methods.training import Training
 from kmref.runtime.arrays import F64, Index, sealed
 from kmref.runtime.caching import cached_property
@@ -38,7 +39,7 @@ def vote(decisions: F64, classes: int) -> Index:
     return np.asarray(votes.reshape(-1, classes).argmax(axis=1))
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "classes")
 class OneAgainstOne(Training, Generic[S]):
     """`machines` has a fit for each of `pairs`: (0, 1), (0, 2), ..., (1, 2), ... of `classes`.
 
@@ -46,8 +47,8 @@ class OneAgainstOne(Training, Generic[S]):
     """
 
     classes: NDArray[Any]
-    machines: tuple[S, ...] = field(repr=False)
-    rows: tuple[Index, ...] = field(repr=False)
+    machines: tuple[S, ...]
+    rows: tuple[Index, ...]
 
     @property
     def pairs(self) -> list[tuple[Any, Any]]:

@@ -7,8 +7,9 @@ An outlier, where f < 0, has α = 1. So at most νn rows are outliers, and at le
 vectors. With weights, α ≤ weight, and n is their sum.
 """
 
+from __future__ import annotations
+
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -23,6 +24,7 @@ from kmref.linalg.rows import Rows
 from kmref.methods import machine
 from kmref.methods.labels import two_classes
 from kmref.methods.machine import COARSEST, Dual, Separator
+from kmref.methods.record import record
 from kmref.methods.training import training
 from kmref.runtime.arrays import F64, sealed
 
@@ -36,9 +38,32 @@ def one_class(K: Rows, weights: F64, total: float) -> Programme:
     return Programme(K, zero, zero, weights, start, np.arange(n), np.zeros(n, int))
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "nu", "support", "relative_gap")
 class OneClassFit(Separator):
-    """`coef` is α, and `bias` is minus libsvm's ρ. `predict` gives 1 inside and −1 outside."""
+    """The region f > 0, from `fit_one_class`. `predict` gives 1 inside it, and −1 for an outlier.
+
+        f(z) = Σ αᵢ k(xᵢ, z) + bias
+        primal = ½‖w‖² + νn·bias + Σ weightᵢ max(0, −f(xᵢ)),  dual = −½‖w‖²
+
+    Attributes:
+        kernel: The kernel.
+        X: A read-only copy of the training points, of shape (n, d).
+        columns: Their names, if X was a data frame. New frames must have the same.
+        nu: ν.
+        coef: α, of shape (n,). It sums to νn.
+        bias: Minus libsvm's ρ.
+        errors: −f(xᵢ), of shape (n,).
+        rounding: An estimate of the rounding error in each f(xᵢ).
+        dual: The box of the problem, for `kmref.exact.duality_gap`.
+        labels: The map between `classes` and ±1.
+
+    Example:
+        With the linear kernel, the region is the half-line from the point nearest to 0.
+
+        >>> fit = kmref.fit_one_class(kmref.Linear(), [2.0, 3.0], nu=0.25)
+        >>> fit.coef, round(fit.bias, 4), fit.decision([1.0, 5.0])
+        (array([0.5, 0. ]), -2.0, array([-1.,  3.]))
+    """
 
     nu: float
     share: ClassVar[float] = 0.5  # many rows lie on the boundary, where only the sign is sure
@@ -52,12 +77,31 @@ def fit_one_class(
     weights: ArrayLike | None = None,
     tolerance: float = 1e-10,
 ) -> OneClassFit:
-    """A region f > 0 that leaves out at most a share `nu` of the rows of X, of shape (n, d).
+    """Fit a one-class SVM: a region f > 0 that leaves out at most a share ν of the points.
 
-    Rows on the boundary count as inside: the bias is raised by their rounding, or by what
-    `tolerance` leaves them short. That bounds the relative duality gap, as in `fit_svm`. If w is 0,
-    as for a linear kernel on centred data, or f is otherwise lost in rounding, it raises
-    PrecisionError.
+        minimise ½αᵀKα,  with 0 ≤ αᵢ ≤ weightᵢ and Σα = νn,  where n is the sum of the weights
+
+    At least a share ν of the points are support vectors. Those on the boundary count as inside: the
+    bias is raised by their rounding, or by what `tolerance` leaves them short.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        nu: ν, above 0 and up to 1.
+        weights: As for `fit_svm`. Shares are then by weight.
+        tolerance: The relative duality gap comes under this, or else as low as float64 can resolve.
+
+    Returns:
+        A `OneClassFit`.
+
+    Raises:
+        PrecisionError: f is lost in rounding. That happens if w is 0, as for a linear kernel on
+            centred points, or if the kernel is too wide to tell the points apart.
+
+    Example:
+        >>> fit = kmref.fit_one_class(kmref.RBF(2.0), [-1.0, 0.0, 1.0], nu=0.5)
+        >>> fit.predict([0.5, 10.0])
+        array([ 1, -1])
     """
     data, nu = training(kernel, X), machine.checked_nu(nu)
     box = machine.checked_box(1.0, weights, len(data.X))

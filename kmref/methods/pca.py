@@ -1,6 +1,8 @@
 """Kernel PCA: the directions in feature space along which the training points vary most."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+from dataclasses import dataclass
 from typing import Generic
 
 import numpy as np
@@ -14,6 +16,7 @@ from kmref.kernels.wrappers import On
 from kmref.linalg import Gram, sqrt
 from kmref.linalg.float64 import Float64Gram
 from kmref.linalg.matrices import N
+from kmref.methods.record import record
 from kmref.methods.ridge import fit_ridge
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
@@ -41,8 +44,32 @@ class Components(Generic[N]):
         return self.k(Z, self.X) @ a - self.pairs.column_means @ a
 
 
-def fit_pca(kernel: Kernel, X: ArrayLike, components: int) -> "PCAFit":
-    """The leading `components` principal components of the feature vectors of X."""
+def fit_pca(kernel: Kernel, X: ArrayLike, components: int) -> PCAFit:
+    """Find the leading principal components of the points in feature space.
+
+        HKH u = μu,  with ‖u‖ = 1,  where H = I − 11ᵀ/n centres the features
+        the scores of the training points are √μ·u
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        components: How many to find, from 1 to n.
+
+    Returns:
+        A `PCAFit`.
+
+    Raises:
+        ValueError: There are more components than points, or the kernel is indefinite.
+        PrecisionError: The kernel's values overflow or underflow float64.
+        TooLargeError: The job would not fit in memory.
+
+    Example:
+        On a line, with the linear kernel, a score is the distance from the mean.
+
+        >>> fit = kmref.fit_pca(kmref.Linear(), [0.0, 1.0, 5.0], components=1)
+        >>> fit.scores.ravel(), fit.eigenvalues, fit.transform([4.0])
+        (array([-2., -1.,  3.]), array([14.]), array([[2.]]))
+    """
     data = training(kernel, X)
     count = component_count(components, len(data.X))
     found = Components(Float64Gram(for_centering(data.kernel, data.X)), data.X, count)
@@ -51,20 +78,35 @@ def fit_pca(kernel: Kernel, X: ArrayLike, components: int) -> "PCAFit":
     return PCAFit(data.kernel, data.X, data.columns, eigenvalues, scores, *sizes, found)
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "eigenvalues", "total_variance")
 class PCAFit(Training):
-    """`eigenvalues` are those of HKH, falling, and `scores` has one column √μ·u for each.
+    """The leading q principal components in feature space, from `fit_pca`.
 
-    In each column, the first of the entries of largest size is positive. `resolution` estimates
-    the error of an eigenvalue. One that is no larger cannot be told from 0, and is given as 0 with
-    scores of 0. `total_variance` is the sum of all n eigenvalues.
+    Attributes:
+        kernel: The kernel.
+        X: A read-only copy of the training points, of shape (n, d).
+        columns: Their names, if X was a data frame. New frames must have the same.
+        eigenvalues: The q largest μ of HKH, falling. They are not divided by n.
+        scores: A column √μ·u for each, of shape (n, q). In each column, the first of the entries of
+            largest size is positive.
+        resolution: An estimate of the error of an eigenvalue. One that is no larger cannot be told
+            from 0, and is given as 0, with scores of 0.
+        total_variance: tr HKH, the sum of all n eigenvalues.
+
+    Example:
+        >>> X = [[-2.0, 0.0], [2.0, 0.0], [0.0, -1.0], [0.0, 1.0]]
+        >>> fit = kmref.fit_pca(kmref.Linear(), X, components=3)
+        >>> fit.eigenvalues / fit.total_variance, fit.rank
+        (array([0.8, 0.2, 0. ]), 2)
+        >>> np.allclose(fit.preimage(fit.scores, ridge=1e-6), X, atol=1e-5)
+        True
     """
 
     eigenvalues: F64
-    scores: F64 = field(repr=False)
+    scores: F64
     resolution: float
     total_variance: float
-    _components: Components[F64] = field(repr=False)
+    _components: Components[F64]
 
     @property
     def rank(self) -> int:
@@ -72,15 +114,26 @@ class PCAFit(Training):
         return int(np.count_nonzero(self.eigenvalues))
 
     def transform(self, Z: ArrayLike) -> F64:
-        """The scores of new points, one row for each."""
+        """The centred row k(z, X) times u/√μ: the scores of the m rows of Z, of shape (m, q)."""
         return _padded(self._components.transform(self.points(Z)), len(self.eigenvalues))
 
     def preimage(self, scores: ArrayLike, *, ridge: float, kernel: Kernel | None = None) -> F64:
-        """A point for each row of scores: (m, components) gives (m, d).
+        """Map scores back to points, by the ridge regression of Bakır, Weston and Schölkopf.
 
-        It is the ridge regression from the training scores S back to X, k(scores, S)(k(S, S) +
-        λI)⁻¹X, of Bakır, Weston and Schölkopf. As in scikit-learn, k is the fit's own kernel and X
-        is not centred. Pass another `kernel` if that one is tied to the columns or range of X.
+            k(scores, S)(k(S, S) + λI)⁻¹X,  for the training scores S
+
+        As in scikit-learn, X is not centred. Each call is one `fit_ridge`, so pass all at once.
+
+        Args:
+            scores: Of shape (m, q).
+            ridge: λ, from 0 up.
+            kernel: k. By default it is the fit's own.
+
+        Returns:
+            The points, of shape (m, d).
+
+        Raises:
+            ValueError: The fit's own kernel is tied to the columns or the range of X. Pass another.
         """
         given, count = validation.points(scores, "scores"), len(self.eigenvalues)
         if given.shape[1] != count:

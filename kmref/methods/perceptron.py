@@ -1,7 +1,8 @@
 """The kernel perceptron: f(x) = Σᵢ countᵢ yᵢ k(xᵢ, x), where countᵢ is the mistakes on row i."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from kmref.kernels import Kernel
 from kmref.linalg.sums import Scores
 from kmref.methods.classifier import Classifier
 from kmref.methods.labels import two_classes
+from kmref.methods.record import record
 from kmref.methods.training import training
 from kmref.runtime import validation
 from kmref.runtime.arrays import Index, frozen
@@ -30,11 +32,29 @@ def perceptron(f: Scores, y: list[float], epochs: int) -> Iterator[int]:
         yield mistakes
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "classes", "support", "converged")
 class PerceptronFit(Classifier):
-    """`counts` has the mistakes on each row, `mistakes` those in each epoch; `coef` is counts·y."""
+    """A fitted kernel perceptron, from `fit_perceptron`.
 
-    counts: Index = field(repr=False)
+        f(z) = Σ countsᵢ yᵢ k(xᵢ, z)
+
+    Attributes:
+        kernel: The kernel.
+        X: A read-only copy of the training points, of shape (n, d).
+        columns: Their names, if X was a data frame. New frames must have the same.
+        counts: The mistakes on each row, of shape (n,).
+        mistakes: The mistakes in each epoch, of shape (epochs,).
+        coef: counts·y, of shape (n,).
+        bias: 0.
+        labels: The map between `classes` and ±1.
+
+    Example:
+        >>> fit = kmref.fit_perceptron(kmref.Linear(), [-1.0, 2.0], ["no", "yes"], epochs=3)
+        >>> fit.counts, fit.mistakes, fit.converged
+        (array([1, 0]), array([1, 0, 0]), True)
+    """
+
+    counts: Index
     mistakes: Index
 
     @property
@@ -44,9 +64,32 @@ class PerceptronFit(Classifier):
 
 
 def fit_perceptron(kernel: Kernel, X: ArrayLike, y: ArrayLike, epochs: int = 10) -> PerceptronFit:
-    """Fit to any two labels, of which the larger counts as +1. There is no bias and no shuffling.
+    """Fit a kernel perceptron to two labels.
 
-    An epoch without a mistake changes nothing, so those after it are reported as 0 but not run.
+        for each row in turn:  if yᵢf(xᵢ) ≤ 0,  add yᵢk(xᵢ, ·) to f
+
+    It starts from f = 0, and does not shuffle. There is no bias: add `Constant(1)` to the kernel to
+    learn one. A sign that float64 cannot settle is found with more bits.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: One of two labels for each point, of any type. The larger counts as +1.
+        epochs: The most passes over the rows. It stops after one without a mistake.
+
+    Returns:
+        A `PerceptronFit`. Read its `converged`: running out of epochs is no error.
+
+    Raises:
+        ValueError: y does not hold exactly two classes, or a label is missing.
+        PrecisionError: The whole kernel underflows, or a score overflows.
+
+    Example:
+        A quadratic kernel learns exclusive or.
+
+        >>> X, y = [[1, 1], [-1, -1], [1, -1], [-1, 1]], [0, 0, 1, 1]
+        >>> kmref.fit_perceptron(kmref.Linear() ** 2, X, y).predict(X)
+        array([0, 0, 1, 1])
     """
     data = training(kernel, X)
     labels, signs = two_classes(y, len(data.X))

@@ -1,8 +1,10 @@
 """A permutation test whose p-value is valid for any number of permutations."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from kmref.gram.shuffles import Shuffled
 from kmref.kernels import tiles
 from kmref.linalg.cancellation import MOMENT, SECONDS
 from kmref.methods.pairing import Pairing
+from kmref.methods.record import record
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, Index, frozen
 from kmref.runtime.errors import PrecisionError
@@ -20,20 +23,34 @@ from kmref.runtime.progress import progress
 _BATCH_ENTRIES = 2**20
 
 
-@dataclass(frozen=True, eq=False)
+@record("statistic", "p_value", "null")
 class PermutationTest:
-    """p = (1 + the permutations that reach the `statistic`) / (1 + all permutations).
+    """The result of `mmd_test` or `hsic_test`.
 
-    `null` has the statistic of each permutation, to within `tolerance`. Those that close to
-    `statistic` are compared with it in ball arithmetic. `ties` of them were not told apart from it,
-    and count as reaching it.
+        p = (1 + the permutations that reach the statistic)/(1 + all permutations)
+
+    A permutation within rounding of the statistic is compared with it using more bits, so the
+    p-value does not come from the rounded `null`.
+
+    Attributes:
+        statistic: The observed MMD² or HSIC.
+        p_value: p, which is never 0.
+        null: The statistic of each permutation, of shape (permutations,).
+        tolerance: A bound on the error of each difference between `null` and `statistic`.
+        ties: How many permutations were not told apart from the statistic. They count as reaching
+            it, which keeps the test valid.
+
+    Example:
+        >>> x = np.arange(20.0)
+        >>> kmref.mmd_test(kmref.Linear(), x, x + 30, rng=0, permutations=99)
+        PermutationTest(statistic=900, p_value=0.01, null=<99 values>)
     """
 
     statistic: float
     p_value: float
-    null: F64 = field(repr=False)
-    tolerance: float = field(repr=False)
-    ties: int = field(repr=False)
+    null: F64
+    tolerance: float
+    ties: int
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Kernel ridge regression: the f that minimises Σ wᵢ(yᵢ − f(xᵢ))² + λ‖f‖²."""
 
+from __future__ import annotations
+
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 import numpy as np
@@ -15,6 +17,7 @@ from kmref.linalg.polynomials import term_count
 from kmref.methods.baseline import Baseline, Trend, degree_of
 from kmref.methods.expansion import Regression, expansion
 from kmref.methods.norms import rkhs_norms
+from kmref.methods.record import record
 from kmref.methods.solution import Solution, in_range, per_weight
 from kmref.methods.training import Training, checked_weights, targets, training
 from kmref.runtime import validation
@@ -52,13 +55,39 @@ def fit_ridge(
     ridge: float,
     trend: Trend | None = None,
     weights: ArrayLike | None = None,
-) -> "RidgeFit":
-    """Minimise Σ wᵢ(yᵢ − f(xᵢ))² + λ‖f‖², for y of shape (n,) or for each column of (n, t).
+) -> RidgeFit:
+    """Fit kernel ridge regression.
 
-    `trend` adds to f a "constant", "linear" or "quadratic" polynomial, which is not penalised.
-    `weights` are from 0 up, and a row of weight 0 is left out. At `ridge=0`, f interpolates y.
-    It refuses points that cannot determine the trend, a conditionally definite kernel without the
-    trend that it needs, and a system that would keep under three digits and is too large for balls.
+        minimise Σ wᵢ(yᵢ − f(xᵢ))² + λ‖f‖²
+        f(z) = Σ aᵢ k(xᵢ, z),  where  (K + λW⁻¹)a = y  and  W = diag(w)
+
+    Nothing adds a jitter or an intercept. It takes n³/3 steps and 8n² bytes. An output that would
+    keep under three digits in float64 is computed again with more bits.
+
+    Args:
+        kernel: A positive semidefinite kernel, or a conditionally definite one with its trend.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: The targets, of shape (n,), or (n, t) for t of them at once.
+        ridge: λ, from 0 up. At 0, f interpolates y.
+        trend: "constant", "linear" or "quadratic" adds a polynomial to f, with no penalty.
+        weights: w, of shape (n,), from 0 up; by default all 1. A row of weight 0 is left out.
+
+    Returns:
+        A `RidgeFit`.
+
+    Raises:
+        ValueError: The kernel is indefinite, or lacks the trend that it needs.
+        PrecisionError: The points cannot determine the trend. Or the condition number is over
+            about 1e13, and more bits may be slow: at λ = 0, or past about 1,000 points.
+            `kmref.exact.fit_ridge` takes the time.
+        TooLargeError: The job would not fit in memory.
+
+    Example:
+        With the linear kernel f(z) = cz, and here c = x·y/(x·x + λ) = 1/2.
+
+        >>> fit = kmref.fit_ridge(kmref.Linear(), [1.0, 2.0], [1.0, 2.0], ridge=5.0)
+        >>> fit.predict([4.0])
+        array([2.])
     """
     data = ridge_training(kernel, X, trend)
     n = len(data.X)
@@ -66,8 +95,26 @@ def fit_ridge(
     return solve_ridge(data, targets(y, n, many=True), checked_ridge(ridge), trend, counts)
 
 
-def fit_ridge_mean_loss(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, alpha: float) -> "RidgeFit":
-    """Minimise ‖y − f(X)‖²/n + α‖f‖², that is, solve (K + nαI)a = y. The fit's `ridge` is nα."""
+def fit_ridge_mean_loss(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, alpha: float) -> RidgeFit:
+    """Fit kernel ridge regression, with the penalty weighed against the mean of the losses.
+
+        minimise ‖y − f(X)‖²/n + α‖f‖²,  so  (K + nαI)a = y
+
+    It is `fit_ridge` at λ = nα, and refuses what that does.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: The targets, of shape (n,), or (n, t) for t of them at once.
+        alpha: α, from 0 up. The `alpha` of scikit-learn's `KernelRidge` is λ, not this.
+
+    Returns:
+        A `RidgeFit`, whose `ridge` is nα and whose `mean_loss_objective` is the minimum.
+
+    Example:
+        >>> kmref.fit_ridge_mean_loss(kmref.Linear(), [1.0, 2.0], [1.0, 2.0], alpha=2.5).ridge
+        5.0
+    """
     data = training(kernel, X)
     ridge = len(data.X) * validation.number(alpha, "alpha", zero=True)
     return solve_ridge(data, targets(y, len(data.X), many=True), ridge)
@@ -81,7 +128,7 @@ def solve_ridge(
     weights: F64 | None = None,
     *,
     certified: bool = False,
-) -> "RidgeFit":
+) -> RidgeFit:
     """`fit_ridge`, for arguments that have been checked."""
     used, values, counts, coef = data, y, weights, np.zeros(y.shape)
     rows = slice(None) if weights is None else weights > 0
@@ -111,23 +158,43 @@ def checked_ridge(ridge: float) -> float:
     return validation.number(ridge, "ridge", zero=True)
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "ridge", "trend", "relative_residual", "iterations")
 class RidgeFit(Regression):
-    """With many targets, each output has a last axis for them.
+    """A fitted ridge regression, from `fit_ridge`, `fit_ridge_cg` or `kmref.exact.fit_ridge`.
 
-    An iterative solver gives its `relative_residual`, ‖y − (K + λI)a‖/‖y‖, and `iterations`. It has
-    no `solution`, and its outputs are those of the coefficients that it reached.
+        f(z) = Σ coefᵢ k(xᵢ, z) + trend(z)
+
+    Z is of shape (m, d). If y has t columns, each output but `condition` gains a last axis of t.
+
+    Attributes:
+        y: A read-only copy of the targets.
+        ridge: λ.
+        trend: The name of the trend, or None.
+        weights: The weight of each row, or None.
+        relative_residual: ‖y − (K + λI)a‖/‖y‖ for the worst column, from `fit_ridge_cg` only.
+        iterations: The number of steps, from `fit_ridge_cg` only.
+        function: f less its trend, in plain float64. Use `predict`, which guards its digits.
+        solution: The solver's state. `fit_ridge_cg` has none: its outputs are those of `coef`.
+
+    Example:
+        >>> fit = kmref.fit_ridge(kmref.Linear(), [1.0, 2.0], [1.0, 2.0], ridge=5.0)
+        >>> fit
+        RidgeFit(kernel=Linear(), X=<2x1 array>, ridge=5)
+        >>> fit.coef
+        array([0.1, 0.2])
+        >>> round(fit.rkhs_norm, 4), round(fit.objective, 4)
+        (0.5, 2.5)
     """
 
     ridge: float
-    relative_residual: float | None = field(default=None, repr=False)
-    iterations: int | None = field(default=None, repr=False)
-    solution: Solution[Ridge[Any]] | None = field(default=None, repr=False)
+    relative_residual: float | None = None
+    iterations: int | None = None
+    solution: Solution[Ridge[Any]] | None = None
     trend: Trend | None = None
-    weights: F64 | None = field(default=None, repr=False)
+    weights: F64 | None = None
 
     def predict(self, Z: ArrayLike) -> F64:
-        """k(Z, X)·a, plus the trend."""
+        """f(z) = k(z, X)·a + trend(z) at each row of Z, of shape (m,) or (m, t)."""
         if self.solution is None:
             return self.function(Z)
         return self.solution.predictions(lambda f, at: f.predict(at), self.function.points(Z))
@@ -156,9 +223,10 @@ class RidgeFit(Regression):
 
     @cached_property
     def condition(self) -> float | None:
-        """An estimate for K + λI, scaled to a unit diagonal. An iterative solver has none.
+        """An estimate of the condition number of K + λI, scaled to a unit diagonal.
 
-        The fit keeps no n × n matrix, so the first use costs as much as the fit did.
+        The fit keeps no n × n matrix, so the first use costs as much as the fit did. It is None for
+        a fit from `fit_ridge_cg`.
         """
         return self.solution.condition() if self.solution else None
 

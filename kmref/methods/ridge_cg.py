@@ -1,5 +1,7 @@
 """Exact kernel ridge without the matrix: preconditioned conjugate gradients on (K + λI)a = y."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -33,10 +35,36 @@ def fit_ridge_cg(
     max_iterations: int = 1000,
     client: Any = None,
 ) -> RidgeFit:
-    """Solve until ‖y − (K + λI)a‖ ≤ tol·‖y‖ in every column of y, or raise ConvergenceError.
+    """Fit kernel ridge regression without storing K, by preconditioned conjugate gradients.
 
-    `rank` is that of the preconditioner, whose pivots come from `rng`. By default it grows until
-    more would not pay, within 1.5 GB. With a `distributed.Client`, its workers multiply by K.
+        iterate until ‖y − (K + λI)a‖ ≤ tol·‖y‖, in every column of y
+
+    Each step computes n²/2 kernel values. The preconditioner is a Nyström approximation of K,
+    which changes the number of steps and never the system that is solved.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: The targets, of shape (n,), or (n, t) for t of them at once.
+        ridge: λ, above 0.
+        rng: A seed or a `numpy.random.Generator`, for the preconditioner's landmarks.
+        tol: The relative residual to reach.
+        rank: That of the preconditioner, or 0 for none. By default it grows until its trace error
+            is λ/10, its rank is 12√n, or it fills 1.5 GB.
+        max_iterations: The most steps.
+        client: A `distributed.Client`, whose workers then multiply by K.
+
+    Returns:
+        A `RidgeFit`, with its `relative_residual` and `iterations`.
+
+    Raises:
+        ConvergenceError: The residual stops falling, or is over `tol` after the last step.
+        PrecisionError: a is so large that rounding in K could hide a residual of `tol`.
+
+    Example:
+        >>> fit = kmref.fit_ridge_cg(kmref.Linear(), [1.0, 2.0], [1.0, 2.0], ridge=5.0, rng=0)
+        >>> fit.predict([4.0]), fit.relative_residual <= 1e-6
+        (array([2.]), True)
     """
     data = training(kernel, X)
     values = targets(y, len(data.X), many=True)

@@ -1,6 +1,6 @@
 """Ridge regression for many λ from one eigendecomposition, with the leave-one-out error of each."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from kmref.linalg.eigenpairs import eigendecomposition
 from kmref.linalg.float64 import CONDITION_LIMIT, SMALLEST, coarseness, require_representable
 from kmref.methods.accuracy import TOLERANCE, scale_of_predictions
 from kmref.methods.expansion import expansion
+from kmref.methods.record import record
 from kmref.methods.ridge import RidgeFit, solve_ridge
 from kmref.methods.solution import in_range
 from kmref.methods.training import Training, targets, training
@@ -32,8 +33,34 @@ def solutions(mu: F64, U: F64, Y: F64, ridges: F64) -> tuple[F64, F64]:
     return a, a / (U**2 @ inverse)[:, :, None]
 
 
-def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike) -> "RidgePath":
-    """The fit and the leave-one-out residuals for each λ of `ridges`, in the order given."""
+def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike) -> RidgePath:
+    """Fit ridge regression at many λ, with the leave-one-out error of each.
+
+        a = A⁻¹y,  where  A = K + λI = U diag(μ + λ) Uᵀ
+        the residual at point i, of the fit that leaves it out, is aᵢ/(A⁻¹)ᵢᵢ
+
+    One eigendecomposition serves every λ, so each costs only n² more steps.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: The targets, of shape (n,), or (n, t) for t of them at once.
+        ridges: The r values of λ, each from 0 up. They keep their order.
+
+    Returns:
+        A `RidgePath`. Its `best` is the fit that cross-validation chooses.
+
+    Raises:
+        PrecisionError: Every ridge is too small for float64 to keep three digits.
+        TooLargeError: The job would not fit in memory.
+
+    Example:
+        At λ = 1, each of these two points alone predicts half of its y for the other.
+
+        >>> path = kmref.ridge_path(kmref.Linear(), [1.0, 1.0], [2.0, 2.0], ridges=[1.0, 3.0])
+        >>> path.loo_error, path.best.ridge
+        (array([1.  , 2.25]), 1.0)
+    """
     data = training(kernel, X)
     n = len(data.X)
     values, penalties = targets(y, n, many=True), _checked_ridges(ridges)
@@ -70,32 +97,51 @@ def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike)
 
     conditions = frozen(np.where(solved, most, np.nan) / np.where(solved, least, 1))
     outputs = by_ridge(coef), by_ridge(residuals), conditions
-    return RidgePath(data, values, penalties, *outputs, per_length)
+    return RidgePath(data.kernel, data.X, data.columns, values, penalties, *outputs, per_length)
 
 
-@dataclass(frozen=True, eq=False)
-class RidgePath:
-    """Each array has one entry for each of `ridges` on its first axis.
+@record("kernel", "X", "ridges")
+class RidgePath(Training):
+    """The ridge fits at r values of λ, from `ridge_path`.
 
-    That entry is NaN for a ridge that is not `solved`: one too small for float64 to keep three
-    digits by this route. `fit` may still deliver it.
+    Each array has one entry for each of `ridges` on its first axis. That entry is NaN for a ridge
+    that is not `solved`, though `fit` may still deliver it.
+
+    Attributes:
+        kernel: The kernel.
+        X: A read-only copy of the training points, of shape (n, d).
+        columns: Their names, if X was a data frame. New frames must have the same.
+        y: A read-only copy of the targets.
+        ridges: The values of λ, of shape (r,).
+        coef: a = (K + λI)⁻¹y, of shape (r, n) or (r, n, t).
+        loo_residuals: yᵢ less its prediction from the other points, in the shape of `coef`.
+        conditions: The condition number of K + λI, of shape (r,).
+
+    Example:
+        >>> path = kmref.ridge_path(kmref.Linear(), [1.0, 2.0], [1.0, 2.0], ridges=[0, 5, 15])
+        >>> path.solved  # K has rank 1
+        array([False,  True,  True])
+        >>> path.predict([4.0])
+        array([[nan],
+               [ 2.],
+               [ 1.]])
     """
 
-    data: Training
-    y: F64 = field(repr=False)
+    y: F64
     ridges: F64
-    coef: F64 = field(repr=False)
-    loo_residuals: F64 = field(repr=False)
-    conditions: F64 = field(repr=False)
-    _errors: F64 = field(repr=False)  # at most those of a prediction, over √k(z, z)
+    coef: F64
+    loo_residuals: F64
+    conditions: F64
+    _errors: F64  # at most those of a prediction, over √k(z, z)
 
     @property
     def solved(self) -> Mask:
+        """Whether each ridge is large enough for float64 to keep three digits, of shape (r,)."""
         return ~np.isnan(self.conditions)
 
     def fit(self, index: int) -> RidgeFit:
         """`fit_ridge` at `ridges[index]`."""
-        return solve_ridge(self.data, self.y, float(self.ridges[index]))
+        return solve_ridge(self, self.y, float(self.ridges[index]))
 
     @property
     def best(self) -> RidgeFit:
@@ -104,21 +150,21 @@ class RidgePath:
 
     @property
     def loo_error(self) -> F64:
-        """The mean squared leave-one-out residual, over points and targets."""
+        """The mean squared leave-one-out residual over points and targets, of shape (r,)."""
         root = self._root_mean_square
         in_range("the leave-one-out error", lambda: root[self.solved] ** 2)
         return root**2
 
     def predict(self, Z: ArrayLike) -> F64:
-        """The predictions of every fit, from one evaluation of the kernel."""
-        points, Y = self.data.points(Z), self.y.reshape(len(self.y), -1)
+        """The predictions of every fit at the m rows of Z, of shape (r, m) or (r, m, t)."""
+        points, Y = self.points(Z), self.y.reshape(len(self.y), -1)
         shape = len(self.ridges), len(points), Y.shape[1]
         job = f"{len(points):,} predictions by each of {len(self.ridges):,} fits"
         require_memory(24 * np.prod(shape, dtype=float), job, "predict fewer points at a time")
         coef = np.nan_to_num(self.coef.reshape(len(self.ridges), *Y.shape))
-        values = expansion(self.data, np.hstack(list(coef)))(points)
+        values = expansion(self, np.hstack(list(coef)))(points)
         values = values.reshape(shape[1], shape[0], shape[2]).swapaxes(0, 1)
-        lengths = np.sqrt(np.abs(tiles.pairs(self.data.kernel, points, points)))[:, None]
+        lengths = np.sqrt(np.abs(tiles.pairs(self.kernel, points, points)))[:, None]
         for i, ridge in enumerate(self.ridges):
             size = np.maximum(np.abs(values[i]), scale_of_predictions(Y, coef[i], ridge))
             if not self.solved[i]:

@@ -1,5 +1,7 @@
 """Draws from a normal distribution whose covariance may be singular, with no jitter."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np
@@ -20,7 +22,33 @@ _ENTRY_ERROR = 2048 * UNIT_ROUNDOFF
 def sample_prior(
     kernel: Kernel, X: ArrayLike, count: int = 1, *, rng: int | np.random.Generator
 ) -> F64:
-    """Draws of f(X) from GP(0, k), one in each row."""
+    """Draw functions from a Gaussian process, at the given points.
+
+        f(X) = K^½ u ~ N(0, K),  for standard normal u
+
+    There is no jitter, and K may be singular. K^½ is not a Cholesky factor, so the same seed gives
+    other draws than it does in other libraries.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The points, of shape (n, d). A vector is n points on a line.
+        count: The number of draws.
+        rng: A seed or a `numpy.random.Generator`.
+
+    Returns:
+        One draw in each row, of shape (count, n).
+
+    Raises:
+        ValueError: The kernel is not positive semidefinite.
+        TooLargeError: The job would not fit in memory.
+
+    Example:
+        A draw from the linear kernel is a line through the origin.
+
+        >>> f = kmref.sample_prior(kmref.Linear(), [1.0, 2.0, 3.0], rng=0)
+        >>> f / f[0, 0]
+        array([[1., 2., 3.]])
+    """
     return draws(require_definite(kernel, X)(X), count, rng)
 
 

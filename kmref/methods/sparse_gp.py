@@ -3,9 +3,11 @@
 They are float64 alone, float64 with a long factor of k(S, S), and balls. Otherwise it is refused.
 """
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
@@ -19,6 +21,7 @@ from kmref.linalg import cholesky
 from kmref.linalg.balls import BallGram
 from kmref.linalg.cancellation import MOMENT, SECONDS
 from kmref.linalg.span import Span
+from kmref.methods.record import record
 from kmref.methods.repair import InBalls, tolerance
 from kmref.methods.sparse import SparsePosterior, per_row
 from kmref.methods.sparse_accuracy import Judged, SparseErrors
@@ -43,15 +46,39 @@ def fit_sparse_gp(
     inducing: ArrayLike,
     noise_variance: ArrayLike,
     method: SparseMethod = "vfe",
-) -> "SparseGPFit":
-    """A zero-mean GP seen through m inducing points S, in O(nm²) time and O(m²) memory.
+) -> SparseGPFit:
+    """Approximate a zero-mean Gaussian process through m inducing points S.
 
-    With Q = k(X, S) k(S, S)⁺ k(S, X), "vfe" takes y ~ N(0, Q + noise·I), and "fitc" adds
-    diag(K − Q) to that. X is (n, d), y is (n,) and `inducing` is (m, d). `noise_variance` is one
-    positive number, or one per point. There is no jitter, and S may repeat or crowd its points.
+        Q = k(X, S) k(S, S)⁺ k(S, X),  y ~ N(0, A),  for the noise variance v
+        VFE:   A = Q + vI                objective = log N(y | 0, A) − tr(K − Q)/2v
+        FITC:  A = Q + diag(K − Q) + vI  objective = log N(y | 0, A)
 
-    Raises PrecisionError, here or for some test points, if float64 would keep under three digits
-    and longer numbers would take more than some seconds.
+    It takes O(nm²) time, and reads the rows in blocks, in O(m²) memory. There is no jitter: S may
+    repeat or crowd its points, and the answer is for the S that was given.
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). It may be a `numpy.memmap`.
+        y: The observations, of shape (n,).
+        inducing: S, of shape (m, d), such as `nystrom(kernel, X, rank=m, rng=0).landmarks`.
+        noise_variance: One variance above 0, or one for each point.
+        method: Titsias's "vfe", or Snelson and Ghahramani's "fitc".
+
+    Returns:
+        A `SparseGPFit`.
+
+    Raises:
+        PrecisionError: float64 would keep under three digits, and more bits would take over some
+            seconds. The fit's methods may raise it too, for some test points.
+        TooLargeError: There are too many inducing points for the memory.
+
+    Example:
+        One point spans the linear kernel on a line, so this is the full GP.
+
+        >>> x = [1.0, 2.0]
+        >>> fit = kmref.fit_sparse_gp(kmref.Linear(), x, x, inducing=[1.0], noise_variance=5.0)
+        >>> fit.mean([4.0]), fit.variance([4.0])
+        (array([2.]), array([8.]))
     """
     return Problem.of(kernel, X, y, inducing, noise_variance, method).fit()
 
@@ -112,7 +139,7 @@ class Problem(NamedTuple):
         noise = per_row(self.noise, len(self.X))
         return CrowdedErrors(span, self.X, self.y, noise, self.method == "fitc")
 
-    def fit(self, *, certified: bool = False) -> "SparseGPFit":
+    def fit(self, *, certified: bool = False) -> SparseGPFit:
         span = Span(self.inducing.kernel, self.inducing.X)
         m, n = len(span.points), len(self.X)
         each = m * (2 + m / 60)
@@ -180,42 +207,55 @@ def _cause(span: Span) -> str:
     )
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "inducing", "noise_variance", "method", "objective")
 class SparseGPFit:
-    """The posterior of the latent function f, without the noise.
+    """The posterior of the latent function f, without the noise, from `fit_sparse_gp`.
 
-    `objective` is, for VFE, a lower bound on the log marginal likelihood of the full GP. For FITC
-    it is the log marginal likelihood of FITC's own model.
+    Q and A are defined there. Z has one point in each row.
+
+    Attributes:
+        noise_variance: One number, or one for each training point.
+        method: "vfe" or "fitc".
+        objective: For VFE, a lower bound on the log marginal likelihood of the full GP. For FITC,
+            the log marginal likelihood of FITC's own model.
+
+    Example:
+        >>> k, x, y = kmref.RBF(), [0.0, 1.0, 2.0], [1.0, 2.0, 1.0]
+        >>> fit = kmref.fit_sparse_gp(k, x, y, inducing=[1.0], noise_variance=1.0)
+        >>> fit.objective < kmref.fit_gp(k, x, y, noise_variance=1.0).log_marginal_likelihood
+        True
     """
 
-    _inducing: Training = field(repr=False)
+    _inducing: Training
     noise_variance: F64 | float
     method: SparseMethod
     objective: float
-    _ways: tuple[_Way, ...] = field(repr=False)
-    _slow: InBalls[SparsePosterior[Ball]] = field(repr=False)
+    _ways: tuple[_Way, ...]
+    _slow: InBalls[SparsePosterior[Ball]]
 
     @property
     def kernel(self) -> Kernel:
+        """The kernel."""
         return self._inducing.kernel
 
     @property
     def inducing(self) -> F64:
+        """A read-only copy of the inducing points, of shape (m, d)."""
         return self._inducing.X
 
     def mean(self, Z: ArrayLike) -> F64:
-        """Q(z, X)A⁻¹y at each row of Z, where A is the model's covariance of y."""
+        """Q(z, X)A⁻¹y, with one number for each row of Z."""
         return self._at(self._inducing.points(Z), "mean", SparsePosterior.mean)
 
     def variance(self, Z: ArrayLike) -> F64:
-        """k(z, z) − Q(z, X)A⁻¹Q(X, z) at each row of Z."""
+        """k(z, z) − Q(z, X)A⁻¹Q(X, z), with one number for each row of Z."""
         found = self._at(self._inducing.points(Z), "variance", SparsePosterior.variance)
         if (found < 0).any():
             raise ValueError(f"{self.kernel} is not positive semidefinite: a variance is negative")
         return found
 
     def covariance(self, Z: ArrayLike) -> F64:
-        """k(Z, Z) − Q(Z, X)A⁻¹Q(X, Z)"""
+        """k(Z, Z) − Q(Z, X)A⁻¹Q(X, Z), with a row and a column for each row of Z."""
         points = self._inducing.points(Z)
         n, remedy = len(points), "use fewer points, or variance(Z)"
         require_memory(24 * n * (n + len(self.inducing)), f"the covariance of {n:,} points", remedy)

@@ -5,7 +5,8 @@ Dual:   maximise Σα − ½αᵀQα, where Qᵢⱼ = yᵢyⱼk(xᵢ, xⱼ), wit
 They meet at w = Σᵢ yᵢαᵢφ(xᵢ), and b is the multiplier of the equality. Cᵢ is C times a weight.
 """
 
-from dataclasses import dataclass, field
+from __future__ import annotations
+
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from kmref.methods import machine
 from kmref.methods.labels import two_classes
 from kmref.methods.machine import COARSEST, Dual, Separator
 from kmref.methods.one_against_one import Pair, classified
+from kmref.methods.record import record
 from kmref.methods.training import training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, sealed
@@ -35,12 +37,36 @@ def svm(K: Rows, y: F64, C: F64) -> Programme:
     return Programme(K, -y, low, high, np.zeros(n), rows=np.arange(n), groups=np.zeros(n, int))
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "C", "classes", "support", "relative_gap")
 class SVMFit(Separator):
-    """`coef` is yα, and `margins` is yᵢf(xᵢ), one for each row."""
+    """A support vector machine for two classes, from `fit_svm` or `fit_nu_svm`.
+
+        f(z) = Σ coefᵢ k(xᵢ, z) + bias,  coef = yα
+        primal = ½‖w‖² + Σ Cᵢ max(0, 1 − yᵢf(xᵢ)),  dual = Σα − ½‖w‖²
+
+    Attributes:
+        kernel: The kernel.
+        X: A read-only copy of the training points, of shape (n, d).
+        columns: Their names, if X was a data frame. New frames must have the same.
+        C: The cost of a unit of hinge loss. Cᵢ is C times the weight of row i.
+        coef: yα, of shape (n,). With a singular K it is one of many, which all give the same w.
+        bias: b. If no α is strictly inside its box, it is the middle of its optimal range.
+        margins: yᵢf(xᵢ), of shape (n,).
+        errors: yᵢ − f(xᵢ), of shape (n,).
+        rounding: An estimate of the rounding error in each f(xᵢ).
+        dual: The targets and the box of the problem, for `kmref.exact.duality_gap`.
+        labels: The map between `classes` and ±1.
+
+    Example:
+        >>> fit = kmref.fit_svm(kmref.Linear(), [0.0, 2.0, 5.0], ["no", "yes", "yes"])
+        >>> fit.alpha, fit.support, fit.margins
+        (array([0.5, 0.5, 0. ]), array([0, 1]), array([1., 1., 4.]))
+        >>> round(fit.dual_objective, 4), fit.relative_gap <= 1e-10
+        (0.5, True)
+    """
 
     C: float
-    margins: F64 = field(repr=False)
+    margins: F64
 
     @property
     def y(self) -> F64:
@@ -57,14 +83,34 @@ def fit_svm(
     weights: ArrayLike | None = None,
     tolerance: float = 1e-10,
 ) -> SVMFit | Any:  # or a OneAgainstOne, which only its own users should have to narrow to
-    """Minimise ½‖w‖² + C Σᵢ weightᵢ·max(0, 1 − yᵢf(xᵢ)), for X of shape (n, d) and n labels y.
+    """Fit a soft-margin support vector machine.
 
-    Of two labels, the larger counts as +1. Three or more go one against one. A row of weight 0 is
-    as good as missing, and so is a class that has no other. Negative weights, missing labels and
-    a single class raise ValueError.
+        minimise ½‖w‖² + C Σ weightᵢ max(0, 1 − yᵢf(xᵢ)),  where f(x) = ⟨w, φ(x)⟩ + b
 
-    The relative duality gap and the KKT residuals come under `tolerance`, or else as low as
-    float64 can resolve. Where that is above 1e-3, it raises PrecisionError.
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: A label of any type for each point. Of two labels, the larger counts as +1.
+        C: The cost of the sum of the hinge losses (not their mean), from 1e-300 to 1e300.
+        weights: Of shape (n,), from 0 up; by default all 1. A weight of 2 is a repeated row, and a
+            weight of 0 a missing one.
+        tolerance: The relative duality gap and the KKT residuals come under this, or else as low as
+            float64 can resolve.
+
+    Returns:
+        An `SVMFit`. For three or more classes, a `OneAgainstOne` with a machine for each pair.
+
+    Raises:
+        ValueError: Only one class has any weight, a label is missing, or a weight is negative.
+        PrecisionError: Rounding leaves the margins under three digits. Lower C, or rescale X.
+        ConvergenceError: The solver stalls, as it does if your own kernel is not semidefinite.
+
+    Example:
+        The widest margin between 0 and 2 is that of f(z) = z − 1.
+
+        >>> fit = kmref.fit_svm(kmref.Linear(), [0.0, 2.0, 5.0], ["no", "yes", "yes"])
+        >>> fit.decision([0.5, 3.0]), fit.predict([0.5, 3.0]).tolist()
+        (array([-0.5,  2. ]), ['no', 'yes'])
     """
     data, C = training(kernel, X), validation.number(C, "C")
     box = machine.checked_box(C, weights, len(data.X))
@@ -110,7 +156,26 @@ def _sums_and_bias(best: Point, pair: Pair) -> tuple[F64, float]:
 
 
 def svm_dual_matrix(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> F64:
-    """Qᵢⱼ = yᵢyⱼk(xᵢ, xⱼ), with the two labels as ±1."""
+    """The matrix of the SVM's dual, to give to a quadratic programming solver of your own.
+
+        Qᵢⱼ = yᵢyⱼk(xᵢ, xⱼ)
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: One of two labels for each point, of any type. They count as ±1.
+
+    Returns:
+        Q, of shape (n, n).
+
+    Raises:
+        ValueError: y does not hold exactly two classes, or a label is missing.
+
+    Example:
+        >>> kmref.svm_dual_matrix(kmref.Linear(), [1.0, 2.0], ["no", "yes"])
+        array([[ 1., -2.],
+               [-2.,  4.]])
+    """
     data = training(kernel, X)
     _, signs = two_classes(y, len(data.X))
     Q = data.kernel(data.X)

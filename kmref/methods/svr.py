@@ -5,8 +5,9 @@ Dual:   maximise y·a − εΣ|a| − ½aᵀKa, with |aᵢ| ≤ Cᵢ and Σa = 0
 They meet at w = Σᵢ aᵢφ(xᵢ), and b is the multiplier of the equality. Cᵢ is C times a weight.
 """
 
+from __future__ import annotations
+
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,7 @@ from kmref.linalg.restarts import past_rounding, refined
 from kmref.linalg.rows import Rows
 from kmref.methods import machine
 from kmref.methods.machine import COARSEST, Dual, Machine
+from kmref.methods.record import record
 from kmref.methods.training import Training, targets, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, sealed
@@ -33,22 +35,44 @@ def svr(K: Rows, y: F64, C: F64, epsilon: float) -> Programme:
     return Programme(K, p, low, high, np.zeros(2 * n), rows, groups)
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X", "C", "epsilon", "support", "relative_gap")
 class SVRFit(Machine):
-    """`coef` is a, and `errors` is yᵢ − f(xᵢ), one for each row."""
+    """A fitted support vector regression, from `fit_svr`.
+
+        f(z) = Σ aᵢ k(xᵢ, z) + bias
+        primal = ½‖w‖² + Σ Cᵢ max(0, |yᵢ − f(xᵢ)| − ε),  dual = y·a − εΣ|a| − ½‖w‖²
+
+    Attributes:
+        kernel: The kernel.
+        X: A read-only copy of the training points, of shape (n, d).
+        columns: Their names, if X was a data frame. New frames must have the same.
+        C: The cost of a unit of loss. Cᵢ is C times the weight of row i.
+        coef: a = α − α*, of shape (n,), from −Cᵢ to Cᵢ. It is 0 inside the tube |y − f| < ε.
+        bias: b.
+        errors: yᵢ − f(xᵢ), of shape (n,).
+        rounding: An estimate of the rounding error in each f(xᵢ).
+        dual: The targets and the box of the problem, for `kmref.exact.duality_gap`.
+
+    Example:
+        >>> fit = kmref.fit_svr(kmref.Linear(), [0, 1, 2], [0.0, 1.25, 2.0], epsilon=0.5)
+        >>> fit.errors, fit.support
+        (array([-0.5 ,  0.25,  0.5 ]), array([0, 2]))
+    """
 
     C: float
 
     @property
     def y(self) -> F64:
+        """A read-only copy of the targets, of shape (n,)."""
         return self.dual.targets
 
     @property
     def epsilon(self) -> float:
+        """ε, the half-width of the tube inside which an error costs nothing."""
         return self.dual.epsilon
 
     def predict(self, Z: ArrayLike) -> F64:
-        """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias"""
+        """f(z) = Σᵢ coefᵢ k(xᵢ, z) + bias at each row of Z, of shape (m,)."""
         rows = self.support
         return product(self.kernel, self.points(Z), self.X[rows], self.coef[rows]) + self.bias
 
@@ -65,11 +89,32 @@ def fit_svr(
     weights: ArrayLike | None = None,
     tolerance: float = 1e-10,
 ) -> SVRFit:
-    """Minimise ½‖w‖² + C Σᵢ weightᵢ·max(0, |yᵢ − f(xᵢ)| − ε), for X of shape (n, d) and y of (n,).
+    """Fit support vector regression, in which an error under ε costs nothing.
 
-    A row of weight 0 is as good as missing. The relative duality gap comes under `tolerance`, and
-    the KKT residuals under that share of y's spread, or else as low as float64 can resolve. If f
-    would keep fewer than three digits of that spread, it raises PrecisionError.
+        minimise ½‖w‖² + C Σ weightᵢ max(0, |yᵢ − f(xᵢ)| − ε),  where f(x) = ⟨w, φ(x)⟩ + b
+
+    Args:
+        kernel: A positive semidefinite kernel.
+        X: The training points, of shape (n, d). A vector is n points on a line.
+        y: The targets, of shape (n,).
+        C: The cost of the sum of the losses, from 1e-300 to 1e300.
+        epsilon: ε, from 0 up, in the units of y.
+        weights: As for `fit_svm`.
+        tolerance: The relative duality gap comes under this, and the KKT residuals under this share
+            of y's spread, or else as low as float64 can resolve.
+
+    Returns:
+        An `SVRFit`.
+
+    Raises:
+        PrecisionError: f would keep under three digits of y's spread. Lower C, or rescale X.
+
+    Example:
+        The flattest line within 1/2 of these points is f(z) = z/2 + 1/2.
+
+        >>> fit = kmref.fit_svr(kmref.Linear(), [0, 1, 2], [0.0, 1.0, 2.0], epsilon=0.5)
+        >>> fit.predict([0.0, 4.0])
+        array([0.5, 2.5])
     """
     data, C = training(kernel, X), validation.number(C, "C")
     y, box = targets(y, len(data.X)), machine.checked_box(C, weights, len(data.X))

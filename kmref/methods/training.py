@@ -1,6 +1,6 @@
 """The checks that every fit starts with, and the part of the data that every fit keeps."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,17 +8,18 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic import F64
 from kmref.kernels import Kernel, balls
 from kmref.kernels.definiteness import require_definite
+from kmref.methods.record import record
 from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@record("kernel", "X")
 class Training:
     """A kernel, a read-only copy of the training points, and their column names if any."""
 
     kernel: Kernel
-    X: F64 = field(repr=False)
-    columns: tuple[object, ...] | None = field(repr=False)
+    X: F64
+    columns: tuple[object, ...] | None
 
     def points(self, Z: ArrayLike, name: str = "Z") -> F64:
         """New points, which must have the columns of the training points."""
