@@ -1,6 +1,6 @@
 """Work that is cut into tasks gives what one process gives. The client here needs no Dask."""
 
-import copy
+import pickle
 import sys
 from concurrent.futures import Future
 from types import SimpleNamespace
@@ -25,7 +25,7 @@ class Client:
         arguments = [one.result() if isinstance(one, Future) else one for one in arguments]
         future = Future()
         try:
-            future.set_result(function(*copy.deepcopy(arguments)))
+            future.set_result(function(*pickle.loads(pickle.dumps(arguments))))
         except ValueError as error:
             future.set_exception(error)
         return future

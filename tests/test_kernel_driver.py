@@ -56,7 +56,7 @@ def test_declared_parameters():
 
 def test_a_copy_is_the_same_kernel():
     kernel = (2 * RBF((1, 3)) + Matern(0.7) * Polynomial(3, 0.5, 0)).normalized() ** 2
-    assert copy.deepcopy(kernel) == kernel
+    assert copy.deepcopy(kernel) is kernel  # so scikit-learn's clone copies no Precomputed matrix
 
 
 @pytest.mark.parametrize(

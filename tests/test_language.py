@@ -104,6 +104,27 @@ def test_refused_when_first_used(body, advice):
             use(kernel_of(body), X)
 
 
+def test_a_rounded_base_is_told_a_spelling_that_works():
+    with pytest.raises(FormulaError, match=r"write exp\(t \* log\(Fraction\(1, 3\)\)\)"):
+        kernel_of(lambda x, z, a: (1 / 3) ** sqdist(x, z, 1))(X)
+    advised = kernel_of(lambda x, z, a: exp(sqdist(x, z, 1) * log(Fraction(1, 3))))
+    assert kmref.exact.gram(advised, [0.0], [2.0]) == 1 / 81
+
+
+def test_a_fraction_as_a_base_is_exact_or_is_told_that_spelling():
+    """Whether `Fraction` rounds itself before it asks the exponent depends on Python's version."""
+    kernel = kernel_of(lambda x, z, a: Fraction(1, 3) ** sqdist(x, z, 1))
+    try:
+        assert kmref.exact.gram(kernel, [0.0], [20.0]) == 1 / 3**400
+    except FormulaError as error:
+        assert "write exp(t * log(Fraction(1, 3)))" in str(error)
+
+
+def test_a_class_without_a_formula_is_told_what_to_write():
+    with pytest.raises(FormulaError, match=r"missing: write a @staticmethod formula\(x, z\)"):
+        Kernel()(X)
+
+
 def in_place(x, z, a):
     x /= a
     z /= a

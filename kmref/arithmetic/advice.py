@@ -63,7 +63,8 @@ def refused(what: str, key: str) -> Callable[..., NoReturn]:
     return refuse
 
 
-def about_constant(value: object) -> FormulaError:
+def about_constant(value: object, *, as_base: bool = False) -> FormulaError:
+    """For a constant that is not exact, with the exact one that was probably meant."""
     if not isinstance(value, float) or not math.isfinite(value):
         return FormulaError(
             f"it computes only with integers and its own arguments, not {value!r:.40}: "
@@ -73,6 +74,8 @@ def about_constant(value: object) -> FormulaError:
     if float(ratio) == value:
         top, bottom = ratio.as_integer_ratio()
         advice = f"Fraction({top}, {bottom}), or {top} * t / {bottom} for {value} * t"
+        if as_base:
+            advice = f"exp(t * log(Fraction({top}, {bottom}))) for Fraction({top}, {bottom}) ** t"
     elif math.isclose(turns := value / math.pi, Fraction(turns).limit_denominator(12)):
         advice = "it with the pi of kmref.arithmetic"
     elif math.isclose(math.sqrt(square), abs(value), rel_tol=1e-15):

@@ -17,6 +17,8 @@ from kmref.arithmetic.primitive import total
 from kmref.arithmetic.slopes import DEFINITIONS, SLOPES, SQUARES, Slope
 from kmref.arithmetic.symbol import Symbol, symbol
 
+_DEEP = 150  # steps; a longer chain is done in order, or it would pass the recursion limit
+
 
 @dataclass(frozen=True, eq=False)
 class Direction:
@@ -102,6 +104,7 @@ class Calculus:
         self.may_cancel = False
 
     def width(self, value: Slope) -> int:
+        """Its number of coordinates, or 1 for a single number."""
         if isinstance(value, int):
             return 1
         for each in ancestors(value, self.widths):
@@ -112,6 +115,7 @@ class Calculus:
         return self.widths[value.serial]
 
     def _moves(self, value: object) -> bool:
+        """Whether it depends on the variable. x − x and sqdist(x, x, ℓ) do not."""
         if not isinstance(value, Symbol):
             return False
         for each in ancestors(value, self.moves):
@@ -124,10 +128,11 @@ class Calculus:
         return self.moves[value.serial]
 
     def of(self, value: Slope) -> Differential:
+        """The differential of `value`, which is empty if the variable does not move it."""
         if isinstance(value, int) or not self._moves(value):
             return {}
         if value.serial not in self.known and len(ancestors(value, self.known)) > _DEEP:
-            for each in ancestors(value, self.known)[:-1]:  # or the recursion would be as deep
+            for each in ancestors(value, self.known)[:-1]:
                 if self._moves(each) and each.serial not in self.known:
                     self.known[each.serial] = self._step(each)
         if value.serial not in self.known:
@@ -135,6 +140,7 @@ class Calculus:
         return self.known[value.serial]
 
     def _step(self, y: Symbol) -> Differential:
+        """The differential of y, from those of its inputs."""
         step, inputs = y.step, operands(y)
         if step is select:
             return self._selected(y, *inputs)
@@ -154,7 +160,7 @@ class Calculus:
         self.may_cancel = True
         if definition := DEFINITIONS.get(step) or getattr(step, "definition", None):
             return self.of(definition(*inputs))
-        self.kinks.append(symbol(0))
+        self.kinks.append(symbol(0))  # there is no rule, so every pair goes to difference quotients
         return {}
 
     def _fitted(self, value: Symbol, width: int) -> Differential:
@@ -175,6 +181,7 @@ class Calculus:
         found[key] = found[key] + slope if key in found else slope
 
     def _summed(self, vector: Differential, width: int) -> Differential:
+        """The differential of a sum over the coordinates, from that of the vector."""
         found = Differential()
         for key, slope in vector.items():
             if isinstance(key, tuple):
@@ -221,9 +228,6 @@ class Calculus:
                 yield Term(scale, slope, 1, rows, key, diagonal=True)
             else:
                 yield Term(scale, slope, key.weights, rows, key.columns)
-
-
-_DEEP = 150  # steps
 
 
 def _chosen(places: range, selection: Any) -> Sequence[int]:

@@ -87,7 +87,11 @@ marked = Primitive(
 
 
 def cancelling(value: R, size: R | int, tier: Tier = Tier.UNSTABLE) -> R:
-    """`value` itself. It tells the checker that code of `tier` subtracts terms of `size` for it."""
+    """`value` itself, marked for the checker's allowance.
+
+    Other code of this `tier` may find it as a difference of terms as large as `size`, and so may be
+    off by a few roundings of that.
+    """
     found: R = marked(value, size, tier)
     return found
 

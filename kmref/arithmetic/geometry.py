@@ -203,8 +203,7 @@ def cosine(x: R, z: R, /) -> R:
 def sqdist(x: R, z: R, lengthscale: R | float, /) -> R:
     """‖(x − z)/ℓ‖², which keeps its digits however far from 0 the two points lie.
 
-    The `lengthscale` ℓ is 1, a parameter, or a parameter for each column. It cannot depend on the
-    points.
+    The `lengthscale` ℓ is one number, such as 1, or one per column. It cannot depend on the points.
 
     Example:
         >>> x, z = np.array([[[3.0, 4.0]]]), np.array([[[0.0, 0.0]]])

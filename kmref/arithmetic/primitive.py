@@ -46,14 +46,18 @@ class Parametric(Protocol):
 
 @dataclass(frozen=True)
 class Form:
-    """How a primitive is called, and what a formula's analysis may assume of it.
+    """How a primitive is called, and what the analysis of a formula may assume of it.
 
-    In `text`, x and z are points, v is a vector, a lengthscale, period or order cannot depend on
-    the points, and a tier is an option. The result's units are those of each argument to the
-    power of its `degrees`; without them it has none, and nor have the arguments. The arguments
-    that are `alike` share their units. `ignores` names the motions of two points, "translation"
-    and "rotation", that leave it unchanged if it has one lengthscale. Its `Bounded` version allows
-    at least so many `roundings` of the result. With `per_column` its period may be a vector.
+    Attributes:
+        text: The call. In it x and z are points and v is a vector. A lengthscale, period or order
+            cannot depend on the points, and a tier is an option.
+        degrees: The result has the units of each argument to this power. Without them, neither
+            the result nor the arguments have units.
+        alike: The places of the arguments that share their units.
+        ignores: The motions of both points, "translation" and "rotation", that leave it unchanged
+            if it has one lengthscale.
+        roundings: Its `Bounded` version allows at least this many roundings of the result.
+        per_column: Whether its period may be a vector.
     """
 
     text: str

@@ -83,6 +83,9 @@ class Symbol(Compared):
         return Symbol(power, self, int(exponent), varies=self.varies, vector=self.vector)
 
     def __rpow__(self, base: float) -> "Symbol":
+        # Python may round the base of Fraction(1, 3) ** t before it asks here.
+        if isinstance(base, float) and math.isfinite(base) and not _is_exact(base):
+            raise about_constant(base, as_base=True)
         return Symbol.raised(symbol(base), self)
 
     def __ne__(self, other: object) -> Condition:  # type: ignore[override]
@@ -105,6 +108,7 @@ class Symbol(Compared):
         raise instead_of(f"the index {index!r}", "index")
 
     def _selected(self, selection: Selection, *, vector: bool) -> "Symbol":
+        """Some of its coordinates. None spreads a single number over the columns."""
         return Symbol(select, self, selection, varies=self.varies, vector=vector)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:

@@ -100,6 +100,7 @@ def _centered(K: F64, B: F64, *, again: bool = True) -> F64:
 
 
 def _with_headroom(K: F64, B: F64) -> F64:
+    """The same for entries so large that their sums overflow."""
     smaller = real_array(K, "K") / _HEADROOM
     rows = smaller if B is K else real_array(B, "K_test") / _HEADROOM
     if not all_finite(result := _HEADROOM * _centered(smaller, rows)):

@@ -16,13 +16,14 @@ from kmref.linalg.float64 import coarseness
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, Index
 from kmref.runtime.caching import cached_property
 
-_ROUNDINGS = 64  # of an entry at its lengths' scale, with the sums that it enters. Calibrated
+# An entry, and the sums that it enters, may lose this many roundings of √(k(x, x) k(z, z)).
+_ROUNDINGS = 64  # calibrated
 _SUMS = 4  # an entry's own bound is at least 5 roundings, and its sums add a few times that
 
 
 @dataclass(frozen=True, eq=False)
 class EntryErrors:
-    """For the matrix of `formula` on X, which is the `kernel` or is shifted `for_centering`."""
+    """The errors of the matrix of `formula` on X. That is `kernel`, or `for_centering`'s form."""
 
     kernel: Kernel
     formula: Formula

@@ -48,11 +48,11 @@ def matrix(value: ArrayLike, name: str = "K", *, check_finite: bool = True) -> F
     return K
 
 
-def square(value: ArrayLike, name: str = "K", *, check_finite: bool = True) -> F64:
+def square(value: ArrayLike, *, check_finite: bool = True) -> F64:
     """`value` as a finite float64 matrix, square and not empty."""
-    K = matrix(value, name, check_finite=check_finite)
+    K = matrix(value, check_finite=check_finite)
     if K.shape[0] != K.shape[1] or not K.size:
-        raise ValueError(f"{name} must be square and not empty, but its shape is {K.shape}")
+        raise ValueError(f"K must be square and not empty, but its shape is {K.shape}")
     return K
 
 

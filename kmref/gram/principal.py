@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg.blas import dsymv
 
 from kmref.arithmetic import F64, Ball
-from kmref.gram.centering import center
+from kmref.gram.centering import center, centered
 from kmref.kernels import tiles
 from kmref.kernels.formula import Formula
 from kmref.linalg import lanczos
@@ -48,9 +48,7 @@ def centered_eigenpairs(K: KernelMatrix[N], count: int) -> Eigenpairs[N]:
 
 def _in_balls(lazy: KernelMatrix[Ball], count: int) -> Eigenpairs[Ball]:
     K, n = lazy.computed(), len(lazy.X)
-    means = total(K) / n
-    shift = means - total(means) / (2 * n)
-    A = K - shift[:, None] - shift[None]
+    A, means = centered(K), total(K) / n
     unknown = Ball.exact(np.full((n, count), np.nan))
     return Eigenpairs(enclosed_eigenvalues(A, count), unknown, means, total(diagonal(A)), 0.0)
 

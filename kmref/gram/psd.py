@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from html import escape
 from typing import Literal
 
 import numpy as np
@@ -28,6 +29,7 @@ _MEANING = {
     "indefinite": "not positive semidefinite, by more than rounding explains",
     "asymmetric": "not symmetric, by more than rounding in those two rows explains",
 }
+_COLOURS = {True: "#2e8b57", False: "#dc3d3d"}  # both can be read on a dark page too
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,14 @@ class PSDResult:
         if self.witness is not None:
             detail = f" (wᵀKw = {self.value:.3g}; rounding explains {self.allowance:.2g})"
         return printable(_MEANING[self.verdict] + detail)
+
+    def _repr_html_(self) -> str:
+        words = escape(str(self).removeprefix(f"{self.verdict}: "))
+        shown = f'<p><b style="color: {_COLOURS[bool(self)]}">{self.verdict}</b>: {words}</p>'
+        if self.witness is not None:
+            w = np.array2string(self.witness, precision=4, separator=", ", threshold=12)
+            shown += f"<pre>witness w = {w}</pre>"
+        return f"<div>{shown}</div>"
 
 
 def psd_test(K: ArrayLike, *, entry_error: float | None = None) -> PSDResult:
@@ -103,6 +113,7 @@ def psd_test(K: ArrayLike, *, entry_error: float | None = None) -> PSDResult:
     found = _least_direction(values, powers, error)
     if found.verdict != "undecided":
         return found
+    # Balancing may have hidden a larger negative direction, so look again without it.
     whole = _least_direction(values, np.full_like(powers, powers.max()), error)
     if whole.verdict == "indefinite":
         return whole
@@ -151,6 +162,7 @@ def _least_direction(K: F64, powers: NDArray[np.int32], error: EntryError) -> PS
     w, unit = np.ldexp(v, power - powers), Fraction(4) ** power
     relative, weight = Fraction(error.relative), _absolute_sum(w) ** 2
     underflow = Fraction(error.absolute) * weight
+    # What rounding could do to wᵀKw, on the scale of each entry's own row and column, or of K.
     by_rows = relative * _absolute_sum(v) ** 2 * unit + underflow
     by_whole = relative * Fraction(matrices.largest(K)) * weight + underflow
     deficit = -high * unit

@@ -111,6 +111,7 @@ def _closed_form(kernel: Formula, x: F64, z: F64, p: F64) -> F64 | None:
 
 
 def _step(step: Callable[..., Any], a: object, *rest: Any) -> _Distance | _Centred | None:
+    """One step on a distance or a centred value. expm1 keeps the digits that exp would lose."""
     scales = step in (operator.mul, operator.truediv, operator.neg)
     if isinstance(a, _Centred) and step is operator.add:
         return _Centred(a.value + rest[0].value) if isinstance(rest[0], _Centred) else a
@@ -130,8 +131,9 @@ def _step(step: Callable[..., Any], a: object, *rest: Any) -> _Distance | _Centr
 def for_centering(kernel: Kernel, X: F64, *, in_balls: bool = True) -> Formula:
     """`kernel`, or a formula with the same centred matrix on X that keeps more of its digits.
 
-    Without `in_balls`, a definite kernel that has no closed form for it is left as it is. One that
-    needs a constant trend always moves, which makes it definite.
+    Moving the origin takes balls, unless the kernel has a closed form for it. Without `in_balls`, a
+    definite kernel that would need them is left as it is. The origin always moves for a kernel that
+    needs a constant trend, since that makes it definite.
     """
     n, squares = len(X), tiles.pairs(kernel, X, X)
     size = _mean_size(kernel, squares)

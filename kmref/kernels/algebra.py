@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 
 
 class _Fact(NamedTuple):
-    """A value that reads these `points`. It has `features` only if it is proved to be a kernel.
+    """What is known of a value: which of the two `points` it reads, and its `features`.
 
-    x and z themselves, and columns that were picked from them, have a `view`: each pick so far.
+    `features` is None unless the value is proved to be a kernel. `view` is None unless the value is
+    x or z itself, and then lists each choice of columns that has been made from it.
     """
 
     points: frozenset[str]
@@ -73,6 +74,7 @@ def _are_points(x: _Fact, z: _Fact) -> bool:
 
 
 def _combined(step: Callable[..., Any], a: _Fact, *rest: Any) -> float | None:
+    """The features of a step on values that have some, by the rules that keep a kernel one."""
     if a.features is None:
         return None
     if step is power:

@@ -36,6 +36,8 @@ Function: TypeAlias = Callable[[F64, F64], F64]
 
 
 class Digits(IntEnum):
+    """How many of a value's digits survive in float64, from best to worst."""
+
     EXACT = 0
     KEPT = 1  # the error is a few roundings of the value
     KERNEL = 2  # a sum or product of kernels: a few roundings of √(k(x, x) k(z, z))
@@ -109,6 +111,7 @@ def _rule(step: Callable[..., Any], *inputs: Any) -> Fact:
 
 
 def _of_kernels(step: Callable[..., Any], facts: list[Fact]) -> Fact:
+    """A step that reads a kernel. Those that keep it a kernel keep its digits too."""
     if step is normalized:
         return Fact(Digits.KERNEL)
     closed = step in (operator.add, operator.mul, formula.power, formula.exp) or (
@@ -149,6 +152,7 @@ def _is_modest(values: F64) -> bool:
 
 def _sifted(values: F64, bounded: Callable[[Bounded, Bounded], Bounded], x: F64, z: F64) -> F64:
     # The square of a smaller difference than this vanishes, as if the points had moved.
+    """`values`, with NaN wherever the bound on an entry's error is more than it may lose."""
     unseen = np.asarray(0.0 if _is_modest(x) and _is_modest(z) else 2.0**-537)
 
     def error_and_size(a: F64, b: F64) -> tuple[F64, F64]:

@@ -94,9 +94,9 @@ class Power(Kernel):
 class Normalized(Kernel):
     """The cosine of the angle between two feature vectors.
 
-        k(x, z) = κ(x, z) / √(κ(x, x) κ(z, z))
+        k(x, z) = κ(x, z) / √(κ(x, x) κ(z, z)),  for the inner kernel κ
 
-    Here κ is the inner `kernel`.
+    `Kernel.normalized` makes it.
     """
 
     kernel: Kernel

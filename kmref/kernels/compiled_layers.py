@@ -27,6 +27,8 @@ def _rectified(gap: float, cogap: float, t: float) -> float:
     return 0.0 if value < 0 else value
 
 
+# The names that `layers` sees, with each primitive replaced by its form for plain numbers. Its
+# functions are then made again over those names, so that numba can compile their very text.
 _ON_NUMBERS: dict[str, Any] = vars(layers) | {
     "sqrt": np.sqrt,
     "atan2": angle_of,
@@ -65,7 +67,7 @@ def compiled_layers(x: F64, z: F64, depth: int, name: str, w: float, b: float, w
 
 
 def _get(run: F64, j: int) -> layers.Pair[Any]:
-    """Fixed offsets show the compiler that no two rows overlap."""
+    """Pair j of a run. Fixed offsets show the compiler that no two rows overlap."""
     first = run[j], run[_RUN + j], run[2 * _RUN + j]
     return first + (run[3 * _RUN + j], run[4 * _RUN + j], run[5 * _RUN + j])  # noqa: RUF005
 

@@ -37,7 +37,11 @@ _kept: dict[tuple[object, ...], "Steps"] = {}
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """The trace gives a doubt, and three factors for each term. It holds where the doubt is 0."""
+    """The steps of a derivative, as a sum of `Term`s.
+
+    The trace gives one number that is 0 wherever the result holds, called the doubt, and then the
+    scale and the two vectors of each term. `places` has each term's rows, columns and `diagonal`.
+    """
 
     trace: Trace
     places: list[tuple[Index, Index, bool]]
@@ -64,10 +68,12 @@ def _inlined(kernel: Formula, x: Symbol, z: Symbol, arguments: list[Symbol]) -> 
 
 
 def _size(value: Slope) -> Symbol:
+    """A number that is 0 only if the value is, in every coordinate."""
     return total(abs(value)) if isinstance(value, Symbol) and value.vector else abs(symbol(value))
 
 
 def _traced(kernel: Formula, values: list[F64], dims: int, order: int, at_roots: bool) -> Steps:
+    """The `Steps` for parameters that have the shapes of `values`."""
     x, z = Symbol(varies=True, vector=True), Symbol(varies=True, vector=True)
     arguments = [Symbol(vector=bool(value.ndim)) for value in values]
     widths = {s.serial: v.size for s, v in zip(arguments, values, strict=True)}
@@ -114,6 +120,7 @@ def _traced(kernel: Formula, values: list[F64], dims: int, order: int, at_roots:
 
 
 def _at_zero(root: Symbol, value: Slope) -> Symbol:
+    """`value` where the root is 0, and 0 elsewhere."""
     return if_positive(root, symbol(0), symbol(value))
 
 

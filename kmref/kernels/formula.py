@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar, dataclass_transform
@@ -46,17 +47,18 @@ class Formula:
                 object.__setattr__(self, name, checked(name, declared, value))
             elif declared.kind == "kernel" and not isinstance(value, Formula):
                 raise TypeError(f"{name} must be a kernel, not {value!r:.60}")
-        if self.has_names:
-            names = [name for name, _, _ in self.real_fields()]
-            if twice := [name for name in names if names.count(name) > 1]:
-                raise ValueError(f"two parameters are named {twice[0]}; name the kernels apart")
+        for name, count in Counter(name for name, _, _ in self.real_fields()).items():
+            if count > 1:
+                raise ValueError(f"two parameters are named {name}; name the kernels apart")
 
     def __reduce__(self) -> tuple[object, ...]:
         return made, (type(self), self.arguments)
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # it is frozen, and a copy would lose all that has been cached
+
     def __eq__(self, other: object) -> bool:
-        same = isinstance(other, Formula) and type(other) is type(self)
-        return same and self.arguments == getattr(other, "arguments", None)
+        return type(other) is type(self) and self.arguments == other.arguments
 
     def __hash__(self) -> int:
         return hash(tuple(self.arguments.values()))
@@ -102,11 +104,6 @@ class Formula:
         """How the names of an inner formula's parameters begin, given how its own begin."""
         return f"{prefix}{field}."
 
-    @cached_property
-    def has_names(self) -> bool:
-        """Whether some part was `named`."""
-        return any(part.has_names for part in self.inner_kernels.values())
-
     @property
     def unplaced(self) -> bool:
         """Whether it reads a column by name, and has not been told where that is."""
@@ -128,6 +125,7 @@ class Formula:
         return traced(self, self.arguments)
 
     def _given(self, lift: Callable[[F64, bool], T], inner: Callable[[Any], object]) -> list[Any]:
+        """What the trace takes after x and z: each field, and then the formula's constants."""
         given: list[Any] = []
         for name, declared in self.declarations.items():
             value = getattr(self, name)
@@ -190,11 +188,8 @@ class Formula:
     @cached_property
     def is_stationary(self) -> bool:
         """Whether the formula shows that it is unchanged when both points move together."""
-        return all(part.step_ignores("translation") for part in self.parts())
-
-    def step_ignores(self, motion: str) -> bool:
-        """Whether it ignores a "translation" or a "rotation", given that its inner formulas do."""
-        return self.trace.ignores(motion)
+        inner = self.inner_kernels.values()
+        return self.trace.ignores("translation") and all(part.is_stationary for part in inner)
 
     @cached_property
     def known_diagonals(self) -> dict[int, float]:

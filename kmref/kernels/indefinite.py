@@ -33,7 +33,7 @@ class Sigmoid(OnRequest, definite=False):
 
 
 @dataclass(frozen=True)
-class Polyharmonic(OnRequest, definite=False):
+class Polyharmonic(OnRequest):
     """The kernel of splines. Order 2 is the thin-plate spline, and order 3 on a line the cubic.
 
         k(x, z) = −r,  r² log r,  r³,  −r⁴ log r  or  −r⁵  for order 1 to 5,  r = ‖x − z‖

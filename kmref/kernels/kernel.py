@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic import F64, cosine, power
 from kmref.arithmetic.normalizing import normalized
 from kmref.arithmetic.trace import call
-from kmref.kernels import algebra, tiles
+from kmref.kernels import algebra, display, tiles
 from kmref.kernels.domain import Domain
 from kmref.kernels.parameters import Columns
 from kmref.kernels.points import TakesPoints
@@ -65,7 +65,7 @@ class Kernel(TakesPoints):
     __array_ufunc__ = None  # so that a NumPy scalar times a kernel is a kernel
 
     _trend_degree: ClassVar[float] = -1
-    _by_norms: ClassVar[bool] = False
+    _by_norms: ClassVar[bool] = False  # see `divides_by_norms`
     families: ClassVar[Mapping[str, Mapping[str, object]]] = {}
     # Whether the checker draws a built-in kernel when no family is named, and in expressions.
     drawn_by_default: ClassVar[bool] = True
@@ -86,13 +86,20 @@ class Kernel(TakesPoints):
             cls._trend_degree = validation.whole_number(trend_degree, "trend_degree", least=0)
         elif definite is not None:
             cls._trend_degree = -1 if definite else math.inf
-        if "formula" in vars(cls) and "spectrum" not in vars(cls):  # it was another formula's
+        if "formula" in vars(cls) and "spectrum" not in vars(cls):
+            # An inherited density would be that of another formula.
             cls.spectrum = Kernel.spectrum  # type: ignore[method-assign]
 
     @property
     def _repr_pretty_(self) -> Callable[[Any, bool], object]:
-        """Hypothesis would print class variables as fields, and call a method on a class too."""
+        """Without it, Hypothesis prints class variables as if they were fields.
+
+        It is a property because Hypothesis would call a method on the class itself, too.
+        """
         return lambda printer, cycle: printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> F64:
         """The matrix of the kernel on two sets of points.
@@ -187,7 +194,8 @@ class Kernel(TakesPoints):
         """
         parts = self.inner_kernels.values()
         inner = max((part.trend_degree for part in parts), default=-1)
-        # A sum or a multiple of such forms is one. Their product need not be.
+        # Sums and multiples stay conditionally definite. A product need not, so count the inner
+        # kernels that are not constants, and see whether this formula multiplies them.
         factors = sum(
             any(not k.trace.uses(call) and k.trace.varies for k in p.parts()) for p in parts
         )

@@ -102,7 +102,7 @@ def required(**declared: Any) -> Any:
 
 def declarations(kind: type) -> dict[str, Declared]:
     """Each field of a kernel class, in order."""
-    return _declarations(kind)
+    return _declarations(kind)  # to mypy, a class that defines __hash__ cannot be a cache's key
 
 
 @functools.cache
@@ -126,6 +126,7 @@ def _declares(owner: type, name: str) -> bool:
 
 
 def _kind(field: dataclasses.Field[Any]) -> Kind:
+    """What a field holds, by the last name in its annotation, which may be a type or text."""
     if field.type in ("Columns", "Table"):  # their modules keep annotations as text
         return "table" if field.type == "Table" else "setting"
     name = str(getattr(field.type, "__name__", field.type)).partition("[")[0].rpartition(".")[2]
@@ -157,8 +158,6 @@ def checked(name: str, declared: Declared, value: Any) -> object:
         return math.inf
     if declared.kind == "whole":
         value = validation.whole_number(value, name, least=math.ceil(max(declared.least, -1e300)))
-        values = [value]
-    elif type(value) is float and math.isfinite(value):
         values = [value]
     elif not (array := validation.real_array(value, name)).ndim:
         values = [value := float(array)]

@@ -55,7 +55,7 @@ class TakesPoints(Formula):
         return left, right if right is left else self.accepted(right, Z, "Z")
 
     def accepted(self, points: F64, given: object, name: str) -> F64:
-        """`points`, made from what the user had `given`, if their columns and range suit it."""
+        """`points`, if their columns and range suit it. `given` is the user's object, for names."""
         self.require_columns(points.shape[1])
         if columns := validation.column_names(given):
             self.require_column_names(columns, name)
@@ -84,7 +84,10 @@ class TakesPoints(Formula):
 
     @np.errstate(all="ignore")
     def _try_on(self, X: F64) -> None:
-        """Each arithmetic mirrors its own part of k(X), so they agree only if k is symmetric."""
+        """Try a user's formula on a few points, and refuse it if it fails or is not symmetric.
+
+        Only one triangle of k(X) is ever computed, so nothing later would show an asymmetry.
+        """
         try:
             K = tiles.unrepaired(self, X, X)
         except ValueError as error:

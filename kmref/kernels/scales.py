@@ -53,6 +53,7 @@ def _own_exponents(kernel: Kernel) -> dict[str, float]:
 
 
 def _combines(kernel: Kernel) -> bool:
+    """Whether it is one of kmref's kernels of kernels, such as a sum."""
     return is_own(type(kernel)) and kernel.trace.uses(call)
 
 

@@ -21,10 +21,10 @@ _FINEST = 1e-29  # two doubles, each 0 or at least this large, are equal or 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """One frequency in each row, and k(0).
+    """Random frequencies, one in each row, and the `variance` k(0).
 
-    The chance of a frequency above t falls as t to the power −`tail`. A coordinate smaller than
-    `finest` is not resolved.
+    The chance of a frequency above t falls as t to the power −`tail`. If the very highest were cut
+    off, `finest` is the smallest coordinate that they still tell from its neighbours.
     """
 
     frequencies: F64
@@ -38,6 +38,7 @@ class Spectrum:
         return Spectrum(self.frequencies / scale, self.variance, self.tail, self.finest * scale)
 
     def joined(self, other: "Spectrum", frequencies: F64, variance: float) -> "Spectrum":
+        """New frequencies, made from those of both, and so with the worse tail of the two."""
         tail, finest = min(self.tail, other.tail), np.maximum(self.finest, other.finest)
         return Spectrum(frequencies, variance, tail, finest)
 

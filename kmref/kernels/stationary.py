@@ -188,7 +188,7 @@ class PoweredExponential(OnRequest):
 class RationalQuadratic(Kernel):
     """A mixture of Gaussian kernels of all lengthscales, which tends to the RBF as α grows.
 
-        k(x, z) = (1 + r²/2α)^−α,  r = ‖(x − z)/ℓ‖
+        k(x, z) = (1 + r²/(2α))^−α,  r = ‖(x − z)/ℓ‖
 
     Args:
         alpha: α, from 1e-100 to 1e100.

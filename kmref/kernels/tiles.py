@@ -63,11 +63,12 @@ def _evaluate(kernel: Formula, x: F64, z: F64, shape: tuple[int, ...]) -> F64:
 
 
 def unrepaired(kernel: Formula, X: F64, Z: F64) -> F64:
+    """k(X, Z) in float64 alone, with NaN or infinity for each entry that needs balls."""
     return _evaluate(kernel, X[:, None], Z[None], (len(X), len(Z)))
 
 
 def block(kernel: Formula, X: F64, Z: F64, whole: tuple[F64, F64] | None = None) -> F64:
-    """k(X, Z) in one piece, on this thread. An error counts its rows in `whole`, if given."""
+    """k(X, Z) in one piece, on this thread. An error numbers its rows as `whole` does."""
     K = unrepaired(kernel, X, Z)
     if not all_finite(K):
         balls.require_defined(kernel, *(whole or (X, Z)))
@@ -81,7 +82,7 @@ def block(kernel: Formula, X: F64, Z: F64, whole: tuple[F64, F64] | None = None)
 def pairs(kernel: Formula, X: F64, Z: F64) -> F64:
     """The vector k(X[i], Z[i])."""
     kernel.require_columns(X.shape[1])
-    if Z is X and len(X) and kernel.is_stationary:
+    if Z is X and len(X) and kernel.is_stationary:  # one number, which fits ask for again and again
         if (d := X.shape[1]) not in kernel.known_diagonals:
             kernel.known_diagonals[d] = pairs(kernel, np.zeros((1, d)), np.zeros((1, d)))[0]
         return np.full(len(X), kernel.known_diagonals[d])

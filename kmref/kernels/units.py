@@ -83,6 +83,7 @@ def _solved(
     structure: Structure, points: int, degree: int
 ) -> tuple[dict[str, float], float | None]:
     # An equation is solved for its first unknown: an outer one before an inner, a fixed one last.
+    """The exponent of each field, and the kernel's degree, for points of the degree `points`."""
     names = [name for name, _ in sorted(_unknowns(structure), key=lambda pair: not pair[1])]
     system = _System(len(names))
     basis = np.eye(len(names) + 1)[:, None]

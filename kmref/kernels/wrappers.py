@@ -55,6 +55,7 @@ class On(Kernel):
 
     @property
     def _names(self) -> tuple[object, ...] | None:
+        """The names that were asked for. Once placed, `columns` is `Labelled` positions."""
         if isinstance(self.columns, Labelled):
             return self.columns.names
         return self._chosen if isinstance(self._chosen[0], str) else None
@@ -89,8 +90,9 @@ class On(Kernel):
     def prefix_of(self, prefix: str, field: str) -> str:
         return prefix
 
-    def step_ignores(self, motion: str) -> bool:
-        return motion == "translation"
+    @cached_property
+    def is_stationary(self) -> bool:
+        return self.kernel.is_stationary
 
     @cached_property
     def column_counts(self) -> frozenset[int]:
@@ -152,10 +154,6 @@ class Named(Kernel):
 
     def named(self, name: str) -> Kernel:
         return replace(self, name=name)
-
-    @cached_property
-    def has_names(self) -> bool:
-        return True
 
     def prefix_of(self, prefix: str, field: str) -> str:
         return f"{self.name}."

@@ -41,8 +41,6 @@ def real_array(value: object, name: str) -> F64:
 def points(value: ArrayLike, name: str = "X") -> F64:
     """`value` as a matrix with one point in each row. A 1-D array is n points on a line."""
     array = real_array(value, name)
-    if array.ndim == 2 and array.size:
-        return array
     if array.ndim == 1:
         return array[:, None]
     if array.ndim != 2:
@@ -76,13 +74,13 @@ def point_pair(X: ArrayLike, Z: ArrayLike | None) -> tuple[F64, F64]:
     left = points(X)
     if Z is None or Z is X:
         return left, left
-    return left, points_like(Z, left.shape[1], None if left is X else column_names(X))
+    return left, points_like(Z, left.shape[1], column_names(X))
 
 
 def number(value: object, name: str, *, zero: bool = False) -> float:
     """A finite number above 0, or from 0 if `zero`."""
     if isinstance(value, int | float) and type(value) is not bool and 0 < value < 2**53:
-        return float(value)  # the general way costs a tenth of a small fit
+        return float(value)  # for an int, the general way would add a sixth to a small fit
     array = real_array(value, name)
     if array.ndim:
         raise TypeError(f"{name} must be one number, not an array of shape {array.shape}")
