@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmref.arithmetic import F64
 from kmref.assertions import assert_close
 from kmref.checking.api import check
 from kmref.checking.facts import Facts
@@ -17,6 +18,7 @@ from kmref.checking.plan import Kernels
 from kmref.course.grades import NOT_YET, Answer, Exercise, Grade, explained
 from kmref.laws import OperationName
 from kmref.laws.answers import UsageError
+from kmref.runtime import validation
 
 # Given a generator and a size, the arguments of one call by name.
 Cases: TypeAlias = Callable[[np.random.Generator, int], Mapping[str, Any]]
@@ -199,6 +201,13 @@ def assert_agrees(got: ArrayLike, true: ArrayLike) -> None:
     if np.shape(got) != np.shape(true):
         raise AssertionError(f"the shape is {np.shape(got)}, and should be {np.shape(true)}")
     assert_close(got, true, within=AGREEMENT * max(np.abs(true).max(), 1e-3))
+
+
+def rows_of(X: ArrayLike) -> F64:
+    """For the truth of an `Expose` whose code needs a matrix, where kmref takes a vector too."""
+    if np.ndim(X) != 2:
+        raise ValueError(f"give a matrix with one point in each row, not the shape {np.shape(X)}")
+    return validation.points(X)
 
 
 def counterexample(law: Answer, subject: Answer, cases: Cases, answer: Answer) -> str:
