@@ -5,6 +5,7 @@ python docs/redraw.py [PAGE ...]
 
 import contextlib
 import importlib
+import io
 import sys
 import tempfile
 import types
@@ -97,13 +98,15 @@ def main(pages):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for page in pages or LESSONS:
-            execute(page, folder)
+            with contextlib.redirect_stdout(io.StringIO()):
+                execute(page, folder)
         if not pages:
             demo.picture(demo.run()).savefig(folder / "two_rings.png")
         for figure in sorted(folder.glob("*.png")):
             keep(figure)
-    with replacing(DOCS / "laws.md") as scratch:
-        scratch.write_bytes(catalogue().encode())
+    if not pages or DOCS / "laws.md" in pages:
+        with replacing(DOCS / "laws.md") as scratch:
+            scratch.write_bytes(catalogue().encode())
 
 
 if __name__ == "__main__":

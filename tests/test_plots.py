@@ -22,6 +22,7 @@ PCA = kmref.fit_pca(K, X, components=3)
 RIDGE = kmref.fit_ridge(K, LINE, VALUES, ridge=0.1)
 PATH = kmref.ridge_path(K, LINE, VALUES, ridges=[1, 1e-3, 0.1])
 GP = kmref.fit_gp(K, LINE, VALUES, noise_variance=0.1)
+FEATURES = kmref.nystrom(K, X, landmarks=X)
 INDEFINITE = np.array([[1.0, 1, 0], [1, 1, 1], [0, 1, 1]])
 CALLS = {
     "points": (X, Y),
@@ -93,6 +94,37 @@ def test_boundary(ax):
     assert np.array_equal(found["support vector"].get_offsets(), X[SVM.support])
     assert np.abs(SVM.decision(found["f = 0"].get_xydata())).max() < 1e-3
     assert np.abs(SVM.decision(found["f = ±1"].get_xydata())) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(("low", "high", "level"), [(-1, 1, 0), (0, 1, 0.5), (10, 14, 12)])
+@pytest.mark.parametrize(
+    ("fitted", "output"),
+    [
+        (lambda y: kmref.fit_ridge(K, X, y, ridge=0.1), "predict"),
+        (
+            lambda y: kmref.fit_feature_ridge(FEATURES, X, y, ridge=0.1),
+            "predict",
+        ),
+        (lambda y: kmref.fit_svr(K, X, y, C=10, epsilon=0.1), "predict"),
+        (lambda y: kmref.fit_gp(K, X, y, noise_variance=0.1), "mean"),
+        (lambda y: kmref.fit_sparse_gp(K, X, y, inducing=X[::2], noise_variance=0.1), "mean"),
+    ],
+)
+def test_a_regression_on_two_values_is_parted_halfway(ax, fitted, output, low, high, level):
+    y = np.where(Y > 0, high, low)
+    curve = drawn(plots.boundary(fit := fitted(y), X, y, resolution=61, ax=ax))[f"f = {level}"]
+    assert getattr(fit, output)(curve.get_xydata()) == pytest.approx(level, abs=0.01 * (high - low))
+
+
+def test_the_demos_ridge_fit_has_the_boundary_of_its_classifier():
+    X, y = datasets.two_rings()
+    ridge = kmref.fit_ridge_mean_loss(K, X, y, alpha=0.001)
+    classifier = kmref.fit_least_squares_classifier(K, X, y, ridge=0.024)
+    ours, theirs = (
+        drawn(plots.boundary(fit, X, y, ax=Figure().subplots()))["f = 0"].get_xydata()
+        for fit in (ridge, classifier)
+    )
+    assert np.allclose(ours, theirs)
 
 
 def test_each_side_has_the_colour_of_its_class(ax):
@@ -177,7 +209,9 @@ def test_the_theory_keeps_its_slope_whatever_the_errors(ax):
         (lambda: plots.points(X, X), "one label per point"),
         (lambda: plots.points(np.ones((57, 2)), range(57)), "57 labels"),
         (lambda: plots.points(X, ax=Figure()), "ax must be"),
-        (lambda: plots.boundary(RIDGE, X, Y), "classifier"),
+        (lambda: plots.boundary(PCA, X, Y), "decision, predict or mean"),
+        (lambda: plots.boundary(RIDGE, X, Y), "two values, and these have 12"),
+        (lambda: plots.boundary(kmref.fit_ridge(K, X, X, ridge=1), X, Y), "one target"),
         (lambda: plots.boundary(SVM, X, Y, resolution=10**7), "lower the resolution"),
         (lambda: plots.embedding(PCA, components=(0, 1)), "components"),
         (lambda: plots.embedding(PCA, components=(1, 4)), "from 1 to 3"),

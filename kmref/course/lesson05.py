@@ -13,7 +13,7 @@ from kmref.methods.ridge import fit_ridge
 def ridge_coefficients(k: Kernel, X: F64, y: F64, ridge: float) -> F64:
     A = k(X)
     np.fill_diagonal(A, 1 + ridge)
-    return np.linalg.solve(A, y)
+    return np.linalg.solve(A, y).astype(float)
 
 
 def sound(k: Kernel, X: F64, y: F64, ridge: float) -> F64:

@@ -92,7 +92,7 @@ def _law(name: str) -> Source:
         text = file.read_text("utf-8")
         for node in ast.parse(text).body if name in text else ():
             if isinstance(node, ast.FunctionDef) and node.name == name:
-                first = min(each.lineno for each in (node, *node.decorator_list))
+                first = min([node.lineno] + [each.lineno for each in node.decorator_list])
                 lines = text.split("\n")[first - 1 : node.end_lineno]
                 return Source(f"properties/{file.name}", "\n".join(lines))
     raise ValueError(f"there is no law {name} in {folder}")

@@ -1,5 +1,7 @@
 """Small data sets for examples and lessons."""
 
+from __future__ import annotations
+
 from importlib import resources
 
 import numpy as np
@@ -13,10 +15,18 @@ __all__ = ["co2", "curve", "noisy_curve", "rings", "two_rings"]
 
 
 def co2() -> tuple[F64, F64]:
-    """Years, and parts per million of CO2 at Mauna Loa, for each month from 1958 to 2001.
+    """Load the CO₂ in the air at Mauna Loa, for each month from 1958 to 2001.
 
     These are monthly means of the weekly record of Keeling and Whorf (2004), which is in the
     public domain. A few months are missing.
+
+    Returns:
+        The start of each month in years, and the parts per million. Each has the shape (521,).
+
+    Example:
+        >>> year, ppm = kmref.datasets.co2()
+        >>> year[:3]
+        array([1958.1667, 1958.25  , 1958.3333])
     """
     with resources.files(__name__).joinpath("co2_monthly.csv").open() as file:
         year, month, ppm = np.loadtxt(file, delimiter=",", skiprows=1, unpack=True)
@@ -24,8 +34,22 @@ def co2() -> tuple[F64, F64]:
 
 
 def rings(n: int = 160, *, noise: float = 0.07, rng: int | np.random.Generator) -> tuple[F64, F64]:
-    """n points at random angles: the first half near radius 0.7 with y = +1, the rest near 1.6
-    with y = −1. `noise` is the standard deviation of a radius.
+    """Draw two rings of points at random angles, which no line separates.
+
+    The first half are near radius 0.7, with y = +1. The rest are near 1.6, with y = −1.
+
+    Args:
+        n: The number of points.
+        noise: The standard deviation of a radius.
+        rng: A seed or a generator.
+
+    Returns:
+        X, of shape (n, 2), and y, of shape (n,).
+
+    Example:
+        >>> X, y = kmref.datasets.rings(4, noise=0, rng=0)
+        >>> np.hypot(*X.T), y
+        (array([0.7, 0.7, 1.6, 1.6]), array([ 1.,  1., -1., -1.]))
     """
     count = _count(n, least=2)
     spread, dice = validation.number(noise, "noise", zero=True), validation.generator(rng)
@@ -36,8 +60,18 @@ def rings(n: int = 160, *, noise: float = 0.07, rng: int | np.random.Generator) 
 
 
 def two_rings() -> tuple[F64, F64]:
-    """The 24 points of `kmref demo`: 12 evenly spaced near radius 1 with y = +1, and 12 between
-    them near radius 2.5 with y = −1.
+    """Make the 24 points of `kmref demo`.
+
+    Twelve are evenly spaced near radius 1, with y = +1. Twelve lie at the angles between them, near
+    radius 2.5, with y = −1.
+
+    Returns:
+        X, of shape (24, 2), and y, of shape (24,).
+
+    Example:
+        >>> X, y = kmref.datasets.two_rings()
+        >>> X[0], y[:1]
+        (array([1.0126, 0.    ]), array([1.]))
     """
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     radii = np.repeat([1.0, 2.5], 12) + 0.1 * np.random.default_rng(0).normal(size=24)
@@ -48,14 +82,40 @@ def two_rings() -> tuple[F64, F64]:
 def noisy_curve(
     n: int = 45, *, noise: float = 0.15, rng: int | np.random.Generator
 ) -> tuple[F64, F64]:
-    """n evenly spaced x from −3 to 3, and y = `curve(x)` plus normal noise of that deviation."""
+    """Observe `curve` with normal noise, at evenly spaced x from −3 to 3.
+
+    Args:
+        n: The number of points.
+        noise: The standard deviation of the noise.
+        rng: A seed or a generator.
+
+    Returns:
+        x and y, each of shape (n,).
+
+    Example:
+        >>> kmref.datasets.noisy_curve(3, noise=0, rng=0)
+        (array([-3.,  0.,  3.]), array([-0.6206,  0.    ,  0.6206]))
+    """
     x = np.linspace(-3, 3, _count(n, least=1))
     spread = validation.number(noise, "noise", zero=True)
     return x, curve(x) + spread * validation.generator(rng).normal(size=len(x))
 
 
 def curve(x: ArrayLike) -> F64:
-    """sin 2x + 0.3x: the truth behind `noisy_curve`."""
+    """The truth behind `noisy_curve`.
+
+        f(x) = sin 2x + 0.3x
+
+    Args:
+        x: Numbers, of any shape.
+
+    Returns:
+        f(x), of the same shape.
+
+    Example:
+        >>> kmref.datasets.curve([0, np.pi])
+        array([0.    , 0.9425])
+    """
     at = validation.real_array(x, "x")
     return np.sin(2 * at) + 0.3 * at
 

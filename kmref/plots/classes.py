@@ -1,6 +1,9 @@
 """Labelled points in the plane, and the boundaries between them."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,12 +24,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Decides(Protocol):
-    def decision(self, Z: ArrayLike) -> F64: ...
+def points(X: ArrayLike, y: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw points of the plane on equal scales, with a colour and a marker for each label.
 
+    Args:
+        X: The points, of shape (n, 2).
+        y: A label for each point. There can be up to 56 different ones.
+        ax: The axes to draw on. Without them, it opens a new figure.
 
-def points(X: ArrayLike, y: ArrayLike | None = None, *, ax: "Axes | None" = None) -> "Axes":
-    """Points of the plane on equal scales, with a colour and a marker for each label."""
+    Returns:
+        The axes.
+
+    Example:
+        >>> ax = kmref.plots.points([[0, 0], [1, 1]], ["cat", "dog"])
+        >>> ax.get_legend_handles_labels()[1]
+        ['y = cat', 'y = dog']
+    """
     plane = _plane(X)
     classes = _classes(y, len(plane))
     ax = style.axes(ax)
@@ -41,31 +54,48 @@ def points(X: ArrayLike, y: ArrayLike | None = None, *, ax: "Axes | None" = None
 
 
 def boundary(
-    fit: Decides | GPClassifierFit,
+    fit: object,
     X: ArrayLike,
     y: ArrayLike,
     *,
     resolution: int = 201,
-    ax: "Axes | None" = None,
-) -> "Axes":
-    """The curve `fit.decision` = 0 among the labelled points, with each side tinted.
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the curve on which a fit changes from one class to the other, with each side tinted.
 
-    An SVM also gets its margins and support vectors, and a perceptron the rows it erred on. A GP
-    classifier decides by its latent mean. The picture stays inside the kernel's domain.
+    For a classifier, that is where its decision is 0, or its latent mean if it is a GP. For a
+    regression on two target values, such as ridge on ±1, it is where the prediction or the mean is
+    halfway between them. An SVM also gets its margins and support vectors, and a perceptron the
+    rows that it erred on. The picture stays inside the kernel's domain.
+
+    Args:
+        fit: A fit to points of the plane.
+        X: The points to show, of shape (n, 2).
+        y: Their labels. For a regression that does not keep its targets, give those.
+        resolution: How many times the fit is evaluated along each side.
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: The fit has more than two classes, or its targets do not take two values.
+
+    Example:
+        >>> X, y = kmref.datasets.two_rings()
+        >>> fit = kmref.fit_ridge(kmref.RBF(0.8), X, y, ridge=0.024)
+        >>> kmref.plots.boundary(fit, X, y).get_legend_handles_labels()[1]
+        ['y = −1', 'y = +1', 'f = 0']
     """
-    decision = fit.mean if isinstance(fit, GPClassifierFit) else getattr(fit, "decision", None)
-    if decision is None:
-        raise TypeError(f"fit must be a classifier with a decision, not {type(fit).__name__}")
-    if len(getattr(fit, "classes", ())) > 2:
-        raise ValueError("a boundary parts two classes; draw each of fit.machines on its own")
+    f, level = _divide(fit, y)
     plane = _plane(X)
     xlim, ylim = _box(plane, getattr(getattr(fit, "kernel", None), "domain", EVERYWHERE))
-    surface = sample(decision, xlim, ylim, resolution)
+    surface = sample(f, xlim, ylim, resolution)
     ax = points(plane, y, ax=ax)
     # `predict` counts a decision of exactly 0 with the first class, and so does contourf.
-    sides, tints = [-np.inf, 0, np.inf], style.COLOURS[:2]
+    sides, tints = [-np.inf, level, np.inf], style.COLOURS[:2]
     ax.contourf(surface.x, surface.y, surface.values, sides, colors=tints, alpha=0.1)
-    _draw(ax, surface.curves(0), "f = 0", "-", 1.5)
+    _draw(ax, surface.curves(level), f"f = {level:g}", "-", 1.5)
     if isinstance(fit, SVMFit):
         _draw(ax, surface.curves(-1) + surface.curves(1), "f = ±1", "--", 0.7)
     if hasattr(fit, "support") and hasattr(fit, "X"):
@@ -81,9 +111,24 @@ def embedding(
     y: ArrayLike | None = None,
     *,
     components: tuple[int, int] = (1, 2),
-    ax: "Axes | None" = None,
-) -> "Axes":
-    """The scores on two principal components, counted from 1, with their shares of the variance."""
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the scores on two principal components, with their shares of the variance.
+
+    Args:
+        fit: A kernel PCA.
+        y: A label for each of its training points.
+        components: The component along each axis, counted from 1.
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> fit = kmref.fit_pca(kmref.Linear(), [[2, 0], [-2, 0], [0, 1], [0, -1]], components=2)
+        >>> kmref.plots.embedding(fit).get_xlabel()
+        'component 1 (80% of the variance)'
+    """
     chosen = [validation.whole_number(j, "components") - 1 for j in np.ravel(components)]
     if len(chosen) != 2 or max(chosen) >= len(fit.eigenvalues):
         count = len(fit.eigenvalues)
@@ -93,6 +138,24 @@ def embedding(
     across, up = (f"component {j + 1} ({shares[j]:.0%} of the variance)" for j in chosen)
     ax.set(xlabel=across, ylabel=up, aspect="auto")
     return ax
+
+
+def _divide(fit: object, y: ArrayLike) -> tuple[Callable[[F64], ArrayLike], float]:
+    """The fit's real-valued output, and the level at which it changes class."""
+    if len(getattr(fit, "classes", ())) > 2:
+        raise ValueError("a boundary parts two classes; draw each of fit.machines on its own")
+    if isinstance(fit, GPClassifierFit):
+        return fit.mean, 0.0
+    if hasattr(fit, "decision"):
+        return fit.decision, 0.0
+    if not callable(f := getattr(fit, "predict", getattr(fit, "mean", None))):
+        raise TypeError(f"fit must have a decision, predict or mean, not {type(fit).__name__}")
+    targets = validation.real_array(getattr(fit, "y", y), "y")
+    if targets.ndim != 1:
+        raise ValueError(f"fit must have one target, but its y has the shape {targets.shape}")
+    if len(values := np.unique(targets)) != 2:
+        raise ValueError(f"a boundary needs targets with two values, and these have {len(values)}")
+    return f, float(values.mean())
 
 
 def _plane(X: ArrayLike) -> F64:
@@ -136,6 +199,6 @@ def _box(plane: F64, domain: Domain) -> F64:
     return box
 
 
-def _draw(ax: "Axes", curves: list[F64], label: str, dashes: str, width: float) -> None:
+def _draw(ax: Axes, curves: list[F64], label: str, dashes: str, width: float) -> None:
     for index, curve in enumerate(curves):
         ax.plot(*curve.T, dashes, color=style.BLACK, lw=width, label=None if index else label)

@@ -1,5 +1,7 @@
 """The curves on which a function of the plane takes a given value."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
@@ -20,10 +22,26 @@ def level_curves(
     level: float = 0.0,
     resolution: int = 201,
 ) -> list[F64]:
-    """The curves f = level in a box, each with one point in each row.
+    """Find the curves on which a function of the plane takes a given value. It draws nothing.
 
     A closed curve repeats its first point. One that the box cuts stays open: closing it would
     draw a chord on which f is not `level`. Detail finer than the grid can be missed.
+
+    Args:
+        f: It maps points of shape (n, 2) to values of shape (n,).
+        xlim: The least and the greatest first coordinate.
+        ylim: The same for the second.
+        level: The value.
+        resolution: How many times f is evaluated along each side.
+
+    Returns:
+        The curves, each an array with one point in each row.
+
+    Example:
+        >>> box = -2, 2
+        >>> (circle,) = kmref.plots.level_curves(lambda P: np.hypot(*P.T), box, box, level=1)
+        >>> np.allclose(np.hypot(*circle.T), 1, atol=1e-3)
+        True
     """
     if (value := validation.real_array(level, "level")).ndim:
         raise TypeError(f"level must be one number, not an array of shape {value.shape}")

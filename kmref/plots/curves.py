@@ -1,5 +1,7 @@
 """Functions of one variable: kernel profiles, fits, regularisation paths and rates."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -21,9 +23,23 @@ class Predicts(Protocol):
 
 
 def profile(
-    kernel: Kernel, reach: float = 4.0, *, label: str | None = None, ax: "Axes | None" = None
-) -> "Axes":
-    """k(0, r) on a line, for r from 0 to `reach`."""
+    kernel: Kernel, reach: float = 4.0, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw k(0, r) against the distance r, for points on a line.
+
+    Args:
+        kernel: The kernel.
+        reach: The greatest r.
+        label: The name of the curve in the legend. By default it is the kernel's.
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> kmref.plots.profile(kmref.RBF(), reach=1.0).lines[0].get_xydata()[-1]
+        array([1.    , 0.6065])
+    """
     r = np.linspace(0, validation.number(reach, "reach"), 401)
     values = require_kernel(kernel)([0.0], r)[0]
     ax = style.axes(ax)
@@ -34,9 +50,24 @@ def profile(
 
 
 def regression(
-    fit: Predicts, z: ArrayLike, *, label: str | None = None, ax: "Axes | None" = None
-) -> "Axes":
-    """The prediction at the points z of a line, over the training data if the fit keeps them."""
+    fit: Predicts, z: ArrayLike, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a fit's predictions along a line, over the training data if the fit keeps them.
+
+    Args:
+        fit: Anything with `predict`, fitted to one column and one target.
+        z: The points of the line, of shape (m,).
+        label: The name of the curve in the legend.
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> fit = kmref.fit_ridge(kmref.Linear(), [1.0, 2.0], [1.0, 2.0], ridge=5.0)
+        >>> kmref.plots.regression(fit, [0.0, 4.0]).lines[0].get_ydata()
+        array([0., 2.])
+    """
     grid = np.sort(_line(z, "z"))
     values = fit.predict(grid)
     if values.ndim != 1:
@@ -49,8 +80,22 @@ def regression(
     return ax
 
 
-def regularisation_path(path: RidgePath, *, ax: "Axes | None" = None) -> "Axes":
-    """The training and leave-one-out errors against λ, with the best λ marked."""
+def regularisation_path(path: RidgePath, *, ax: Axes | None = None) -> Axes:
+    """Draw the training and leave-one-out errors against λ, with the best λ marked.
+
+    Args:
+        path: The result of `kmref.ridge_path`, with every ridge above 0.
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> x, y = kmref.datasets.noisy_curve(rng=0)
+        >>> path = kmref.ridge_path(kmref.RBF(), x, y, ridges=[0.01, 1, 100])
+        >>> kmref.plots.regularisation_path(path).get_legend_handles_labels()[1]
+        ['leave-one-out', 'training', 'best λ = 0.01']
+    """
     if path.ridges.min() <= 0:
         raise ValueError("path has a ridge of 0, which a log scale cannot show")
     order = np.argsort(path.ridges)
@@ -74,11 +119,27 @@ def gp(
     noise_variance: ArrayLike | None = None,
     samples: int = 0,
     rng: int | np.random.Generator | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
-    """The posterior mean at the points z of a line, with a band and `samples` draws of f.
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a posterior along a line: its mean, a band, and draws of f.
 
-    The band is `fit.interval`: for a new observation, or for f itself with `noise_variance=0`.
+    Args:
+        fit: A GP, fitted to one column and one target.
+        z: The points of the line, of shape (m,).
+        level: The probability that the band holds.
+        noise_variance: As for `fit.interval`. By default the band is for a new observation, and
+            with 0 it is for f itself.
+        samples: How many draws of f to add.
+        rng: A seed or a generator, which draws need.
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> fit = kmref.fit_gp(kmref.RBF(), [0.0], [1.0], noise_variance=0.1)
+        >>> kmref.plots.gp(fit, np.linspace(-2, 2), noise_variance=0).get_legend_handles_labels()[1]
+        ['data', 'mean', '95% band for f']
     """
     if fit.y.ndim != 1:
         raise ValueError(f"fit must have one target, but its y has the shape {fit.y.shape}")
@@ -108,9 +169,24 @@ def convergence(
     *,
     rate: float | None = None,
     label: str | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
-    """Errors against sizes on log scales. `rate=-0.5` adds the line c·size^−0.5, with c fitted."""
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw errors against sizes on log scales, beside the rate that theory gives.
+
+    Args:
+        sizes: Positive numbers, of shape (m,).
+        errors: A positive error for each.
+        rate: It adds the line c·size^rate, with c fitted to the errors.
+        label: The name of the curve in the legend.
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> kmref.plots.convergence([1, 100], [2.0, 0.2], rate=-0.5).lines[1].get_ydata()
+        array([2. , 0.2])
+    """
     n, error = _line(sizes, "sizes"), _line(errors, "errors")
     if len(n) != len(error):
         raise ValueError(f"errors has {len(error)} values but sizes has {len(n)}")
@@ -141,7 +217,7 @@ def _line(values: ArrayLike, name: str) -> F64:
     return column[:, 0]
 
 
-def _data(ax: "Axes", fit: object) -> None:
+def _data(ax: Axes, fit: object) -> None:
     """The training data, unless an earlier fit has already put the same on these axes."""
     if not (hasattr(fit, "X") and hasattr(fit, "y")):
         return

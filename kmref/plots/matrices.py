@@ -1,5 +1,7 @@
 """A Gram matrix, its eigenvalues, and the proof that a matrix is not one."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,8 +17,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def gram(K: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
-    """A heat map. With a negative entry, as after centring, the colours diverge from white at 0."""
+def gram(K: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw a matrix as a heat map, with a colour bar.
+
+    The colours start at 0. If an entry is negative, as after centring, they diverge from white.
+
+    Args:
+        K: The matrix, of shape (n, m).
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> kmref.plots.gram([[2.0, -1.0], [-1.0, 2.0]]).images[0].get_clim()
+        (-2.0, 2.0)
+    """
     matrix = validation.real_array(K, "K")
     if matrix.ndim != 2 or not matrix.size:
         raise ValueError(f"K must be a matrix with at least one entry, not shape {matrix.shape}")
@@ -35,10 +51,23 @@ def gram(K: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def spectrum(K: ArrayLike, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
-    """The eigenvalues on a log scale, falling. Negative ones are crosses at their absolute value.
+def spectrum(K: ArrayLike, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the eigenvalues of a matrix on a log scale, the largest first.
 
-    Those under n·2⁻⁵² of the largest are rounding noise, and are left out.
+    Negative ones are crosses at their absolute value. Those under n·2⁻⁵² of the largest are
+    rounding noise, and are left out.
+
+    Args:
+        K: A symmetric matrix, of shape (n, n).
+        label: The name of the curve in the legend.
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> kmref.plots.spectrum([[2.0, 1.0], [1.0, 2.0]]).lines[0].get_ydata()
+        array([3., 1.])
     """
     mu = eigenvalues(K)
     index = np.arange(1, len(mu) + 1)
@@ -57,8 +86,23 @@ def spectrum(K: ArrayLike, *, label: str | None = None, ax: "Axes | None" = None
     return ax
 
 
-def witness(K: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
-    """The weights w with wᵀKw < 0, which prove that K is not positive semidefinite."""
+def witness(K: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw weights w with wᵀKw < 0, which prove that K is not positive semidefinite.
+
+    Args:
+        K: A symmetric matrix, of shape (n, n).
+        ax: The axes to draw on. Without them, it opens a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: `kmref.psd_test` does not find K indefinite.
+
+    Example:
+        >>> len(kmref.plots.witness([[1.0, 2.0], [2.0, 1.0]]).patches)  # a bar for each weight
+        2
+    """
     result = psd_test(K)
     if result.verdict != "indefinite" or result.witness is None:
         raise ValueError(f"there is no witness to draw: K is {result}")
