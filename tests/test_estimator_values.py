@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 from sklearn import decomposition, gaussian_process, kernel_approximation, kernel_ridge, svm
 from sklearn.gaussian_process import kernels
 
@@ -211,3 +212,25 @@ def test_what_only_an_estimator_stores_is_refused_first(monkeypatch):
     model = estimators.GaussianProcessRegressor().fit(line[:2], np.ones((2, 100)))
     with pytest.raises(kmref.TooLargeError, match="for each of 100 targets"):
         model.predict(line[:500], return_cov=True)
+
+
+@pytest.mark.calibration
+def test_a_bayesian_optimisation_without_noise_finishes_on_crowded_points():
+    def branin(x, z):
+        valley = z - 5.1 * (x / 2 / np.pi) ** 2 + 5 * x / np.pi - 6
+        return valley**2 + 10 * (1 - 1 / 8 / np.pi) * np.cos(x) + 10
+
+    rng, box = np.random.default_rng(0), ([-5, 0], [10, 15])
+    tried = rng.uniform(*box, (5, 2))
+    options = {"noise_variance": 0.0, "normalize_y": True, "tune": True}
+    model = estimators.GaussianProcessRegressor(1.0 * RBF([1.0, 1.0]), **options)
+    for _ in range(35):
+        y = branin(*tried.T)
+        near = tried[y.argmin()] + rng.normal(0, 0.02, (100, 2))
+        candidates = np.vstack([near, rng.uniform(*box, (400, 2))])
+        mean, deviation = model.fit(tried, y).predict(candidates, return_std=True)
+        z = (y.min() - mean) / deviation
+        gain = deviation * (z * norm.cdf(z) + norm.pdf(z))
+        tried = np.vstack([tried, candidates[gain.argmax()]])
+    assert model.fit_.condition > 1e11
+    assert branin(*tried.T).min() < 5 / 4 / np.pi + 0.01

@@ -54,7 +54,7 @@ def test_scikit_learns_checks_pass(kind):
         KernelRidge(2.0 * Matern(1.5) + Linear(), trend="constant"),
         estimators.GaussianProcessRegressor(1.0 * RBF(), tune=True, normalize_y=True),
         estimators.GaussianProcessClassifier(1.0 * RBF(), tune=True),
-        SVC(Matern(2.5).named("smooth"), class_weight={0: 2.0}),
+        SVC(Matern(2.5).named("smooth"), C=10.0),
         KernelPCA(Linear(), n_components=2),
         Nystroem(landmarks="uniform"),
         RandomFourier(Matern(1.5), form="phase", orthogonal=True),
