@@ -49,6 +49,24 @@ def test_no_format_is_named_for_a_fault_that_it_would_not_mend(faulty):
     assert "inside" not in str(check(faulty, "rbf", max_rows=8))
 
 
+def test_no_format_is_named_if_declaring_it_leaves_the_code_unstable():
+    def cancelling(k, X, Z):
+        X, Z = (P.astype(np.float32) for P in (X, Z))
+        squares = (X * X).sum(1)[:, None] + (Z * Z).sum(1) - 2 * X @ Z.T
+        return np.exp(-np.sqrt(np.abs(squares)) / k.lengthscale)
+
+    report = check(cancelling, "matern12", max_rows=8)
+    assert "move in jumps" in report.suspect and "float32" not in str(report)
+
+
+def test_an_intercept_by_a_wide_prior_is_named_and_not_taken_for_a_format():
+    def wide(k, X, y, Z, ridge):
+        return solved(k + kmref.Constant(1e8), X, y, Z, ridge)
+
+    report = check(wide, "rbf", operation=ridge_on(), trend="constant", max_rows=8)
+    assert "1e+08 is added to the kernel" in report.suspect and "inside" not in str(report)
+
+
 def test_no_tolerance_is_named_for_a_direct_solver():
     def slightly_off(k, X, y, Z, ridge):
         return solved(k, X, y * (1 + 1e-7 * (np.arange(len(y)) > 2)), Z, ridge)

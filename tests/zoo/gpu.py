@@ -31,7 +31,7 @@ def truncated_products(k, X, Z):
     return (k.gamma * tensor_cores(X, Z.T) + k.coef0) ** k.degree
 
 
-@zoo.wrong("matern12", "TF32 inside")
+@zoo.wrong("matern12", "move in jumps")
 def tf32_past_25_rows(k, X, Z):
     """As in `torch.cdist`. The root makes the errors on the diagonal as large as bfloat16's."""
     small = max(len(X), len(Z)) <= 25
@@ -39,13 +39,13 @@ def tf32_past_25_rows(k, X, Z):
     return np.exp(-np.sqrt(squares) / k.lengthscale)
 
 
-@zoo.wrong("matern12", "bfloat16 inside")
+@zoo.wrong("matern12", "move in jumps")
 def autocast(k, X, Z):
     squares = expanded(X, Z, lambda A, B: bfloat16(bfloat16(A) @ bfloat16(B)))
     return np.exp(-np.sqrt(squares) / k.lengthscale)
 
 
-@zoo.wrong("matern12", "float32 inside", dtype="float64")
+@zoo.wrong("matern12", "move in jumps", dtype="float64")
 def single_precision_before_a_root(k, X, Z):
     return np.exp(-np.sqrt(expanded(single(X), single(Z), np.matmul)) / k.lengthscale)
 

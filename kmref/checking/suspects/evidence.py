@@ -117,14 +117,10 @@ class Evidence(Generic[C]):
         return False
 
     def advice(self, cause: str, fact: str, value: object) -> Iterator[str]:
-        """The cause and the fact that declares it, unless the whole check would still be wrong."""
-        verdict = self.if_declared(fact, value)
+        """The cause and the fact that declares it, if the whole check then passes."""
         spelt = f'{fact}="{value}"' if isinstance(value, str) else f"{fact}={value:g}"
-        if verdict is Verdict.RIGHT:
+        if self.if_declared(fact, value) is Verdict.RIGHT:
             yield f"{cause}; if that is meant, declare {spelt}, with which the whole check passes"
-        # A format shows in jumps of its own, but a cap on the steps can pass for a tolerance.
-        elif (fact, verdict, self.failure.verdict) == ("internal_dtype", "unstable", "wrong"):
-            yield f"{cause}; if that is meant, declare {spelt}, with which it is only unstable"
 
     @cached_property
     def _nothing_to_explain(self) -> bool:

@@ -30,6 +30,11 @@ _ROUGHER = 16  # than the declared format; TF32 in float32 is thousands of times
 # Where the roughness still grows by this much, the jumps are those of the next format. On
 # matrix products it grew up to 1.7 times for float16, and at least 1.9 times for bfloat16.
 _STILL_GROWING = 1.8
+# A large term that is added and taken off again leaves such jumps too, so this names no format.
+_JUMPS = (
+    "the answers move in jumps, so some step keeps few digits: a narrower format inside, as on a "
+    "GPU, or a large term that cancels. With an internal_dtype declared it is still unstable"
+)
 
 
 def _stretched(case: C, amount: float, precision: Precision) -> C:
@@ -124,6 +129,9 @@ def suspects(evidence: Evidence[C]) -> Iterator[str]:
                 return
             for each in ("tf32", "float16") if name == "tf32" else (name,):
                 yield from evidence.advice(f"{NARROWER[name][0]} inside", "internal_dtype", each)
+                wrong = evidence.failure.verdict is Verdict.WRONG
+                if wrong and evidence.if_declared("internal_dtype", each) is Verdict.UNSTABLE:
+                    yield _JUMPS
             return
 
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.cases.editing import keeping
 from kmref.checking.suspects.evidence import Evidence, Outputs
 from kmref.kernels.definiteness import TRENDS
 from kmref.operations.shared.regression_cases import R
@@ -58,6 +59,24 @@ def _with_least_squares(evidence: Evidence[R], prediction: str) -> bool:
     return plain.explained_by(lambda case: replace(case, y=parts(case)[0]), undo)
 
 
+def _wide_prior(evidence: Evidence[R], prediction: str) -> Iterator[str]:
+    """From one point x, an estimated constant predicts y everywhere.
+
+    A constant with the prior variance c falls short at z, by (A − k(z, x))/(A + c) of y, where
+    A = k(x, x) + λ. Nothing cancels there, so each prediction gives c to several digits.
+    """
+    estimates: list[float] = []
+    for case in (keeping(probe, "n", np.arange(1)) for probe in evidence.probes):
+        if (got := (evidence.ask(case) or {}).get(prediction)) is None:
+            return
+        A = case.kernel.diag(case.X) + case.shift + evidence.subject.jitter
+        shortfall = 1 - got.reshape(len(case.Z), -1) / case.y.ravel()
+        estimates += ((A - case.kernel(case.Z, case.X)) / shortfall - A).ravel().tolist()
+    c = float(np.median(estimates)) if len(estimates) > 2 else 0.0
+    if 0 < c < np.inf and np.allclose(estimates, c, rtol=0.01, atol=0):
+        yield f"the constant is not estimated, but has a wide prior: {c:.2g} is added to the kernel"
+
+
 def model_suspects(evidence: Evidence[R], prediction: str) -> Iterator[str]:
     """`prediction` names the output that depends linearly on y."""
     assert evidence.failure.comparison is not None
@@ -77,6 +96,8 @@ def model_suspects(evidence: Evidence[R], prediction: str) -> Iterator[str]:
             yield f'y is standardised; if that is meant, declare standardizes="{form}"'
     if not facts.get("trend"):
         return
+    if facts["trend"] == "constant":
+        yield from _wide_prior(evidence, prediction)
     simple = _supposing(evidence, trend=None)
     if failed in VARIANCES and simple.explained_by(undo=partial(_only, failed)):
         yield "the variance leaves out the uncertainty of the trend, as in simple kriging"
