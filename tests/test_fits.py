@@ -189,3 +189,17 @@ def test_displaying_a_fit_computes_nothing_and_so_cannot_be_refused():
     assert repr(fit) == "RidgeFit(kernel=Linear(), X=<1x1 array>, ridge=1)"
     with pytest.raises(kmref.PrecisionError, match="overflows"):
         _ = fit.objective
+
+
+@pytest.mark.parametrize("landmarks", ["pivoted", "uniform"])
+def test_nystrom_refuses_a_kernel_whose_residuals_are_negative(landmarks):
+    """Its `error` would be negative, and no bound."""
+    with pytest.raises(ValueError, match=r"not positive semidefinite.*negative at row"):
+        kmref.nystrom(Indefinite(), 20 * X, rank=5, rng=0, landmarks=landmarks)
+
+
+def test_the_map_back_from_scores_can_be_kept():
+    fit = kmref.fit_pca(RBF(), X, 3)
+    S, new = fit.scores, fit.transform(X + 1)
+    wanted = RBF()(new, S) @ np.linalg.solve(RBF()(S) + np.eye(12) / 2, X)
+    np.testing.assert_allclose(fit.inverse(ridge=0.5).predict(new), wanted, atol=1e-12)

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic import F64, Ball
 from kmref.arithmetic.ball import at_rising_precision, require_room
 from kmref.methods.attention import AttentionGradients, average, gradients
-from kmref.methods.tokens import Alignment, Tokens, finite, tokens
+from kmref.methods.overflow import finite
+from kmref.methods.tokens import Alignment, Tokens, tokens
 from kmref.runtime.arrays import Mask
 from kmref.runtime.progress import progress
 
-_TIE = 4096  # bits
+_TIE = 4096  # bits, from which an undecided rounding is taken for a tie
 
 
 def softmax_attention(

@@ -12,7 +12,7 @@ from kmref.runtime.errors import PrecisionError
 from kmref.runtime.errors import SingularError as SingularError
 
 
-def evident_singularity(kernel: Kernel, X: F64, noise: F64 | float, terms: int = 0) -> str | None:
+def evident_singularity(kernel: Kernel, X: F64, noise: F64 | float, terms: int) -> str | None:
     """Why the rows that have no noise are linearly dependent, if it shows without solving.
 
     Each of a trend's `terms` is one more feature.

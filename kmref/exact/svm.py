@@ -66,7 +66,7 @@ def _objectives(fit: Machine) -> tuple[Ball, Ball]:
     """The primal at a = coef, and the dual at the feasible point c beside it."""
     dual, c = fit.dual, Ball.exact(0 * fit.coef)
     for group, total in enumerate(dual.sums):
-        rows = (dual.targets > 0) * (len(dual.sums) - 1) == group
+        rows = (dual.targets > 0) * (len(dual.sums) - 1) == group  # all, or with two sums a class
         c.entries[rows] = _feasible(fit.coef[rows], dual.low[rows], dual.high[rows], total).entries
     t, a, low, high = map(Ball.exact, (dual.targets, fit.coef, dual.low, dual.high))
     b, epsilon = Ball.exact(fit.bias), Ball.exact(dual.epsilon)

@@ -7,7 +7,8 @@ import numpy as np
 
 from kmref.kernels.tiles import spans
 from kmref.linalg.logits import exponentials
-from kmref.methods.tokens import Tokens, finite
+from kmref.methods.overflow import finite
+from kmref.methods.tokens import Tokens
 from kmref.runtime.arrays import F64
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import parallel

@@ -18,10 +18,10 @@ from kmref.runtime.progress import progress
 
 Model: TypeAlias = Callable[[F64, F64], ArrayLike]
 
-_FIRST_STEP = 2.0**-15
+_FIRST_STEP = 2.0**-15  # times |θ|, or 1 if that is larger
 _STEPS = 40
-_SETTLED = 1e-9
-_TOLERANCE = 1e-6  # of the longest gradient
+_SETTLED = 1e-9  # the relative error at which the step stops shrinking
+_TOLERANCE = 1e-6  # an error over this share of the longest gradient is refused
 
 
 def empirical_ntk(

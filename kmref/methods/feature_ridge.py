@@ -12,6 +12,7 @@ from kmref.arithmetic import F64
 from kmref.kernels.tiles import spans
 from kmref.linalg.float64 import CONDITION_LIMIT, Cholesky, require_representable
 from kmref.methods.feature_map import FeatureMap
+from kmref.methods.overflow import finite
 from kmref.methods.record import record
 from kmref.methods.training import targets
 from kmref.runtime import validation
@@ -21,6 +22,17 @@ from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory, require_result
 
 _TASK = 2**25  # entries of Φ; each task returns a square matrix, so it should not be small
+
+
+def moments(phi: FeatureMap, X: F64, y: F64, task: slice) -> tuple[F64, F64]:
+    """ΦᵀΦ and Φᵀy are sums over the rows, so Φ is never held whole. These are the `task`'s."""
+    X, y = X[task], y[task]
+    gram, moment = np.zeros((phi.features, phi.features)), np.zeros((phi.features, *y.shape[1:]))
+    for rows in phi.row_blocks(len(X)):
+        Phi = phi.block(X[rows])
+        gram += Phi.T @ Phi
+        moment += Phi.T @ y[rows]
+    return gram, moment
 
 
 @record("feature_map", "ridge", "weights")
@@ -52,9 +64,7 @@ class FeatureRidgeFit:
         with np.errstate(all="ignore"):
             for rows in phi.row_blocks(len(points)):
                 result[rows] = phi.block(points[rows]) @ self.weights
-        if not validation.all_finite(result):
-            raise PrecisionError("a prediction overflows float64; rescale y")
-        return result
+        return finite(result, "a prediction", "y")
 
 
 def fit_feature_ridge(
@@ -111,21 +121,10 @@ def fit_feature_ridge(
     return FeatureRidgeFit(phi, frozen(weights), ridge)
 
 
-def _moments(phi: FeatureMap, X: F64, y: F64, task: slice) -> tuple[F64, F64]:
-    """ΦᵀΦ and Φᵀy over some of the rows."""
-    X, y = X[task], y[task]
-    gram, moment = np.zeros((phi.features, phi.features)), np.zeros((phi.features, *y.shape[1:]))
-    for rows in phi.row_blocks(len(X)):
-        Phi = phi.block(X[rows])
-        gram += Phi.T @ Phi
-        moment += Phi.T @ y[rows]
-    return gram, moment
-
-
 def _streamed(workers: Workers, phi: FeatureMap, X: F64, y: F64) -> tuple[F64, F64]:
     tasks = spans(len(X), max(_TASK // phi.features, 4 * phi.features))
     shared = [workers.send(value) for value in (phi, X, y)]
-    parts = workers.map("ridge on features", _moments, shared, tasks)
+    parts = workers.map("ridge on features", moments, shared, tasks)
     gram, moment = map(np.array, next(parts))
     for more_gram, more_moment in parts:
         gram += more_gram

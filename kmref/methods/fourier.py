@@ -56,7 +56,7 @@ class FourierMap(FeatureMap):
     frequencies: F64
     phases: F64
     amplitude: float
-    _finest: F64 | float
+    _finest: F64 | float  # a coordinate nearer than this to 0 would need a frequency past float64
 
     def block(self, X: F64) -> F64:
         """amplitude · [cos(Xωᵀ + b), sin(Xωᵀ + b)], for an X that came from `points`."""

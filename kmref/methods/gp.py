@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic
 
 import numpy as np
@@ -216,17 +217,17 @@ class GPFit(Regression):
         if (probability := validation.number(level, "level")) >= 1:
             raise ValueError(f"level must be a probability below 1, such as 0.95, not {level}")
         # The points go on the last axis, after those of the two ends and of the targets.
-        given = np.asarray(probability), np.reshape([-1.0, 1.0], (2, *[1] * self.y.ndim))
+        level_and_side = np.asarray(probability), np.reshape([-1.0, 1.0], (2, *[1] * self.y.ndim))
 
         def in_balls(p: Posterior[Any], rows: slice) -> Any:
-            at, rest = points[rows], map(p.k.array, (noise[rows], *given))
+            at, rest = points[rows], map(p.k.array, (noise[rows], *level_and_side))
             return interval_end(self.solution.restored(p, p.mean(at)).T, p.variance(at), *rest).T
 
         if self.solution.certified and len(points):
             ends = self.solution.by_rows("an interval", in_balls, len(points))
         else:
             moments = self.mean(points).T, self.variance(points), noise
-            ends = in_range("an interval", lambda: interval_end(*moments, *given)).T
+            ends = in_range("an interval", lambda: interval_end(*moments, *level_and_side)).T
         return ends[..., 0], ends[..., 1]
 
     def sample(self, Z: ArrayLike, count: int = 1, *, rng: int | np.random.Generator) -> F64:
@@ -235,8 +236,8 @@ class GPFit(Regression):
         `rng` is a seed or a `numpy.random.Generator`. The covariance may be singular.
         """
         points, errors = self.function.points(Z), self.solution.errors
-        error = (lambda: errors.of_variances(points)) if errors else (lambda: 0.0)
         count, mean = validation.whole_number(count, "count"), self.mean(points)
+        error = partial(errors.of_variances, points) if errors else lambda: 0.0
         found = draws(self.covariance(points), count * self.y[0].size, rng, error)
         return mean + np.moveaxis(found.reshape(count, *mean.T.shape), -1, 1)
 

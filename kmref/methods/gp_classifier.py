@@ -23,7 +23,7 @@ from kmref.methods.labels import Labels, two_classes
 from kmref.methods.laplace import Laplace, enclosed
 from kmref.methods.laplace_float64 import FastLaplace
 from kmref.methods.record import record
-from kmref.methods.repair import InBalls, tolerance
+from kmref.methods.repair import Repair, tolerance
 from kmref.methods.training import Training, training
 from kmref.runtime.arrays import frozen
 from kmref.runtime.caching import cached_property
@@ -69,15 +69,17 @@ def fit_gp_classifier(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> GPClassifie
 
 
 def classify(data: Training, labels: Labels, y: F64, *, certified: bool = False) -> GPClassifierFit:
+    """`fit_gp_classifier`, for data that have been checked and labels as ±1."""
     n, fast = len(y), None
     balls.require_defined_at(data.kernel, data.X, "X")
+    # What a fit in balls would cost: about so many Newton steps, each of which factors a matrix.
     steps = 10 + np.log1p(np.abs(tiles.pairs(data.kernel, data.X, data.X)).max())
     cost = steps * n * n * (2 + n / 80)
     with contextlib.suppress(PrecisionError, ConvergenceError):
         fast = FastLaplace(data.kernel, data.X, y, tolerance(cost))
     start = fast.a if fast else np.zeros(n)
     build = partial(_in_balls, data, y, start)
-    slow = InBalls(build, certified, _CAUSE, cost, n * (2 + n / 50))
+    slow = Repair(build, certified, _CAUSE, cost, n * (2 + n / 50))
     if fast and not certified:
         coef, mode = fast.a, fast.f
     else:
@@ -88,6 +90,7 @@ def classify(data: Training, labels: Labels, y: F64, *, certified: bool = False)
 
 
 def _in_balls(data: Training, labels: F64, start: F64) -> Laplace[Ball] | None:
+    """The posterior at the working precision, or None if that is too low to enclose the mode."""
     k, X = BallGram(data.kernel), data.X
     # Where no theorem says that K is positive semidefinite, its pivots must.
     if not k.kernel.is_known_psd:
@@ -129,7 +132,7 @@ class GPClassifierFit(Expansion):
     mode: F64
     labels: Labels
     _fast: FastLaplace | None
-    _slow: InBalls[Laplace[Ball]]
+    _slow: Repair[Laplace[Ball]]
 
     @property
     def classes(self) -> NDArray[Any]:

@@ -21,8 +21,8 @@ from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import parallel
 
 NOISE = "noise_variance"
-_SOLVES = 30  # what a gradient in balls costs
-_FEW = 100  # points, for which it is quick even without noise
+_SOLVES = 30  # a gradient in balls costs as much as so many solves
+_FEW = 100  # up to so many points that is quick, even without noise
 _NEGLIGIBLE = 1e-12  # a smaller derivative gets as many decimals as this one, since it may be 0
 _SHARP = 1e-7  # a gradient with a larger relative error is worth some seconds in balls
 
@@ -76,7 +76,7 @@ def likelihood_gradient(fit: GPFit) -> dict[str, float]:
 
 
 def _with_its_digits(solution: Solution[Posterior[Any]]) -> F64:
-    """The two terms of the gradient can both be huge beside their difference."""
+    """The gradient, with any entry whose two terms cancel computed again in balls."""
     what = "the likelihood gradient"
     quick = solution.certified or len(solution.X) <= _FEW or solution.is_quick(_SOLVES)
     values, lost, scale = np.zeros(()), np.ones((), dtype=bool), np.full((), _NEGLIGIBLE)

@@ -14,7 +14,7 @@ from kmref.methods.solution import Solution
 from kmref.runtime.arrays import Index, Mask
 from kmref.runtime.memory import require_memory
 
-_CANCELLED = 2.0**-10  # of the prior
+_CANCELLED = 2.0**-10  # a variance under this share of k(z, z) has begun to lose digits
 _BYTES_OF_A_BALL = 300
 _ENTRIES_AT_ONCE = 2**24
 
@@ -29,6 +29,7 @@ def variance(solution: Solution[Any], Z: F64) -> F64:
 
 
 def covariance(solution: Solution[Any], Z: F64) -> F64:
+    """Where a variance is mended or repaired, so are its whole row and column."""
     m, remedy = len(Z), "use fewer points, or variance(Z)"
     each = 8 if solution.fast else _BYTES_OF_A_BALL
     require_memory(each * m * (2 * m + len(solution.X)), f"the covariance of {m:,} points", remedy)
@@ -83,6 +84,7 @@ def _mend(solution: Solution[Any], Z: F64, variances: F64) -> tuple[Index, Index
 
 
 def _repaired(solution: Solution[Any], Z: F64, variances: F64, lost: Mask) -> F64:
+    """The `variances`, with those that are `lost` computed again in balls."""
     if lost.any():
         variances[lost] = 0
         points = Z[redo := lost & ~_known_exactly(solution, Z)]

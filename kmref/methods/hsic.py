@@ -120,6 +120,7 @@ def hsic_test(
 
 
 def _value(pairing: Pairing) -> float:
+    """HSIC in float64, or in balls if no bound on its error is small enough."""
     n, unbiased = len(pairing.X), pairing.unbiased
     left, right = (EntryErrors.of(k, X) for k, X in pairing.sides)
     if left.is_constant or right.is_constant:

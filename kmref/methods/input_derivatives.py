@@ -25,8 +25,9 @@ from kmref.runtime.memory import keep_freed_memory, require_memory
 from kmref.runtime.progress import progress
 from kmref.runtime.threads import parallel
 
-_SHARE = 2.0**-40  # of a pair's largest entry: the worst that rounding may do in float64
-_LONG = 256  # steps. Past them that worst case is ever less likely, and may be up to 2¹⁰ times more
+# float64 stands where its worst-case error is under this share of a pair's largest entry. In a
+# formula of over _LONG steps the worst case is ever less likely, so the share grows by up to 2¹⁰.
+_SHARE, _LONG = 2.0**-40, 256
 _MODEST = 100  # a binary exponent, up to which no product of a few factors leaves float64's range
 _TILE = 2**15  # pairs of coordinates
 _BATCH = 2**12  # entries in balls
@@ -141,7 +142,7 @@ def _in_float64(D: Derivative, X: F64, Z: F64, out: F64) -> Mask:
     pairs = max(min(_TILE, 4 * _TILE // D.dims), 1)  # a tile is whole rows, or part of one
     down, across = tiles.spans(len(X), max(pairs // len(Z), 1)), tiles.spans(len(Z), pairs)
     parallel(fill, [(rows, columns) for rows in down for columns in across])
-    if not done.all():
+    if not done.all():  # try again with the rule for a distance of 0, as at x = z
         failed = np.argwhere(~done)
         for batch in tiles.spans(len(failed), pairs):
             i, j = failed[batch].T
@@ -167,7 +168,7 @@ def _in_balls(
     out: F64,
     settle: Callable[[Ball], F64],
 ) -> None:
-    """Fill `out` at these pairs. Of those that must agree, one is worked out."""
+    """Fill `out` at these pairs. Equal pairs, or equal gaps if k is stationary, are done once."""
     batches = tiles.spans(len(pairs), max(_BATCH // out[0, 0].size, 1))
     known: dict[bytes, F64] = {}
     with progress("derivatives in high precision", len(pairs)) as show:

@@ -65,7 +65,8 @@ def root_curvature(f: M) -> M:
 
 def factor(K: M, root: M) -> Factor[M]:
     """B = I + W^½ K W^½"""
-    return cholesky(root[:, None] * K * root + root[0] ** 0 * I)
+    one = root[0] ** 0  # in the arithmetic of `root`
+    return cholesky(root[:, None] * K * root + one * I)
 
 
 def newton(K: N, y: N, a: N, solve: Callable[[N, N], N]) -> N:
@@ -73,7 +74,7 @@ def newton(K: N, y: N, a: N, solve: Callable[[N, N], N]) -> N:
 
     It stops when rounding does. The caller judges how near the mode that is.
     """
-    u = 2.0 ** -min(ctx.prec if isinstance(K, Ball) else 53, 1070)
+    u = 2.0 ** -min(ctx.prec if isinstance(K, Ball) else 53, 1070)  # the unit roundoff
     norms = np.sqrt(np.abs(_doubles(diagonal(K))))
     # Where the classes are apart, f gains about 1 in each step until it reaches log K.
     steps = 100 + 8 * int(np.fmin(np.log1p(norms.max()), 500))
@@ -87,6 +88,7 @@ def newton(K: N, y: N, a: N, solve: Callable[[N, N], N]) -> N:
             while parts < size < math.inf and not _rises(y, a, f, step / parts, move / parts):
                 parts *= 2
             a = _settled(a + step / parts)
+            # Near the mode each step is under half of the last, unless rounding stalls it.
             stalls, least = stalls + (least / 2 < size < 1 / 4), min(least, size)
             rounding = u * norms.max() * (norms @ np.abs(_doubles(a)))  # of f
             if not (size > u**0.5 and stalls < 4 and rounding < 1):
@@ -124,6 +126,7 @@ def enclosed(K: Ball, y: Ball, start: Ball) -> Ball:
 
 
 def _rises(y: N, a: N, f: N, step: N, move: N) -> bool:
+    """Armijo's test: the step gains at least an eighth of what the slope promises."""
     gain = log_posterior(y, a + step, f + move) - log_posterior(y, a, f)
     return bool(_doubles(gain - dot(slope(y, f) - a, move) / 8) > 0)
 
@@ -137,6 +140,7 @@ def _doubles(values: N) -> F64:
 
 
 def _settled(values: N) -> N:
+    """An iterate needs no enclosure, so drop the radii before they compound."""
     return values.map(arb.mid) if isinstance(values, Ball) else values
 
 

@@ -30,7 +30,8 @@ from kmref.runtime.threads import blas_for
 
 _ROWS_FOR_A_PRODUCT = 16  # a factor of n rows costs as much as n/16 products with K
 _LEAST_PRODUCTS = 12
-_ROUGH, _NEAR = 1e-3, 0.05
+_ROUGH = 1e-3  # the relative error that a Newton step may have
+_NEAR = 0.05  # the relative change in W^½ up to which an old factor is a good preconditioner
 _PROBES = 16
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,12 +11,14 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel, Linear
 from kmref.linalg.float64 import CONDITION_LIMIT
 from kmref.methods.labels import BySign, Labels, two_classes
+from kmref.methods.overflow import finite
 from kmref.methods.record import record
 from kmref.methods.ridge import RidgeFit, checked_ridge, solve_ridge
 from kmref.methods.training import Training, training
 from kmref.runtime.arrays import frozen
 from kmref.runtime.errors import PrecisionError
-from kmref.runtime.validation import all_finite
+
+_in_range = partial(finite, what="the linear classifier", inputs="the points")
 
 
 @record("regression", "classes")
@@ -155,9 +159,3 @@ def fit_linear_classifier(X: ArrayLike, y: ArrayLike) -> LinearClassifier:
         )
     level = float(signs.mean() - mean @ w)
     return LinearClassifier(data, labels, frozen(weights), centre, level, condition)
-
-
-def _in_range(values: F64) -> F64:
-    if not all_finite(values):
-        raise PrecisionError("the linear classifier overflows float64; rescale the points")
-    return values

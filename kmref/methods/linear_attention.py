@@ -1,4 +1,10 @@
-"""Attention in linear time: exp(s q·k) ≈ φ(q)·φ(k), so the sum over the keys is taken once."""
+"""Attention in linear time: exp(s q·k) ≈ φ(q)·φ(k), so the sum over the keys is taken once.
+
+    output(q) = φ(q)ᵀ Σⱼ φ(kⱼ)vⱼᵀ / φ(q)ᵀ Σⱼ φ(kⱼ)
+
+The denominator is the numerator for a value of 1. Causal attention keeps a running sum. The
+features are exponentials, so each is held as a logarithm and shifted before it is exponentiated.
+"""
 
 from __future__ import annotations
 
@@ -10,17 +16,67 @@ from numpy.typing import ArrayLike
 from kmref.arithmetic.elementary import exp
 from kmref.kernels.tiles import spans
 from kmref.methods.attention_blocks import block_rows
+from kmref.methods.overflow import finite
 from kmref.methods.record import record
-from kmref.methods.tokens import finite, logit_scale, require_in_range, tokens
+from kmref.methods.tokens import logit_scale, require_in_range, tokens
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, UNIT_ROUNDOFF, frozen
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 from kmref.runtime.threads import cores
 
-_CHUNK = 64
+_CHUNK = 64  # tokens, within which causal attention is quadratic
 _HEADROOM = 64.0  # how far a key's log feature may rise above the shift that is in use
-_MOST_ERROR = 4e-7  # of a weight before it is divided by the sum of them all
+_MOST_ERROR = 4e-7  # the relative error of a weight that leaves the output 6 digits
+
+
+class _Past:
+    """Σⱼ φ(kⱼ)vⱼᵀ over the keys so far, with each feature divided by exp of its `shift`."""
+
+    def __init__(self, phi: PositiveFeatures, width: int) -> None:
+        self.phi = phi
+        self.shift = np.full(len(phi.directions), -np.inf)
+        self.sums = np.zeros((len(phi.directions), width))
+
+    def raise_shift(self, logarithms: F64) -> None:
+        shift = np.maximum(self.shift, logarithms)
+        self.sums *= exp(self.shift - shift)[:, None]
+        self.shift = shift
+
+    def asking(self, Q: F64) -> F64:
+        """φ(q) times exp(shift), over its largest. The shift is some key's, so no sum is 0."""
+        logarithms: F64 = self.phi._projections(Q) + self.shift
+        logarithms -= logarithms.max(axis=1, keepdims=True)
+        return exp(logarithms)
+
+
+def _full_sums(Q: F64, K: F64, V: F64, phi: PositiveFeatures) -> F64:
+    """φ(q)ᵀ Σⱼ φ(kⱼ)vⱼᵀ for each query, up to a factor that the denominator shares."""
+    past, sums = _Past(phi, V.shape[1]), np.empty((len(Q), V.shape[1]))
+    for rows in spans(len(K), block_rows(len(phi.directions))):
+        logarithms = phi._logarithms(K[rows])
+        past.raise_shift(logarithms.max(axis=0))
+        past.sums += exp(logarithms - past.shift).T @ V[rows]
+    for rows in spans(len(Q), block_rows(len(phi.directions))):
+        sums[rows] = past.asking(Q[rows]) @ past.sums
+    return sums
+
+
+def _causal_sums(Q: F64, K: F64, V: F64, phi: PositiveFeatures) -> F64:
+    """By chunks. A chunk takes its shift from its first token, which all of its queries see."""
+    past, sums, start = _Past(phi, V.shape[1]), np.empty_like(V), 0
+    while start < len(K):
+        rows = slice(start, start + _CHUNK)
+        logarithms = phi._logarithms(K[rows])
+        past.raise_shift(logarithms[0])
+        logarithms -= past.shift
+        # A key that towers over the shift starts the next chunk, so its value here is not used.
+        count = int(np.append(logarithms.max(axis=1) > _HEADROOM, True).argmax())
+        keys, queries = exp(np.minimum(logarithms, _HEADROOM)), past.asking(Q[rows])
+        sums[rows] = queries @ past.sums + np.tril(queries @ keys.T) @ V[rows]
+        past.sums += keys[:count].T @ V[start : start + count]
+        start += count
+    return sums
 
 
 @record("directions", "scale")
@@ -158,51 +214,3 @@ def linear_attention(
                 "features; scale them down, or use kmref.softmax_attention"
             )
         return finite(sums[:, :-2] / sums[:, -1:])
-
-
-class _Past:
-    """Σⱼ φ(kⱼ)vⱼᵀ over the keys so far, with each feature divided by exp of its `shift`."""
-
-    def __init__(self, phi: PositiveFeatures, width: int) -> None:
-        self.phi = phi
-        self.shift = np.full(len(phi.directions), -np.inf)
-        self.sums = np.zeros((len(phi.directions), width))
-
-    def raise_shift(self, logarithms: F64) -> None:
-        shift = np.maximum(self.shift, logarithms)
-        self.sums *= exp(self.shift - shift)[:, None]
-        self.shift = shift
-
-    def asking(self, Q: F64) -> F64:
-        """φ(q) times exp(shift), over its largest. The shift is some key's, so no sum is 0."""
-        logarithms: F64 = self.phi._projections(Q) + self.shift
-        logarithms -= logarithms.max(axis=1, keepdims=True)
-        return exp(logarithms)
-
-
-def _full_sums(Q: F64, K: F64, V: F64, phi: PositiveFeatures) -> F64:
-    past, sums = _Past(phi, V.shape[1]), np.empty((len(Q), V.shape[1]))
-    for rows in spans(len(K), block_rows(len(phi.directions))):
-        logarithms = phi._logarithms(K[rows])
-        past.raise_shift(logarithms.max(axis=0))
-        past.sums += exp(logarithms - past.shift).T @ V[rows]
-    for rows in spans(len(Q), block_rows(len(phi.directions))):
-        sums[rows] = past.asking(Q[rows]) @ past.sums
-    return sums
-
-
-def _causal_sums(Q: F64, K: F64, V: F64, phi: PositiveFeatures) -> F64:
-    """By chunks. A chunk takes its shift from its first token, which all of its queries see."""
-    past, sums, start = _Past(phi, V.shape[1]), np.empty_like(V), 0
-    while start < len(K):
-        rows = slice(start, start + _CHUNK)
-        logarithms = phi._logarithms(K[rows])
-        past.raise_shift(logarithms[0])
-        logarithms -= past.shift
-        # A key that towers over the shift starts the next chunk, so its value here is not used.
-        count = int(np.append(logarithms.max(axis=1) > _HEADROOM, True).argmax())
-        keys, queries = exp(np.minimum(logarithms, _HEADROOM)), past.asking(Q[rows])
-        sums[rows] = queries @ past.sums + np.tril(queries @ keys.T) @ V[rows]
-        past.sums += keys[:count].T @ V[start : start + count]
-        start += count
-    return sums

@@ -27,7 +27,7 @@ from kmref.runtime.caching import cached_property
 from kmref.runtime.errors import PrecisionError
 
 COARSEST = 1e-3  # rounding that moves a fit by more than this share of its scale is refused
-_MOST_IN_BALLS = 1500  # support vectors, whose kernel values take a few seconds
+_MOST_IN_BALLS = 1500  # so many support vectors take a few seconds to sum again in balls
 
 
 @record("epsilon", "sums")
@@ -70,7 +70,7 @@ class Machine(Supported):
     def dual_objective(self) -> float:
         """The value of the dual at `coef`, which is a lower bound on the optimum."""
         errors, rows, level = self.errors.copy(), self.support, self.dual.level
-        if self._objective_rounding and len(rows) <= _MOST_IN_BALLS:
+        if self._objective_rounding and len(rows) <= _MOST_IN_BALLS:  # sum f again, in balls
             X, t, bias = self.X[rows], self.dual.targets[rows] - level, self.bias - level
             exactly, scale = InBalls(self.kernel, budget=math.inf), np.abs(t).max() or abs(bias)
             errors[rows] = t - exactly.sums(X, X, self.coef[rows], bias, scale)
@@ -106,7 +106,8 @@ class Machine(Supported):
         return sum(kkt.duality_gap(*side, noise) for side in self._sides())
 
     def _dual(self, errors: F64) -> float:
-        a, dual = self.coef, self.dual  # ‖w‖² = a·(t − e − b)
+        """t·a − εΣ|a| − ½‖w‖², where ‖w‖² = a·(t − e − b) needs no kernel values."""
+        a, dual = self.coef, self.dual
         bias = (self.bias - dual.level) * math.fsum(a[a != 0].tolist())
         tube = dual.epsilon and dual.epsilon * self.alpha.sum()
         return float((a @ (dual.targets - dual.level + errors) + bias) / 2 - tube)

@@ -13,12 +13,12 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel, balls, tiles
 from kmref.kernels.kernel import require_kernel
 from kmref.kernels.products import product
+from kmref.methods.overflow import finite
 from kmref.runtime import validation
 from kmref.runtime.cluster import Workers
-from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_result
 
-_TASK_SIDE = 2048  # the least that is worth a message
+_TASK_SIDE = 2048  # rows and columns; a smaller block is not worth sending to a worker
 _MOST_TASKS = 256
 
 
@@ -79,9 +79,7 @@ def multiplier(kernel: Kernel, X: F64, Z: F64, client: Any) -> Callable[[F64], F
         with np.errstate(all="ignore"):
             for (rows, _), term in zip(blocks, terms, strict=True):
                 result[rows] += term
-        if not validation.all_finite(result):
-            raise PrecisionError(f"a weighted sum of values of {kernel} overflows float64; rescale")
-        return result
+        return finite(result, f"a weighted sum of values of {kernel}", "v or the kernel")
 
     return multiply
 

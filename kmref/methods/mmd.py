@@ -107,8 +107,9 @@ def mmd_test(
     n, m = len(x), len(z)
     require_memory(16 * (n + m) ** 2, f"a test on {n + m:,} points", "test a subsample")
     # The rows of a centred K sum to 0, so its blocks for (x, x), (x, z), (z, z) sum to s, −s, s.
-    itself = bool(unbiased)
-    weight = 1 / (n * (n - itself)) + 2 / (n * m) + 1 / (m * (m - itself))
+    # So MMD² is s times this weight.
+    left_out = bool(unbiased)  # the pair of a point with itself
+    weight = 1 / (n * (n - left_out)) + 2 / (n * m) + 1 / (m * (m - left_out))
     statistic, pairing = _value(kernel, x, z, unbiased), _labelled(kernel, x, z, unbiased)
     return draws.test(
         statistic, partial(shuffled_labels, kernel, pairing.Y, n, unbiased, weight), pairing
@@ -116,6 +117,7 @@ def mmd_test(
 
 
 def _value(kernel: Kernel, x: F64, z: F64, unbiased: bool) -> float:
+    """MMD² in float64, or in balls if no bound on its error is small enough."""
     pairing, n, m = _labelled(kernel, x, z, unbiased), len(x), len(z)
     entries = EntryErrors.of(kernel, pairing.Y)
 

@@ -6,6 +6,8 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +15,9 @@ from scipy.special import erf
 
 from kmref.kernels import tiles
 from kmref.kernels.infinite_width import NTK
+from kmref.methods.overflow import finite
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64
-from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
 
 # name: (φ, φ'). 1 − tanh² would cancel where a unit saturates.
@@ -24,6 +26,34 @@ _ACTIVATIONS: dict[str, tuple[Callable[[F64], F64], Callable[[F64], F64]]] = {
     "relu": (lambda h: np.maximum(h, 0), lambda h: np.heaviside(h, 0.0)),
     "erf": (erf, lambda h: 2 / math.sqrt(math.pi) * np.exp(-h * h)),
 }
+
+_finite = partial(finite, what="the network", inputs="theta or the points")
+
+
+class Layer(NamedTuple):
+    """It takes a to h = W(gain·a) + b."""
+
+    gain: float
+    W: F64
+    b: F64
+
+
+def forward(layers: list[Layer], activation: str, X: F64) -> list[tuple[F64, F64]]:
+    """Each layer's scaled inputs, and its outputs h. The next layer's inputs are φ(h)."""
+    steps: list[tuple[F64, F64]] = []
+    for gain, W, b in layers:
+        inputs = gain * (_ACTIVATIONS[activation][0](steps[-1][1]) if steps else X)
+        steps.append((inputs, _finite(inputs @ W.T + b)))
+    return steps
+
+
+def backward(layers: list[Layer], activation: str, X: F64) -> Iterator[tuple[F64, F64]]:
+    """From the last layer to the first: its scaled inputs, and ∂f/∂h. ∂f/∂W is their product."""
+    steps, slopes = forward(layers, activation, X), np.ones((len(X), 1))
+    for k, (gain, W, _) in reversed(list(enumerate(layers))):
+        yield steps[k][0], slopes
+        if k:
+            slopes = gain * (slopes @ W) * _ACTIVATIONS[activation][1](steps[k - 1][1])
 
 
 @dataclass(frozen=True)
@@ -62,16 +92,14 @@ class Network:
             raise ValueError(f"activation must be tanh, relu or erf, not {self.activation!r}")
         if np.ndim(self.hidden) != 1:
             raise TypeError(f"hidden must list the widths, such as [8], not {self.hidden!r}")
-        weights = self.weight_variance
-        for name, value in {
+        checked: dict[str, object] = {
             "dims": validation.whole_number(self.dims, "dims"),
             "hidden": tuple(validation.whole_number(width, "hidden") for width in self.hidden),
-            "weight_variance": None
-            if weights is None
-            else validation.number(weights, "weight_variance"),
             "bias_variance": validation.number(self.bias_variance, "bias_variance", zero=True),
-        }.items():
-            object.__setattr__(self, name, value)
+        }
+        if self.weight_variance is not None:
+            checked["weight_variance"] = validation.number(self.weight_variance, "weight_variance")
+        vars(self).update(checked)
 
     @property
     def size(self) -> int:
@@ -96,7 +124,7 @@ class Network:
     @np.errstate(all="ignore")
     def __call__(self, theta: ArrayLike, X: ArrayLike) -> F64:
         """f(θ, x) for each row x of X, of shape (n,)."""
-        return _finite(self._forward(self._layers(theta), self._points(X))[-1][1][:, 0])
+        return forward(self._layers(theta), self.activation, self._points(X))[-1][1][:, 0]
 
     @np.errstate(all="ignore")
     def jacobian(self, theta: ArrayLike, X: ArrayLike) -> F64:
@@ -104,7 +132,7 @@ class Network:
         points = self._points(X)
         require_memory(16 * len(points) * self.size, "the Jacobian", "Network.ntk never stores it")
         blocks: list[F64] = []
-        for inputs, slopes in self._backward(self._layers(theta), points):
+        for inputs, slopes in backward(self._layers(theta), self.activation, points):
             by_weight = slopes[:, :, None] * inputs[:, None]
             flat = by_weight.reshape(len(points), slopes.shape[1] * inputs.shape[1])
             blocks[:0] = flat, math.sqrt(self.bias_variance) * slopes
@@ -119,8 +147,9 @@ class Network:
         left, right = validation.point_pair(X, Z)
         layers = self._layers(theta)
         require_memory(8 * len(left) * len(right), f"a {len(left):,} × {len(right):,} matrix")
-        ours = list(self._backward(layers, self._points(left)))
-        theirs = ours if right is left else list(self._backward(layers, self._points(right)))
+        ours = theirs = list(backward(layers, self.activation, self._points(left)))
+        if right is not left:
+            theirs = list(backward(layers, self.activation, self._points(right)))
 
         @np.errstate(all="ignore")
         def tile(rows: F64, columns: F64) -> F64:
@@ -130,53 +159,26 @@ class Network:
                 K += (a[i] @ b[j].T + self.bias_variance) * (s[i] @ t[j].T)
             return K
 
+        # The tiles are given row numbers as their points.
         rows, columns = (np.arange(len(p), dtype=float)[:, None] for p in (left, right))
         return _finite(tiles.assemble(tile, rows, rows if right is left else columns))
-
-    def _forward(self, layers: list[tuple[F64, F64]], X: F64) -> list[tuple[F64, F64]]:
-        """Each layer's scaled inputs, and its outputs before the activation."""
-        steps: list[tuple[F64, F64]] = []
-        for W, b in layers:
-            inputs = self._gain(W) * (
-                _ACTIVATIONS[self.activation][0](steps[-1][1]) if steps else X
-            )
-            steps.append((inputs, _finite(inputs @ W.T + math.sqrt(self.bias_variance) * b)))
-        return steps
-
-    def _backward(self, layers: list[tuple[F64, F64]], X: F64) -> Iterator[tuple[F64, F64]]:
-        """From the last layer to the first: its scaled inputs, and ∂f by its outputs."""
-        steps, slopes = self._forward(layers, X), np.ones((len(X), 1))
-        for k in reversed(range(len(layers))):
-            yield steps[k][0], slopes
-            if k:
-                W, derivative = layers[k][0], _ACTIVATIONS[self.activation][1]
-                slopes = self._gain(W) * (slopes @ W) * derivative(steps[k - 1][1])
-
-    def _gain(self, W: F64) -> float:
-        return 1.0 if self.weight_variance is None else math.sqrt(self.weight_variance / W.shape[1])
 
     @property
     def _shapes(self) -> list[tuple[int, int]]:
         return list(itertools.pairwise((self.dims, *self.hidden, 1)))
 
-    def _layers(self, theta: ArrayLike) -> list[tuple[F64, F64]]:
+    def _layers(self, theta: ArrayLike) -> list[Layer]:
         rest = validation.real_array(theta, "theta")
         if rest.shape != (self.size,):
             raise ValueError(f"theta must be a vector of {self.size} numbers, not {rest.shape}")
         layers = []
         for inputs, units in self._shapes:
-            end = inputs * units
-            layers.append((rest[:end].reshape(units, inputs), rest[end : end + units]))
-            rest = rest[end + units :]
+            W, b, rest = np.split(rest, [inputs * units, (inputs + 1) * units])
+            gain = 1.0 if self.weight_variance is None else math.sqrt(self.weight_variance / inputs)
+            layers.append(Layer(gain, W.reshape(units, inputs), math.sqrt(self.bias_variance) * b))
         return layers
 
     def _points(self, X: ArrayLike) -> F64:
         points = validation.points_like(X, self.dims, None, "X", "the network")
         require_memory(32 * len(points) * sum(self.hidden), "the activations", "pass fewer rows")
         return points
-
-
-def _finite(values: F64) -> F64:
-    if not validation.all_finite(values):
-        raise PrecisionError("the network overflows float64; rescale theta or the points")
-    return values

@@ -13,6 +13,7 @@ from kmref.linalg import Gram, M, dot, sqrt, true_values
 from kmref.linalg.float64 import Float64Gram
 from kmref.methods.accuracy import TOLERANCE
 from kmref.methods.expansion import Expansion
+from kmref.methods.overflow import finite
 from kmref.methods.solution import Solution
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.errors import PrecisionError
@@ -27,29 +28,28 @@ def rkhs_norm(k: Gram[M], X: F64 | M, a: M) -> M:
 
 
 def rkhs_norms(f: Expansion, solution: Solution[Any] | None = None) -> F64:
-    """The norm for each target: that of the `solution`, where f is too far from it."""
+    """‖f‖ for each target. Where f's rounded coefficients lose it, the `solution` gives it."""
     if solution is None:
         return _of_coefficients(f)
-    if solution.errors and solution.h:
-        with np.errstate(all="ignore"):  # here k(x, x) bounds nothing, but the solver's sizes do
-            errors, norms = (
-                solution.errors,
-                rkhs_norm(Float64Gram(f.kernel), solution.X, solution.coef),
-            )
+    if (errors := solution.errors) and solution.h:
+        # With a trend, k(x, x) may be 0 and bound nothing, so the error comes from the solver.
+        with np.errstate(all="ignore"):
+            norms = rkhs_norm(Float64Gram(f.kernel), solution.X, solution.coef)
             error = errors.of_norm() + errors.size_of_a * np.sqrt(errors.roundoff * TOLERANCE)
         if (error <= TOLERANCE * norms).all() and np.isfinite(norms).all():
             return norms
         if len(solution.X) > _CHEAP_IN_BALLS and not solution.is_quick():
             raise solution.refusal("the RKHS norm cancels in float64")
-    elif solution.errors:
+    elif errors:
         norms = _of_coefficients(f)
-        if (solution.errors.of_norm() <= TOLERANCE * norms).all() or not solution.is_quick():
+        if (errors.of_norm() <= TOLERANCE * norms).all() or not solution.is_quick():
             return norms
     return solution.in_balls("the RKHS norm", lambda fit: rkhs_norm(fit.k, fit.X, fit.a))
 
 
 @np.errstate(all="ignore")
 def _of_coefficients(f: Expansion) -> F64:
+    """√(aᵀKa) for a as it is stored: in float64, or in balls where that sum cancels."""
     n, k = len(f.X), Float64Gram(f.kernel)
     coef, lengths = f.coef.reshape(n, -1), np.sqrt(np.abs(k.diag(f.X)))[:, None]
     exponent = np.frexp(np.abs(coef * lengths).max(axis=0))[1]
@@ -62,6 +62,4 @@ def _of_coefficients(f: Expansion) -> F64:
         if n > _MOST_IN_BALLS:
             raise PrecisionError("the RKHS norm cancels in float64; use a larger ridge")
         norms[lost] = true_values(rkhs_norm, (f.kernel, f.X, coef[:, lost]))[""]
-    if not np.isfinite(norms).all():
-        raise PrecisionError("the RKHS norm overflows float64; rescale y")
-    return norms.reshape(f.coef.shape[1:])
+    return finite(norms, "the RKHS norm", "y").reshape(f.coef.shape[1:])

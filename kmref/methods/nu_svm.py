@@ -37,7 +37,7 @@ def nu_svm(K: Rows, y: F64, weights: F64, half: float) -> Programme:
 
 
 def _margin(best: Point) -> float:
-    """The multipliers of the two sums are b + ρ and b − ρ."""
+    """ρ. The multipliers of the two sums are b + ρ and b − ρ."""
     return float(best.multipliers[0] - best.multipliers[1]) / 2
 
 

@@ -12,6 +12,7 @@ from kmref.kernels import Kernel
 from kmref.linalg.float64 import Float64Gram
 from kmref.linalg.pivoting import PartialCholesky, rounded_up
 from kmref.linalg.projection import copied, solve_lower
+from kmref.methods.accuracy import TOLERANCE
 from kmref.methods.feature_map import FeatureMap
 from kmref.methods.record import record
 from kmref.methods.training import Training, training
@@ -65,7 +66,7 @@ class NystromMap(FeatureMap):
     factor: F64
     trace_error: float
     error: float
-    _training: tuple[F64, F64] | None  # X and Φᵀ, which pivoting gives free
+    _training: tuple[F64, F64] | None  # X and its Φᵀ, kept since choosing the landmarks computed it
 
     @property
     def rank(self) -> int:
@@ -120,7 +121,7 @@ def nystrom(
         A `NystromMap`, which reports its own `error`.
 
     Raises:
-        ValueError: The kernel is not positive semidefinite.
+        ValueError: The kernel is indefinite, or a clearly negative residual shows it to be.
         TooLargeError: The job would not fit in memory.
 
     Example:
@@ -159,6 +160,11 @@ def _on_landmarks(data: Training, landmarks: F64) -> NystromMap:
 
 def _finished(data: Training, cholesky: PartialCholesky) -> NystromMap:
     diagonal, Ft = cholesky.diagonal, cholesky.Ft
+    # A residual is a squared distance. One far below 0 would make every error bound false.
+    negative = (cholesky.residual + cholesky.noise).min() < -TOLERANCE * np.abs(diagonal).max()
+    if negative and not data.kernel.is_known_psd:
+        cause = f"k(x, x) − ‖φ(x)‖² is negative at row {cholesky.residual.argmin()} of X"
+        raise ValueError(f"{data.kernel} is not positive semidefinite: {cause}")
     lost = np.abs(cholesky.residual) + cholesky.noise
     top = float(diagonal.max())  # the trace itself may overflow
     share, total = (float((values / top).sum()) if top else 0.0 for values in (lost, diagonal))

@@ -113,14 +113,17 @@ def fit_one_class(
         if (better := refined(best, tolerance / 16 * scale)) is not best:
             best, scale = better, _scale(better)
         blur = best.resolution[best.a > 0].max(initial=0)
+        # Raise the bias until every row with α under its bound is inside, by more than rounding.
         past = min(max(tolerance / 16 * scale, 3 * blur), 512 * blur)
         bias = float(best.multipliers[0] + past - best.slope[best.a < box].min(initial=0))
-        dual = Dual(zero := sealed(0 * box), zero, box, sums=(total,))
+        zero = sealed(0 * box)
+        dual = Dual(zero, zero, box, sums=(total,))
         a, errors, noise = map(sealed, (best.a, -(best.Qa + bias), best.noise))
         fit = OneClassFit(
             data.kernel, data.X, data.columns, a, bias, _LABELS, dual, errors, noise, nu
         )
         limit = max(COARSEST, tolerance)
+        # f must stand out from its rounding, unless all the points are one and the same.
         apart = blur < limit * scale or not np.ptp(data.X[box > 0], axis=0).any()
         if not (apart and bias < 0 and (best.is_sharp(tolerance) or fit.relative_gap <= limit)):
             remedy = "w may be 0; choose a kernel that suits the distances in X, such as an RBF"

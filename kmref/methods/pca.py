@@ -17,7 +17,7 @@ from kmref.linalg import Gram, sqrt
 from kmref.linalg.float64 import Float64Gram
 from kmref.linalg.matrices import N
 from kmref.methods.record import record
-from kmref.methods.ridge import fit_ridge
+from kmref.methods.ridge import RidgeFit, fit_ridge
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, frozen
@@ -122,7 +122,7 @@ class PCAFit(Training):
 
             k(scores, S)(k(S, S) + λI)⁻¹X,  for the training scores S
 
-        As in scikit-learn, X is not centred. Each call is one `fit_ridge`, so pass all at once.
+        As in scikit-learn, X is not centred. Each call fits that regression: `inverse` keeps it.
 
         Args:
             scores: Of shape (m, q).
@@ -138,11 +138,15 @@ class PCAFit(Training):
         given, count = validation.points(scores, "scores"), len(self.eigenvalues)
         if given.shape[1] != count:
             raise ValueError(f"scores has {given.shape[1]} columns but the fit has {count}")
+        return self.inverse(ridge=ridge, kernel=kernel).predict(given)
+
+    def inverse(self, *, ridge: float, kernel: Kernel | None = None) -> RidgeFit:
+        """The regression from `scores` to X. Its `predict` is `preimage` at these arguments."""
         k = self.kernel if kernel is None else require_kernel(kernel)
         tied = k.column_counts or any(isinstance(part, On) for part in k.parts())
-        if kernel is None and (tied or k.domain.excludes(np.vstack([self.scores, given]))):
+        if kernel is None and (tied or k.domain.excludes(self.scores)):
             raise ValueError(f"{k} does not apply to the scores; pass a kernel= that does")
-        return fit_ridge(k, self.scores, self.X, ridge=ridge).predict(given)
+        return fit_ridge(k, self.scores, self.X, ridge=ridge)
 
 
 def component_count(components: object, rows: int) -> int:

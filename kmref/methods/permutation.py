@@ -69,7 +69,11 @@ class Permutations:
     def test(
         self, statistic: float, shuffled: Callable[[bool], Shuffled], pairing: Pairing
     ) -> PermutationTest:
-        """`shuffled(careful)` gives the statistics. Care is taken only if too many are open."""
+        """Count the permutations that reach the statistic, quickly or if need be with care.
+
+        `shuffled(careful)` computes their statistics. The careful pass repeats the same draws, and
+        runs only if rounding left too many comparisons undecided.
+        """
         start = copy.deepcopy(self)
         signs, gains, tolerance = self._compared(shuffled(False), pairing, 5 * MOMENT)
         if _undecided_matter(signs):
@@ -90,7 +94,10 @@ class Permutations:
     def _compared(
         self, shuffled: Shuffled, pairing: Pairing, budget: float
     ) -> tuple[F64, F64, float]:
-        """What each permutation adds to the statistic: its sign or NaN, its value and its error."""
+        """What each permutation adds to the statistic: its sign or NaN, its value and its error.
+
+        Those within rounding of 0 are drawn again, and compared in balls until `budget` is spent.
+        """
         n, again = len(pairing.X), copy.deepcopy(self)
         gains = np.concatenate([shuffled.sums(orders) for _, orders in self._batches(n)])
         gains -= shuffled.sums(np.arange(n)[None])

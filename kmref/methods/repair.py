@@ -22,12 +22,12 @@ _ROWS_AT_ONCE = 256
 
 
 def tolerance(cost: float) -> float:
-    """The estimate of a relative error up to which float64 stands, where balls have this cost."""
+    """The estimated relative error that float64 may keep. It is less if a repair is cheap."""
     return 1e-6 if cost <= MOMENT else TOLERANCE / 4
 
 
 @dataclass
-class InBalls(Generic[Model]):
+class Repair(Generic[Model]):
     """`build` gives the model at the working precision, or None if that is too low.
 
     Unless it is `certified`, work of more than some seconds is refused with the `cause` and its

@@ -130,14 +130,15 @@ def solve_ridge(
     certified: bool = False,
 ) -> RidgeFit:
     """`fit_ridge`, for arguments that have been checked."""
-    used, values, counts, coef = data, y, weights, np.zeros(y.shape)
+    used, values, counts = data, y, weights
     rows = slice(None) if weights is None else weights > 0
-    if weights is not None:
+    if weights is not None:  # a row of weight 0 is left out, and keeps a coefficient of 0
         used, values, counts = replace(data, X=data.X[rows]), y[rows], weights[rows]
     baseline = Baseline.of(used, values, per_weight(ridge, counts), trend=trend, exact=certified)
     given = Ridge, used, values, ridge, "ridge", "fit_ridge", certified
     solution = Solution(*given, baseline=baseline, weights=counts)
     solution.forget_factor()
+    coef = np.zeros(y.shape)
     coef[rows] = solution.coef
     return RidgeFit(
         expansion(data, coef), y, ridge, solution=solution, trend=trend, weights=weights
@@ -231,6 +232,8 @@ class RidgeFit(Regression):
         return self.solution.condition() if self.solution else None
 
     def _objective_over(self, counts: F64) -> float | F64:
+        """The objective over Σ counts. A certified fit must divide before it rounds."""
+
         def share(f: Ridge[Any]) -> Any:
             return least_objective(f.y, f.a, f.k.array(self.ridge)) / total(f.k.array(counts))
 

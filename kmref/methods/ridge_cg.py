@@ -1,4 +1,9 @@
-"""Exact kernel ridge without the matrix: preconditioned conjugate gradients on (K + λI)a = y."""
+"""Exact kernel ridge without the matrix: preconditioned conjugate gradients on (K + λI)a = y.
+
+The iteration, in `linalg.conjugate_gradients`, needs only two functions. One is v ↦ Kv + λv, which
+computes K afresh by tiles. The other is a preconditioner: r ↦ λ(FFᵀ + λI)⁻¹r, for a Nyström
+approximation K ≈ FFᵀ. With G = F/√λ, Woodbury's identity makes that r − G(GᵀG + I)⁻¹Gᵀr.
+"""
 
 from __future__ import annotations
 

@@ -70,6 +70,7 @@ def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike)
     if not SMALLEST < most.max() < 1 / SMALLEST:
         raise PrecisionError("K + ridge·I is out of float64's range; rescale the kernel")
 
+    # A ridge is solved if its system is well enough conditioned and its residuals keep 3 digits.
     with np.errstate(all="ignore"):
         coef, residuals = solutions(mu, U, values.reshape(n, -1), penalties)
         # The eigensolver is exact for K + E, and vᵀEw is about this much times ‖v‖‖w‖.
@@ -132,7 +133,7 @@ class RidgePath(Training):
     coef: F64
     loo_residuals: F64
     conditions: F64
-    _errors: F64  # at most those of a prediction, over √k(z, z)
+    _errors: F64  # by ridge and target; times √k(z, z), each bounds the error of a prediction
 
     @property
     def solved(self) -> Mask:
@@ -169,7 +170,8 @@ class RidgePath(Training):
             size = np.maximum(np.abs(values[i]), scale_of_predictions(Y, coef[i], ridge))
             if not self.solved[i]:
                 values[i] = np.nan
-            elif (lengths * self._errors[i] > TOLERANCE * size).any():  # a fit can look closer
+            elif (lengths * self._errors[i] > TOLERANCE * size).any():
+                # A single fit has sharper estimates, and can repair what has lost its digits.
                 values[i] = self.fit(i).predict(points).reshape(shape[1:])
         return values.reshape(*shape[:2], *self.y.shape[1:])
 

@@ -1,4 +1,4 @@
-"""Draws from a normal distribution whose covariance may be singular, with no jitter."""
+"""Draws from N(0, C), as C^½u for standard normal u. C may be singular, and gets no jitter."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.memory import require_memory
 
-# Relative to the variances. Library Bessel functions are the least accurate kernels.
+# The most that rounding moves a correlation. The Matérn's Bessel function sets this limit.
 _ENTRY_ERROR = 2048 * UNIT_ROUNDOFF
 
 
@@ -63,6 +63,7 @@ def draws(
     deviation = np.sqrt(np.abs(covariance.diagonal()))
     unit = np.where(deviation > 0, deviation, 1.0)
     spectrum, U = eigendecomposition(covariance / unit / unit[:, None])
+    # A negative eigenvalue is the kernel's fault only if neither source of error explains it.
     deficit = -spectrum.min(initial=0) - m * _ENTRY_ERROR
     if deficit > 0 and deficit > 16 * np.minimum(error() / unit / unit, 2.0**-8).sum():
         raise ValueError(

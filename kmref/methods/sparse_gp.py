@@ -1,6 +1,8 @@
-"""A sparse GP. Each output comes from the first of three ways that keeps its digits.
+"""The sparse GP's fit. Its algorithm is in `sparse`.
 
-They are float64 alone, float64 with a long factor of k(S, S), and balls. Otherwise it is refused.
+Each output comes from the first of three ways that keeps its digits, or else is refused: float64
+on the inducing points that it can resolve (`sparse_accuracy`), float64 on them all with k(S, S)
+factored in more bits (`sparse_crowded`), and balls (`repair`).
 """
 
 from __future__ import annotations
@@ -22,7 +24,7 @@ from kmref.linalg.balls import BallGram
 from kmref.linalg.cancellation import MOMENT, SECONDS
 from kmref.linalg.span import Span
 from kmref.methods.record import record
-from kmref.methods.repair import InBalls, tolerance
+from kmref.methods.repair import Repair, tolerance
 from kmref.methods.sparse import SparsePosterior, per_row
 from kmref.methods.sparse_accuracy import Judged, SparseErrors
 from kmref.methods.sparse_crowded import CrowdedErrors
@@ -34,7 +36,7 @@ from kmref.runtime.memory import require_memory, require_result
 
 SparseMethod: TypeAlias = Literal["vfe", "fitc"]
 
-_KEPT = 2**19  # numbers in X and y
+_KEPT = 2**19  # the most numbers of X and y that a fit copies, for the second way
 _NATS = 0.1  # an error in the objective that no comparison of models would feel
 
 
@@ -84,7 +86,7 @@ def fit_sparse_gp(
 
 
 class Problem(NamedTuple):
-    """`X` and `y` are the caller's own arrays. `inducing` holds the kernel and a copy of S."""
+    """The checked arguments. `inducing` has the kernel and a copy of S; X and y are not copied."""
 
     inducing: Training
     X: F64
@@ -142,9 +144,9 @@ class Problem(NamedTuple):
     def fit(self, *, certified: bool = False) -> SparseGPFit:
         span = Span(self.inducing.kernel, self.inducing.X)
         m, n = len(span.points), len(self.X)
-        each = m * (2 + m / 60)
+        each = m * (2 + m / 60)  # the cost of one row in balls
         cost = (n + 3 * m) * each
-        # The rows are kept only if they are few. Otherwise, what may need them is done at once.
+        # The later ways wait until an output needs them, but only if the fit can keep the rows.
         in_reserve = not certified and cost > MOMENT and span.is_crowded
         keep = certified or cost <= SECONDS or (in_reserve and self.X.size + n <= _KEPT)
         rows = slice(n if keep else 0)
@@ -153,7 +155,7 @@ class Problem(NamedTuple):
         if in_reserve:
             second = _Way(partial((kept if keep else self).crowded, span))
             ways.append(second if keep else second.now())
-        slow = InBalls(partial(kept.in_balls, span.points), certified, _cause(span), cost, 2 * each)
+        slow = Repair(partial(kept.in_balls, span.points), certified, _cause(span), cost, 2 * each)
         objective = _objective(ways, slow)
         return SparseGPFit(self.inducing, self.noise, self.method, objective, tuple(ways), slow)
 
@@ -174,11 +176,12 @@ class _Way:
 
 
 def _each(ways: Iterable[_Way]) -> Iterator[Judged]:
+    """The ways that work, each made only when its turn comes."""
     return (errors for way in ways if (errors := way.now().errors))
 
 
 @np.errstate(all="ignore")
-def _objective(ways: Iterable[_Way], slow: InBalls[SparsePosterior[Ball]]) -> float:
+def _objective(ways: Iterable[_Way], slow: Repair[SparsePosterior[Ball]]) -> float:
     """Three digits of a sum over many rows may be many nats, so a later way may be worth trying."""
     found: list[tuple[float, float]] = []
     for errors in _each(ways):
@@ -187,9 +190,9 @@ def _objective(ways: Iterable[_Way], slow: InBalls[SparsePosterior[Ball]]) -> fl
             found.append((error, value))
             if error <= _NATS:
                 break
-    return (
-        min(found)[1] if found else float(slow.values("the objective", SparsePosterior.objective))
-    )
+    if found:
+        return min(found)[1]
+    return float(slow.values("the objective", SparsePosterior.objective))
 
 
 def _cause(span: Span) -> str:
@@ -231,7 +234,7 @@ class SparseGPFit:
     method: SparseMethod
     objective: float
     _ways: tuple[_Way, ...]
-    _slow: InBalls[SparsePosterior[Ball]]
+    _slow: Repair[SparsePosterior[Ball]]
 
     @property
     def kernel(self) -> Kernel:

@@ -82,7 +82,7 @@ def fit_svm(
     *,
     weights: ArrayLike | None = None,
     tolerance: float = 1e-10,
-) -> SVMFit | Any:  # or a OneAgainstOne, which only its own users should have to narrow to
+) -> SVMFit | Any:  # Any is a OneAgainstOne: typed code with two classes need not rule that out
     """Fit a soft-margin support vector machine.
 
         minimise ½‖w‖² + C Σ weightᵢ max(0, 1 − yᵢf(xᵢ)),  where f(x) = ⟨w, φ(x)⟩ + b
@@ -130,6 +130,7 @@ def _fit_pair(C: float, tolerance: float, pair: Pair) -> SVMFit:
 
 
 def separating(pair: Pair, dual: Dual, C: float, a: F64, Ka: F64, b: float, noise: F64) -> SVMFit:
+    """The fit whose values at the training points are Ka + b, to within `noise`."""
     data, f = pair.data, Ka + b
     a, errors, noise, margins = map(sealed, (a, pair.y - f, noise, pair.y * f))
     return SVMFit(
@@ -145,7 +146,11 @@ def is_resolved(fit: SVMFit, tolerance: float) -> bool:
 
 
 def _sums_and_bias(best: Point, pair: Pair) -> tuple[F64, float]:
-    """With every α at C, f may be as small as its rounding, and yet its sign makes the labels."""
+    """Ka and b.
+
+    With every α at C, f may be as small as its rounding, and yet its sign makes the labels. Then Ka
+    is summed in balls, and b is the middle of its optimal range.
+    """
     K, f, side = pair.K, best.Qa, pair.y * pair.box
     if (best.a == side).all():
         rounding = UNIT_ROUNDOFF * (pair.box @ K.norms) * (K.norms + K.losses)[side != 0].max()

@@ -136,6 +136,7 @@ def _fitted(data: Training, dual: Dual, C: float, tolerance: float) -> SVRFit:
     unit = math.ldexp(0.5, math.frexp(farthest)[1])
     if not (farthest < math.inf and dual.high.max() / unit >= 1e-300):
         raise ValueError(f"y spreads over {farthest:g}, too far for C = {C:g}; rescale y")
+    # Now |y| < 2, so any tube wider than 4 gives the same fit.
     box, epsilon = np.minimum(dual.high / unit, 1e300), min(dual.epsilon / unit, 4.0)
     best = minimise(svr(Rows(data.kernel, data.X), y / unit, box, epsilon), tolerance)
     best = refined(best, tolerance * typical / unit)  # an outlier must not loosen the rest
@@ -146,6 +147,7 @@ def _fitted(data: Training, dual: Dual, C: float, tolerance: float) -> SVRFit:
     Ka, noise = unit * best.Qa[:n], unit * best.noise[:n]
     errors, rounding = sealed(dual.targets - bias - Ka), sealed(noise + UNIT_ROUNDOFF * abs(bias))
     fit = SVRFit(data.kernel, data.X, data.columns, a, bias, dual, errors, rounding, C)
+    # Rounding and the solver's residual must leave each f(xᵢ) three digits of the spread of y.
     spread = max(typical, min(np.abs(Ka + (bias - dual.level))[counts].max(), farthest)) or unit
     blur = (noise + unit * np.maximum(best.residuals[:n], best.residuals[n:]))[counts]
     allowed = max(COARSEST, 4 * tolerance) * np.maximum(spread, np.abs(errors[counts]))

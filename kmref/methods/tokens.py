@@ -137,9 +137,3 @@ def logit_scale(scale: float | None, dims: int) -> float:
 def require_in_range(largest_logit: float) -> None:
     if not largest_logit < 1e307:
         raise PrecisionError("the logits may overflow float64; rescale Q, K or scale")
-
-
-def finite(output: F64) -> F64:
-    if not validation.all_finite(output):
-        raise PrecisionError("the result overflows float64; rescale the inputs")
-    return output

@@ -63,8 +63,7 @@ def checked_weights(weights: ArrayLike, rows: int) -> F64:
 
 
 def checked_noise(noise_variance: ArrayLike, rows: int, of: str = "X") -> F64 | float:
-    if type(noise_variance) is float and 0 <= noise_variance < np.inf:
-        return noise_variance
+    """One variance as a float, or a read-only copy of one for each row."""
     noise = validation.real_array(noise_variance, "noise_variance")
     if noise.shape not in ((), (rows,)):
         raise ValueError(

@@ -23,7 +23,7 @@ _STEPS = 0.25, 1e-2, 1e-4, 1e-6  # of a logarithm; a period may need the last
 
 
 class Height(NamedTuple):
-    """Multiplying K and the noise by c would divide the `misfit` by c."""
+    """A likelihood and its `error`. `misfit` is its term yᵀA⁻¹y, which shows the best scale."""
 
     likelihood: float
     misfit: float
@@ -60,11 +60,8 @@ class _Approximate(Landscape):
 
     @np.errstate(all="ignore")
     def _measured(self, sizes: F64) -> tuple[Point, Height] | None:
-        sizes = np.clip(sizes, self.low, self.high)
         try:
-            if not (np.isfinite(sizes).all() and sizes.all()):
-                raise PrecisionError("a parameter has left the range of float64")
-            found = self.height(*self.model(sizes))
+            found = self.height(*self.model(sizes := self._within_bounds(sizes)))
             if not found.error <= TOLERANCE / 8 * max(abs(found.likelihood), 1) < math.inf:
                 raise PrecisionError("the objective cancels or overflows")
         except TooLargeError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from kmref.runtime.progress import progress
 _LONGEST_MOVE = 10.0  # of a logarithm, in one stage
 _SETTLED = 1e-5  # a gain in the log likelihood
 _OPTIONS: Any = {"maxiter": 50, "maxcor": 50, "maxls": 10, "gtol": _SETTLED}  # for one stage
-_LEVEL = 0.1  # a slope, for each standard error
-_CLOSE = 0.2  # in each logarithm
-_WEAK, _FLAT = 1.0, 1e-3  # curvatures
+_LEVEL = 0.1  # a climb that ends on a steeper slope, for each standard error, is at an edge
+_CLOSE = 0.2  # a point this near a peak in each logarithm, and below it, is on its hill
+_WEAK, _FLAT = 1.0, 1e-3  # the curvatures under which a parameter is weak, and flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,18 +81,11 @@ def climb(landscape: Landscape, start: Point, budget: int, known: Sequence[Peak]
             units = np.clip(curvatures, 1, 1e16) ** -0.5
             with np.errstate(all="ignore"):
                 room = np.log(np.array([landscape.low, landscape.high]) / origin.sizes)
-            limits = Bounds(*(np.clip(room, -_LONGEST_MOVE, _LONGEST_MOVE) / units))
+            box = Bounds(*(np.clip(room, -_LONGEST_MOVE, _LONGEST_MOVE) / units))
             options = _OPTIONS | {"ftol": np.clip(origin.error / 10, 1e-7, 1e-4)}
+            stage = partial(descent, origin=origin, units=units)
             try:
-                minimize(
-                    descent,
-                    0 * units,
-                    (origin, units),
-                    "L-BFGS-B",
-                    True,
-                    bounds=limits,
-                    options=options,
-                )
+                minimize(stage, 0 * units, method="L-BFGS-B", jac=True, bounds=box, options=options)
             except _Stop as stop:
                 return stop.peak
             if best.height - origin.height <= max(_SETTLED, min(4 * best.error, 0.1)):

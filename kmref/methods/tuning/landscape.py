@@ -27,10 +27,11 @@ _STEP, _NEARBY = 0.02, 0.2  # of a logarithm, for the slope of the condition num
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """`excess` is the logarithm of how far the condition number is past the edge, or 0.
+    """The likelihood at some `sizes`, the absolute values of the free parameters.
 
-    A search that met only a wall there would stop where it first touched. Its `height` is the
-    likelihood less a penalty on the excess, so that it slides along the edge to the best place.
+    `excess` is the logarithm of how far the condition number is past the edge of what float64 can
+    solve, or 0. A search that met only a wall there would stop where it first touched. So it climbs
+    `height`, the likelihood less a penalty on the excess, and slides along the edge to its best.
     """
 
     sizes: F64
@@ -63,7 +64,7 @@ class Landscape:
     high: F64
     places: Index  # among all the hyperparameters
     refusal: ValueError | None = None  # the latest
-    _normal: tuple[F64, F64] | None = None
+    _normal: tuple[F64, F64] | None = None  # the latest sizes on the edge, and its slopes there
     h: Polynomials | None = field(default=None, kw_only=True)
 
     @classmethod
@@ -108,10 +109,8 @@ class Landscape:
 
     def model(self, sizes: F64) -> tuple[Kernel, F64 | float]:
         """The kernel and the noise."""
-        changes, noise = (
-            dict(zip(self.names, (self.signs * sizes).tolist(), strict=True)),
-            self.noise,
-        )
+        changes = dict(zip(self.names, (self.signs * sizes).tolist(), strict=True))
+        noise = self.noise
         if NOISE in changes:
             noise = noise / float(np.max(noise)) * changes.pop(NOISE)
         return self.kernel.with_parameters(changes), noise
@@ -145,7 +144,7 @@ class Landscape:
         if (found := self._fitted(sizes)) is None:
             return None
         point, slopes = found[0], gradient(found[1])[self.places]
-        del found
+        del found  # free its n × n factor before more are made
         if point.excess:
             slopes -= 2 * point.stiffness * point.excess * self._excess_slopes(point)
         return (point, slopes) if np.isfinite(slopes).all() else None
@@ -174,6 +173,12 @@ class Landscape:
         self._normal = point.sizes, slopes
         return slopes
 
+    def _within_bounds(self, sizes: F64) -> F64:
+        sizes = np.clip(sizes, self.low, self.high)
+        if not (np.isfinite(sizes).all() and sizes.all()):
+            raise PrecisionError("a parameter has left the range of float64")
+        return sizes
+
     def _factor(self, sizes: F64) -> Cholesky | Bordered[F64]:
         kernel, noise = self.model(sizes)
         if self.h:
@@ -182,11 +187,9 @@ class Landscape:
 
     @np.errstate(all="ignore")
     def _fitted(self, sizes: F64) -> tuple[Point, Posterior[F64] | Kriging[F64]] | None:
-        sizes, n = np.clip(sizes, self.low, self.high), self.count
+        n = self.count
         try:
-            if not (np.isfinite(sizes).all() and sizes.all()):
-                raise PrecisionError("a parameter has left the range of float64")
-            kernel, noise = self.model(sizes)
+            kernel, noise = self.model(sizes := self._within_bounds(sizes))
             given = Float64Gram(kernel), self.X, self.y, np.asarray(noise)
             fit = Kriging(*given, self.h) if self.h else Posterior(*given)
             errors = errors_of(kernel, self.y, noise, fit)

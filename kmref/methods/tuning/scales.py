@@ -20,6 +20,7 @@ from kmref.methods.tuning.landscape import Landscape
 from kmref.runtime.arrays import F64
 
 _SAMPLE = 32  # rows, for a rough size
+_USUAL_NOISE = 0.1  # as a share of the variance of y
 
 
 class Scales:
@@ -53,12 +54,12 @@ class Scales:
         self.usual = self.sizes(0.7)
 
     @np.errstate(all="ignore")
-    def sizes(self, rungs: F64 | float, factors: F64 | float = 1.0, noise: float = 0.1) -> F64:
+    def sizes(self, rungs: F64 | float, factors: F64 | float = 1.0) -> F64:
         """`factors` multiply the lengths and pure numbers, and weigh the amplitudes' shares."""
         landscape, amplitudes = self.landscape, (self.by_amplitude != 0) & ~self.is_noise
         lengths = self._shortest + rungs * (self._longest - self._shortest)
         sizes: F64 = np.exp(self.by_length * lengths) * np.where(amplitudes, 1, factors)
-        sizes = np.clip(self.with_noise(sizes, noise), landscape.low, landscape.high)
+        sizes = np.clip(self.with_noise(sizes, _USUAL_NOISE), landscape.low, landscape.high)
 
         weights, powers = (factors * amplitudes)[amplitudes], self.by_amplitude[amplitudes]
         wanted = self._mean_square * weights / weights.sum()
@@ -87,10 +88,8 @@ class Scales:
         kernel, X = self.landscape.kernel, self.landscape.X
         if kernel.is_stationary:
             X = X - np.median(X, axis=0)
-        names, ladder = (
-            self.landscape.names,
-            functools.cache(lambda *read: self._ladder(X[:, read])),
-        )
+        names = self.landscape.names
+        ladder = functools.cache(lambda *read: self._ladder(X[:, read]))
         ends = np.tile(ladder(*range(X.shape[1])), (len(names), 1))
         for prefix, part, columns in kernel.walk(np.arange(X.shape[1])):
             for field in part.declarations:

@@ -55,9 +55,8 @@ def _starts(scales: Scales) -> list[tuple[Point, bool]]:
             f"({landscape.refusal}). Use a larger noise_variance, let it be tuned, or rescale y"
         )
     least, sure = _height(found) - 10 - n / 4, min(len(landscape.names), _CLIMBS) * few
-    best = sorted((p for p in found if p.height >= least), key=lambda p: -p.height)[
-        : _CLIMBS + sure
-    ]
+    best = sorted((p for p in found if p.height >= least), key=lambda p: -p.height)
+    del best[_CLIMBS + sure :]
     return [(start, rank < sure) for rank, start in enumerate(best)] + [(p, few) for p in given]
 
 
