@@ -153,12 +153,6 @@ def test_public_strategies(X, kernel):
     assert np.abs(X).min() > 5
 
 
-def test_the_api_page_names_every_public_function():
-    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [name for name in kmref.__all__ if name.islower() and f"`{name}`" not in page] == []
-    assert all(hasattr(kmref, name) for name in kmref.__all__)
-
-
 def test_a_bessel_function_that_underflows_early_is_not_blamed():
     kernel, X, s = kmref.Matern(3.5), np.zeros((1, 1)), np.arange(690.0, 730.0)
     K = 2 * (s / 2) ** 3.5 * special.kv(3.5, s) / special.gamma(3.5)

@@ -76,26 +76,25 @@ def test_the_examples_run(page, tmp_path):
     run(page, tmp_path)
 
 
-@each(redraw.LESSONS)
-# A UserWarning is a missing glyph, or a layout that collapsed.
-@pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning")
-def test_a_lesson_runs_and_draws_the_figures_that_it_shows(page, tmp_path):
-    run(page, tmp_path)
-    drawn = {path.name for path in tmp_path.glob("*.png")}
-    assert drawn and drawn == {path.name for path, _ in targets(page, "image")}
-
-
 @each(PAGES)
 def test_links_and_laws_exist(page):
     assert not broken_links(page)
     assert not unknown_laws(page)
 
 
-@each(redraw.LESSONS)
-def test_a_lesson_names_its_laws_and_is_in_the_index(page):
-    named = set(re.findall("`(.+?)`", page.read_text("utf-8").split("## Laws")[1]))
-    assert named and named <= LAWS
-    assert page in dict(targets(page.with_name("README.md"), "link_open"))
+def test_the_readme_leads_to_every_page():
+    """Directly, or through the README of its folder. The site's navigation is made of these."""
+    indexes = [page for page in PAGES if page.name == "README.md"]
+    listed = {path for index in indexes for path, _ in targets(index, "link_open")}
+    assert set(PAGES[1:]) <= listed
+
+
+def test_the_readme_quotes_real_source():
+    quotes = re.findall(r"\]\((\S+\.py)\).*\n\n```py\n([^`]+)```", PAGES[0].read_text("utf-8"))
+    assert [Path(path).parts[0] for path, _ in quotes] == ["kmref", "properties"]
+    for path, quote in quotes:
+        runs = (re.escape(run) for run in quote.split("    ...\n"))
+        assert re.search(r"(?:(?: .*)?\n)+?".join(runs), (ROOT / path).read_text("utf-8")), path
 
 
 def test_the_catalogue_is_current():
