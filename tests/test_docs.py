@@ -14,6 +14,8 @@ from kmref.laws import all_laws
 
 ROOT = redraw.DOCS.parent
 PAGES = [ROOT / "README.md", *sorted(redraw.DOCS.rglob("*.md"))]
+EXAMPLES = [page for page in PAGES if redraw.python_blocks(page) and page not in redraw.LESSONS]
+WITH_PEERS = [redraw.DOCS / "conventions.md", redraw.DOCS / "findings.md"]  # slow to import
 OPTIONAL = {"torch", "gpytorch", "tinygp", "jax", "distributed"}
 LAWS = {law.id for law in all_laws()}.union(*properties.laws().values())
 
@@ -71,8 +73,14 @@ def run(page, folder):
         raise
 
 
-@each([page for page in PAGES if redraw.python_blocks(page) and page not in redraw.LESSONS])
+@each([page for page in EXAMPLES if page not in WITH_PEERS])
 def test_the_examples_run(page, tmp_path):
+    run(page, tmp_path)
+
+
+@pytest.mark.calibration
+@each(WITH_PEERS)
+def test_the_examples_with_torch_and_jax_run(page, tmp_path):
     run(page, tmp_path)
 
 
