@@ -1,4 +1,4 @@
-"""Redraw docs/figures from the lessons' own code, and write the catalogue of laws.
+"""Redraw docs/figures from the pages' own code, and write the catalogue of laws.
 
 python docs/redraw.py [PAGE ...]
 """
@@ -38,6 +38,10 @@ def image_names(page):
     tokens = MARKDOWN.parse(page.read_text("utf-8"))
     children = (child for token in tokens for child in token.children or ())
     return [Path(child.attrs["src"]).name for child in children if child.type == "image"]
+
+
+def draws(page):
+    return any("plt.show()" in block for block in python_blocks(page))
 
 
 def execute(page, folder):
@@ -97,7 +101,7 @@ def keep(figure):
 def main(pages):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for page in pages or LESSONS:
+        for page in pages or filter(draws, sorted(DOCS.rglob("*.md"))):
             with contextlib.redirect_stdout(io.StringIO()):
                 execute(page, folder)
         if not pages:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -68,7 +68,8 @@ class Implement(Exercise):
             "undecided": "Too few of its answers could be judged.",
         }[report.verdict]
         passed = bool(report) or (report.verdict == "unstable" and not self.stable)
-        return Grade("passed" if passed else "try again", message, str(report), report)
+        text = str(replace(report, replay=""))  # to try again, a student runs the cell again
+        return Grade("passed" if passed else "try again", message, text, report)
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,8 @@ class Satisfy(Exercise):
 class Expose(Exercise):
     """Find the planted fault. The answer returns the arguments of a call that shows it.
 
-    The fault shows if the code raises, or is off by over 1e-6 of the largest true value.
+    The fault shows if an entry is off by over 1e-6 of the largest true one, or is not finite. Input
+    that merely makes the code raise does not count.
 
     Attributes:
         faulty: The code that the student reads. It is right on the obvious inputs.
@@ -125,6 +127,7 @@ class Expose(Exercise):
     def judge(self, answer: Answer) -> Grade:
         """Call both functions on the student's arguments, with lists as arrays of floats."""
         signature = inspect.signature(self.faulty)
+        wanted = f"Return `{', '.join(signature.parameters)}`, as the code expects them."
         try:
             given = answer()
             if isinstance(given, Mapping):
@@ -132,21 +135,21 @@ class Expose(Exercise):
             elif len(signature.parameters) == 1 and not isinstance(given, tuple):
                 given = (given,)
             signature.bind(*given)
-            true = np.asarray(self.sound(*map(_fresh, given)), dtype=float)
+            with np.errstate(all="ignore"):
+                true, got = (np.asarray(f(*map(_fresh, given))) for f in (self.sound, self.faulty))
             if not (true.size and np.isfinite(true).all()):
                 raise ValueError(f"the true answer is {true}, which no code could be held to")
         except NotImplementedError:
             raise
         except Exception as error:
-            wanted = f"Return `{', '.join(signature.parameters)}`, as valid arguments."
             return Grade("try again", wanted, explained(error, answer))
-        try:
-            with np.errstate(all="ignore"):
-                got = np.asarray(self.faulty(*map(_fresh, given)), dtype=float)
-        except Exception as error:
-            return Grade("passed", self.moral, f"it raised {error!r}\n{_listed({'true': true})}")
-        both = _listed({"got": got, "true": true})
-        if got.shape == true.shape and np.all(abs(got - true) <= AGREEMENT * abs(true).max()):
+        if got.shape != true.shape:
+            return Grade("try again", wanted, f"the shapes differ: {got.shape} and {true.shape}")
+        errors = np.nan_to_num(abs(got.astype(float) - true), nan=np.inf)
+        worst = np.unravel_index(errors.argmax(), errors.shape)
+        where = f"at {[int(i) for i in worst]}: " if true.size > 1 else ""
+        both = f"{where}got {got[worst]}, true {true[worst]}"
+        if errors[worst] <= AGREEMENT * abs(true).max():
             return Grade("try again", f"The code is right on that input. {self.hint}", both)
         return Grade("passed", self.moral, both)
 

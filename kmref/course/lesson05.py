@@ -20,6 +20,12 @@ def sound(k: Kernel, X: F64, y: F64, ridge: float) -> F64:
     return fit_ridge(k, X, y, ridge=ridge).coef
 
 
+def mended(k: Kernel, X: F64, y: F64, ridge: float) -> F64:
+    """It rounds as the faulty code does, so that a tiny ridge is not taken for the fault."""
+    sound(k, X, y, ridge)  # refuses unfair input
+    return np.linalg.solve(k(X) + ridge * np.eye(len(X)), y).astype(float)
+
+
 def cases(rng: np.random.Generator, n: int) -> dict[str, Any]:
     X, y = rng.normal(size=(n, 2)).round(2), rng.normal(size=n).round(2)
     return {"k": RBF(1.0), "X": X, "y": y, "ridge": float(rng.choice([0.1, 0.5, 2.0]))}
@@ -31,7 +37,7 @@ EXERCISES = (
     ),
     Expose(
         ridge_coefficients,
-        sound,
+        mended,
         hint="What does it take for granted about the kernel?",
         moral="It takes k(x, x) to be 1, which only a normalised kernel promises.",
     ),

@@ -20,7 +20,9 @@ def new_scores(k: Kernel, X: F64, Z: F64) -> F64:
 def sound_scores(k: Kernel, X: F64, Z: F64) -> F64:
     if not (fit := fit_pca(k, X, components=1)).rank:
         raise ValueError("the features of X do not vary, so there is no first component")
-    return fit.transform(Z)
+    if abs(scores := fit.transform(Z)).max() < 1e-9 * abs(fit.scores).max():
+        raise ValueError("every true score is 0, so only rounding could differ; move Z")
+    return scores
 
 
 def first(k: Kernel, X: F64) -> F64:

@@ -6,9 +6,9 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.course.kinds import Expose, Implement, StateLaw, rows_of
-from kmref.kernels import RBF, Kernel, Linear
+from kmref.kernels import RBF, Kernel
 from kmref.methods.nystrom import nystrom
-from kmref.methods.ridge import fit_ridge
+from kmref.runtime import validation
 
 
 def fitted_values(Phi: F64, y: F64, ridge: float) -> F64:
@@ -22,9 +22,10 @@ def fitted_values(Phi: F64, y: F64, ridge: float) -> F64:
 
 
 def sound(Phi: F64, y: F64, ridge: float) -> F64:
-    if not ridge > 0:
-        raise ValueError("the ridge must be above 0")
-    return fit_ridge(Linear(), rows_of(Phi), y, ridge=ridge).predict(Phi)
+    """It rounds as the faulty code does, so that a tiny ridge is not taken for the fault."""
+    Phi = rows_of(Phi)
+    A = Phi.T @ Phi + validation.number(ridge, "ridge") * np.eye(Phi.shape[1])
+    return Phi @ np.linalg.solve(A, Phi.T @ y)
 
 
 def approximate(k: Kernel, X: F64, D: int) -> F64:

@@ -64,7 +64,6 @@ def source_of(thing: object) -> Source:
     if isinstance(thing, str):
         return _law(thing) if thing.startswith("test_") else _planted(thing)
     target = type(thing) if isinstance(thing, Kernel) else thing
-    target = getattr(target, "fget", None) or getattr(target, "func", target)  # a property's
     if not callable(target):
         raise TypeError(f"show takes a function, a class, a kernel or a name, not {thing!r:.60}")
     try:

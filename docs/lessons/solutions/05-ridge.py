@@ -42,6 +42,6 @@ def only_linear_in_y(coefficients, k, X, y, ridge):
 RIGHT = {"5.1": [my_ridge, by_the_inverse], "5.2": [exposing_input], "5.3": [my_law]}
 WRONG = {
     "5.1": [ridge_on_every_entry],
-    "5.2": [lambda: (kmref.RBF(), [[0.0], [1.0]], [1.0, 2.0], 0.1)],
+    "5.2": [lambda: (kmref.RBF(), np.linspace(0, 1, 20), np.arange(20), 1e-14)],
     "5.3": [only_linear_in_y],
 }

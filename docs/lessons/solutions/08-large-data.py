@@ -33,6 +33,6 @@ def only_at_the_landmarks(approximate, k, X, D):
 RIGHT = {"8.1": [my_nystrom], "8.2": [exposing_input], "8.3": [my_law]}
 WRONG = {
     "8.1": [without_the_inverse],
-    "8.2": [lambda: (np.ones((100, 1)), np.ones(100), 10.0)],
+    "8.2": [lambda: (np.vander(np.linspace(0, 1, 100), 20), np.arange(100) % 2, 1e-14)],
     "8.3": [only_at_the_landmarks],
 }
