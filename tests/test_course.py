@@ -155,12 +155,13 @@ def test_a_crash_on_input_of_the_wrong_shape_is_not_the_planted_fault():
 
 
 def test_an_answer_may_overwrite_its_arguments():
-    def law(coefficients, k, X, y, ridge):
-        a = coefficients(k, X, y, ridge)
-        y -= k(X) @ a
-        return np.isclose(y, ridge * a)
+    def clearing(x):
+        doubled, x[:] = 2 * x, 0
+        return doubled
 
-    assert course.grade("5.3", law)
+    shared = np.ones(3)
+    doubling = course.Satisfy(lambda f, x: np.all(f(x) == 2), lambda rng, n: {"x": shared})
+    assert doubling.grade(clearing)
 
 
 @pytest.mark.parametrize(

@@ -16,19 +16,31 @@ def ridge_coefficients(k: Kernel, X: F64, y: F64, ridge: float) -> F64:
     return np.linalg.solve(A, y).astype(float)
 
 
-def sound(k: Kernel, X: F64, y: F64, ridge: float) -> F64:
-    return fit_ridge(k, X, y, ridge=ridge).coef
-
-
 def mended(k: Kernel, X: F64, y: F64, ridge: float) -> F64:
     """It rounds as the faulty code does, so that a tiny ridge is not taken for the fault."""
-    sound(k, X, y, ridge)  # refuses unfair input
+    fit_ridge(k, X, y, ridge=ridge)  # refuses unfair input
     return np.linalg.solve(k(X) + ridge * np.eye(len(X)), y).astype(float)
 
 
+def predict(k: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> F64:
+    return fit_ridge(k, X, y, ridge=ridge).predict(Z)
+
+
+def on_the_mean_loss(k: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> F64:
+    return predict(k, X, y, Z, len(X) * ridge)
+
+
+def without_the_scale(k: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> F64:
+    return predict(k.normalized(), X, y, Z, ridge)
+
+
+def shrinking_to_one(k: Kernel, X: F64, y: F64, Z: F64, ridge: float) -> F64:
+    return 1 + predict(k, X, np.subtract(y, 1), Z, ridge)
+
+
 def cases(rng: np.random.Generator, n: int) -> dict[str, Any]:
-    X, y = rng.normal(size=(n, 2)).round(2), rng.normal(size=n).round(2)
-    return {"k": RBF(1.0), "X": X, "y": y, "ridge": float(rng.choice([0.1, 0.5, 2.0]))}
+    X, y, Z = (rng.normal(size=shape).round(2) for shape in ((n, 2), n, (2, 2)))
+    return {"k": RBF(), "X": X, "y": y, "Z": Z, "ridge": float(rng.choice([0.1, 0.5, 2.0]))}
 
 
 EXERCISES = (
@@ -42,15 +54,11 @@ EXERCISES = (
         moral="It takes k(x, x) to be 1, which only a normalised kernel promises.",
     ),
     StateLaw(
-        [sound],
+        [predict],
         {
-            "Does your law depend on the size of λ?": lambda k, X, y, ridge: sound(
-                k, X, y, len(X) * ridge
-            ),
-            "Would it notice if a constant were added to y?": lambda k, X, y, ridge: sound(
-                k, X, y - y.mean(), ridge
-            ),
-            "Does it say which kernel was used?": lambda k, X, y, ridge: sound(k * k, X, y, ridge),
+            "What if every point is given twice?": on_the_mean_loss,
+            "What does a multiple of k do to ‖f‖²?": without_the_scale,
+            "What if y is doubled?": shrinking_to_one,
         },
         cases,
     ),

@@ -15,10 +15,12 @@ def exposing_input():
     return kmref.Linear(), [[2.0]], [1.0], 1.0
 
 
-def my_law(coefficients, k, X, y, ridge):
-    """The gradient of the objective vanishes: each residual is λaᵢ."""
-    a = coefficients(k, X, y, ridge)
-    assert np.allclose(y - k(X) @ a, ridge * a)
+def my_law(predict, k, X, y, Z, ridge):
+    """Doubling the data doubles the loss, and doubling k halves ‖f‖²: each acts as λ/2 does."""
+    f = predict(k, X, y, Z, ridge / 2)
+    assert np.allclose(predict(k, np.vstack([X, X]), np.tile(y, 2), Z, ridge), f)
+    assert np.allclose(predict(2 * k, X, y, Z, ridge), f)
+    assert np.allclose(predict(k, X, 2 * y, Z, ridge / 2), 2 * f)
 
 
 # Other answers.
@@ -34,9 +36,8 @@ def ridge_on_every_entry(k, X, y, Z, ridge):
     return {"coef": a, "prediction": k(Z, X) @ a}
 
 
-def only_linear_in_y(coefficients, k, X, y, ridge):
-    """True, but just as true of every fault."""
-    assert np.allclose(coefficients(k, X, 2 * y, ridge), 2 * coefficients(k, X, y, ridge))
+def only_linear_in_y(predict, k, X, y, Z, ridge):
+    assert np.allclose(predict(k, X, 2 * y, Z, ridge), 2 * predict(k, X, y, Z, ridge))
 
 
 RIGHT = {"5.1": [my_ridge, by_the_inverse], "5.2": [exposing_input], "5.3": [my_law]}
