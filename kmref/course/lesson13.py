@@ -17,6 +17,7 @@ def is_kriged(answer: Answer, k: Kernel, X: F64, y: F64, Z: F64, noise: float) -
     fit = fit_gp(k, X, y, noise_variance=noise, trend="constant")
     true_mean, true_variance = fit.mean(Z), fit.variance(Z)
     got = answer(k, X, y, Z, noise)
+    assert isinstance(got, dict), "return a dict, with the keys that the stub names"
     assert_agrees(got["mean"], true_mean)
     assert_agrees(got["variance"], true_variance)
 
@@ -26,10 +27,10 @@ def samples(rng: np.random.Generator, n: int) -> dict[str, Any]:
     return {"k": 2.0 * Matern(1.5), "X": X, "y": y, "Z": Z, "noise_variance": n / 20}
 
 
-def ordinary_kriging(k: Kernel, X: F64, y: F64, Z: F64) -> F64:
-    """The mean at Z, without noise."""
-    level = float(y.mean())
-    return level + k(Z, X) @ np.linalg.solve(k(X), y - level)
+def ordinary_weights(k: Kernel, X: F64, Z: F64) -> F64:
+    """The w of ordinary kriging without noise, in a column for each z."""
+    W = np.linalg.solve(k(X), k(X, Z))
+    return np.asarray(W + (1 - W.sum(axis=0)) / len(X))
 
 
 def smoother(k: Kernel, trend: Trend, x: F64, y: F64, z: F64, ridge: float) -> F64:
@@ -48,10 +49,10 @@ def cases(rng: np.random.Generator, n: int) -> dict[str, Any]:
 EXERCISES = (
     Satisfy(is_kriged, samples, "The variance has a term in η, for the unknown level."),
     Expose(
-        ordinary_kriging,
-        lambda k, X, y, Z: smoother(k, "constant", X, y, Z, 0),
+        ordinary_weights,
+        lambda k, X, Z: smoother(k, "constant", X, np.eye(len(X)), Z, 0).T,
         hint="Should two samples from almost the same place count twice?",
-        moral="The level is not the plain mean of y: kriging gives clustered points less weight.",
+        moral="It takes the level as the plain mean of y. Kriging weighs a cluster less.",
     ),
     StateLaw(
         [spline],

@@ -14,15 +14,19 @@ from kmref.methods.sparse_gp import fit_sparse_gp
 def is_vfe(answer: Answer, k: Kernel, X: F64, y: F64, S: F64, noise: float, Z: F64) -> None:
     fit = fit_sparse_gp(k, X, y, inducing=S, noise_variance=noise)
     true_mean, got = fit.mean(Z), answer(k, X, y, S, noise, Z)
+    assert isinstance(got, dict), "return a dict, with the keys that the stub names"
     assert_agrees(got["mean"], true_mean)
     assert_agrees(got["objective"], fit.objective)
 
 
-def sparse_mean(k: Kernel, X: F64, y: F64, S: F64, noise: float) -> F64:
-    """VFE's mean at the points X."""
+def sparse_variance(k: Kernel, X: F64, S: F64, noise: float) -> F64:
+    """VFE's variance at the points X."""
     Q = k(X, S) @ np.linalg.solve(k(S) + 1e-9 * np.eye(len(S)), k(S, X))
-    mean: F64 = Q @ np.linalg.solve(Q + noise * np.eye(len(X)), y)
-    return mean
+    return np.diag(k(X) - Q @ np.linalg.solve(Q + noise * np.eye(len(X)), Q))
+
+
+def sound(k: Kernel, X: F64, S: F64, noise: float) -> F64:
+    return fit_sparse_gp(k, X, np.zeros(len(X)), inducing=S, noise_variance=noise).variance(X)
 
 
 def bound(k: Kernel, X: F64, y: F64, S: F64, noise: float) -> float:
@@ -47,10 +51,10 @@ def with_new_points(rng: np.random.Generator, n: int) -> dict[str, Any]:
 EXERCISES = (
     Satisfy(is_vfe, with_new_points, "F has 2π in it, and a trace over twice the noise variance."),
     Expose(
-        sparse_mean,
-        lambda k, X, y, S, noise: fit_sparse_gp(k, X, y, inducing=S, noise_variance=noise).mean(X),
+        sparse_variance,
+        sound,
         hint="When is 1e-9 not small beside the eigenvalues of k(S)?",
-        moral="The jitter changes the model if inducing points are close, or the kernel is small.",
+        moral="A jitter changes the model, most where points crowd or the variances are small.",
     ),
     StateLaw(
         [bound],

@@ -59,10 +59,10 @@ EXERCISES = (
     StateLaw(
         [gram],
         {
-            "Is k(s, t) the same as k(t, s)?": lambda texts, p: np.array(
-                [[sum(u in t for u in words(s, p)) for t in texts] for s in texts], dtype=float
+            "Is k(s, t) the same as k(t, s)?": lambda texts, p: np.triu(gram(texts, p)),
+            "Symmetry is not enough for a kernel.": lambda texts, p: (
+                gram(texts, p) * (3 - 2 * np.eye(len(texts)))
             ),
-            "Symmetry is not enough for a kernel.": lambda texts, p: np.sign(gram(texts, p)),
             "One fault is a kernel, but miscounts. What is k(u, u) for a word u of p letters?": (
                 lambda texts, p: gram([s[:-1] for s in texts], p)
             ),

@@ -14,8 +14,8 @@ def my_kriging(k, X, y, Z, noise_variance):
 
 
 def exposing_input():
-    """Far away, the mean is the level. A cluster counts as about one point, so that is near ½."""
-    return kmref.Matern(0.5), [0.0, 0.01, 10.0], [0.0, 0.0, 1.0], [50.0]
+    """Far away, the weights are those of the level: about ¼, ¼ and ½, and not ⅓ each."""
+    return kmref.Matern(0.5), [0.0, 0.01, 10.0], [50.0]
 
 
 def my_law(spline, x, y, z, ridge):
@@ -39,6 +39,6 @@ def only_constants(spline, x, y, z, ridge):
 RIGHT = {"13.1": [my_kriging], "13.2": [exposing_input], "13.3": [my_law]}
 WRONG = {
     "13.1": [as_if_the_level_were_known],
-    "13.2": [lambda: (kmref.RBF(), [0.0, 1.0], [1.0, 3.0], [5.0])],
+    "13.2": [lambda: (kmref.RBF(), [0.0, 1.0], [0.5])],
     "13.3": [only_constants],
 }

@@ -16,7 +16,7 @@ def my_vfe(k, X, y, S, noise, Z):
 
 def exposing_input():
     """Two close inducing points carry a value and a slope. The jitter drowns the slope."""
-    return kmref.RBF(), [-1.0, 1.0], [-1.0, 1.0], [0.0, 1e-5], 0.1
+    return kmref.RBF(), [-1.0, 1.0], [0.0, 1e-5], 0.1
 
 
 def my_law(bound, k, X, y, S, noise):
@@ -43,6 +43,6 @@ def only_tight(bound, k, X, y, S, noise):
 RIGHT = {"15.1": [my_vfe], "15.2": [exposing_input], "15.3": [my_law]}
 WRONG = {
     "15.1": [with_the_full_likelihood],
-    "15.2": [lambda: (kmref.RBF(), [-1.0, 1.0], [-1.0, 1.0], [0.0, 1.0], 0.1)],
+    "15.2": [lambda: (kmref.RBF(), [-1.0, 1.0], [0.0], 0.1)],
     "15.3": [only_tight],
 }

@@ -39,5 +39,13 @@ def only_psd(gram, texts, p):
     assert kmref.psd_test(gram(texts, p))
 
 
+def only_one_example(gram, texts, p):
+    assert gram(["aaa"], 2) == 4
+
+
 RIGHT = {"17.1": [my_gapped], "17.2": [exposing_input], "17.3": [my_law]}
-WRONG = {"17.1": [without_one_end], "17.2": [lambda: ("banana", "bandana", 2)], "17.3": [only_psd]}
+WRONG = {
+    "17.1": [without_one_end],
+    "17.2": [lambda: ("banana", "bandana", 2)],
+    "17.3": [only_psd, only_one_example],
+}
