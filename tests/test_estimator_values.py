@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 from sklearn import decomposition, gaussian_process, kernel_approximation, kernel_ridge, svm
+from sklearn.base import clone
 from sklearn.gaussian_process import kernels
 
 import kmref
@@ -140,6 +141,13 @@ def test_svc(y, shape, weighing):
     assert_same(by_hand.squeeze(), ours.fit_.decision(Z))
 
 
+def test_scores_by_class_do_not_depend_on_the_batch(monkeypatch):
+    model = estimators.SVC(K).fit(X, LABELS["four"])
+    whole = model.decision_function(Z)
+    monkeypatch.setattr("kmref.estimators.svm._DECISIONS_AT_ONCE", 12)
+    assert_same(model.decision_function(Z), whole)
+
+
 def test_svr():
     ours = estimators.SVR(K, C=2.0, epsilon=0.3).fit(X, Y, WEIGHTS)
     theirs = svm.SVR(C=2.0, epsilon=0.3, **LIBSVM).fit(X, Y, WEIGHTS)
@@ -160,7 +168,7 @@ def test_one_class_svm():
 @pytest.mark.parametrize(("components", "rows"), [(3, 40), (None, 8), (100, 8)])
 def test_kernel_pca(components, rows):
     options = {"n_components": components, "alpha": 0.1, "fit_inverse_transform": True}
-    ours = estimators.KernelPCA(K, n_components=components, alpha=0.1)
+    ours = estimators.KernelPCA(K, **options)
     theirs = decomposition.KernelPCA(kernel="rbf", gamma=GAMMA, **options)
     kept = slice(rows - 1)  # theirs may keep the last eigenvalue, which is rounding alone
     assert_same(
@@ -177,6 +185,8 @@ def test_the_way_back_from_scores_may_need_a_kernel_of_its_own():
     model = estimators.KernelPCA(RBF([1.0, 2.0]), n_components=5, alpha=1e-6)
     with pytest.raises(ValueError, match="does not apply to the scores"):
         model.inverse_transform(model.fit_transform(X))
+    with pytest.raises(ValueError, match="does not apply to the scores"):
+        clone(model).set_params(fit_inverse_transform=True).fit(X)
     scores = model.set_params(inverse_kernel=RBF(0.3)).fit_transform(X)
     assert_same(model.inverse_transform(scores), X, 1e-3)
     with pytest.raises(ValueError, match="X has 4 columns but transform's result has 5"):

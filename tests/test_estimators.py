@@ -219,7 +219,7 @@ def test_a_precomputed_matrix_is_split_by_row_numbers_and_never_copied():
     kernel = 1.0 * Precomputed(RBF()(X))
     found = cross_val_score(SVC(kernel), np.arange(40)[:, None], LABELS)
     assert np.array_equal(found, cross_val_score(SVC(), X, LABELS))
-    assert SVC(kernel).set_params(kernel__scale=2.0).kernel.kernel is kernel.kernel
+    assert clone(SVC(kernel)).set_params(kernel__scale=2.0).kernel.kernel is kernel.kernel
 
 
 @pytest.mark.parametrize("kind", [Nystroem, RandomFourier])

@@ -68,7 +68,7 @@ class KernelEstimator(BaseEstimator):
     def _points(self, X: ArrayLike) -> NDArray[Any]:
         """New points as an array, if there is a fit and they have its columns."""
         check_is_fitted(self)
-        points: NDArray[Any] = validate_data(self, X, reset=False, ensure_all_finite=False)
+        points: NDArray[Any] = validate_data(self, X, reset=False)
         return points
 
 

@@ -70,7 +70,7 @@ class GaussianProcessClassifier(ClassifierMixin, KernelEstimator):
         n, count = len(points), len(self.classes_)
         if count > 2:
             job, remedy = f"{count:,} GP classifiers on {n:,} points", "use SVC, or fewer rows"
-            require_memory(8 * n * n * (count + 1), job, remedy)
+            require_memory(8 * n * n * (count + 2), job, remedy)
         each = [labels == label for label in self.classes_] if count > 2 else [labels]
         self._fits = tuple(self._fitted(kernel, points, two) for two in each)
         kernels = tuple(fit.kernel for fit in self._fits)

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from kmref.estimators.base import KernelEstimator
 from kmref.kernels import Kernel
-from kmref.methods.pca import fit_pca
+from kmref.methods.pca import PCAFit, fit_pca
+from kmref.methods.ridge import RidgeFit
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64
 
@@ -30,6 +31,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimat
         alpha: The ridge of the map from scores back to points, for `inverse_transform`.
         inverse_kernel: The kernel of that map, on the scores. None is `kernel` itself, as in
             scikit-learn, which will not do if that is tied to the columns or the range of X.
+        fit_inverse_transform: Whether `fit` solves that map and keeps it. Otherwise each call of
+            `inverse_transform` solves it, which costs as much as a ridge fit on X.
 
     Attributes:
         fit_: The `PCAFit`.
@@ -45,6 +48,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimat
     n_components: int | None = None
     alpha: float = 1.0
     inverse_kernel: Kernel | None = None
+    fit_inverse_transform: bool = False
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Find the components of X, of shape (n, d), and return the estimator. y is ignored."""
@@ -52,7 +56,9 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimat
         count = len(points)
         if self.n_components is not None:
             count = min(count, validation.whole_number(self.n_components, "n_components"))
-        self.fit_ = fit_pca(kernel, points, count)
+        fit = fit_pca(kernel, points, count)
+        self._inverse = self._inverse_of(fit) if self.fit_inverse_transform else None
+        self.fit_ = fit
         self._n_features_out = self.fit_.rank if self.n_components is None else count
         self.eigenvalues_ = self.fit_.eigenvalues[: self._n_features_out]
         return self
@@ -74,5 +80,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimat
         check_is_fitted(self)
         scores = validation.points_like(X, self._n_features_out, None, "X", "transform's result")
         scores = np.pad(scores, [(0, 0), (0, len(self.fit_.eigenvalues) - scores.shape[1])])
+        return (self._inverse or self._inverse_of(self.fit_)).predict(scores)
+
+    def _inverse_of(self, fit: PCAFit) -> RidgeFit:
         ridge = validation.number(self.alpha, "alpha", zero=True)
-        return self.fit_.preimage(scores, ridge=ridge, kernel=self.inverse_kernel)
+        return fit.inverse(ridge=ridge, kernel=self.inverse_kernel)

@@ -13,10 +13,14 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from kmref.estimators.base import KernelEstimator, weights_of
+from kmref.kernels.tiles import spans
 from kmref.methods.one_class import fit_one_class
 from kmref.methods.svm import fit_svm
 from kmref.methods.svr import fit_svr
 from kmref.runtime.arrays import F64, Index
+from kmref.runtime.memory import require_memory
+
+_DECISIONS_AT_ONCE = 2**19
 
 
 class _Machine(KernelEstimator):
@@ -114,11 +118,15 @@ class SVC(ClassifierMixin, _Machine):
             pair. "ovr" gives each class its votes, plus under a third of a vote that grows with
             its f, of shape (m, classes).
         """
-        points = self._points(X)
-        decisions: F64 = self.fit_.decision(points)
-        if decisions.ndim == 1 or self.decision_function_shape == "ovo":
-            return decisions
-        return _by_class(decisions, len(self.classes_))
+        points, count = self._points(X), len(self.classes_)
+        if count == 2 or self.decision_function_shape == "ovo":
+            return np.asarray(self.fit_.decision(points))
+        points, job = self.fit_.points(points, "X"), f"{count:,} scores at {len(points):,} points"
+        require_memory(8 * len(points) * count, job, "pass fewer rows at a time")
+        scores = np.empty((len(points), count))
+        for rows in spans(len(points), _DECISIONS_AT_ONCE // len(self.fit_.machines) + 1):
+            scores[rows] = _by_class(self.fit_.decision(points[rows]), count)
+        return scores
 
 
 @dataclass(eq=False, repr=False)
