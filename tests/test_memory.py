@@ -1,5 +1,12 @@
 """How much memory a job may take."""
 
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -90,8 +97,25 @@ JOBS = {
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
 def test_small_inputs_with_a_large_result_are_refused_first(job, monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 10**8)
-    with pytest.raises(kmref.TooLargeError, match="GB of memory"):
+    with pytest.raises(kmref.TooLargeError, match=r"[MG]B of memory"):
         job()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_under_a_real_limit_a_job_is_done_or_else_refused_at_once():
+    from tests.capped_child import TOO_LARGE, WITHIN_REACH
+
+    # Each further thread would reserve address space of its own.
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    command, root = [sys.executable, "-m", "tests.capped_child"], Path(__file__).parents[1]
+    done = subprocess.run(command, cwd=root, env=one_thread, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    found = list(map(json.loads, done.stdout.splitlines()))
+    expected = dict.fromkeys(TOO_LARGE, "TooLargeError") | dict.fromkeys(WITHIN_REACH, "done")
+    assert {name: ending for name, ending, _, _ in found} == expected
+    for name, _, message, seconds in found[: len(TOO_LARGE)]:
+        assert re.search(r"would take .* [MG]B of memory and .* is available; \w", message), name
+        assert seconds < 1, name
 
 
 @pytest.mark.parametrize("last", [np.nan, np.inf, -np.inf, 1e308])
