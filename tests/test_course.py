@@ -147,7 +147,8 @@ def test_an_input_may_be_spelt_in_any_way():
     assert course.grade("5.2", lambda: [k, (2, 3), np.array([1, 1]), 1])
     assert course.grade("5.2", lambda: {"ridge": 1, "y": [1], "X": [2], "k": k})
     assert course.grade("1.2", lambda: np.ones((1, 3), int))
-    assert course.grade("1.2", lambda: ([[1, 1, 1]],))
+    for X in (([[1, 1, 1]],), ((1, 1, 1),), ((1, 0, 1), (3, 4, 5))):
+        assert course.grade("1.2", lambda X=X: X)
 
 
 def test_a_crash_on_input_of_the_wrong_shape_is_not_the_planted_fault():

@@ -115,7 +115,7 @@ class Expose(Exercise):
 
     Example:
         >>> root = kmref.course.Expose(lambda x: x, np.abs, "Signs?", "√x² is |x|.")
-        >>> root.grade(lambda: (2.0,)).status, root.grade(lambda: (-2.0,)).status
+        >>> root.grade(lambda: 2.0).status, root.grade(lambda: -2.0).status
         ('try again', 'passed')
     """
 
@@ -132,8 +132,9 @@ class Expose(Exercise):
             given = answer()
             if isinstance(given, Mapping):
                 given = signature.bind(**given).args
-            elif len(signature.parameters) == 1 and not isinstance(given, tuple):
-                given = (given,)
+            elif len(signature.parameters) == 1:  # (X,) is a call, but ((1, 2),) is a matrix
+                wrapped = isinstance(given, tuple) and len(given) == 1
+                given = given if wrapped and not isinstance(given[0], tuple) else (given,)
             signature.bind(*given)
             with np.errstate(all="ignore"):
                 true, got = (np.asarray(f(*map(_fresh, given))) for f in (self.sound, self.faulty))

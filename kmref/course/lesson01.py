@@ -12,10 +12,13 @@ from kmref.kernels import Polynomial
 
 
 def gives_the_kernel(features: Answer, X: F64) -> None:
-    K, F = Polynomial(2)(X), np.asarray(features(X))
+    F = np.asarray(features(X))
     if F.ndim != 2 or len(F) != len(X):
         raise AssertionError(f"there should be a row for each point, but the shape is {F.shape}")
-    assert_agrees(F @ F.T, K)
+    assert_agrees(F @ F.T, Polynomial(2)(X))
+    alone = np.ravel(features(X[:1]))
+    if len(alone) != F.shape[1] or not np.allclose(alone, F[0]):
+        raise AssertionError("the features of a point must not depend on the other points")
 
 
 def squared_dot_products(X: F64) -> F64:

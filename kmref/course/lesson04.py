@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.optimize import lsq_linear
 
 from kmref.arithmetic import F64
 from kmref.course.kinds import Expose, Implement, StateLaw
@@ -36,6 +37,13 @@ def moved_bias(k: Kernel, X: F64, y: F64, C: float) -> tuple[F64, float]:
     return alpha, b + 0.3
 
 
+def without_a_bias(k: Kernel, X: F64, y: F64, C: float) -> tuple[F64, float]:
+    """With b held at 0, the dual has no equality, and is least squares in a box."""
+    L = np.linalg.cholesky(np.outer(y, y) * k(X))
+    alpha = lsq_linear(L.T, np.linalg.solve(L, np.ones(len(y))), (0, C), method="bvls").x
+    return np.clip(alpha.round(12), 0, C).astype(float), 0.0
+
+
 def cases(rng: np.random.Generator, n: int) -> dict[str, Any]:
     X, y = rng.normal(size=(n, 2)).round(2), (-1.0) ** np.arange(n)
     return {"k": RBF(), "X": X, "y": y, "C": float(rng.choice([1.0, 3.0, 10.0]))}
@@ -56,6 +64,7 @@ EXERCISES = (
             "A feasible α need not be the best.": lambda k, X, y, C: solve(k, X, y, C / 2),
             "What of the points with α = 0?": lambda k, X, y, C: (np.zeros(len(y)), 0.0),
             "Does it say anything of b?": moved_bias,
+            "Does it state every constraint of the dual?": without_a_bias,
         },
         cases,
     ),

@@ -52,6 +52,7 @@ EXERCISES = (
         {
             "Of which matrix is it an eigenvector?": lambda k, X: eigenvector(k(X), 1),
             "How long must it be?": lambda k, X: first(k, X) / np.linalg.norm(first(k, X)),
+            "Does it say which point has which score?": lambda k, X: np.roll(first(k, X), 1),
             "What makes a component the first?": lambda k, X: eigenvector(center(k(X)), 2),
         },
         cases,

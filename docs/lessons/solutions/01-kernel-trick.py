@@ -34,6 +34,12 @@ def plain_monomials(X):
     return np.column_stack([x1**2, x1 * x2, x2**2, x1, x2, np.ones(len(X))])
 
 
+def by_eigenvectors(X):
+    """These give K, but they are no map: they cannot be compared with those of new points."""
+    mu, u = np.linalg.eigh((X @ X.T + 1) ** 2)
+    return u * np.sqrt(abs(mu))
+
+
 def only_the_diagonal(features, k, X):
     assert np.allclose((features(k, X) ** 2).sum(axis=1), k.diag(X))
 
@@ -45,7 +51,7 @@ def kmrefs_own_features(features, k, X):
 
 RIGHT = {"1.1": [my_features, nine_features], "1.2": [exposing_input], "1.3": [my_law]}
 WRONG = {
-    "1.1": [plain_monomials],
+    "1.1": [plain_monomials, by_eigenvectors],
     "1.2": [lambda: [[1, 2], [3, 4]]],
     "1.3": [only_the_diagonal, kmrefs_own_features],
 }

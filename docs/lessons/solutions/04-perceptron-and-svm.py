@@ -34,7 +34,8 @@ def no_gap(solve, k, X, y, C):
     alpha, b = solve(k, X, y, C)
     a, K = alpha * y, k(X)
     primal = a @ K @ a / 2 + C * np.maximum(0, 1 - y * (K @ a + b)).sum()
-    return alpha.max() <= C and np.isclose(primal, alpha.sum() - a @ K @ a / 2)
+    feasible = alpha.min() >= 0 and alpha.max() <= C and abs(a.sum()) < 1e-6
+    return feasible and np.isclose(primal, alpha.sum() - a @ K @ a / 2)
 
 
 def all_at_once(k, X, y, Z, epochs):
@@ -49,9 +50,17 @@ def only_feasible(solve, k, X, y, C):
     assert np.all((alpha >= 0) & (alpha <= C)) and abs(alpha @ y) < 1e-6
 
 
+def without_the_equality(solve, k, X, y, C):
+    """The SVM that has no b meets these conditions too."""
+    alpha, b = solve(k, X, y, C)
+    margins = y * (k(X) @ (alpha * y) + b)
+    assert np.all((alpha >= 0) & (alpha <= C))
+    assert np.all(margins[alpha < C] > 1 - 1e-6) and np.all(margins[alpha > 0] < 1 + 1e-6)
+
+
 RIGHT = {"4.1": [my_perceptron], "4.2": [exposing_input], "4.3": [my_law, no_gap]}
 WRONG = {
     "4.1": [all_at_once],
     "4.2": [lambda: (kmref.Linear(), [[-1], [1]], [-1, 1], 100.0)],
-    "4.3": [only_feasible],
+    "4.3": [only_feasible, without_the_equality],
 }

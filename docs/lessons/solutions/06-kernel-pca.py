@@ -37,9 +37,14 @@ def any_component(first_scores, k, X):
     assert np.allclose(kmref.center(k(X)) @ s, (s @ s) * s)
 
 
+def only_the_length(first_scores, k, X):
+    s = first_scores(k, X)
+    assert np.isclose(s @ s, np.linalg.eigvalsh(kmref.center(k(X))).max())
+
+
 RIGHT = {"6.1": [my_pca], "6.2": [exposing_input], "6.3": [my_law]}
 WRONG = {
     "6.1": [uncentred],
     "6.2": [lambda: (kmref.RBF(), [[0], [1], [3]], [[3], [1], [0]])],
-    "6.3": [any_component],
+    "6.3": [any_component, only_the_length],
 }
