@@ -151,8 +151,11 @@ def hidden(case: Case) -> list[str]:
     return [k for k in case.arrays if isinstance(kind := kinds[k], Array) and kind.hidden]
 
 
-def settled(case: C, scope: Scope) -> C | None:
-    """An edited case in the subject's format and the kernel's domain, if the facts admit it."""
+def fitted_to(case: C, scope: Scope) -> C | None:
+    """An edited case, rounded to the subject's format and folded into the kernel's domain.
+
+    None if the declared facts then rule it out, or the format cannot hold it.
+    """
     changes: dict[str, Any] = {}
     for cloud in clouds(case):
         for name in cloud.names:

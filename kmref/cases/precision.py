@@ -1,5 +1,6 @@
 """The floating-point formats that a subject can declare."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,11 @@ class Precision:
     @property
     def huge(self) -> float:
         return min(each.huge for each in self._formats)
+
+    @property
+    def farthest(self) -> float:
+        """The offset at which ‖x‖² + ‖z‖² − 2x·z has no digit left, or else nearly overflows."""
+        return min(2 / math.sqrt(self.u), math.sqrt(self.huge) / 16)
 
     @property
     def carrier(self) -> DTypeLike:

@@ -158,7 +158,8 @@ class Scope:
             lengths = natural_lengths(kernel) or (scale,)
             unit = dice.pick(lengths) if len(lengths) > 1 else lengths[0]
             unit = column_lengths(kernel, d, unit)
-            points = kind.points(dice, sum(sizes), d, self._largest_offset) * unit
+            far = 1e10 if self.extremes else self.precision.farthest
+            points = kind.points(dice, sum(sizes), d, far) * unit
             points = points + (_EPOCH if kind.scale == "seconds" else 0)
             points = kernel.domain.folded(np.abs(points) if self.positive else points)
             points = self.precision.round(points)
@@ -185,13 +186,6 @@ class Scope:
             if not self.ranges.outside(kernel := family(entry)(draw)):
                 break
         return kernel
-
-    @property
-    def _largest_offset(self) -> float:
-        """The offset at which the expansion of a squared distance has no digit left."""
-        return (
-            1e10 if self.extremes else min(2 / self.precision.u**0.5, self.precision.huge**0.5 / 16)
-        )
 
     def _scale(self, dice: Dice, kind: Geometry) -> float:
         if kind.scale in ("usual", "seconds"):

@@ -7,7 +7,7 @@ that no seed affects, and so the name is the same whichever case met the fault f
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Generic
 
 import numpy as np
@@ -49,7 +49,7 @@ class Condition(Generic[C]):
     of_points: bool = False
 
 
-def _of_layout(case: C, plain: C) -> Iterator[Condition[C]]:
+def _of_layout(case: C) -> Iterator[Condition[C]]:
     rows = replace(case, layout="rows")
     left_out = [name for name in case.completed if name not in case.arguments]
     if case.layout not in ("rows", "shared"):
@@ -89,7 +89,7 @@ def parted(points: F64, by: float = 0.5, within: float = _CLOSE) -> F64:
     return np.asarray(points + crowded(points, within)[:, None] * noise)
 
 
-def _of_distances(case: C, plain: C) -> Iterator[Condition[C]]:
+def _of_distances(case: C) -> Iterator[Condition[C]]:
     sets = [cloud.points(case) for cloud in clouds(case)]
     if any(np.linalg.norm(points, axis=1).max() > _FAR for points in sets):
         words = "this case passes once its far points are brought in"
@@ -145,9 +145,9 @@ def conditions(case: C, plain: C) -> dict[str, Condition[C]]:
         axis: n for axis, n in case.sizes.items() if any(c.columns == axis for c in clouds(case))
     }
     plain = attempt(resized, plain, sized) or plain
-    sources = _of_layout, _of_distances, _of_numbers
+    found = chain(_of_layout(case), _of_distances(case), _of_numbers(case, plain))
     with np.errstate(all="ignore"):
-        return {each.name: each for source in sources for each in source(case, plain)}
+        return {each.name: each for each in found}
 
 
 def _like(case: C, plain: C) -> C | None:

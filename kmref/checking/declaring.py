@@ -181,11 +181,6 @@ def declared(subject: Subject) -> dict[str, object]:
     return facts | {"ranges": ranges} if ranges else facts
 
 
-def model(subject: Subject) -> list[str]:
-    """The facts that choose another true answer, for a report's first line."""
-    return [f"{k}={value}" for k, value in subject.facts.items() if value and FACTS[k].choices]
-
-
 def promises(jitter: float, accuracy: float) -> list[str]:
     """What a report's first line must say, because the verdict is not about the exact formula."""
     words = {

@@ -155,3 +155,8 @@ def with_facts_described(function: F) -> F:
     doc = inspect.getdoc(function) or ""
     function.__doc__ = doc.replace("Returns:", "\n".join([*section, "", "Returns:"]))
     return function
+
+
+def model_of(facts: Mapping[str, object]) -> dict[str, str]:
+    """The facts that choose another true answer, such as a trend."""
+    return {name: str(value) for name, value in facts.items() if value and FACTS[name].choices}

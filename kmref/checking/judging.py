@@ -169,8 +169,7 @@ def _compared(law: Law[C], case: C, comparisons: list[Comparison]) -> Outcome:
 
 
 def _failure(law: Law[C], case: C, comparison: Comparison, ratio: F64) -> Failure[C]:
-    wider = comparison.unstable() if comparison.unstable else comparison.bound
-    beyond = comparison.ratio(np.maximum(wider, comparison.bound))
+    beyond = comparison.ratio(np.maximum(comparison.wider(), comparison.bound))
     verdict, decisive = Verdict.UNSTABLE, ratio
     if beyond.max() > THRESHOLD:
         verdict, decisive = Verdict.WRONG, beyond

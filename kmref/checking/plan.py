@@ -93,7 +93,7 @@ class Plan:
             outcome = run.judge(law, case)
             search.ratio = 0.0 if outcome.failure else outcome.ratio
             after_each()
-            if run.stop or law in run.settled:
+            if run.stop or law in run.finished:
                 return
         if like and not run.stop and OWN_DATA not in run.tallies[law].regimes:
             raise UsageError(

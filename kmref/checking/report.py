@@ -11,7 +11,8 @@ from typing import Any
 
 from kmref.cases.encoding import encode, encode_case
 from kmref.checking import wording
-from kmref.checking.declaring import declared, model, promises
+from kmref.checking.declaring import declared, promises
+from kmref.checking.facts import model_of
 from kmref.checking.findings import Finding
 from kmref.checking.judgement import Judgement
 from kmref.checking.judging import Failure, VerdictWord
@@ -135,7 +136,8 @@ class Report(Judgement):
 
     def __str__(self) -> str:
         parts = [self.subject.operation.name, self.kernels, str(self.subject.precision)]
-        parts += model(self.subject) + promises(self.subject.jitter, self.subject.accuracy)
+        parts += [f"{name}={value}" for name, value in model_of(self.subject.facts).items()]
+        parts += promises(self.subject.jitter, self.subject.accuracy)
         head = f"{self.verdict.upper()}  {self.subject.name}  {', '.join(filter(None, parts))}"
         accepted = [finding for finding in self.findings if finding.accepted]
         if len(self.open) > 1:

@@ -69,7 +69,7 @@ class Run:
         self.subject, self.scope = subject, scope
         self.ledger = Ledger(subject, scope, accepted)
         self.tallies: dict[Law[Any], Tally] = {}
-        self.settled: set[Law[Any]] = set()
+        self.finished: set[Law[Any]] = set()  # laws whose further cases could add nothing
         self._cases = 0
 
     @property
@@ -95,7 +95,7 @@ class Run:
             coarse = law is not self.subject.operation.truth or self.subject.operation.is_random
             own = entry and entry.id.law == law.id and entry.id.condition == ANY
             if coarse and own and entry and not entry.accepted and failure.verdict is Verdict.WRONG:
-                self.settled.add(law)
+                self.finished.add(law)
         return outcome
 
     def try_law(self, law: Law[Any], seed: int, after_each: Callable[[], object]) -> None:
@@ -103,7 +103,7 @@ class Run:
         for regime, turn in law.schedule():
             first_round = law is self.subject.operation.truth and not turn
             cheap = first_round and regime not in law.large and not self.ledger.stop
-            if law in self.settled or (self.stop and not cheap):
+            if law in self.finished or (self.stop and not cheap):
                 return
             self._tally(law)
             if case := law.case(self.scope, seed, regime, turn):

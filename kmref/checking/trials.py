@@ -10,7 +10,7 @@ import numpy as np
 
 from kmref.cases.case import C, Case
 from kmref.cases.dice import Dice
-from kmref.cases.editing import settled
+from kmref.cases.editing import fitted_to
 from kmref.cases.scope import Scope
 from kmref.checking.judging import Failure, Outcome, judge
 from kmref.laws import Law, Subject
@@ -89,7 +89,7 @@ class Bench(Generic[C]):
     def outcome(self, case: C | None) -> Outcome:
         """Nothing is judged if the operation or the facts rule the case out."""
         with np.errstate(all="ignore"):
-            case = case and settled(case, self.scope)
+            case = case and fitted_to(case, self.scope)
             if self.broken or case is None or not self.subject.operation.valid(case):
                 return Outcome()
         found = self._outcomes.pop(key := _digest(case), None) or judge(

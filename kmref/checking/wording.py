@@ -1,7 +1,5 @@
 """A failure in words, on one screen."""
 
-import itertools
-import os
 import sys
 import textwrap
 import traceback
@@ -13,7 +11,7 @@ import numpy as np
 
 from kmref.cases.case import LAYOUTS, Case
 from kmref.cases.precision import Precision
-from kmref.checking.facts import FACTS
+from kmref.checking.facts import model_of
 from kmref.checking.judging import Failure
 from kmref.kernels import Kernel
 from kmref.laws import Subject
@@ -29,15 +27,16 @@ GAP = "", "\n"  # a row that parts two findings
 _UNBROKEN = "replay", "finding", "accepted", "never met", "likewise"
 
 
+def runs(positions: Any, most: int = 4) -> str:
+    """Such as "3, 64–66"."""
+    groups = np.split(positions, np.flatnonzero(np.diff(positions) > 1) + 1)
+    texts = [f"{run[0]}" + (f"–{run[-1]}" if len(run) > 1 else "") for run in groups]
+    return ", ".join(texts[:most]) + (", ..." if len(texts) > most else "")
+
+
 def line_ranges(lines: Mapping[str, Sequence[int]]) -> str:
     """Such as "mine.py: 12–15, 31", on a line for each file."""
-
-    def runs(numbers: Sequence[int]) -> str:
-        groups = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-        ends = ((run[0][1], run[-1][1]) for run in (list(group) for _, group in groups))
-        return listed([f"{a}–{b}" if a < b else str(a) for a, b in ends], most=12)
-
-    return "\n".join(f"{os.path.basename(file)}: {runs(found)}" for file, found in lines.items())
+    return "\n".join(f"{Path(file).name}: {runs(found, most=12)}" for file, found in lines.items())
 
 
 def table(head: str, rows: Iterable[tuple[str, str]]) -> str:
@@ -104,13 +103,6 @@ def _differences(before: Case, case: Case, precision: Precision) -> str:
     return ", ".join(texts) or "the same arguments"
 
 
-def runs(positions: Any) -> str:
-    """Such as "3, 64–66"."""
-    groups = np.split(positions, np.flatnonzero(np.diff(positions) > 1) + 1)
-    texts = [f"{run[0]}" + (f"–{run[-1]}" if len(run) > 1 else "") for run in groups]
-    return ", ".join(texts[:4]) + (", ..." if len(texts) > 4 else "")
-
-
 def pattern(bad: Mask) -> str:
     """Where the bad entries are."""
     count, shape = int(bad.sum()), " × ".join(f"{length:,}" for length in bad.shape)
@@ -140,7 +132,7 @@ def pattern(bad: Mask) -> str:
 
 def _fault_text(case: Case, fault: Fault, subject: Subject) -> str:
     # Under a fact such as an alignment, kmref's own function may answer another question.
-    if fault.entry is None or any(v and FACTS[k].choices for k, v in subject.facts.items()):
+    if fault.entry is None or model_of(subject.facts):
         return fault.message
     output, index = fault.entry
     try:

@@ -19,8 +19,7 @@ def command(prefix: str, as_json: bool) -> None:
     if not laws:
         raise click.UsageError(f"no law has an id that starts with {prefix!r}")
     if as_json:
-        rows = [{"id": x.id, "statement": x.statement, "public": True} for x in laws]
-        say(json.dumps(rows))
+        say(json.dumps([{"id": law.id, "statement": law.statement} for law in laws]))
         return
     width = max(len(law.id) for law in laws)
     for law in laws:

@@ -68,6 +68,10 @@ class Comparison:
             ratio = np.where(np.isnan(error), np.inf, error / limit)
         return np.where((error == 0) | ~np.isfinite(limit), 0.0, ratio)
 
+    def wider(self) -> Values:
+        """The bound for an algorithm that cancels: that of `unstable`, or else the usual one."""
+        return self.unstable() if self.unstable else self.bound
+
     def holds(self) -> bool:
         """Whether every error is at most twice its bound."""
         return bool(np.all(self.ratio() <= THRESHOLD))

@@ -61,7 +61,4 @@ def _promised(found: Comparison, subject: Subject, case: Case, *, truth: bool) -
 
 
 def _forgiving(found: Comparison, share: float) -> Comparison:
-    def unstable() -> Values:
-        return np.maximum(found.unstable() if found.unstable else found.bound, share * _size(found))
-
-    return replace(found, unstable=unstable)
+    return replace(found, unstable=lambda: np.maximum(found.wider(), share * _size(found)))

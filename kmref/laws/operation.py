@@ -224,6 +224,11 @@ class Operation(Generic[C]):
             if not (isinstance(kind, Keyword) or (isinstance(kind, Array) and kind.hidden))
         }
 
+    @property
+    def row_axes(self) -> list[str]:
+        """The axes that count rows, in the order of the arguments."""
+        return list(dict.fromkeys(a for name in self.arguments for a in self.inputs.axes(name)[:1]))
+
     def call_text(self, name: str, keywords: Iterable[str] = ()) -> str:
         """How a function of this `name` is called, such as "fn(kernel, X, y, weights=weights)"."""
         return f"{name}({', '.join([*self.arguments, *(f'{k}={k}' for k in keywords)])})"

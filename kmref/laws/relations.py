@@ -13,7 +13,7 @@ import numpy as np
 
 from kmref.cases.case import C, Case
 from kmref.cases.dice import Dice
-from kmref.cases.editing import hidden, keeping, settled
+from kmref.cases.editing import fitted_to, hidden, keeping
 from kmref.cases.inputs import Count
 from kmref.cases.regimes import Regime
 from kmref.cases.scope import Scope
@@ -40,7 +40,7 @@ def _plain(operation: "Operation[C]", dice: Dice, scope: Scope) -> C | None:
 
 
 def _admitted(operation: "Operation[C]", case: C, scope: Scope) -> C | None:
-    found = settled(case, scope)
+    found = fitted_to(case, scope)
     return found if found and operation.valid(found) else None
 
 
@@ -106,8 +106,7 @@ def _beside(related: Comparison, plain: Comparison) -> Comparison:
 
 
 def _wider(parts: Iterable[Comparison], extra: Values = 0.0) -> Values:
-    bounds = (np.maximum(c.bound, c.unstable()) if c.unstable else c.bound for c in parts)
-    return np.asarray(sum(bounds) + extra)
+    return np.asarray(sum(np.maximum(c.bound, c.wider()) for c in parts) + extra)
 
 
 def _same_features(subject: Subject, got: F64, other: F64, against: str) -> Comparison:

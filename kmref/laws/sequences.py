@@ -13,7 +13,7 @@ import numpy as np
 
 from kmref.cases.case import C
 from kmref.cases.dice import Dice
-from kmref.cases.editing import attempt, hidden, resized, row_axes, settled, with_field
+from kmref.cases.editing import attempt, fitted_to, hidden, resized, row_axes, with_field
 from kmref.cases.inputs import AnyKernel, Array, Points, Positive
 from kmref.cases.regimes import Regime
 from kmref.cases.scope import Scope
@@ -114,8 +114,7 @@ def _edits(operation: "Operation[Any]") -> Iterator[tuple[str, str, Edit]]:
         if isinstance(kinds[name], AnyKernel | Array | Positive):
             yield "nudged", name, _nudged
         yield "reverted", name, _new
-    firsts = (axis for name in operation.arguments for axis in operation.inputs.axes(name)[:1])
-    for axis in dict.fromkeys(firsts):
+    for axis in operation.row_axes:
         yield "rows_appended", axis, partial(_rows, -1)
         yield "rows_removed", axis, partial(_rows, 1)
         for name in (k for k in operation.arguments if not isinstance(kinds[k], Points)):
@@ -150,7 +149,7 @@ def _twin(case: C, subject: Subject, more: int, turn: int) -> C | None:
     )
     arrays = case.point_sets or case.arrays
     case = case.changed(**{name: array * ((31 - turn) / 32) for name, array in arrays.items()})
-    twin = settled(case, replace(subject.limits, per_column=True))
+    twin = fitted_to(case, replace(subject.limits, per_column=True))
     return twin if twin and subject.operation.valid(twin) else None
 
 
@@ -200,9 +199,9 @@ def sequence_law(operation: "Operation[C]", truth: Law[C]) -> Law[C]:
             case = attempt(
                 resized, case, {case.axes(name)[0]: scope.rows(min(rows, *regime.shape))}
             )
-        case = case and settled(case, scope)
+        case = case and fitted_to(case, scope)
         before = case and attempt(edit, case, name, dice, scope)
-        before = before and settled(before, scope)
+        before = before and fitted_to(before, scope)
         if not (case and before and operation.valid(case) and operation.valid(before)):
             return None
         if all(np.array_equal(value, before[k]) for k, value in case.arguments.items()):

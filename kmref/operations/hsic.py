@@ -1,6 +1,6 @@
 """The Hilbert–Schmidt independence criterion of paired samples."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
@@ -110,15 +110,16 @@ _SLIPS: dict[str, Undo] = {
 }
 
 
+_READINGS: dict[str, Callable[[HSICCase], HSICCase]] = {
+    "kernel_x is used for Y too": lambda case: replace(case, kernel_y=case.kernel_x),
+    "kernel_y is used for X too": lambda case: replace(case, kernel_x=case.kernel_y),
+    "the two kernels are swapped": lambda case: replace(case, X=case.Y, Y=case.X),
+}
+
+
 def _suspects(evidence: Evidence[HSICCase]) -> Iterator[str]:
     yield from statistics.slips(evidence, _SLIPS)
-    for cause, reading in {
-        "kernel_x is used for Y too": lambda case: replace(case, kernel_y=case.kernel_x),
-        "kernel_y is used for X too": lambda case: replace(case, kernel_x=case.kernel_y),
-        "the two kernels are swapped": lambda case: replace(case, X=case.Y, Y=case.X),
-    }.items():
-        if evidence.failure.comparison and evidence.explained_by(reading):
-            yield cause
+    yield from evidence.readings(_READINGS)
     yield from misreadings(evidence)
 
 

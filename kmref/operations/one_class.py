@@ -13,13 +13,13 @@ from kmref.cases.dice import Dice
 from kmref.cases.scope import Scope
 from kmref.checking.suspects.evidence import Outputs
 from kmref.kernels import Kernel
-from kmref.laws import Difficulty, Law, Operation, Points, Positive, Regime, Subject
+from kmref.laws import Difficulty, Operation, Points, Positive, Regime, Subject
 from kmref.methods.one_class import fit_one_class, one_class
 from kmref.operations.shared import labelled
 from kmref.operations.shared import machine_cases as shared
 from kmref.operations.shared.labelled import LabelledCase, draw_labelled
 from kmref.operations.shared.machine_cases import MachineCase, Problem, Side
-from kmref.operations.shared.machine_law import difficulty, optimal
+from kmref.operations.shared.machine_law import difficulty, optimality_law
 from kmref.operations.shared.machine_suspects import Theories, reading
 from kmref.operations.shared.work import trained
 from kmref.runtime.errors import PrecisionError
@@ -116,14 +116,13 @@ _READINGS = {
     "νn is rounded up to a whole number": reading("nu", lambda nu, n: math.ceil(nu * n) / n),
 }
 _STATEMENT = "0 ≤ coef ≤ 1 adds up to νn, and with the bias it meets the KKT conditions within tol"
-_REGIMES = [[shared.settling(each, _valid) for each in group] for group in (_SMALL, _LARGE)]
 
 ONE_CLASS = Operation(
     "one_class",
     OneClassCase,
     {"coef": "n", "bias": "", "decision": "m"},
     own=_own,
-    truth=Law("one_class.optimal", _STATEMENT, optimal, _REGIMES[0], large=_REGIMES[1], rounds=3),
+    truth=optimality_law("one_class", _STATEMENT, _valid, _SMALL, _LARGE, rounds=3),
     suspects=Theories[OneClassCase]("decision", _READINGS, _UNDOINGS),
     valid=_valid,
     difficulty=_difficulty,

@@ -11,13 +11,13 @@ from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel
-from kmref.laws import Law, Operation, Positive, Regime, Weights
+from kmref.laws import Operation, Positive, Regime, Weights
 from kmref.methods.svr import fit_svr, svr
 from kmref.operations.shared import labelled
 from kmref.operations.shared import machine_cases as shared
 from kmref.operations.shared.labelled import PAST_64_ROWS, LabelledCase, draw_labelled
 from kmref.operations.shared.machine_cases import MachineCase, Problem, Side
-from kmref.operations.shared.machine_law import difficulty, optimal
+from kmref.operations.shared.machine_law import difficulty, optimality_law
 from kmref.operations.shared.machine_suspects import C_READINGS, Theories, reading
 from kmref.operations.shared.targets import TargetKind, shaped_targets
 from kmref.operations.shared.work import trained
@@ -131,14 +131,13 @@ _READINGS: dict[str, Callable[[SVRCase], SVRCase]] = {
     **C_READINGS,
 }
 _STATEMENT = "coef is within ±C and adds up to 0, and with the bias it meets the KKT conditions"
-_REGIMES = [[shared.settling(each, _valid) for each in group] for group in (_SMALL, _LARGE)]
 
 SVR = Operation(
     "svr",
     SVRCase,
     {"coef": "n", "bias": "", "prediction": "m"},
     own=_own,
-    truth=Law("svr.optimal", _STATEMENT, optimal, _REGIMES[0], large=_REGIMES[1]),
+    truth=optimality_law("svr", _STATEMENT, _valid, _SMALL, _LARGE, rounds=2),
     suspects=Theories[SVRCase]("prediction", _READINGS),
     valid=_valid,
     difficulty=difficulty,

@@ -12,7 +12,7 @@ from kmref.cases.inputs import Count, Positive
 from kmref.cases.scope import Scope
 from kmref.laws import Law, Operation
 from kmref.searching.points import RELATIONS, SERIES, STRUCTURES, TWISTS, Rng
-from kmref.searching.recipes import PLAIN, Level, Recipe, is_free_array, row_axes
+from kmref.searching.recipes import PLAIN, Level, Recipe, is_free_array
 from kmref.searching.values import PATTERNS
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ def number_names(case: Case, scope: Scope) -> list[str]:
 
 def factors_of(operation: Operation[Any], law: Law[Any], case: Case, scope: Scope) -> Factors:
     """Those that apply to cases such as this one. The first level of each is the plain one."""
-    axes, numbers = row_axes(operation), number_names(case, scope)
+    axes, numbers = operation.row_axes, number_names(case, scope)
     ends = [(k, end) for k in numbers for end in scope.ranges.of(k).ends() if end is not None]
     far, half = scope.precision.huge > 1e300, scope.precision.huge < 1e30
     units = (2.0**-2, 4.0) if half else (2.0**-10, 2.0**12, 2.0 ** (-30 if far else -18))
@@ -84,7 +84,7 @@ def factors_of(operation: Operation[Any], law: Law[Any], case: Case, scope: Scop
 
 
 def _layouts(operation: Operation[Any]) -> list[Level]:
-    several = ("mixed", "shared", "views") if len(row_axes(operation)) > 1 else ()
+    several = ("mixed", "shared", "views") if len(operation.row_axes) > 1 else ()
     names = "columns", "strided", "cut_rows", "cut_columns", "backwards", *several
     left_out = [Level("with defaults left out", "defaults")] if operation.defaults else []
     return [Level(LAYOUTS[name], name) for name in names] + left_out

@@ -57,12 +57,6 @@ PLAIN: Recipe = {
 COMPOSED, OWN_DATA = "composed", "your data"  # the regimes of these cases
 
 
-def row_axes(operation: Operation[Any]) -> list[str]:
-    """The axes that count rows, in the order of the arguments."""
-    axes = (operation.inputs.axes(name)[:1] for name in operation.arguments)
-    return list(dict.fromkeys(axis for first in axes for axis in first))
-
-
 def shape(recipe: Recipe) -> tuple[int, int, int]:
     rows, square = recipe["rows"].value, recipe["relation"].name in SQUARE
     return rows, rows if square else recipe["others"].value, recipe["columns"].value
@@ -127,7 +121,7 @@ class Composer(Generic[C]):
     @np.errstate(all="ignore")
     def case(self, recipe: Recipe, dice: Dice, most: float) -> C | None:
         """None if it would take more work than `most`, or be no fair question for the subject."""
-        axes, works, (n, m, d) = row_axes(self.operation), [], shape(recipe)
+        axes, works, (n, m, d) = self.operation.row_axes, [], shape(recipe)
         n, m = self.scope.rows(n), self.scope.rows(m) if len(axes) > 1 else 0
         if self.operation.work(n, m, d) > most:
             return None

@@ -18,7 +18,7 @@ from kmref.cases.scope import Scope
 from kmref.laws import Law, Operation
 from kmref.searching import factors as levels
 from kmref.searching.inside import Inside
-from kmref.searching.recipes import OWN_DATA, PLAIN, Composer, Level, Recipe, row_axes, shape
+from kmref.searching.recipes import OWN_DATA, PLAIN, Composer, Level, Recipe, shape
 from kmref.searching.sample import Sample
 from kmref.searching.thresholds import is_notable, sizes_around, values_around
 
@@ -35,7 +35,7 @@ class Search(Generic[C]):
         self, operation: Operation[C], law: Law[C], scope: Scope, seed: int, inside: Inside
     ) -> None:
         self.operation, self.law, self.scope, self.seed = operation, law, scope, seed
-        self.inside, self.axes = inside, row_axes(operation)
+        self.inside, self.axes = inside, operation.row_axes
         self.composer = Composer(operation, law.regimes[0], scope)
         self.rng, self.count, self.ratio = Dice.seeded(seed, "search").rng(), 0, 0.0
         self.factors: levels.Factors = {}

@@ -38,7 +38,7 @@ def values_around(
     number: float, factors: Factors, names: Sequence[str], precision: Precision
 ) -> Iterator[Recipe]:
     """It may mark or limit a parameter, a coordinate, a distance or a target."""
-    size, far = abs(number), min(2 / precision.u**0.5, precision.huge**0.5 / 16)
+    size, far = abs(number), precision.farthest
     near = [size * factor for factor in (1, 1 + 4e-6, 1.02, 0.98, 3, 0.3)]
     yield from ({"number": each} for each in settings(names, near))
     scales = [2.0 ** round(math.log2(size) + step) for step in (-3, 3)]

@@ -215,8 +215,7 @@ def draw_arrangement(
         chosen = [pick(draw, [name for name in line if name in allowed]) for line in _CHOICES]
     mixed = not isinstance(regime, str)
 
-    # At 2/√u, ‖x‖² + ‖z‖² − 2x·z has no digit left.
-    farthest = 1e10 if extremes else min(2 / precision.u**0.5, precision.huge**0.5 / 16)
+    farthest = 1e10 if extremes else precision.farthest
     far = _large(draw, [float(f"{farthest**p:.0e}") for p in (0.5, 0.75, 1, 1)], shrinks=mixed)
     powers = (
         (9, 17, 40) if precision.huge > 1e300 else (4, 7, 14) if precision.huge > 1e30 else (0.6,)

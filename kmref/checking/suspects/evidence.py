@@ -1,7 +1,8 @@
 """What a subject answered on a few cases, and whether a theory explains all of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from kmref.arithmetic import F64
 from kmref.cases.case import C
 from kmref.cases.precision import Precision
 from kmref.checking.judging import Failure, Verdict, judge
-from kmref.checking.trials import Bench
+from kmref.checking.trials import Bench, output_of
 from kmref.laws import Law, Subject
 from kmref.laws.answers import Fault
 from kmref.runtime.caching import cached_property
@@ -86,6 +87,23 @@ class Evidence(Generic[C]):
             verdicts.append(found.verdict)
         # To make the failing case undecidable is not to explain it.
         return Verdict.RIGHT in verdicts and not (rereads and verdicts[-1] is Verdict.UNDECIDED)
+
+    def readings(self, theories: Mapping[str, Callable[[C], C]]) -> Iterator[str]:
+        """The causes that fit, of some that each give the question which the subject answers."""
+        return (cause for cause, reading in theories.items() if self.explained_by(reading))
+
+    def undoings(self, theories: Mapping[str, Callable[[C, Outputs], Outputs]]) -> Iterator[str]:
+        """The causes that fit, of some that each give the outputs without that mistake."""
+        return (cause for cause, undo in theories.items() if self.explained_by(undo=undo))
+
+    def mendings(self, theories: Mapping[str, Callable[[C, F64], F64]]) -> Iterator[str]:
+        """The same for just the output that failed, since the others may have other faults."""
+        name = output_of(self.failure)
+
+        def undo(mend: Callable[[C, F64], F64], case: C, outputs: Outputs) -> Outputs:
+            return {name: mend(case, outputs[name])} if name in outputs else {}
+
+        return self.undoings({cause: partial(undo, mend) for cause, mend in theories.items()})
 
     def change_by_ulps(self, case: C, output: str) -> float:
         """How far an output moves when the inputs move by a few ulps, or NaN if it is not given.

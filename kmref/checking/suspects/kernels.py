@@ -98,9 +98,7 @@ def read_as(misread: Misreading) -> Callable[[C], C]:
 def kernel_suspects(evidence: Evidence[C]) -> Iterator[str]:
     if evidence.failure.verdict != "wrong":
         return
-    for text, misread in _MISREADINGS.items():
-        if evidence.explained_by(read_as(misread)):
-            yield text
+    yield from evidence.readings({k: read_as(misread) for k, misread in _MISREADINGS.items()})
     kernels = evidence.failure.case.kernels.values()
     for name, other in FAMILIES.items():
         if evidence.explained_by(read_as(_taken_for(other))):

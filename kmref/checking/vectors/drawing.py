@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack, get_args
@@ -15,7 +15,7 @@ from kmref.cases.families import FAMILIES, family_name
 from kmref.cases.precision import Precision
 from kmref.cases.regimes import Regime, fits
 from kmref.cases.scope import Scope
-from kmref.checking.facts import FACTS, OF_VECTORS, DType, DTypeName, Facts
+from kmref.checking.facts import OF_VECTORS, DType, DTypeName, Facts, model_of
 from kmref.checking.judging import judge
 from kmref.checking.plan import Kernels, make_plan
 from kmref.checking.vectors.vector import Expected, Vector
@@ -71,14 +71,9 @@ def _expected(
                 continue
             allowed[name][dtype] = _allowance(found, found.bound, truth[name])
             if difficulty is Difficulty.ORDINARY:
-                wider = np.maximum(found.bound, found.unstable() if found.unstable else 0)
+                wider = np.maximum(found.bound, found.wider())
                 unstable[name][dtype] = _allowance(found, wider, truth[name])
     return {k: Expected(truth[k], allowed[k], unstable[k]) for k in truth if allowed[k]}
-
-
-def _model(facts: Mapping[str, object]) -> dict[str, str]:
-    """The facts that choose another true answer. The operation's `exact` takes them by name."""
-    return {name: str(value) for name, value in facts.items() if value and FACTS[name].choices}
 
 
 def _numbers(operation: Operation[C], case: C) -> int:
@@ -127,7 +122,7 @@ def _vector(exact: Subject, scope: Scope, case: C, regime: Regime[C], draw: str)
         return None
     family = family_name(entry) if isinstance(entry, type) else str(entry)
     family += ":per_column" if scope.per_column and scope.kernels and scope.draws_kernels else ""
-    model = _model(exact.facts)
+    model = model_of(exact.facts)
     family += "".join(f":{value}" for value in model.values()) + ":targets" * scope.targets
     targets = regime.targets or f"a fault that shows only with {regime.name.replace('_', ' ')}"
     name = f"{operation}/{family}/{dtype}/{regime.name}/{draw}"
@@ -168,7 +163,9 @@ def draw_vectors(
         raise TypeError(f"vectors do not take {name!r}; their facts are {', '.join(OF_VECTORS)}")
     entries = kernels or (list(FAMILIES) if kind.takes_kernel else None)
     plans = [
-        make_plan(partial(kind.exact, **_model(facts)), entries, kind, **facts | Facts(dtype=dtype))
+        make_plan(
+            partial(kind.exact, **model_of(facts)), entries, kind, **facts | Facts(dtype=dtype)
+        )
         for dtype in ([dtypes] if isinstance(dtypes, str) else dtypes or _EVERY_DTYPE)
     ]
     return _drawn(

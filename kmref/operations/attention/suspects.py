@@ -63,9 +63,7 @@ def _is_right(evidence: Evidence[A], case: A) -> bool:
 def _misreadings(evidence: Evidence[A]) -> Iterator[str]:
     """Other questions, to which every answer is right."""
     case, limits = evidence.failure.case, evidence.subject.limits
-    for cause, rule in _SCALES.items():
-        if evidence.explained_by(partial(_rescaled, rule)):
-            yield cause
+    yield from evidence.readings({k: partial(_rescaled, rule) for k, rule in _SCALES.items()})
     if case.causal and evidence.explained_by(lambda case: replace(case, causal=False)):
         yield "causal is ignored"
     if case.causal and case.Q.shape[-2] != case.K.shape[-2]:
@@ -78,9 +76,8 @@ def _misreadings(evidence: Evidence[A]) -> Iterator[str]:
         reading = partial(_shifted, shift, limits.alignment)
         if case.causal and replace(evidence, subject=subject).explained_by(reading):
             yield f"the causal mask is off by one: each query {cause}"
-    for cause, changes in _MASKS.items() if case.named else ():
-        if evidence.explained_by(partial(_remasked, changes)):
-            yield cause
+    if case.named:
+        yield from evidence.readings({k: partial(_remasked, rule) for k, rule in _MASKS.items()})
 
 
 def _blind_queries(evidence: Evidence[A], heads: list[Softmax]) -> Iterator[str]:

@@ -117,7 +117,7 @@ class Softmax:
         return np.asarray(relative[:, None])
 
     def bound(self, rounding: Rounding) -> F64:
-        return self.settled(self.output_error(rounding, self.changes(rounding)), rounding)
+        return self.with_margins(self.output_error(rounding, self.changes(rounding)), rounding)
 
     def output_error(self, rounding: Rounding, changes: F64) -> F64:
         """Weights sum to 1, so a change in them moves the output by Σ Δwⱼ(vⱼ − v_top)."""
@@ -126,7 +126,7 @@ class Softmax:
         flushed = np.where(rounding.tiny > W, W, 0) @ V
         return np.asarray((moved + self.shared(rounding) * (W @ V) + flushed) * self.sees)
 
-    def settled(self, error: F64, rounding: Rounding) -> F64:
+    def with_margins(self, error: F64, rounding: Rounding) -> F64:
         """A bound, from an error: with underflow, the truth's own error and a finite mask."""
         extreme = not self.seen.all() and self.peak.max() > EXTREME_LOGIT
         if extreme and rounding.tier is Tier.UNSTABLE:

@@ -86,7 +86,7 @@ class Backward:
             s * (of_dL + over_n * dL).T @ Q + flushed * (1 + dL.sum(axis=0))[:, None],
             (of_W + over_n * W).T @ dO + tiny * W.sum(axis=0)[:, None],
         )
-        return AttentionGradients(*(true.settled(error, rounding) for error in errors))
+        return AttentionGradients(*(true.with_margins(error, rounding) for error in errors))
 
     @cached_property
     def terms(self) -> AttentionGradients:

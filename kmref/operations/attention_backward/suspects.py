@@ -40,7 +40,5 @@ def suspects(evidence: Evidence[BackwardCase]) -> Iterator[str]:
             undo = partial(rescaled, names, power)
             if returned >= set(names) and evidence.explained_by(undo=undo):
                 yield f"the scale is {verb} {' and '.join(names)}"
-    for cause, slip in _SLIPS.items() if evidence.failure.comparison else ():
-        if evidence.explained_by(undo=partial(mended, slip)):
-            yield cause
+    yield from evidence.undoings({cause: partial(mended, slip) for cause, slip in _SLIPS.items()})
     yield from of_the_forward_pass(evidence)

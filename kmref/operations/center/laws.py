@@ -31,14 +31,13 @@ def value(subject: Subject, case: CenterCase) -> Iterator[Comparison]:
 
 
 def _sums(entries: Comparison, axis: int, name: str) -> Comparison:
-    got, wider = np.asarray(entries.got), entries.unstable
-    assert wider is not None
+    got = np.asarray(entries.got)
     return Comparison(
         entries.output,
         got.sum(axis),
         0.0,
         np.sum(entries.bound, axis),
-        lambda: np.sum(wider(), axis),
+        lambda: np.sum(entries.wider(), axis),
         label=f"{name} sums of {entries.output}",
         scale=np.abs(got).sum(axis),
     )

@@ -1,18 +1,17 @@
 """Suspects that need no knowledge of the method: a kernel or a number is read in another way."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from kmref.arithmetic import F64
 from kmref.cases.case import C
 from kmref.cases.inputs import Positive
 from kmref.checking.judging import Verdict
 from kmref.checking.suspects.cancellation import cancellation
-from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.defined.truth import Truth
 
@@ -45,9 +44,10 @@ def suspects(evidence: Evidence[C]) -> Iterator[str]:
         return
     yield from kernel_suspects(evidence)
     for name, kind in evidence.failure.case.declared().items():
-        for text, misreading in _MISREADINGS.items() if isinstance(kind, Positive) else ():
-            if evidence.explained_by(partial(_misread, name, misreading)):
-                yield text.format(name)
+        if isinstance(kind, Positive):
+            yield from evidence.readings(
+                {k.format(name): partial(_misread, name, v) for k, v in _MISREADINGS.items()}
+            )
 
 
 def jitters(evidence: Evidence[C], truth: Truth, matrix: str) -> Iterator[str]:
@@ -68,19 +68,3 @@ def jitters(evidence: Evidence[C], truth: Truth, matrix: str) -> Iterator[str]:
     amount = min(usual, key=distance)
     if replace(evidence, subject=replace(subject, jitter=amount)).explained_by():
         yield f"{amount:.3g} is added to the diagonal of {matrix}; if that is meant, declare it"
-
-
-def undone(
-    evidence: Evidence[C], theories: Mapping[str, Mapping[str, Callable[[C, F64], F64]]]
-) -> Iterator[str]:
-    """`theories` has, by output and by its text, what an answer would be without each mistake."""
-    if (comparison := evidence.failure.comparison) is None:
-        return
-    name = comparison.output
-    for text, undo in theories.get(name, {}).items():
-        if evidence.explained_by(undo=partial(_one_output, name, undo)):
-            yield text
-
-
-def _one_output(name: str, undo: Callable[[C, F64], F64], case: C, outputs: Outputs) -> Outputs:
-    return {name: undo(case, outputs[name])} if name in outputs else {}

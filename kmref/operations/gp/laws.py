@@ -41,5 +41,4 @@ def covariance_psd(subject: Subject, case: GPCase) -> Iterator[Comparison]:
             """Of the first target, if each has its own."""
             return np.atleast_3d(np.broadcast_to(values, got.shape))[..., 0]
 
-        wider = found.unstable or (lambda: found.bound)
-        yield positivity(name, first(got), first(found.bound), lambda: first(wider()))
+        yield positivity(name, first(got), first(found.bound), lambda: first(found.wider()))

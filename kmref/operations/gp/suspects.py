@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.evidence import Evidence
+from kmref.checking.trials import output_of
 from kmref.operations.gp.cases import GPCase
 from kmref.operations.shared.regression_suspects import (
     Misreading,
@@ -86,20 +87,11 @@ _VARIANCES: dict[str, Undo] = {
 }
 
 
-def _explains(evidence: Evidence[GPCase], undo: Undo) -> bool:
-    """Whether the output that failed is right once undone. The others may have other faults."""
-    assert evidence.failure.comparison is not None
-    name = evidence.failure.comparison.output
-
-    def undone(case: GPCase, outputs: Outputs) -> Outputs:
-        true = TrueFit.of(evidence.subject, case)
-        return {name: undo(true, name, outputs[name])} if name in outputs else {}
-
-    return evidence.explained_by(undo=undone)
-
-
 def _of_outputs(evidence: Evidence[GPCase]) -> Iterator[str]:
-    name = evidence.failure.comparison.output if evidence.failure.comparison else ""
+    def mended(undo: Undo, case: GPCase, got: F64) -> F64:
+        return undo(TrueFit.of(evidence.subject, case), name, got)
+
+    name = output_of(evidence.failure)
     theories: list[tuple[str, Undo]] = []
     if name == "log_marginal_likelihood":
         theories += _LIKELIHOODS.items()
@@ -115,7 +107,7 @@ def _of_outputs(evidence: Evidence[GPCase]) -> Iterator[str]:
             theories += [
                 (f"the variance is floored at {got:.3g} unasked", partial(_unfloored, got))
             ]
-    yield from (text for text, undo in theories if _explains(evidence, undo))
+    yield from evidence.mendings({text: partial(mended, undo) for text, undo in theories})
 
 
 def suspects(evidence: Evidence[GPCase]) -> Iterator[str]:

@@ -8,8 +8,9 @@ from scipy.special import expit
 
 from kmref.arithmetic import F64
 from kmref.checking.suspects.evidence import Evidence
+from kmref.checking.trials import output_of
 from kmref.methods.gp_classifier import fit_gp_classifier
-from kmref.operations.defined.suspects import jitters, undone
+from kmref.operations.defined.suspects import jitters
 from kmref.operations.defined.suspects import suspects as misreadings
 from kmref.operations.defined.truth import Truth
 from kmref.operations.shared.labelled import LabelledCase
@@ -54,6 +55,6 @@ _THEORIES: dict[str, dict[str, Callable[[LabelledCase, F64], F64]]] = {
 
 
 def suspects(truth: Truth, evidence: Evidence[LabelledCase]) -> Iterator[str]:
-    yield from undone(evidence, _THEORIES)
+    yield from evidence.mendings(_THEORIES.get(output_of(evidence.failure), {}))
     yield from jitters(evidence, truth, "k(X)")
     yield from misreadings(evidence)

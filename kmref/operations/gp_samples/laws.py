@@ -80,7 +80,7 @@ class Moments:
     def allowed(self, rounding: Rounding, draws: int) -> tuple[F64, F64]:
         """The standard deviation of each moment, and how far rounding could move its mean."""
         D, m, wide = np.abs(self.directions), len(self.mean), rounding.tier is Tier.UNSTABLE
-        of_mean, of_C = (c.unstable() if wide and c.unstable else c.bound for c in self._posterior)
+        of_mean, of_C = (c.wider() if wide else c.bound for c in self._posterior)
         if jitter := self.subject.jitter:  # on either diagonal, or on both
             mean, C = (c.true for c in posterior(self.subject, self.case, jitter))
             of_mean = of_mean + np.abs(mean - self.mean)
@@ -153,8 +153,7 @@ def difficulty(subject: Subject, case: SamplesCase) -> Difficulty:
     gp = Subject(GP, GP.own, precision=subject.precision).difficulty(case.gp)
     covariance = posterior(subject, case)[1]
     least = np.linalg.eigvalsh(np.asarray(covariance.true))[0] + subject.jitter
-    errors = covariance.unstable() if covariance.unstable else covariance.bound
-    if gp is Difficulty.SINGULAR or least > THRESHOLD * np.sum(errors, axis=-1).max():
+    if gp is Difficulty.SINGULAR or least > THRESHOLD * np.sum(covariance.wider(), axis=-1).max():
         return gp
     return Difficulty.NEARLY_SINGULAR
 

@@ -1,19 +1,21 @@
 """Suspects for the operation `gradient`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
 from kmref.arithmetic import F64
+from kmref.cases.case import C
 from kmref.checking.judging import Verdict
 from kmref.checking.suspects.cancellation import cancels_far_out
-from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.gradient.reference import GradientReference
 from kmref.operations.gram.cases import GramCase
 
 # The derivatives by log θ, from what the subject returned and from θ.
-UNDOING: dict[str, Callable[[F64, F64], F64]] = {
+_UNDOING: dict[str, Callable[[F64, F64], F64]] = {
     "the derivative is by the parameter, not by its logarithm; multiply it by the parameter": (
         lambda G, theta: G * theta
     ),
@@ -25,26 +27,33 @@ UNDOING: dict[str, Callable[[F64, F64], F64]] = {
 }
 
 
-def _explains(evidence: Evidence[GramCase], change: Callable[[GramCase, F64], F64]) -> bool:
-    def undo(case: GramCase, outputs: Outputs) -> Outputs:
-        return {"gradient": change(case, outputs["gradient"])}
+def chain_rule_slips(
+    parameters: Callable[[C], Mapping[str, float]], failed: str
+) -> dict[str, Callable[[C, F64], F64]]:
+    """How to undo each slip in all the derivatives, and then in that by the `failed` parameter."""
 
-    return evidence.explained_by(undo=undo)
-
-
-def _undoing(text: str, only: str | None) -> Callable[[GramCase, F64], F64]:
-    def change(case: GramCase, G: F64) -> F64:
-        parameters = case.kernel.parameters
-        theta = np.reshape(list(parameters.values()), (-1, 1, 1))
-        chosen = np.reshape([only in (None, name) for name in parameters], (-1, 1, 1))
+    def undo(text: str, only: str | None, case: C, G: F64) -> F64:
+        values, shape = parameters(case), (-1, *[1] * (G.ndim - 1))
+        theta = np.reshape(list(values.values()), shape)
+        chosen = np.reshape([only in (None, name) for name in values], shape)
         with np.errstate(all="ignore"):
-            return np.where(chosen & (theta != 0), UNDOING[text](G, theta), G)
+            return np.where(chosen & (theta != 0), _UNDOING[text](G, theta), G)
 
-    return change
+    return {
+        f"for {only}, {text}" if only else text: partial(undo, text, only)
+        for only in (None, failed)
+        for text in _UNDOING
+    }
 
 
 def _by_name(case: GramCase, G: F64) -> F64:
     return G[np.argsort(np.argsort(list(case.kernel.parameters)))]
+
+
+_ORDERS: dict[str, Callable[[GramCase, F64], F64]] = {
+    "the parameters are in alphabetical order, not in that of kernel.parameters": _by_name,
+    "the parameters are in reverse order": lambda case, G: G[::-1],
+}
 
 
 def _few_digits(evidence: Evidence[GramCase]) -> Iterator[str]:
@@ -70,13 +79,7 @@ def suspects(evidence: Evidence[GramCase]) -> Iterator[str]:
             yield "the kernel's formula cancels; check its values with the operation gram"
         return
     name = list(failure.case.kernel.parameters)[failure.index[0]]
-    for only in (None, name):
-        for text in UNDOING:
-            if _explains(evidence, _undoing(text, only)):
-                yield text if only is None else f"for {only}, {text}"
-    if _explains(evidence, _by_name):
-        yield "the parameters are in alphabetical order, not in that of kernel.parameters"
-    if _explains(evidence, lambda case, G: G[::-1]):
-        yield "the parameters are in reverse order"
+    yield from evidence.mendings(chain_rule_slips(lambda case: case.kernel.parameters, name))
+    yield from evidence.mendings(_ORDERS)
     yield from kernel_suspects(evidence)
     yield from _few_digits(evidence)

@@ -1,13 +1,14 @@
 """Suspects for the operation `input_derivatives`."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.checking.judging import Verdict
 from kmref.checking.suspects.cancellation import cancellation
-from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.operations.gram.cases import GramCase
 from kmref.operations.input_derivatives.reference import true_values
@@ -60,16 +61,10 @@ _THEORIES: dict[str, dict[str, Theory]] = {
 }
 
 
-def _explains(evidence: Evidence[GramCase], output: str, theory: Theory) -> bool:
-    """Whether the output is right once the difference that the theory predicts is taken out."""
-
-    def undo(case: GramCase, outputs: Outputs) -> Outputs:
-        if output not in outputs:
-            raise ValueError(f"no {output}")
-        true = true_values(case.kernel, *case.sets, output, exact=False)
-        return {output: true + (outputs[output] - theory(case, true))}
-
-    return evidence.explained_by(undo=undo)
+def _mended(output: str, theory: Theory, case: GramCase, got: F64) -> F64:
+    """The output with the difference that the theory predicts taken out."""
+    true = true_values(case.kernel, *case.sets, output, exact=False)
+    return true + (got - theory(case, true))
 
 
 def suspects(evidence: Evidence[GramCase]) -> Iterator[str]:
@@ -81,7 +76,6 @@ def suspects(evidence: Evidence[GramCase]) -> Iterator[str]:
     if failure.verdict is Verdict.UNSTABLE:
         yield from cancellation(evidence)
         return
-    for text, theory in _THEORIES[failure.comparison.output].items():
-        if _explains(evidence, failure.comparison.output, theory):
-            yield text
+    name = failure.comparison.output
+    yield from evidence.mendings({k: partial(_mended, name, v) for k, v in _THEORIES[name].items()})
     yield from kernel_suspects(evidence)

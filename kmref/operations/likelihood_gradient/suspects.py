@@ -9,10 +9,10 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.checking.judging import Verdict
-from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.evidence import Evidence
 from kmref.checking.suspects.kernels import kernel_suspects
 from kmref.methods.gp_gradient import NOISE
-from kmref.operations.gradient.suspects import UNDOING
+from kmref.operations.gradient.suspects import chain_rule_slips
 from kmref.operations.likelihood_gradient.cases import LikelihoodCase
 from kmref.operations.likelihood_gradient.laws import TrueGradient
 
@@ -32,11 +32,8 @@ _OF_THE_WHOLE: dict[str, Undo] = {
 }
 
 
-def _chain_rule(text: str, only: str | None, true: TrueGradient, got: F64) -> F64:
-    values = true.case.kernel.parameters | {NOISE: true.case.noise_variance}
-    theta, chosen = np.array([*values.values()]), [only in (None, name) for name in values]
-    with np.errstate(all="ignore"):
-        return np.where(chosen & (theta != 0), UNDOING[text](got, theta), got)
+def _parameters(case: LikelihoodCase) -> dict[str, float]:
+    return case.kernel.parameters | {NOISE: case.noise_variance}
 
 
 def suspects(evidence: Evidence[LikelihoodCase]) -> Iterator[str]:
@@ -44,16 +41,12 @@ def suspects(evidence: Evidence[LikelihoodCase]) -> Iterator[str]:
     if failure.comparison is None or failure.verdict is Verdict.UNSTABLE:
         return
 
-    def undone(undo: Undo, case: LikelihoodCase, outputs: Outputs) -> Outputs:
-        return {"gradient": undo(TrueGradient.of(evidence.subject, case), outputs["gradient"])}
+    def mended(undo: Undo, case: LikelihoodCase, got: F64) -> F64:
+        return undo(TrueGradient.of(evidence.subject, case), got)
 
-    theories = dict(_OF_THE_WHOLE)
-    for only in (None, [*failure.case.kernel.parameters, NOISE][failure.index[0]]):
-        for text in UNDOING:
-            theories[f"for {only}, {text}" if only else text] = partial(_chain_rule, text, only)
-    for text, undo in theories.items():
-        if evidence.explained_by(undo=partial(undone, undo)):
-            yield text
+    failed = list(_parameters(failure.case))[failure.index[0]]
+    yield from evidence.mendings({k: partial(mended, undo) for k, undo in _OF_THE_WHOLE.items()})
+    yield from evidence.mendings(chain_rule_slips(_parameters, failed))
     if evidence.explained_by(lambda case: replace(case, y=case.y - case.y.mean())):
         yield "the mean of y is subtracted unasked"
     yield from kernel_suspects(evidence)

@@ -71,10 +71,9 @@ def transform(subject: Subject, case: PCACase) -> Iterator[Comparison]:
     if {"scores", "test_scores"} <= outputs.keys():
         *_, projected = Truth(subject, case).comparisons(outputs)
         # The scores differ from their own projection by a residual, which the same bound covers.
-        wider = projected.unstable or (lambda: projected.bound)
         yield replace(
             projected,
             true=outputs["scores"],
             bound=2 * projected.bound,
-            unstable=lambda: 2 * wider(),
+            unstable=lambda: 2 * projected.wider(),
         )

@@ -108,9 +108,7 @@ def suspects(evidence: Evidence[PCACase]) -> Iterator[str]:
     with np.errstate(all="ignore"):
         if wrong and _never_centered(evidence, truth):
             yield "K is not centred"
-        for text, undo in itertools.chain(_other_ways(truth), _conventions(truth)):
-            if evidence.explained_by(undo=undo):
-                yield text
+        yield from evidence.undoings(dict([*_other_ways(truth), *_conventions(truth)]))
     yield from kernel_suspects(evidence)
 
 

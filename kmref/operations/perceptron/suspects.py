@@ -29,6 +29,6 @@ _READINGS: dict[str, Callable[[PerceptronCase], PerceptronCase]] = {
 def suspects(evidence: Evidence[PerceptronCase]) -> Iterator[str]:
     if evidence.answers and not any(v.any() for _, o in evidence.answers for v in o.values()):
         yield "it never updates: a score of exactly 0 is a mistake, so test y·f(x) ≤ 0"
-    yield from (cause for cause, undo in _UNDOINGS.items() if evidence.explained_by(undo=undo))
-    yield from (cause for cause, reading in _READINGS.items() if evidence.explained_by(reading))
+    yield from evidence.undoings(_UNDOINGS)
+    yield from evidence.readings(_READINGS)
     yield from kernel_suspects(evidence)

@@ -134,14 +134,6 @@ def _is_quick(dual: Programme, tol: float, steps_per_variable: int) -> bool:
     return by_gain and (len(dual.K.X) > 100 or reached(1000 + 100 * n, False))
 
 
-def settling(regime: Regime[M], valid: Callable[[M], bool]) -> Regime[M]:
-    """The regime, with each valid case settled."""
-    slow = regime.name == MANY_STEPS.name
-    return regime.then(
-        lambda _, scope, case: settled(scope, case, slow=slow) if valid(case) else None
-    )
-
-
 def weighted(inputs: type[M], plain: Regime[M], *others: Regime[M]) -> list[Regime[M]]:
     """Every pattern of weights on the plain regime, and some weights of 0 on the others."""
     kind = inputs.keywords()["weights"]

@@ -3,16 +3,16 @@
 The coefficients need not be unique, so the KKT conditions judge them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from kmref.arithmetic import F64
-from kmref.laws import Comparison, Difficulty, Subject
+from kmref.laws import Comparison, Difficulty, Law, Regime, Subject
 from kmref.laws.comparison import THRESHOLD
-from kmref.operations.shared.machine_cases import MachineCase, Problem, Side
+from kmref.operations.shared.machine_cases import MANY_STEPS, M, MachineCase, Problem, Side, settled
 from kmref.operations.shared.reference import Reference, entry_difficulty
 from kmref.runtime.caching import cached_property
 
@@ -172,7 +172,7 @@ class _Answer:
                 yield Comparison(name, f, sums + bias, bound, scale=size.clip(self.scale))
 
 
-def optimal(subject: Subject, case: MachineCase) -> Iterator[Comparison]:
+def _optimal(subject: Subject, case: MachineCase) -> Iterator[Comparison]:
     problem, got = case.problem, subject(case)
     kernel, X = problem.kernel, problem.X
     coef = got["coef"] if "coef" in got else problem.optimum()
@@ -188,6 +188,27 @@ def optimal(subject: Subject, case: MachineCase) -> Iterator[Comparison]:
             yield replace(sound, unstable=lambda: np.inf)
         else:
             yield replace(wide, bound=sound.bound, unstable=partial(np.asarray, wide.bound))
+
+
+def optimality_law(
+    name: str,
+    statement: str,
+    valid: Callable[[M], bool],
+    small: Sequence[Regime[M]],
+    large: Sequence[Regime[M]],
+    *,
+    rounds: int,
+) -> Law[M]:
+    """On the valid cases of the small and the large regimes, each with a `tol` within reach."""
+
+    def settling(regime: Regime[M]) -> Regime[M]:
+        slow = regime.name == MANY_STEPS.name
+        return regime.then(
+            lambda _, scope, case: settled(scope, case, slow=slow) if valid(case) else None
+        )
+
+    small, large = ([*map(settling, regimes)] for regimes in (small, large))
+    return Law(f"{name}.optimal", statement, _optimal, small, large=large, rounds=rounds)
 
 
 def difficulty(subject: Subject, case: MachineCase) -> Difficulty:

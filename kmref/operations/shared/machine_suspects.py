@@ -7,11 +7,11 @@ from typing import Any, Generic
 
 import numpy as np
 
-from kmref.arithmetic import F64
 from kmref.cases.editing import keeping
 from kmref.checking.judging import Verdict
 from kmref.checking.suspects.evidence import Evidence, Outputs, changing
 from kmref.checking.suspects.kernels import kernel_suspects
+from kmref.checking.suspects.weights import weight_suspects
 from kmref.operations.shared.machine_cases import MANY_STEPS, M
 
 
@@ -28,18 +28,6 @@ C_READINGS = {
     "1/C is used, as if C were a ridge": reading("C", lambda C, n: 1 / C),
     "C is ignored and taken as 1": reading("C", lambda C, n: 1.0),
 }
-_WEIGHT_READINGS: dict[str, Callable[[F64], F64]] = {
-    "the weights are ignored": np.ones_like,
-    "the weights are scaled to a mean of 1": lambda w: w / w.mean(),
-    "the weights are scaled to a sum of 1": lambda w: w / w.sum(),
-    "the square roots of the weights are used": np.sqrt,
-    "the weights are squared": np.square,
-    "a weight of 0 is taken as 1": lambda w: np.where(w == 0, 1, w),
-}
-
-
-def _reweighted(read: Callable[[F64], F64], case: M) -> M:
-    return case.changed(**{name: read(weights) for name, weights in case.named.items()})
 
 
 def _renumbered(in_f: bool, case: M, outputs: Outputs) -> Outputs:
@@ -88,9 +76,8 @@ class Theories(Generic[M]):
             if failure.comparison.label.startswith("where") and evidence.passes(few):
                 yield "it falls short on a problem that takes many steps, as when they are capped"
             return
-        undoings = self._of_the_bias() | dict(self.undoings)
-        yield from (cause for cause, undo in undoings.items() if evidence.explained_by(undo=undo))
-        yield from (cause for cause, read in self.readings.items() if evidence.explained_by(read))
+        yield from evidence.undoings({**self._of_the_bias(), **self.undoings})
+        yield from evidence.readings(self.readings)
         if failure.case.named:
             yield from _of_the_weights(evidence)
         if not failure.case.problem.total and _sums_are_free(evidence):
@@ -101,9 +88,7 @@ class Theories(Generic[M]):
 
 
 def _of_the_weights(evidence: Evidence[M]) -> Iterator[str]:
-    for cause, read in _WEIGHT_READINGS.items():
-        if evidence.explained_by(partial(_reweighted, read)):
-            yield cause
+    yield from weight_suspects(evidence)
     if any(evidence.explained_by(undo=partial(_renumbered, in_f)) for in_f in (False, True)):
         yield "the rows of weight 0 are dropped, and the rest are taken by their new numbers"
 

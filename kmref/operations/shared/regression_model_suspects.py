@@ -1,27 +1,17 @@
 """Suspects for `ridge` and `gp` that compute another model: its trend, scaling or weights."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.editing import keeping
 from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.weights import weight_suspects
 from kmref.kernels.definiteness import TRENDS
 from kmref.operations.shared.regression_cases import R
 from kmref.operations.shared.regression_truth import VARIANCES, TrueFit
-
-_WEIGHTS: dict[str, Callable[[F64], F64]] = {
-    "the weights are ignored": np.ones_like,
-    "the weights are squared": np.square,
-    "the square roots of the weights are used": np.sqrt,
-    "the ridge is multiplied by each weight, not divided": lambda w: 1 / np.where(w, w, np.inf),
-    "the weights are rescaled to sum to 1": lambda w: w / w.sum(),
-    "the weights are rescaled to a mean of 1": lambda w: w / w.mean(),
-    "a weight of 0 is taken for 1": lambda w: np.where(w, w, 1.0),
-}
 
 
 def _supposing(evidence: Evidence[R], **facts: str | None) -> Evidence[R]:
@@ -34,14 +24,6 @@ def _fits(evidence: Evidence[R], **facts: str | None) -> bool:
     supposed = _supposing(evidence, **facts)
     plain = replace(supposed, answers=supposed.answers[: len(supposed.probes)])
     return plain.explained_by(lambda case: case) and supposed.explained_by(lambda case: case)
-
-
-def _only(name: str, case: R, outputs: Outputs) -> Outputs:
-    return {name: outputs[name]} if name in outputs else {}
-
-
-def _reweighted(change: Callable[[F64], F64], case: R) -> R:
-    return case.changed(**{name: change(weights) for name, weights in case.named.items()})
 
 
 def _with_least_squares(evidence: Evidence[R], prediction: str) -> bool:
@@ -81,9 +63,7 @@ def model_suspects(evidence: Evidence[R], prediction: str) -> Iterator[str]:
     """`prediction` names the output that depends linearly on y."""
     assert evidence.failure.comparison is not None
     facts, failed = evidence.subject.facts, evidence.failure.comparison.output
-    for text, change in _WEIGHTS.items() if evidence.failure.case.named else ():
-        if evidence.explained_by(partial(_reweighted, change)):
-            yield text
+    yield from weight_suspects(evidence)
     if replace(evidence, answers=evidence.answers[: len(evidence.probes)]).explained_by():
         return  # another model would show on plain cases
     for trend in (None, *TRENDS):
@@ -98,8 +78,8 @@ def model_suspects(evidence: Evidence[R], prediction: str) -> Iterator[str]:
         return
     if facts["trend"] == "constant":
         yield from _wide_prior(evidence, prediction)
-    simple = _supposing(evidence, trend=None)
-    if failed in VARIANCES and simple.explained_by(undo=partial(_only, failed)):
-        yield "the variance leaves out the uncertainty of the trend, as in simple kriging"
+    if failed in VARIANCES:
+        cause = "the variance leaves out the uncertainty of the trend, as in simple kriging"
+        yield from _supposing(evidence, trend=None).mendings({cause: lambda case, got: got})
     if failed == prediction and _with_least_squares(evidence, prediction):
         yield "the trend is fitted first by ordinary least squares, not by generalised"

@@ -8,10 +8,11 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.checking.suspects.evidence import Evidence
+from kmref.checking.trials import output_of
 from kmref.linalg.span import Span
 from kmref.methods.sparse import SparsePosterior
 from kmref.methods.sparse_gp import Problem, SparseMethod
-from kmref.operations.defined.suspects import jitters, undone
+from kmref.operations.defined.suspects import jitters
 from kmref.operations.defined.suspects import suspects as misreadings
 from kmref.operations.defined.truth import Truth
 from kmref.operations.shared.sparse_cases import SparseCase
@@ -76,16 +77,9 @@ _BOUNDS: dict[str, Callable[[SparseCase, F64], F64]] = {
 
 def suspects(truth: Truth, method: SparseMethod, evidence: Evidence[SparseCase]) -> Iterator[str]:
     objectives = _OBJECTIVES | (_BOUNDS if method == "vfe" else {})
-    theories = {
-        "mean": {},
-        "variance": _VARIANCES,
-        "covariance": _COVARIANCES,
-        "objective": objectives,
-    }
-    other = {
-        name: {_OTHERS[method]: partial(_by_the_other_method, method, name)} for name in theories
-    }
-    yield from undone(evidence, other)
-    yield from undone(evidence, theories)
+    theories = {"variance": _VARIANCES, "covariance": _COVARIANCES, "objective": objectives}
+    name = output_of(evidence.failure)
+    yield from evidence.mendings({_OTHERS[method]: partial(_by_the_other_method, method, name)})
+    yield from evidence.mendings(theories.get(name, {}))
     yield from jitters(evidence, truth, "k(inducing)")
     yield from misreadings(evidence)

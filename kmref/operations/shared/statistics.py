@@ -13,7 +13,7 @@ from kmref.cases.case import C
 from kmref.cases.dice import Dice
 from kmref.cases.regimes import Regime, fits, is_in_domain
 from kmref.cases.scope import Scope
-from kmref.checking.suspects.evidence import Evidence, Outputs
+from kmref.checking.suspects.evidence import Evidence
 from kmref.kernels import Kernel
 from kmref.laws import Comparison, Difficulty, Subject
 from kmref.linalg import true_values
@@ -100,11 +100,9 @@ def slips(evidence: Evidence[C], undoings: dict[str, Undo]) -> Iterator[str]:
     answers = [(case, {name: out[name]}) for case, out in evidence.answers if name in out]
     alone = replace(evidence, answers=answers, subject=replace(evidence.subject, outputs=()))
 
-    def undone(undo: Undo, case: C, outputs: Outputs) -> Outputs:
-        return {name: undo(case, FORMS[name], outputs[name])}
+    def mended(undo: Undo, case: C, got: F64) -> F64:
+        return undo(case, FORMS[name], got)
 
     if alone.explained_by(undo=lambda case, outputs: {other: outputs[name]}):
         yield f"{name} is the {other} form"
-    for cause, undo in undoings.items():
-        if alone.explained_by(undo=partial(undone, undo)):
-            yield f"{name} {cause}"
+    yield from alone.mendings({f"{name} {k}": partial(mended, v) for k, v in undoings.items()})

@@ -10,7 +10,8 @@ from kmref.arithmetic import F64
 from kmref.kernels import Kernel
 from kmref.subjects.libraries.adapter import Adapter, guarded
 from kmref.subjects.libraries.formulas import AdditiveChiSquared
-from kmref.subjects.libraries.scikit_learn import gram, named, pairwise
+from kmref.subjects.libraries.scikit_learn import gram, pairwise
+from kmref.subjects.libraries.scikit_learn_spelling import named
 
 
 @guarded

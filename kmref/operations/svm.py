@@ -1,5 +1,6 @@
-"""SVM problems that any sound solver can finish."""
+"""The soft-margin SVM."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated
@@ -9,12 +10,17 @@ import numpy as np
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
 from kmref.cases.scope import Scope
-from kmref.laws import Positive, Regime, Weights
-from kmref.methods.svm import svm
+from kmref.checking.suspects.evidence import Outputs, changing
+from kmref.kernels import Kernel
+from kmref.laws import Operation, Positive, Regime, Weights
+from kmref.methods.svm import fit_svm, svm
 from kmref.operations.shared import labelled
 from kmref.operations.shared import machine_cases as shared
 from kmref.operations.shared.labelled import PAST_64_ROWS, LabelledCase, draw_labelled
 from kmref.operations.shared.machine_cases import MachineCase, Problem, Side
+from kmref.operations.shared.machine_law import difficulty, optimality_law
+from kmref.operations.shared.machine_suspects import C_READINGS, Theories
+from kmref.operations.shared.work import trained
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class SVMCase(LabelledCase, MachineCase):
         return Problem(*given, box, [side], 1.0, 1 + box.max() * self.kernel.diag(self.X).max())
 
 
-def valid(case: SVMCase) -> bool:
+def _valid(case: SVMCase) -> bool:
     """y must hold both −1 and 1, each with some weight, and C·k(x, x) be at most 1,000.
 
     Far past the cases that are drawn, a sound SMO would not stop in any useful time.
@@ -39,6 +45,13 @@ def valid(case: SVMCase) -> bool:
     problem = case.problem
     both = labelled.has_both_labels(case) and len(set(case.y[problem.box > 0].tolist())) == 2
     return both and (problem.size <= 1001 or len(case.y) == 2)
+
+
+def _own(
+    kernel: Kernel, X: F64, y: F64, Z: F64, C: float, tol: float, weights: F64 | None = None
+) -> dict[str, F64 | float]:
+    fit = fit_svm(kernel, X, y, C, weights=weights, tolerance=min(tol, 1e-10))
+    return {"coef": fit.coef, "bias": fit.bias, "decision": fit.decision(Z)}
 
 
 @dataclass(frozen=True)
@@ -75,4 +88,34 @@ _LARGE = (
     *(regime.then(_Setting()) for regime in labelled.LARGE),
     shared.MANY_STEPS.then(_Setting(slow=True)),
 )
-SMALL, LARGE = ([shared.settling(each, valid) for each in group] for group in (_SMALL, _LARGE))
+
+
+def _negated(case: SVMCase, outputs: Outputs) -> Outputs:
+    return {name: -value for name, value in outputs.items()}
+
+
+_UNDOINGS: dict[str, Callable[[SVMCase, Outputs], Outputs]] = {
+    "coef is α, without the factor y": changing("coef", lambda c, o: o["coef"] * c.y),
+    "every sign is reversed, as if −1 were the positive class": _negated,
+    "the signs follow the first label, as in libsvm's own model": lambda case, outputs: (
+        outputs if case.y[0] > 0 else _negated(case, outputs)
+    ),
+}
+
+_STATEMENT = "α = y·coef is feasible, and with the bias it meets the KKT conditions within tol"
+
+SVM = Operation(
+    "svm",
+    SVMCase,
+    {"coef": "n", "bias": "", "decision": "m"},
+    own=_own,
+    truth=optimality_law("svm", _STATEMENT, _valid, _SMALL, _LARGE, rounds=3),
+    suspects=Theories[SVMCase]("decision", C_READINGS, _UNDOINGS, "y·α = 0"),
+    valid=_valid,
+    difficulty=difficulty,
+    rowwise="m",
+    unordered="n",
+    settled=shared.settled,
+    work=lambda n, m, d: 2 * trained(n, m, d),
+    trend_degree=-1,
+)
