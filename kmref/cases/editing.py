@@ -112,7 +112,7 @@ def _on_columns(kernel: Kernel, keep: Index) -> Kernel:
 
 
 def resized(case: C, sizes: Mapping[str, int]) -> C:
-    """The case cut or lengthened to these sizes. A hidden array would no longer tell of it."""
+    """The case cut or lengthened to these sizes, without hidden arrays, which would not fit it."""
     case = case.changed(**dict.fromkeys(hidden(case)))
     for axis, length in sizes.items():
         if isinstance(case.declared().get(axis), Count):
@@ -125,7 +125,10 @@ def resized(case: C, sizes: Mapping[str, int]) -> C:
 
 
 def _freshened(case: C, axis: str, old: int) -> C:
-    """Positions from `old` on repeat earlier ones. They get noise, but for labels and matrices."""
+    """Add noise to the positions from `old` on, which repeat earlier ones.
+
+    Labels, keyword inputs and whatever belongs with a square matrix are left as they are.
+    """
     units = {name: cloud.unit(case) for cloud in clouds(case) for name in cloud.names}
     changes = {}
     for seed, (name, array) in enumerate(case.arrays.items()):
@@ -147,6 +150,7 @@ def _freshened(case: C, axis: str, old: int) -> C:
 
 
 def hidden(case: Case) -> list[str]:
+    """The names of the arrays that are only there for a law, and are not passed to the subject."""
     kinds = case.declared()
     return [k for k in case.arrays if isinstance(kind := kinds[k], Array) and kind.hidden]
 

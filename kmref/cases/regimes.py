@@ -94,13 +94,19 @@ class Regime(Generic[C_co]):
 
 
 def _is_near(case: Case, drawn: Case) -> bool:
-    """A number that a range has moved far, such as a tiny ridge, may be what the name is about."""
+    """Whether the declared ranges have left each number within a factor of 100 of that drawn.
+
+    If not, the regime's name may be untrue, as that of a tiny ridge would be.
+    """
     numbers = ((v, drawn[k]) for k, v in case.arguments.items() if isinstance(v, float))
     return all(new / 100 <= old <= new * 100 for new, old in numbers if new != old)
 
 
 def _kernels_allow(geometry: Geometry, case: Case, scope: Scope) -> bool:
-    """Some geometries lie in the kernel's parameters, which may be fixed or absent."""
+    """Whether the case really has a geometry that rests on the kernel's parameters.
+
+    Those may be fixed or absent, and then the case does not go under the geometry's name.
+    """
     if geometry.extreme:
         usual, extreme = (scope.kernel(Dice.seeded(0), 1, extreme=flag) for flag in (False, True))
         return usual != extreme

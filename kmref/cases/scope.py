@@ -25,10 +25,11 @@ USUAL_DIMS = 1, 2, 3, 5, 10
 
 @dataclass(frozen=True)
 class Scope:
-    """`extremes` adds what is asked of kmref alone: offsets of 1e10 and scales of 1e±170.
+    """The cases that may be drawn for a subject. Most fields are the facts of `kmref.check`.
 
-    `valid` is the operation's own rule, which a case must still obey once it is moved into range.
-    `domain` is that of a subject which is itself a kernel.
+    `extremes` adds what is asked of kmref alone: offsets of 1e10 and scales of 1e±170. `valid` is
+    the operation's own rule, which a case must still obey once it is moved into range. `domain` is
+    that of a subject which is itself a kernel.
     """
 
     kernels: tuple[KernelChoice, ...] = (*DEFINITE, "expression")
@@ -66,7 +67,7 @@ class Scope:
         return typed and self.supports(case) and (not case.before or self.admits(case.before))
 
     def _is_of_a_family(self, kernel: Kernel) -> bool:
-        """Code that was given as "matern32" need not know any other ν."""
+        """Whether a kernel has what its family fixes: code for "matern32" need know no other ν."""
         families = (BUILT_IN.get(each) if isinstance(each, str) else None for each in self.kernels)
         held = [
             each.given.items() <= kernel.arguments.items() if each else True for each in families
@@ -119,7 +120,7 @@ class Scope:
 
     @property
     def draws_kernels(self) -> bool:
-        """A kernel that was given as a value may be the only one that the subject knows."""
+        """Whether parameters may vary. A kernel given as a value may be all the subject knows."""
         return not any(isinstance(entry, Kernel) for entry in self.kernels)
 
     def within(self, kernel: Kernel) -> "Scope":

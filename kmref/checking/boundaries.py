@@ -34,6 +34,7 @@ def between(a: float, b: float, whole: bool) -> float | None:
 def _bisect(
     trials: Trials[C], at: Callable[[float], C | None], good: float, bad: float
 ) -> tuple[float, float]:
+    """Close in on the number at which the case `at(number)` goes from passing to failing."""
     whole = isinstance(good, int) and isinstance(bad, int)
     for _ in range(_STEPS):
         middle = between(good, bad, whole)
@@ -44,7 +45,7 @@ def _bisect(
 
 
 def _right(trials: Trials[C], case: C | None) -> str:
-    """Another finding may spoil the case on the good side."""
+    """The word for the good side of a boundary: "absent" if another fault spoils that case."""
     return "absent" if trials.bench.outcome(case).failure else "right"
 
 
@@ -60,7 +61,10 @@ def _rows(case: C, axes: Sequence[str], count: float = 2) -> str:
 
 
 def _threshold(trials: Trials[C], axes: Sequence[str], usual: int) -> tuple[str, str]:
-    """The least failing length, by a ladder that does not depend on where the fault was met."""
+    """The name and the words for the least length of these axes that fails.
+
+    It tries 5, 9, 17 and so on before it bisects, so it does not depend on where the fault was met.
+    """
     case, name = trials.case, "_and_".join(axes)
 
     def at(length: float) -> C | None:
@@ -88,7 +92,7 @@ def _threshold(trials: Trials[C], axes: Sequence[str], usual: int) -> tuple[str,
 
 
 def _tied(trials: Trials[C], axes: list[str]) -> tuple[str, str] | None:
-    """Two axes that must be as long as each other: one more in both fails, and in one passes."""
+    """Two axes that must be equally long: the fault stays if both change, and goes if one does."""
     case, sizes = trials.case, trials.case.sizes
     for a, b in (pair for pair in combinations(axes, 2) if sizes[pair[0]] == sizes[pair[1]]):
         for other in (sizes[a] + 1, sizes[a] - 1)[: 1 + (sizes[a] > 2)]:
@@ -146,6 +150,7 @@ def sizes_needed(trials: Trials[C], small: bool = True) -> Iterator[Condition[C]
 
 
 def _of_number(trials: Trials[C], condition: Condition[C]) -> str:
+    """In words, the value of a parameter or an argument at which the fault begins."""
     assert condition.at and condition.values
     name, at, (usual, value) = condition.words, condition.at, condition.values
     if not trials.shows(at(value)) or trials.shows(at(usual)) is not False:

@@ -50,6 +50,7 @@ class Condition(Generic[C]):
 
 
 def _of_layout(case: C) -> Iterator[Condition[C]]:
+    """How the arrays lie in memory, and whether two sets of points are equal or one object."""
     rows = replace(case, layout="rows")
     left_out = [name for name in case.completed if name not in case.arguments]
     if case.layout not in ("rows", "shared"):
@@ -70,13 +71,13 @@ def _of_layout(case: C) -> Iterator[Condition[C]]:
 
 
 def _wrapped(points: F64) -> F64:
-    """Far rows come in by whole steps, so that neighbours stay neighbours."""
+    """Bring far points near the origin by whole steps, so that neighbours stay neighbours."""
     step, far = _FAR / np.sqrt(points.shape[1]), np.linalg.norm(points, axis=1) > _FAR
     return np.where(far[:, None], points - step * np.round(points / step), points)
 
 
 def crowded(points: F64, within: float = _CLOSE) -> Any:
-    """The rows that have another so near."""
+    """For each row, whether another lies `within` about this distance of it."""
     from scipy.spatial import KDTree  # it is slow to load, and a pass never needs it
 
     distinct, places, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
@@ -85,6 +86,7 @@ def crowded(points: F64, within: float = _CLOSE) -> Any:
 
 
 def parted(points: F64, by: float = 0.5, within: float = _CLOSE) -> F64:
+    """Move each crowded row a random way, `by` about this distance."""
     noise = np.random.default_rng(0).normal(size=points.shape) * by / np.sqrt(points.shape[1])
     return np.asarray(points + crowded(points, within)[:, None] * noise)
 
@@ -195,6 +197,7 @@ def _pattern(trials: Trials[C], names: list[str], usual: C) -> Condition[C]:
 
 
 def _of_values(trials: Trials[C], plain: C, skip_points: bool) -> Iterator[Condition[C]]:
+    """The arrays that cure the fault if they are given ordinary values."""
     if (other := _like(trials.case, plain)) is None:
         return
     case, points = trials.case, [name for cloud in clouds(other) for name in cloud.names]

@@ -15,25 +15,30 @@ from kmref.checking.trials import Trials, aspect
 
 
 def _kind(entry: Entry) -> tuple[str, ...]:
-    """What it has in common with the same fault in another output, or for another kernel."""
+    """What an entry has in common with the same fault in another output, or for another kernel."""
     ordinary = entry.id.condition == ORDINARY and not entry.trials.failure.fault
     return entry.id.law, "" if ordinary else entry.id.manner, entry.id.condition
 
 
 def _order(entry: Entry) -> tuple[object, ...]:
-    """The gravest first, then the commonest, then a number before a fault."""
+    """A sort key: the gravest first, then those of ordinary cases, then numbers before faults."""
     failure = entry.trials.failure
     return -failure.verdict.severity, entry.id.condition != ORDINARY, failure.fault is not None
 
 
 @dataclass(frozen=True)
 class _Explainer:
+    """Explains the ledger of one kernel.
+
+    `advised` has each suspect that was tested by declaring a fact, with the verdict that gave.
+    """
+
     ledger: Ledger
     if_declared: Callable[[str, object], Verdict] | None
     advised: list[tuple[str, Verdict]] = field(default_factory=list)
 
     def findings(self, seen: dict[tuple[str, ...], str]) -> list[Finding]:
-        """Those that repeat one for an earlier kernel, which is in `seen`, are not explained."""
+        """The ledger's findings. Those that an earlier kernel had, in `seen`, are not explained."""
         groups: list[tuple[list[Entry], Finding]] = []
         for entry in sorted(self.ledger.entries, key=_order):
             explains = bool(self.if_declared) and not entry.accepted and _kind(entry) not in seen
@@ -70,7 +75,7 @@ class _Explainer:
         return findings
 
     def _trials(self, entry: Entry) -> Trials[Any]:
-        """A law such as symmetry has its own witness, though the truth gives the finding its id."""
+        """The failure to shrink. That of a law such as symmetry is kept, since it shows more."""
         law = entry.found.law
         if law is entry.trials.failure.law or law in self.ledger.subject.operation.relations:
             return entry.trials

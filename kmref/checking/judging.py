@@ -115,6 +115,7 @@ class Outcome:
 
 
 def judge(law: Law[C], subject: Subject, case: C) -> Outcome:
+    """Call the subject as the law asks. The outcome is empty if the case has no true answer."""
     if not is_in_domain(case):
         return Outcome()
     try:
@@ -132,6 +133,7 @@ def judge(law: Law[C], subject: Subject, case: C) -> Outcome:
 
 
 def _faulted(law: Law[C], subject: Subject, case: C, fault: Fault) -> Outcome:
+    """What it means that the subject gave no answer: a failure, a refusal, or a declined case."""
     if fault.kind in ("declined", "outside"):
         return Outcome(declined=fault.kind == "declined")
     if fault.kind == "exception" and case.layout == "backwards":  # torch takes no such view
@@ -169,6 +171,7 @@ def _compared(law: Law[C], case: C, comparisons: list[Comparison]) -> Outcome:
 
 
 def _failure(law: Law[C], case: C, comparison: Comparison, ratio: F64) -> Failure[C]:
+    """The failure at the worst entry. It is unstable if the wider bound explains every entry."""
     beyond = comparison.ratio(np.maximum(comparison.wider(), comparison.bound))
     verdict, decisive = Verdict.UNSTABLE, ratio
     if beyond.max() > THRESHOLD:
@@ -179,5 +182,5 @@ def _failure(law: Law[C], case: C, comparison: Comparison, ratio: F64) -> Failur
 
 
 def gravity(failure: Failure[Any]) -> tuple[int, bool, float]:
-    """The worst verdict first, then a number before a fault, then the clearest case."""
+    """A sort key that is largest for the worst verdict, then for a number, then a clear case."""
     return failure.verdict.severity, failure.fault is None, failure.ratio

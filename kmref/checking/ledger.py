@@ -1,4 +1,8 @@
-"""Sort the failures of a run into distinct findings, by what each of them needs."""
+"""Sort the failures of a run into distinct findings.
+
+Two failures are one finding if they break the same law in the same manner, and go away under the
+same change to their cases. What that change removes, such as "far_points", is their condition.
+"""
 
 import statistics
 from collections.abc import Sequence
@@ -26,7 +30,10 @@ _TAKEN_APART = 4
 
 @dataclass(eq=False)
 class Entry:
-    """The failures of one finding. `trials` has its plainest case so far."""
+    """The failures of one finding. `found` is the first, and `trials` has the plainest so far.
+
+    `accepted` is the id by which the user has accepted it, if any.
+    """
 
     id: Id
     found: Failure[Any]
@@ -37,7 +44,7 @@ class Entry:
     cases: dict[int, str] = field(default_factory=dict)  # the regime of each, by its number
 
     def add(self, found: Failure[Any], failure: Failure[Any], number: int) -> Self:
-        """`failure` is the truth's, if the law of `found` failed for want of that."""
+        """Count the case with this `number`. `failure` is `found` as `Ledger._of_truth` gave it."""
         same = found.law is self.found.law and manner(found) == manner(self.found)
         if same and not self.found.case.regime:
             self.found = found
@@ -50,6 +57,8 @@ class Entry:
 
 @dataclass(frozen=True, eq=False)
 class _Recorded(Subject):
+    """A subject that notes each call that a law makes."""
+
     calls: list[Case] = field(default_factory=list)
 
     def answer(self, case: Case) -> dict[str, F64]:
@@ -58,7 +67,10 @@ class _Recorded(Subject):
 
 
 def _is_another(trials: Trials[C], condition: str) -> bool:
-    """Whether a fault that ordinary distances cure has a cause of its own all the same."""
+    """Whether this failure is a fault of its own, though it too goes away at ordinary distances.
+
+    Far points may only cancel, and close ones may fail because Z equals X.
+    """
     if not trials.plain:
         return False
     if (
@@ -77,7 +89,10 @@ def _is_another(trials: Trials[C], condition: str) -> bool:
 
 
 def _instability(trials: Trials[C]) -> str:
-    """Digits are lost by luck, so that only broad kinds can be told apart on every seed."""
+    """The condition of an unstable failure: tiny values, an extreme parameter, or else "any".
+
+    Digits are lost by luck, so no finer condition would be the same on every seed.
+    """
     case, plain = trials.case, trials.plain
     if trials.failure.comparison:
         got, true, _ = trials.failure.entry()
@@ -95,7 +110,7 @@ def _instability(trials: Trials[C]) -> str:
 
 
 def _clarity(failure: Failure[Any]) -> tuple[bool, bool, float]:
-    """A small case with a number, and then the largest error over its bound."""
+    """A sort key: numbers before faults, small cases first, then the largest error over bound."""
     return (
         failure.fault is not None,
         not is_small(failure.case),
@@ -134,7 +149,7 @@ class Ledger:
         return self.spoilt or f"it has {count} findings" * (count >= MOST_FINDINGS)
 
     def fails_everywhere(self, outputs: set[str]) -> bool:
-        """Whether ordinary cases leave none of these outputs near enough right to tell of more."""
+        """Whether ordinary cases leave each output so wrong that no other fault could show."""
         ordinary = (entry.found for entry in self.open if entry.id.condition == ORDINARY)
         lost = {output_of(found) for found in ordinary if relative_error(found) > GROSS}
         return "" in lost or bool(lost and lost >= outputs)
@@ -171,7 +186,10 @@ class Ledger:
         self._waiting.clear()
 
     def _of_truth(self, failure: Failure[Any]) -> Failure[Any]:
-        """A law that fails because one of its calls is untrue has found nothing of its own."""
+        """The truth's failure on one of the calls that this law made, or else the failure itself.
+
+        A law such as symmetry has found nothing new if it fails because one of its calls is untrue.
+        """
         truth = self.subject.operation.truth
         if not truth or failure.law is truth or failure.case.before or failure.kind == "process":
             return failure
@@ -184,7 +202,10 @@ class Ledger:
         return failure
 
     def _covers(self, known: Id, failure: Failure[Any]) -> bool:
-        """What makes an answer wrong on one case may only cost it digits on the next."""
+        """Whether a known finding is about this law and output, and fails in this manner.
+
+        A wrong finding covers an unstable failure too, as a fault may be slight on some cases.
+        """
         if known.law != failure.law.id:
             return False
         if manner(failure) == "unstable":
@@ -193,6 +214,7 @@ class Ledger:
         return known.manner == manner(failure) and output_of(failure) in outputs
 
     def _entry(self, found: Failure[Any], trials: Trials[Any], condition: str) -> Entry:
+        """The entry that this failure joins under this condition. It is made if there is none."""
         failure = trials.failure
         known = (each for each in self.accepted if each.condition == condition)
         accepted = next((each for each in known if self._covers(each, failure)), None)
@@ -221,7 +243,10 @@ class Ledger:
         return statistics.geometric_mean(errors)
 
     def _ordinary(self, found: Failure[Any], trials: Trials[Any]) -> Entry:
-        """Each output has an entry, since only a suspect can tell whether they share a cause."""
+        """The entry for a fault that ordinary cases show too.
+
+        Each output has its own, since only a suspect can tell whether they share a cause.
+        """
         bench, name = trials.bench, aspect(trials.failure)
         known = (entry for entry in self.entries if entry.id.condition == ORDINARY)
         entry = next((each for each in known if aspect(each.trials.failure) == name), None)
@@ -249,7 +274,7 @@ class Ledger:
         return self.entries[-1]
 
     def _cured(self, found: Failure[Any], trials: Trials[Any]) -> Entry | None:
-        """A wrong finding that is known, if to take its condition away is all this case needs."""
+        """The entry of a known wrong finding, if this case passes without that one's condition."""
         known = (*self.accepted, *(entry.id for entry in self.entries))
         if (plain := trials.plain) is None:
             return None
@@ -262,7 +287,10 @@ class Ledger:
         return None
 
     def _reduced(self, found: Failure[Any], trials: Trials[Any]) -> Entry:
-        """A fault that strikes many cases by luck is not taken apart again on each small one."""
+        """The entry for the first condition that experiments show this failure to need.
+
+        Those are dear, so they are skipped for a small case once several have shown no condition.
+        """
         for entry in self.entries:
             same = entry.id.condition == ANY and self._covers(
                 entry.accepted or entry.id, trials.failure

@@ -79,7 +79,10 @@ def _numbers(case: Case) -> dict[str, tuple[float, Callable[[float], Case]]]:
 
 
 def _ranges(bench: Bench[Any], raised: Sequence[Case]) -> Iterator[tuple[str, Interval]]:
-    """For each number whose value in such a case makes a plain case raise too."""
+    """The range that works, for each number whose value in a `raised` case is to blame.
+
+    It is to blame if a plain case also raises once it is given that value.
+    """
     drawn = (bench.law.plain_case(Dice.seeded(i), bench.scope) for i in range(_PLAIN_CASES))
     plain = next((case for case in drawn if _raises(bench, case) is False), None)
     for name, (usual, at) in _numbers(plain).items() if plain else ():

@@ -123,6 +123,7 @@ class Plan:
         return report
 
     def _unjudged(self, tally: Tally) -> list[str]:
+        """The outputs that too few cases could judge, if a pass rests on this tally's law."""
         if not self.subject.operation.requires(tally.law):
             return []
         outputs = sorted(tally.returned) or list(self.subject.operation.outputs)

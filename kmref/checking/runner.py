@@ -91,7 +91,7 @@ class Run:
         self._cases += 1
         for failure in outcome.failures:
             entry = self.ledger.file(failure, self._cases)
-            # Only a truth that is exact tells faults apart by their conditions.
+            # Only an exact truth can tell faults apart, so any other law stops at its first.
             coarse = law is not self.subject.operation.truth or self.subject.operation.is_random
             own = entry and entry.id.law == law.id and entry.id.condition == ANY
             if coarse and own and entry and not entry.accepted and failure.verdict is Verdict.WRONG:

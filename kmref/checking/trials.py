@@ -39,7 +39,7 @@ def output_of(failure: Failure[Any]) -> str:
 
 
 def aspect(failure: Failure[Any]) -> str:
-    """What has failed: an output, or else the call in some manner."""
+    """What has failed: the name of an output, or else the kind of fault, such as "ValueError"."""
     return output_of(failure) or _kind(failure)
 
 
@@ -65,7 +65,7 @@ def is_small(case: Case) -> bool:
 
 
 def stretched(case: C) -> Iterator[C]:
-    """A small case a few times more, with all that is left to luck drawn afresh."""
+    """A small case at four other scales, so that each rounding in it falls differently."""
     for factor in (0.83, 1.21, 0.61, 1.07) if is_small(case) else ():
         arrays = case.point_sets or case.arrays
         yield case.changed(**{name: array * factor for name, array in arrays.items()})
@@ -78,7 +78,10 @@ def _digest(case: Case) -> tuple[object, ...]:
 
 @dataclass(eq=False)
 class Bench(Generic[C]):
-    """Where one law is tried on edited cases. Its `ordinary` cases do not depend on the seed."""
+    """Judges edited cases by one law, and remembers the last few outcomes.
+
+    Its `ordinary` cases do not depend on the seed, so neither do the ids of findings.
+    """
 
     subject: Subject
     scope: Scope
@@ -87,7 +90,7 @@ class Bench(Generic[C]):
     _outcomes: dict[tuple[object, ...], Outcome] = field(default_factory=dict)
 
     def outcome(self, case: C | None) -> Outcome:
-        """Nothing is judged if the operation or the facts rule the case out."""
+        """The law's outcome on a case. It is empty if the operation or the facts rule that out."""
         with np.errstate(all="ignore"):
             case = case and fitted_to(case, self.scope)
             if self.broken or case is None or not self.subject.operation.valid(case):
@@ -119,6 +122,7 @@ class Bench(Generic[C]):
 
     @cached_property
     def returned(self) -> frozenset[str]:
+        """The outputs that the subject gives on ordinary cases."""
         return frozenset().union(*(self.outcome(case).returned for case in self.ordinary))
 
     @cached_property
@@ -131,7 +135,7 @@ class Bench(Generic[C]):
         return {name: each for name, each in found.items() if 2 * len(each) > len(self.ordinary)}
 
     def stands_out(self, failure: Failure[C]) -> bool:
-        """Whether it is more than what ordinary cases show."""
+        """Whether this failure is more than a fault that ordinary cases show already."""
         if self.law is not self.subject.operation.truth or failure.kind == "process":
             return True
         if not (usual := self.everywhere.get(aspect(failure))):
@@ -145,7 +149,7 @@ class Bench(Generic[C]):
 
 @dataclass(eq=False)
 class Trials(Generic[C]):
-    """`failure` moves on to each plainer case that is seen to keep the fault."""
+    """Experiments on one failure, which moves on to each plainer case that still has the fault."""
 
     bench: Bench[C]
     failure: Failure[C]
@@ -156,7 +160,7 @@ class Trials(Generic[C]):
         return self.failure.case
 
     def same(self, outcome: Outcome) -> Failure[C] | None:
-        """An output that was wrong, and is now only unstable, has lost this fault."""
+        """The failure in an outcome that is this fault: of the same aspect, and as grave."""
         least = self.failure.verdict.severity
         same = (f for f in outcome.failures if aspect(f) == aspect(self.failure))
         grave = (f for f in same if f.verdict.severity >= least)
@@ -170,7 +174,10 @@ class Trials(Generic[C]):
         return False if (output in outcome.resolutions if output else outcome.returned) else None
 
     def needs(self, *cases: C | None) -> bool:
-        """Whether the fault is gone in each of these. The first that keeps it becomes the case."""
+        """Whether the fault needs what these edited cases lack, so that it is gone in all of them.
+
+        If one still has it, that one becomes the case.
+        """
         answers = []
         for case in cases:
             answers.append(self.shows(case))
@@ -180,7 +187,7 @@ class Trials(Generic[C]):
         return False in answers
 
     def surely_needs(self, *cases: C | None) -> bool:
-        """The same. A fault may strike by luck, so small cases are also tried at other scales."""
+        """As `needs`, but small cases must pass at other scales too, since one may pass by luck."""
         if not self.needs(*cases):
             return False
         again = (other for case in cases if case for other in stretched(case))

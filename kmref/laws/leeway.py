@@ -61,4 +61,5 @@ def _promised(found: Comparison, subject: Subject, case: Case, *, truth: bool) -
 
 
 def _forgiving(found: Comparison, share: float) -> Comparison:
+    """The comparison, in which an error under this share of the output is at worst unstable."""
     return replace(found, unstable=lambda: np.maximum(found.wider(), share * _size(found)))

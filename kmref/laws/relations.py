@@ -100,7 +100,10 @@ def _judged(subject: Subject, case: C, outputs: Mapping[str, F64]) -> Iterator[C
 
 
 def _beside(related: Comparison, plain: Comparison) -> Comparison:
-    """Nothing bounds how untrue code rounds, so the two may differ by a tenth of its error."""
+    """Compare a related call with the plain one, since both are untrue.
+
+    Nothing bounds how untrue code rounds, so the two may differ by a tenth of its error.
+    """
     bound = related.bound + plain.error.max() / 20
     return replace(related, true=plain.got, bound=bound, against="in a plain call")
 
@@ -118,6 +121,10 @@ def _same_features(subject: Subject, got: F64, other: F64, against: str) -> Comp
 
 
 def _batch(subject: Subject, case: C) -> Iterator[Comparison]:
+    """Judge a long batch of a few repeated rows, by the truth of those few.
+
+    The first copy of each row is judged, and so is the copy that differs most from it.
+    """
     operation, outputs = subject.operation, subject(case)
     few, firsts, worst = case, outputs, outputs
     for axis in operation.rowwise.split():
@@ -173,7 +180,7 @@ def batch_law(operation: "Operation[C]") -> Law[C]:
 
 
 def _permutation(subject: Subject, case: C) -> Iterator[Comparison]:
-    """Sorted orders are those on which code takes a shortcut, or meets all of one label first."""
+    """Judge the case in three sorted orders, on which code is likeliest to take a shortcut."""
     operation = subject.operation
     for axis in operation.unordered.split():
         rows = _inputs_along(case, axis)
@@ -199,6 +206,7 @@ _PARTS: dict[str, Callable[[F64], F64]] = {
 
 
 def _linearity(subject: Subject, case: C) -> Iterator[Comparison]:
+    """Split an array in two, and compare its answer with the sum of the answers to the parts."""
     operation, whole = subject.operation, subject.against_truth(case)
     for name, outputs in operation.linear.items():
         for words, part in _PARTS.items():

@@ -68,7 +68,7 @@ def _parameter(place: int, factor: float, case: C, name: str, dice: Dice, scope:
 
 
 def _larger(case: C, name: str, dice: Dice, scope: Scope) -> C:
-    """A warm start from a larger C lies outside the new box."""
+    """Four times the number. A solver that starts warm from a larger C is outside its new box."""
     return case.changed(**{name: 4 * case[name]})
 
 
@@ -94,7 +94,7 @@ def _rows(more: int, case: C, axis: str, dice: Dice, scope: Scope) -> C:
 
 
 def _rows_and(edit: Edit, axis: str, case: C, name: str, dice: Dice, scope: Scope) -> C:
-    """An update that extends an old result may not look at the other arguments."""
+    """One row fewer and another edit. Code that extends an old result may miss the second."""
     return cast(C, edit(_rows(-1, case, axis, dice, scope), name, dice, scope))
 
 
@@ -137,6 +137,7 @@ def _excess(law: Law[C], subject: Subject, case: C | None) -> float:
 
 
 def _reraise_breakdown(fault: Fault, case: object) -> None:
+    """Report a crash or a hang at once, with its case, since it may not happen again."""
     if fault.kind == "process":  # it may not happen again, so it is never set aside
         fault.case = case
         raise fault

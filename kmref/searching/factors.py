@@ -103,7 +103,7 @@ def at_random(factors: Factors, rng: Rng, given: Recipe) -> Recipe:
 
 
 def singles(factors: Factors) -> Iterator[Recipe]:
-    """Each level, with nothing else that could hide it."""
+    """A recipe for each level, with the other factors plain so that they cannot hide it."""
     for name, levels in factors.items():
         for level in levels[1:]:
             yield {**PLAIN, name: level}

@@ -13,12 +13,12 @@ _MOST_ROWS = 300_000
 
 
 def is_notable(number: float) -> bool:
-    """The usual levels are on both sides of the others."""
+    """Whether a number needs cases of its own. The usual ones surround 0, ½, 1, 2 and 3 already."""
     return abs(number) not in (0, 0.5, 1, 2, 3) and 1e-100 < abs(number) < 1e100
 
 
 def sizes_around(number: float, axes: Sequence[str]) -> Iterator[Recipe]:
-    """It may limit the rows, the columns, or the entries or bytes of a matrix; or be a block."""
+    """Shapes on both sides of a number, which may limit rows, columns, entries or bytes."""
     if number < 4 or number != (size := int(number)):
         return
     for rows in (size + 1, size, 2 * size + 1, 2 * size):
@@ -37,7 +37,7 @@ def _is_square(recipe: Recipe) -> bool:
 def values_around(
     number: float, factors: Factors, names: Sequence[str], precision: Precision
 ) -> Iterator[Recipe]:
-    """It may mark or limit a parameter, a coordinate, a distance or a target."""
+    """Values on both sides of a number, which may limit a parameter, a distance or a target."""
     size, far = abs(number), precision.farthest
     near = [size * factor for factor in (1, 1 + 4e-6, 1.02, 0.98, 3, 0.3)]
     yield from ({"number": each} for each in settings(names, near))

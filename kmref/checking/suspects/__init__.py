@@ -1,4 +1,4 @@
-"""Name the likely cause of a failure, but only on evidence for that cause and against the truth."""
+"""Name the likely cause of a failure, but only if it explains answers that the truth does not."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,10 @@ _STALE = "something kept from an earlier call, as in a cache with a poor key"
 
 
 def _wrapping(evidence: Evidence[C]) -> Iterator[str]:
-    """Rounding to whole numbers, or a division of them, would also show on small ones."""
+    """Integer overflow, if the case passes as floats, and so do small integers.
+
+    Rounding to whole numbers, or a division of them, would also show on small ones.
+    """
     case = evidence.failure.case
     if case.layout in INTEGER_LAYOUTS and evidence.passes(replace(case, layout="rows")):
         # Unsigned differences wrap at any size, so the small numbers come signed.

@@ -142,6 +142,7 @@ class Evidence(Generic[C]):
 
     @cached_property
     def _nothing_to_explain(self) -> bool:
+        """Whether the answers are true as they stand, so that any harmless theory would fit."""
         return self.failure.law is not self.law and self.explained_by()
 
 

@@ -162,10 +162,9 @@ def draw_vectors(
     for name in facts.keys() - set(OF_VECTORS):
         raise TypeError(f"vectors do not take {name!r}; their facts are {', '.join(OF_VECTORS)}")
     entries = kernels or (list(FAMILIES) if kind.takes_kernel else None)
+    exact = partial(kind.exact, **model_of(facts))
     plans = [
-        make_plan(
-            partial(kind.exact, **model_of(facts)), entries, kind, **facts | Facts(dtype=dtype)
-        )
+        make_plan(exact, entries, kind, **facts | Facts(dtype=dtype))
         for dtype in ([dtypes] if isinstance(dtypes, str) else dtypes or _EVERY_DTYPE)
     ]
     return _drawn(

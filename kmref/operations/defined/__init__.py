@@ -79,7 +79,7 @@ def define_operation(
 def defined(
     truth: Truth,
     inputs: type[C],
-    valid: Callable[[C], bool] = lambda case: True,
+    valid: Callable[[C], bool],
     regimes: tuple[Sequence[Regime[C]], Sequence[Regime[C]]] | None = None,
 ) -> Operation[C]:
     """The same for a built-in operation, which may bring its own small and large `regimes`."""

@@ -70,7 +70,7 @@ def _in_float64(K: F64, y: F64) -> F64:
 
 
 def _stopped(values: Nudged, scale: float) -> Nudged:
-    """Other code ends its search, and its quadrature, by a rule of its own.
+    """The values, moved as far as other code may stop short in its search or its quadrature.
 
     A search that watches its objective cannot place the mode more finely than √u.
     """

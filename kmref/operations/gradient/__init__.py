@@ -16,7 +16,7 @@ def _valid(case: GramCase) -> bool:
 
 
 def _settled(scope: Scope, case: GramCase) -> GramCase | None:
-    """With a lengthscale for each column, the truth goes over all columns for each of them."""
+    """Leave out a large case with a lengthscale for each column, whose truth would take long."""
     (X, Z), columns = case.sets, max(case.kernel.column_counts, default=0)
     return case if columns * X.size * len(Z) <= 10_000 else None
 

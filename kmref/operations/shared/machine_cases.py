@@ -122,6 +122,7 @@ def settled(scope: Scope, case: M, *, slow: bool = False) -> M | None:
 
 
 def _is_quick(dual: Programme, tol: float, steps_per_variable: int) -> bool:
+    """Whether plain SMO reaches `tol` in about so many steps, by both usual choices of pair."""
     n = len(dual.p)
     Q = dual.K.store if n == len(dual.K.X) else dual.K.block(dual.rows)
 

@@ -47,7 +47,7 @@ class _Answer:
 
     @cached_property
     def tol(self) -> float:
-        """A solver with a rule of its own may take it as absolute, or as a share of f."""
+        """The case's `tol` plus a declared tolerance, which may be absolute or a share of f."""
         return self.problem.tol + self.subject.tolerance * max(self.scale, 1)
 
     @cached_property
@@ -65,6 +65,7 @@ class _Answer:
 
     @cached_property
     def size(self) -> float:
+        """The size of a coefficient: the largest, but at most C."""
         C = self.problem.box.max()
         return float(min(np.abs(self.coef).max(), C) or C)
 

@@ -45,6 +45,7 @@ class Allowance:
 
     @cached_property
     def B(self) -> F64:
+        """The error of each entry of A: that of the kernel's value, and on the diagonal of λ."""
         true, shares = self.true, 1 / self.true.counts[self.true.kept]
         stored = true.subject.rounding.stored(true.ridge) * shares
         jitter = true.subject.jitter * np.abs(shares - 1)  # it may come before the weights
@@ -66,7 +67,10 @@ class Allowance:
 
     @cached_property
     def gamma(self) -> float:
-        """A solver may scale the rows by their weights, and then errs by the largest of them."""
+        """γ: the subject's solver and the reference's together move A by at most γ‖A‖.
+
+        A solver may scale the rows by their weights, and then errs by the largest of them.
+        """
         subject, n = self.true.subject, self._order
         rounding = subject.unstable if self.inverting else subject.rounding
         theirs = solver_error(rounding, n, by_eigenvectors=self.inverting)
@@ -128,6 +132,7 @@ class Allowance:
 
     @property
     def growth(self) -> float:
+        """1/(1 − η), which turns a first-order bound into one that holds."""
         return 1 / (1 - self.eta) if self.eta < 0.5 else math.inf
 
     @property

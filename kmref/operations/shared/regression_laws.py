@@ -58,7 +58,7 @@ class Yardstick:
         return found
 
     def residual(self, got: F64) -> Comparison:
-        """This stays sharp however ill-conditioned the system is."""
+        """Judge `coef` by ‖y − A·coef‖, which stays sharp however ill-conditioned A is."""
         true = self.true
         coef = got.reshape(len(got), -1)[true.kept]
         # A solver that drops numerically zero eigenvalues is sound, and its â is the smaller.

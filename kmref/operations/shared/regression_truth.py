@@ -62,6 +62,7 @@ class TrueFit:
         return self.shaped(output, self.by_target(output))
 
     def like(self, output: str, got: F64) -> F64:
+        """The true output, in the shape in which the subject gave it."""
         return self.shaped(output, self.by_target(output), got)
 
     def by_target(self, output: str) -> F64:

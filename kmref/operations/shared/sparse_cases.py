@@ -49,7 +49,7 @@ def _among_the_rows(count: int, dice: Dice, scope: Scope, case: SparseCase) -> S
 
 
 def _crowded(power: float, dice: Dice, scope: Scope, case: SparseCase) -> SparseCase:
-    """The nearer two inducing points are, the more a jitter or a cut-off changes."""
+    """Two inducing points about uᵖ apart. The nearer, the more a jitter or a cut-off changes."""
     S, gap = case.inducing, scope.precision.u**power
     return replace(
         case, inducing=np.vstack([S[0], scope.precision.round(S[0] + (S[1] - S[0]) * gap)])
@@ -57,7 +57,7 @@ def _crowded(power: float, dice: Dice, scope: Scope, case: SparseCase) -> Sparse
 
 
 def regimes() -> tuple[list[Regime[SparseCase]], list[Regime[SparseCase]]]:
-    """More columns keep many inducing points independent."""
+    """The small and the large regimes. Many inducing points get many columns, to stay apart."""
     sized = partial(sized_regime, SparseCase, is_modest)
     on_rows = "a special case for inducing points that are rows of X"
     ordinary, *others = regimes_of(SparseCase, is_modest)[0]

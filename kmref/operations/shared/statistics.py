@@ -59,7 +59,7 @@ class Terms(Reference):
 
     @cached_property
     def sizes(self) -> F64:
-        """Code may work on k(x, x) + k(z, z) − 2k(x, z), so a small value is no small term."""
+        """The size at which each term rounds. Code may sum k(x, x) + k(z, z) − 2k(x, z) instead."""
         diagonal = np.abs(self.values.diagonal()) / 2
         return np.maximum(np.abs(self.values), diagonal[:, None] + diagonal)
 
@@ -67,7 +67,10 @@ class Terms(Reference):
         return self.unstable_bound if rounding.tier is Tier.UNSTABLE else self.bound
 
     def summing(self, rounding: Rounding, *, long: bool = True) -> float:
-        """Row by row, or unstably in one `long` sum, whose errors line up a quarter of the way."""
+        """The relative error of the sum, taken row by row.
+
+        Unstable code may make one `long` sum, in which a quarter of the errors line up.
+        """
         n, unstable = len(self.X), long and rounding.tier is Tier.UNSTABLE
         return rounding.summing(n + unstable * n * n // 4) + 8 * UNIT_ROUNDOFF  # the truth's too
 
