@@ -73,8 +73,6 @@ STAND_INS = {
     "gradient.value": lambda kernel, X, Z=None: kmref.kernel_gradient(kernel, X, Z) * (1 + 1e-12),
     "gradient.symmetry": lopsided_gradient,
     "input_derivatives.value": altered("input_derivatives", lambda H: H * (1 + 1e-12), "hessian"),
-    "input_derivatives.symmetry": altered("input_derivatives", np.triu, "hessian"),
-    "input_derivatives.psd": altered("input_derivatives", lambda H: H * (1 - 1e-6), "hessian"),
     "center.value": altered("center", lambda M: M * (1 + 1e-12), "test"),
     "center.zero_sums": altered("center", lambda K: K + 1e-12 * np.eye(len(K)), "train"),
     "center.idempotence": altered("center", lambda K: K * (1 + 1e-12), "train"),

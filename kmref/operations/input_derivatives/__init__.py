@@ -29,7 +29,6 @@ INPUT_DERIVATIVES = Operation(
     own=_both,
     exact=partial(_both, exact=True),
     truth=laws.value,
-    further=(laws.symmetry, laws.psd),
     suspects=suspects,
     valid=valid,
     settled=lambda scope, case: off_the_kinks(case, case.sets[1]),

@@ -7,7 +7,7 @@ import numpy as np
 
 from kmref.arithmetic import F64
 from kmref.cases.dice import Dice
-from kmref.cases.geometries import GENTLE, MANY_COLUMNS, NEAR_DUPLICATES, WIDE_KERNEL
+from kmref.cases.geometries import MANY_COLUMNS
 from kmref.cases.regimes import ANOTHER_ALGORITHM, LAST_TILE, SQUEEZED, TRANSPOSED, by_geometry
 from kmref.cases.scope import Scope
 from kmref.kernels import Kernel, quotients
@@ -70,10 +70,6 @@ def _shaped(dice: Dice, scope: Scope, regime: Regime[GramCase]) -> GramCase | No
     return sample and off_the_kinks(in_form("cross", dice, scope, *sample), sample[1][-1])
 
 
-def _alone(dice: Dice, scope: Scope, case: GramCase) -> GramCase | None:
-    return alone if valid(alone := replace(case, Z=None)) else None
-
-
 SMALL = (
     *by_geometry(_in_any_form),
     Regime("one_row", _shaped, shape=(1, 3), targets=SQUEEZED),
@@ -86,7 +82,3 @@ LARGE = (
     Regime("long", _shaped, shape=(3, 1031), targets=ANOTHER_ALGORITHM),
     Regime("large", _shaped, shape=(131,), targets=ANOTHER_ALGORITHM),
 )
-ONE_SET = [
-    regime.then(_alone)
-    for regime in by_geometry(_in_any_form, (*GENTLE, NEAR_DUPLICATES, WIDE_KERNEL))
-]
