@@ -1,6 +1,7 @@
 """A report names only what was tried, and judges numbers whatever holds them."""
 
 import html
+import linecache
 import os
 import re
 from fractions import Fraction
@@ -167,6 +168,14 @@ def test_a_notebook_shows_the_text_of_a_report_and_never_runs_it():
         assert set(re.findall(r"</?(\w+)", page)) == {"pre", "b"}
         assert html.unescape(re.sub("<[^>]*>", "", page)) == str(report) == repr(report)
     assert name in str(checked)
+
+
+def test_a_report_quotes_the_line_of_a_notebook_that_raised(monkeypatch):
+    cell, lines, space = "/ipykernel_7/123.py", ["def mine(k, X):\n", "    return k.gama\n"], {}
+    monkeypatch.setitem(linecache.cache, cell, (0, None, lines, cell))
+    exec(compile("".join(lines), cell, "exec"), space)
+    report = str(kmref.check(space["mine"], "rbf", **DIAGONAL))
+    assert "at line 2 of its cell" in report and "return k.gama" in report
 
 
 def test_a_replay_sees_that_a_fault_is_mended_where_the_true_value_is_0(tmp_path):

@@ -1,5 +1,6 @@
 """A failure in words, on one screen."""
 
+import re
 import sys
 import textwrap
 import traceback
@@ -24,6 +25,7 @@ _WIDTH = 100
 _MARGIN = 19
 _MOST_SHOWN = 24
 GAP = "", "\n"  # a row that parts two findings
+_CELL = re.compile(r"<ipython-input-|ipykernel_\d+")  # a notebook's code is in no file
 _UNBROKEN = "replay", "finding", "accepted", "never met", "likewise"
 
 
@@ -151,6 +153,8 @@ def _raised_at(case: Case, fault: Fault, subject: Subject) -> str:
         path = Path(frame.filename)
         if is_users(path):
             return f"{call}, at {path.name}:{frame.lineno}\n{frame.line}"
+        if _CELL.search(frame.filename):
+            return f"{call}, at line {frame.lineno} of its cell\n{frame.line}"
     return call
 
 
