@@ -76,8 +76,9 @@ def audit(
         An `AuditReport`, which is true only if the verdict is right.
 
     Raises:
-        ValueError: If the shapes do not fit, or a file cannot be read, or can be in several ways.
+        ValueError: If the shapes do not fit, or a file is damaged or can be read in several ways.
             The message then names the argument that settles it.
+        OSError: If a file cannot be opened.
 
     Example:
         >>> X = np.array([[1.0], [2.0]])

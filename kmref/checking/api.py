@@ -22,7 +22,7 @@ def check(
 ) -> Report:
     """Judge your implementation of a kernel method: right, unstable, wrong or undecided.
 
-    `fn` is called on a few hundred seeded cases, and each output is compared with the true value.
+    `fn` is called on hundreds of seeded cases, and each output is compared with the true value.
     The error that an entry may have follows from the formula, the case and `dtype`, so you declare
     facts about your code and choose no tolerance. A failing case is shrunk to a few round numbers.
 
