@@ -24,6 +24,7 @@ from kmref.cases.editing import (
     with_kernel,
 )
 from kmref.checking.findings import ANY
+from kmref.checking.judging import Verdict
 from kmref.checking.structures import STRUCTURES
 from kmref.checking.trials import Trials, stretched
 from kmref.runtime.arrays import F64
@@ -231,3 +232,44 @@ def needs(trials: Trials[C]) -> Iterator[Condition[C]]:
             placed |= left[0].of_points
             yield left[0]
     yield from _of_values(trials, plain, placed)
+
+
+def is_another(trials: Trials[C], condition: str) -> bool:
+    """Whether this failure is a fault of its own, though it too goes away at ordinary distances.
+
+    Far points may only cancel, and close ones may fail because Z equals X.
+    """
+    if not trials.plain:
+        return False
+    if trials.failure.verdict is Verdict.UNSTABLE:  # cancellation shows on any far points
+        offset = trials.bench.subject.precision.u**-0.375
+        far = attempt(moved, trials.plain, lambda points: points + offset)
+        return trials.bench.outcome(far).verdict is Verdict.UNSTABLE
+    found = (
+        conditions(trials.case, trials.plain).items()
+        if condition == CLOSE and not trials.case.leading
+        else ()
+    )
+    twins = [each for name, each in found if each.of_points and name not in (FAR, CLOSE)]
+    return any(trials.surely_needs(*each.without) for each in twins)
+
+
+def instability(trials: Trials[C]) -> str:
+    """The condition of an unstable failure: tiny values, an extreme parameter, or else "any".
+
+    Digits are lost by luck, so no finer condition would be the same on every seed.
+    """
+    case, plain = trials.case, trials.plain
+    if trials.failure.comparison:
+        got, true, _ = trials.failure.entry()
+        if abs(got - true) < trials.bench.subject.precision.u and abs(got - true) > abs(true) / 2:
+            return "tiny_values"
+    for name, kernel in case.kernels.items() if plain else ():
+        assert plain is not None
+        for key, value in kernel.arguments.items() if type(kernel) is type(plain[name]) else ():
+            declared, usual = kernel.declarations[key], plain[name].arguments[key]
+            if declared.extreme and value != usual:
+                other = attempt(with_kernel, plain, name, with_field(plain[name], key, value))
+                if trials.shows(other):
+                    return f"{'large' if value > usual else 'small'}_{key}"
+    return ANY

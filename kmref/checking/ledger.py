@@ -10,11 +10,10 @@ from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from typing import Any, Self
 
-from kmref.cases.case import C, Case
-from kmref.cases.editing import attempt, moved, with_field, with_kernel
+from kmref.cases.case import Case
 from kmref.cases.scope import Scope
 from kmref.checking.boundaries import sizes_needed
-from kmref.checking.conditions import CLOSE, FAR, conditions, needs, without
+from kmref.checking.conditions import CLOSE, FAR, instability, is_another, needs, without
 from kmref.checking.findings import ANY, GROSS, ORDINARY, Id, kernel_in_id
 from kmref.checking.judging import Failure, Verdict, gravity, judge
 from kmref.checking.shrinking import is_dear
@@ -64,49 +63,6 @@ class _Recorded(Subject):
     def answer(self, case: Case) -> dict[str, F64]:
         self.calls.append(case)
         return super().answer(case)
-
-
-def _is_another(trials: Trials[C], condition: str) -> bool:
-    """Whether this failure is a fault of its own, though it too goes away at ordinary distances.
-
-    Far points may only cancel, and close ones may fail because Z equals X.
-    """
-    if not trials.plain:
-        return False
-    if (
-        trials.failure.verdict is Verdict.UNSTABLE
-    ):  # cancellation shows on any points that are moved
-        offset = trials.bench.subject.precision.u**-0.375
-        far = attempt(moved, trials.plain, lambda points: points + offset)
-        return trials.bench.outcome(far).verdict is Verdict.UNSTABLE
-    found = (
-        conditions(trials.case, trials.plain).items()
-        if condition == CLOSE and not trials.case.leading
-        else ()
-    )
-    twins = [each for name, each in found if each.of_points and name not in (FAR, CLOSE)]
-    return any(trials.surely_needs(*each.without) for each in twins)
-
-
-def _instability(trials: Trials[C]) -> str:
-    """The condition of an unstable failure: tiny values, an extreme parameter, or else "any".
-
-    Digits are lost by luck, so no finer condition would be the same on every seed.
-    """
-    case, plain = trials.case, trials.plain
-    if trials.failure.comparison:
-        got, true, _ = trials.failure.entry()
-        if abs(got - true) < trials.bench.subject.precision.u and abs(got - true) > abs(true) / 2:
-            return "tiny_values"
-    for name, kernel in case.kernels.items() if plain else ():
-        assert plain is not None
-        for key, value in kernel.arguments.items() if type(kernel) is type(plain[name]) else ():
-            declared, usual = kernel.declarations[key], plain[name].arguments[key]
-            if declared.extreme and value != usual:
-                other = attempt(with_kernel, plain, name, with_field(plain[name], key, value))
-                if trials.shows(other):
-                    return f"{'large' if value > usual else 'small'}_{key}"
-    return ANY
 
 
 def _clarity(failure: Failure[Any]) -> tuple[bool, bool, float]:
@@ -181,7 +137,7 @@ class Ledger:
         """File the instabilities, the clearest first."""
         for found, failure, number in sorted(self._waiting, key=lambda each: _clarity(each[1])):
             trials = Trials(self.bench(failure.law), failure)
-            entry = self._cured(found, trials) or self._entry(found, trials, _instability(trials))
+            entry = self._cured(found, trials) or self._entry(found, trials, instability(trials))
             entry.add(found, failure, number)
         self._waiting.clear()
 
@@ -280,7 +236,7 @@ class Ledger:
             return None
         graver = (k for k in known if k.manner != "unstable" and self._covers(k, trials.failure))
         for name in dict.fromkeys(each.condition for each in graver):
-            if name in (FAR, CLOSE) and _is_another(trials, name):
+            if name in (FAR, CLOSE) and is_another(trials, name):
                 continue
             if trials.needs(*without(trials.case, plain, name)):
                 return self._entry(found, trials, name)
