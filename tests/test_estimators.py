@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.gaussian_process import kernels
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -156,6 +157,7 @@ def test_a_wrong_parameter_is_refused_and_changes_nothing(changes, message):
     ("model", "error", "message"),
     [
         (KernelRidge("rbf"), TypeError, "kernel must be a kmref kernel"),
+        (KernelRidge(kernels.RBF()), TypeError, "kernel is scikit-learn's RBF"),
         (SVC("precomputed"), TypeError, "kmref.Precomputed"),
         (KernelRidge(alpha=-1), ValueError, "alpha must be 0 or more"),
         (SVC(tol=0), ValueError, "tol"),
@@ -170,6 +172,12 @@ def test_a_wrong_parameter_is_refused_and_changes_nothing(changes, message):
 def test_a_wrong_argument_is_named(model, error, message):
     with pytest.raises(error, match=message):
         model.fit(X, LABELS)
+
+
+@pytest.mark.parametrize("kind", [SVC, estimators.GaussianProcessClassifier])
+def test_one_class_is_too_few(kind):
+    with pytest.raises(ValueError, match=r"only one class .* needs two or more"):
+        kind().fit(X, 0 * LABELS)
 
 
 def test_a_fit_that_fails_leaves_no_earlier_one():

@@ -60,6 +60,11 @@ class KernelEstimator(BaseEstimator):
         scikit-learn checks the shapes and the names, and leaves the values of X to the method.
         """
         self.__dict__.pop("fit_", None)  # a fit that fails must not leave the last one in use
+        if type(self.kernel).__module__.startswith("sklearn."):
+            raise TypeError(
+                f"kernel is scikit-learn's {self.kernel}; write it with kmref's kernels, "
+                "as in 2.0 * kmref.RBF(lengthscale=1.0)"
+            )
         kernel = require_kernel(self.kernel, X)
         if names := validation.column_names(X):
             kernel.require_column_names(names, "X")

@@ -16,6 +16,7 @@ from kmref.estimators.base import KernelEstimator
 from kmref.kernels import Kernel
 from kmref.methods.gp_classifier import GPClassifierFit, fit_gp_classifier
 from kmref.methods.gp_tuning import tune_gp
+from kmref.methods.labels import listed
 from kmref.runtime.arrays import F64
 from kmref.runtime.memory import require_memory
 
@@ -68,6 +69,8 @@ class GaussianProcessClassifier(ClassifierMixin, KernelEstimator):
         check_classification_targets(labels)
         self.classes_: NDArray[Any] = np.unique(labels)
         n, count = len(points), len(self.classes_)
+        if count == 1:
+            raise ValueError(f"y has {listed(self.classes_)}; a classifier needs two or more")
         if count > 2:
             job, remedy = f"{count:,} GP classifiers on {n:,} points", "use SVC, or fewer rows"
             require_memory(8 * n * n * (count + 2), job, remedy)
