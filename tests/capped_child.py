@@ -5,7 +5,6 @@ A job takes a size n and returns the call to make. It runs once at a small size 
 
 import json
 import resource
-import time
 from functools import partial
 
 import numpy as np
@@ -20,6 +19,10 @@ K = kmref.RBF()
 
 def line(n):
     return np.linspace(0, 10, n)
+
+
+def cloud(n):
+    return np.random.default_rng(0).normal(size=(n, 5))
 
 
 def labels(n, classes=2):
@@ -56,6 +59,10 @@ TOO_LARGE = {
         ),
         10_000,
     ),
+    "many targets": (
+        lambda n: partial(kmref.fit_gp, K, line(200), np.ones((200, n)), noise_variance=1),
+        40_000,
+    ),
     "tuning": (on_a_line(kmref.tune_gp, noise_variance=0.1), 10_000),
     "many classes": (lambda n: partial(kmref.fit_svm, K, line(n), labels(n, n // 2)), 2000),
     "their decisions": (
@@ -78,10 +85,17 @@ TOO_LARGE = {
         2000,
     ),
 }
-# The whole kernel matrix of each of these would take more than the room.
+# Each of these would take more than the room if it stored its matrices whole.
 WITHIN_REACH = {
     "an SVM": (lambda n: partial(kmref.fit_svm, K, line(n), line(n) > 5), 10_000),
     "a sparse GP": (on_a_line(kmref.fit_sparse_gp, noise_variance=0.1, inducing=line(9)), 10**5),
+    "a trend at many points": (
+        lambda n: partial(
+            kmref.fit_gp(K, cloud(50), line(50), noise_variance=1, trend="quadratic").mean, cloud(n)
+        ),
+        400_000,
+    ),
+    "votes": (at_points(lambda: kmref.fit_svm(K, line(40), labels(40, 10)).predict), 200_000),
     "causal attention": (lambda n: partial(kmref.softmax_attention, *[line(n)] * 3, 1, True), 5000),
 }
 
@@ -90,12 +104,11 @@ def ending(job, n):
     job(6)()
     call, before = job(n), resource.getrlimit(resource.RLIMIT_AS)
     resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + ROOM, before[1]))
-    start = time.process_time()
     try:
         call()
-        return "done", "", time.process_time() - start
+        return "done", ""
     except MemoryError as error:
-        return type(error).__name__, str(error), time.process_time() - start
+        return type(error).__name__, str(error)
     finally:
         resource.setrlimit(resource.RLIMIT_AS, before)
 

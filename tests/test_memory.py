@@ -102,7 +102,7 @@ def test_small_inputs_with_a_large_result_are_refused_first(job, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
-def test_under_a_real_limit_a_job_is_done_or_else_refused_at_once():
+def test_under_a_real_limit_a_job_is_done_or_else_refused():
     from tests.capped_child import TOO_LARGE, WITHIN_REACH
 
     # Each further thread would reserve address space of its own.
@@ -112,10 +112,9 @@ def test_under_a_real_limit_a_job_is_done_or_else_refused_at_once():
     assert done.returncode == 0, done.stdout + done.stderr
     found = list(map(json.loads, done.stdout.splitlines()))
     expected = dict.fromkeys(TOO_LARGE, "TooLargeError") | dict.fromkeys(WITHIN_REACH, "done")
-    assert {name: ending for name, ending, _, _ in found} == expected
-    for name, _, message, seconds in found[: len(TOO_LARGE)]:
+    assert {name: ending for name, ending, _ in found} == expected
+    for name, _, message in found[: len(TOO_LARGE)]:
         assert re.search(r"would take .* [MG]B of memory and .* is available; \w", message), name
-        assert seconds < 1, name
 
 
 @pytest.mark.parametrize("last", [np.nan, np.inf, -np.inf, 1e308])

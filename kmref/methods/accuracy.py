@@ -115,7 +115,9 @@ class Errors:
         return self._past(self._allowed(values, self.size_of_a), Z, np.add, self._weight_sizes)
 
     def _allowed(self, values: F64, size: F64) -> F64:
-        per_size = np.maximum(np.abs(values), self._scale) / size
+        per_size = np.abs(values)
+        np.maximum(per_size, self._scale, out=per_size)
+        per_size /= size
         return TOLERANCE * (per_size if values.ndim == 1 else np.fmin.reduce(per_size, axis=1))
 
     @cached_property

@@ -17,6 +17,7 @@ _BLOCK = 2**17  # numbers held at once by a thread, unless that would be very fe
 _ROWS = 192  # enough for a matrix product at full speed
 _SMALL = 2**14  # numbers that are not worth cutting up
 _JOBS = 16  # not the number of threads, on which no bit may depend
+_SHARES = 2**24  # numbers in the copies of dK and dV, of which each job of a head has its own
 _MOST_CANCELLATION = 2.0**18
 
 Where: TypeAlias = tuple[slice, slice]  # some heads, and some of their tokens
@@ -42,7 +43,7 @@ def block_rows(width: int) -> int:
     return max(_BLOCK // width, min(_ROWS, 16 * _BLOCK // width), 1)
 
 
-def _jobs(given: Tokens) -> list[Job]:
+def _jobs(given: Tokens, most: int = _JOBS) -> list[Job]:
     """Small heads go together. A long one is dealt out, so that causal jobs are equally long."""
     (count, n, d), (m, e) = given.Q.shape, given.V.shape[1:]
     if not count * n:
@@ -55,7 +56,7 @@ def _jobs(given: Tokens) -> list[Job]:
     height = min(block_rows(m), min(max(m // 8, 32), 128) if ragged else n, n)
     together = max(_BLOCK // (height * m + (height + m) * (d + e) // 2), 1)
     stacks, rows = spans(count, together), spans(n, height)[::-1]
-    hands = min(len(rows), -(-_JOBS // len(stacks)), -(-count * n * m // _BLOCK))
+    hands = min(len(rows), -(-most // len(stacks)), -(-count * n * m // _BLOCK))
     return [(heads, rows[k::hands]) for heads in stacks for k in range(hands)]
 
 
@@ -98,7 +99,8 @@ def by_query(given: Tokens, fill: Callable[[F64, Block], None], width: int) -> F
 
 def summed_gradients(given: Tokens, dO: F64, gradients: Callable[..., Three]) -> Three:
     """`gradients(W, Q, K, V, dO, s)` of each block, with those of a key added up."""
-    Q, K, V, jobs = given.Q, given.K, given.V, _jobs(given)
+    Q, K, V = given.Q, given.K, given.V
+    jobs = _jobs(given, min(max(_SHARES // (K.size + V.size + 1), 2), _JOBS))
     copies = 2 + sum(heads.stop - heads.start for heads, _ in jobs) / max(len(K), 1)
     require_memory(Q.nbytes + copies * (K.nbytes + V.nbytes), "the gradients", "pass fewer tokens")
     dQ, dK, dV = np.zeros(Q.shape), np.zeros(K.shape), np.zeros(V.shape)

@@ -28,7 +28,7 @@ from kmref.runtime.progress import progress
 
 S = TypeVar("S", bound=Separator)
 
-_BATCH = 2**22  # decisions at a time
+_BATCH = 2**19  # decisions at a time
 
 
 def vote(decisions: F64, classes: int) -> Index:

@@ -25,11 +25,12 @@ from kmref.methods.baseline import Baseline
 from kmref.methods.kriging import Kriging
 from kmref.methods.training import Training, repeated_rows
 from kmref.runtime.errors import PrecisionError, SingularError
-from kmref.runtime.memory import require_memory
+from kmref.runtime.memory import require_memory, require_result
 from kmref.runtime.progress import progress
 from kmref.runtime.validation import all_finite
 
 _BALLS_AT_ONCE = 2**16
+_BASIS_AT_ONCE = 2**19  # values of a trend's polynomials
 _TIES_FROM = 1280  # bits; by then a true 0 has rounded to 0, so what is left may well be a tie
 _QUICK_ROWS = 1000  # a solve of so many rows, with 128 bits, takes some seconds
 _KEPT_ROWS = 500  # up to here, the balls of a repair take little room, and serve the next one
@@ -67,6 +68,9 @@ class Solution(Generic[Model]):
         baseline: Baseline | None = None,
         weights: F64 | None = None,
     ) -> None:
+        if (copies := 4 * y.size) > len(y) ** 2:  # otherwise K is the larger part, and asks itself
+            job, remedy = f"a fit of {y[0].size:,} targets", "fit fewer targets at a time"
+            require_memory(8 * (copies + len(y) ** 2), job, remedy)
         self.method, self.kernel, self.X, self.y = method, data.kernel, data.X, y
         self.baseline, self.h = baseline, baseline.h if baseline else None
         self.shift, self.weights, self.noise = noise, weights, per_weight(noise, weights)
@@ -132,6 +136,10 @@ class Solution(Generic[Model]):
 
         The output may instead be the `trend` alone.
         """
+        if self.h and len(Z) > (most := _BASIS_AT_ONCE // len(self.h) + 1):
+            require_result(len(Z), self.y)
+            batches = tiles.spans(len(Z), most)
+            return np.concatenate([self.predictions(output, Z[i], trend=trend) for i in batches])
 
         def at(model: Model, points: F64) -> Any:
             return self.restored(model, output(model, points))
