@@ -3,6 +3,13 @@
 import importlib
 import pkgutil
 
+from hypothesis import settings
+
+
+def fewer(times):
+    """The settings of a costly law, which tries so many times fewer examples than the others."""
+    return settings(max_examples=settings().max_examples // times)
+
 
 def laws():
     """The laws of each topic by name, in the order in which they are written."""

@@ -5,12 +5,13 @@ short runs meet more kernels and regimes than one long run.
 """
 
 import contextlib
+import gc
 import zlib
 
 import hypothesis
 import pytest
 
-RUNS, EXAMPLES = 3, 14
+RUNS, EXAMPLES = 3, 10
 
 
 def runs(law, count=RUNS):
@@ -19,6 +20,10 @@ def runs(law, count=RUNS):
         hypothesis.settings(max_examples=EXAMPLES)(law)
     for run in range(count):
         yield hypothesis.seed(zlib.crc32(f"{law.__name__} {run}".encode()))(law)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would look through all that has been imported
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,7 +1,7 @@
 """Attention averages the values V with the weights softmax(s QKᵀ): a kernel smoother."""
 
 import numpy as np
-from hypothesis import given, reject, settings
+from hypothesis import given, reject
 from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 
@@ -15,6 +15,7 @@ from kmref import (
 )
 from kmref.strategies import values
 from kmref.testing import U, assert_at_most, assert_close, assert_psd, rounding_of
+from properties import fewer
 
 scales, seeds = st.sampled_from([0.5, 0.3, 1.3]), st.integers(0, 2**32)
 counts = st.sampled_from([8, 1, 33])
@@ -99,7 +100,7 @@ def test_a_future_token_changes_no_bit_of_linear_attention(tokens, count, seed, 
     assert_close(after[:past], before[:past], within=0)
 
 
-@settings(max_examples=settings().max_examples // 3)
+@fewer(3)
 @given(values(3, 2), values(3, 2), st.booleans(), st.sampled_from([2**18, 2**12]), seeds)
 def test_linear_attention_converges_to_softmax_attention(Q, K, causal, count, seed):
     """One feature has the relative variance exp(s‖q + k‖²) − 1. Allow seven standard deviations."""

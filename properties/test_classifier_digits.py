@@ -12,9 +12,9 @@ from kmref.testing import U, assert_at_most, assert_close, rounding_of
 
 
 @st.composite
-def cancelling(draw):
+def cancelling(draw, plain):
     """Offset points, very wide kernels, and a huge C on the same points under both labels."""
-    _, X, y, _ = draw(classifications([RBF()], regime=["ordinary", "lattice"], max_rows=5, dims=1))
+    _, X, y, _ = draw(plain)
     offset = 10.0 ** draw(st.integers(0, 9))
     return draw(
         st.sampled_from(
@@ -28,7 +28,8 @@ def cancelling(draw):
     )
 
 
-problems = classifications(max_rows=6, dims=2) | cancelling()
+plain = classifications([RBF()], regime=["ordinary", "lattice"], max_rows=5, dims=1)
+problems = classifications(max_rows=6, dims=2) | cancelling(plain)
 
 
 def unless_refused(fit, *arguments):

@@ -114,12 +114,13 @@ def test_pow1p_loses_only_what_its_exponent_magnifies(x, alpha):
     assert np.isnan(got[~finite]).all()
 
 
+points = point_sets(max_rows=5) | doubles(st.floats(-9, 9), size=(5, 3))
 lengthscales = st.floats(1e-300, 1e300) | st.floats(0.1, 10)
 
 
 @st.composite
-def points_and_lengthscale(draw):
-    X = draw(point_sets(max_rows=5) | doubles(st.floats(-9, 9), size=(5, 3)))[:, :30]
+def points_and_lengthscale(draw, points):
+    X = draw(points)[:, :30]
     each = arrays(float, X.shape[1], elements=lengthscales)
     return X, np.asarray(draw(lengthscales | each))
 
@@ -140,14 +141,14 @@ def assert_distance(distance, power, X, lengthscale):
     assert_close(got[finite], true[finite], within=(d + 6) * U * true[finite] + 4 * d * TINY)
 
 
-@given(points_and_lengthscale())
+@given(points_and_lengthscale(points))
 @example((EDGES[:, None], np.asarray(1e300)))
 @example((EDGES[:, None], np.asarray(1e-300)))
 def test_a_squared_distance_has_a_small_relative_error(sample):
     assert_distance(sqdist, 2, *sample)
 
 
-@given(points_and_lengthscale())
+@given(points_and_lengthscale(points))
 @example((EDGES[:, None], np.asarray(1e300)))
 @example((EDGES[:, None], np.asarray(1e-300)))
 def test_an_l1_distance_has_a_small_relative_error(sample):

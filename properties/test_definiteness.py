@@ -2,18 +2,17 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.linalg import null_space
 
 from kmref.strategies import GENTLE, families, kernels_with_points
 from kmref.testing import U, assert_psd, rounding_of
-
-fewer = settings(max_examples=settings().max_examples // 4)
+from properties import fewer
 
 
 @pytest.mark.parametrize("family", families(lambda k: k.is_definite and not k.drawn_by_default))
-@fewer
+@fewer(4)
 @given(data=st.data())
 def test_a_kernel_is_psd_throughout_its_domain(family, data):
     k, X = data.draw(kernels_with_points([family], min_rows=4, max_rows=12, extremes=True))

@@ -5,17 +5,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.linalg import inv, solve
 from scipy.linalg import cholesky, solve_triangular
+from scipy.special import ndtr
 
-from kmref import fit_gp, fit_ridge
-from kmref.strategies import GENTLE, regressions
+from kmref import fit_gp, fit_ridge, sample_prior
+from kmref.strategies import GENTLE, kernels_with_points, regressions
 from kmref.testing import U, assert_at_most, assert_close, assert_psd, rounding_of_solve
+from properties import fewer
 
 
 @st.composite
-def observations(draw):
+def with_uneven_noise(draw, problems):
     """A regression problem in which each point has its own noise variance."""
-    k, X, y, Z, level = draw(regressions(least_ridge=1e-11))
+    k, X, y, Z, level = draw(problems)
     return k, X, y, Z, level * draw(st.sampled_from([1, 30])) ** np.linspace(0, 1, len(X))
+
+
+observations = with_uneven_noise(regressions(least_ridge=1e-11))
 
 
 def errors(k, X, y, Z, noise):
@@ -39,7 +44,7 @@ def test_the_posterior_mean_is_ridge_regression(problem):
     assert_close(gp.mean(Z), ridge.predict(Z), within=2 * error)
 
 
-@given(observations())
+@given(observations)
 def test_a_variance_is_never_negative_and_never_above_the_prior(data):
     k, X, y, Z, noise = data
     variance = fit_gp(k, X, y, noise_variance=noise).variance(Z)
@@ -47,7 +52,7 @@ def test_a_variance_is_never_negative_and_never_above_the_prior(data):
     assert_at_most(variance, k.diag(Z), within=errors(*data)[1].diagonal())
 
 
-@given(observations())
+@given(observations)
 def test_the_posterior_covariance_is_the_prior_less_what_the_data_explain(data):
     """k(z, z′) − k*ᵀA⁻¹k*′, which is PSD. Its diagonal holds the variances."""
     k, X, y, Z, noise = data
@@ -59,7 +64,7 @@ def test_the_posterior_covariance_is_the_prior_less_what_the_data_explain(data):
     assert_psd(fit.covariance(Z), within=error)
 
 
-@given(observations())
+@given(observations)
 def test_one_more_point_never_raises_a_variance(data):
     k, X, y, Z, noise = data
     before = fit_gp(k, X[1:], y[1:], noise_variance=noise[1:])
@@ -68,7 +73,7 @@ def test_one_more_point_never_raises_a_variance(data):
     assert_at_most(after.variance(Z), before.variance(Z), within=error.diagonal())
 
 
-@given(observations())
+@given(observations)
 def test_the_posterior_is_the_prior_for_the_next_point(data):
     """Conditioning on one point at a time, as a Kalman filter does, is conditioning on all."""
     k, X, y, Z, noise = data
@@ -105,7 +110,7 @@ def likelihood_error(k, X, y, noise):
     return a @ E @ a + (abs(inv(A)) * E).sum() + 4 * (len(X) + 4) * U * logarithms.sum()
 
 
-@given(observations())
+@given(observations)
 def test_the_likelihood_is_the_product_of_one_step_predictions(data):
     """p(y) = p(y₁ | y₂, …, yₙ) p(y₂, …, yₙ)"""
     k, X, y, _, noise = data
@@ -118,3 +123,25 @@ def test_the_likelihood_is_the_product_of_one_step_predictions(data):
     error = abs(surprise / spread) * dm + ((surprise / spread) ** 2 + 1 / spread) * dC
     error += likelihood_error(k, X, y, noise) + likelihood_error(k, X[1:], y[1:], noise[1:])
     assert_close(after.log_marginal_likelihood, before.log_marginal_likelihood + step, within=error)
+
+
+@fewer(5)
+@given(kernels_with_points(regime=GENTLE, max_rows=4), st.integers(0, 2**32))
+def test_draws_from_the_prior_have_the_kernel_as_their_covariance(sample, seed):
+    (k, X), count = sample, 20_000
+    draws, deviations = sample_prior(k, X, count, rng=seed), np.sqrt(k.diag(X))
+    within = 8 * np.outer(deviations, deviations) * (2 / count) ** 0.5
+    assert_close(draws.T @ draws / count, k(X), within=within)
+
+
+@fewer(5)
+@given(regressions(regime=GENTLE, least_ridge=1e-3), st.floats(0.01, 0.999))
+def test_an_interval_holds_its_share_of_the_normal_distribution(problem, level):
+    """Here for two targets, and for a noise at the new points that is not that of the data."""
+    k, X, y, Z, noise = problem
+    y, new = np.outer(y / (abs(y).max() or 1), [1, -2]) * noise**0.5, noise * np.arange(1, 4)
+    fit = fit_gp(k, X, y, noise_variance=noise)
+    deviation = np.sqrt(fit.variance(Z) + new)[:, None]
+    ends = (fit.interval(Z, level, noise_variance=new) - fit.mean(Z)) / deviation
+    assert_close(ndtr(ends[1]), (1 + level) / 2, within=1e-9)
+    assert_close(ndtr(ends[0]), (1 - level) / 2, within=1e-9)

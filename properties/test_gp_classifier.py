@@ -12,11 +12,14 @@ from kmref.testing import U, assert_at_most, assert_close
 
 
 @st.composite
-def labelled(draw, regime=GENTLE, most=1e3):
+def scaled(draw, problems, most):
     """The SVM's C serves as the kernel's scale."""
-    k, X, y, C = draw(classifications(regime=regime, max_rows=7))
+    k, X, y, C = draw(problems)
     assume(1e-9 <= C * k.diag(X).max() <= most)
     return C * k, X, y
+
+
+labelled = scaled(classifications(regime=GENTLE, max_rows=7), most=1e3)
 
 
 def rounding(k, X):
@@ -25,7 +28,7 @@ def rounding(k, X):
     return 256 * U * size * (1 + size)
 
 
-@given(labelled())
+@given(labelled)
 def test_the_mode_is_stationary(data):
     """f = K∇log p(y | f), where the gradient is yσ(−yf)."""
     k, X, y = data
@@ -33,7 +36,7 @@ def test_the_mode_is_stationary(data):
     assert_close(f, k(X) @ (y * expit(-y * f)), within=rounding(k, X))
 
 
-@given(labelled(), st.data())
+@given(labelled, st.data())
 def test_the_mode_is_kernel_logistic_regression(data, more):
     """No other coefficients have a smaller ½aᵀKa − Σ log σ(yᵢ(Ka)ᵢ)."""
     k, X, y = data
@@ -46,7 +49,7 @@ def test_the_mode_is_kernel_logistic_regression(data, more):
         assert_at_most(loss(a), loss(other), within=len(y) * (rounding(k, X) + 8 * U))
 
 
-@given(labelled())
+@given(labelled)
 def test_exchanging_the_labels_negates_the_latent_function(data):
     k, X, y = data
     fit, other = fit_gp_classifier(k, X, y), fit_gp_classifier(k, X, -y)
@@ -55,7 +58,7 @@ def test_exchanging_the_labels_negates_the_latent_function(data):
     assert_close(other.probability(X), 1 - fit.probability(X), within=U)
 
 
-@given(labelled())
+@given(labelled)
 def test_the_probability_is_the_mean_of_the_logistic(data):
     """∫σ(f) N(f | mean, variance) df, which lies between ½ and σ(mean)."""
     k, X, y = data
@@ -68,7 +71,7 @@ def test_the_probability_is_the_mean_of_the_logistic(data):
     assert_at_most(abs(p - 0.5), abs(expit(mean) - 0.5), within=16 * U)
 
 
-@given(labelled(regime=None, most=1e10))
+@given(scaled(classifications(max_rows=7), most=1e10))
 def test_a_small_classifier_keeps_five_digits_at_any_scale(data):
     k, X, y = data
     fast, true = fit_gp_classifier(k, X, y), exact.fit_gp_classifier(k, X, y)

@@ -1,14 +1,14 @@
 """A kernel's derivatives by its points are the covariances of a Gaussian process's slopes."""
 
 import numpy as np
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from mpmath import mp
 
 from kmref import Matern, exact, input_gradient, input_hessian
 from kmref.strategies import GENTLE, kernels_with_points
 from kmref.testing import assert_close, assert_psd
-from properties import formulas
+from properties import fewer, formulas
 
 SMOOTH = "rbf", "matern32", "matern52", "rational_quadratic", "periodic", "polynomial", "exp_dot"
 SMOOTH += "linear", "cosine_similarity", "cosine", "tanimoto"
@@ -41,7 +41,7 @@ def value(k, x, z):
     return (1 + s + (k.nu == 2.5) * s**2 / 3) * mp.exp(-s)
 
 
-@settings(max_examples=settings().max_examples // 3)
+@fewer(3)
 @given(smooth_samples(regime=HARD, min_rows=2, max_rows=2, dims=2), st.booleans())
 def test_certified_derivatives_are_the_limits_of_differences(sample, same):
     k, (x, z) = sample

@@ -4,9 +4,11 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from kmref import Constant, Polyharmonic, PrecisionError, exact, fit_gp, fit_ridge
+import kmref
+from kmref import RBF, Constant, Polyharmonic, PrecisionError, exact, fit_gp, fit_ridge
 from kmref.strategies import GENTLE, regressions, values
 from kmref.testing import assert_at_most, assert_close
+from properties import fewer
 from properties.test_certified_fits import without_ties
 from properties.test_regression_digits import SURE, size_of_f
 
@@ -108,3 +110,33 @@ def test_kriging_keeps_two_digits_however_small_the_noise_and_wherever_the_point
     assert_close(fit.variance(Z), true.variance(Z), within=SURE * true.variance(Z))
     likelihood = true.log_marginal_likelihood
     assert_close(fit.log_marginal_likelihood, likelihood, within=SURE * max(abs(likelihood), 1))
+
+
+def monomials(X, trend):
+    rows = np.column_stack([np.ones(len(X)), X])[:, : None if trend != "constant" else 1]
+    i, j = np.triu_indices(rows.shape[1])
+    return rows[:, i] * rows[:, j] if trend == "quadratic" else rows
+
+
+@fewer(4)
+@given(trends, st.sampled_from([0.1, 1e-3]), st.integers(0, 999))
+def test_kriging_solves_the_bordered_system(trend, noise, seed):
+    """[[K + vI, P], [Pᵀ, 0]] [a, b] = [y, 0], here in the plane and for two targets."""
+    rng, k = np.random.default_rng(seed), 2 * RBF(0.8)
+    X, y, Z = rng.normal(size=(9, 2)), rng.normal(size=(9, 2)), rng.normal(size=(3, 2))
+    P, Q = monomials(X, trend), monomials(Z, trend)
+    A = np.block([[k(X) + noise * np.eye(9), P], [P.T, 0 * P.T @ P]])
+    a, b = np.split(np.linalg.solve(A, np.vstack([y, 0 * P.T @ y])), [9])
+    cross, within = np.hstack([k(Z, X), Q]), DIGITS * np.linalg.cond(A)
+    for tier in kmref, exact:
+        gp = tier.fit_gp(k, X, y, noise_variance=noise, trend=trend)
+        ridge = tier.fit_ridge(k, X, y, ridge=noise, trend=trend)
+        assert_close([gp.mean(Z), ridge.predict(Z)], [cross @ np.vstack([a, b])] * 2, within=within)
+        assert_close([gp.trend_at(Z), ridge.trend_at(Z)], [Q @ b] * 2, within=within)
+        assert_close(gp.covariance(Z), k(Z) - cross @ np.linalg.solve(A, cross.T), within=within)
+        assert_close(ridge.rkhs_norm**2, np.sum(a * (k(X) @ a), axis=0), within=within)
+    got, true = (
+        [*kmref.likelihood_gradient(fit).values()]
+        for fit in (fit_gp(k, X, y, noise_variance=noise, trend=trend), gp)
+    )
+    assert_close(got, true, within=1e-6 * np.abs(true))

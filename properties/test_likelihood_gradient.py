@@ -1,14 +1,14 @@
 """The slope of a Gaussian process's log marginal likelihood, by the log of each parameter."""
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mpmath import mp
 
 from kmref import fit_gp, kernel_gradient, likelihood_gradient
 from kmref.strategies import GENTLE, regressions
 from kmref.testing import assert_close, rounding_of_solve
-from properties import formulas
+from properties import fewer, formulas
 
 REGIMES = (*GENTLE, "offset", "tiny_scale", "huge_scale")
 uneven = st.sampled_from([1, 30])
@@ -43,7 +43,7 @@ def log_likelihood(k, X, y, noise):
     return -(mp.fdot(y, mp.lu_solve(A, y)) + mp.log(mp.det(A))) / 2
 
 
-@settings(max_examples=settings().max_examples // 2)
+@fewer(2)
 @given(regressions(regime=REGIMES, max_rows=3, dims=2, least_ridge=1e-5))
 def test_the_gradient_is_the_limit_of_differences(problem):
     k, X, y, _, level = problem

@@ -1,13 +1,14 @@
 """A network's tangent kernel is JJᵀ, for the Jacobian J by its parameters. Width makes it fixed."""
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.linalg import norm
 
 from kmref import NNGP, NTK, Network, empirical_ntk, exact
 from kmref.strategies import point_sets, values
 from kmref.testing import U, assert_close, assert_psd, rounding_of
+from properties import fewer
 
 # The activation, the variance of the weights, and that of the biases.
 layers = st.tuples(
@@ -49,7 +50,7 @@ def test_the_tangent_kernel_is_the_gram_matrix_of_the_gradients_and_so_is_psd(ne
     assert_psd(net.ntk(theta, X), within=product_error(J))
 
 
-@settings(max_examples=settings().max_examples // 3)
+@fewer(3)
 @given(networks())
 def test_differences_agree_with_backpropagation(network):
     """A central difference keeps about two thirds of the digits: calibrated."""
@@ -71,7 +72,7 @@ def test_gradient_descent_on_the_linearised_network_follows_the_kernel(network, 
     assert_close(predicted, residual + J @ change, within=within)
 
 
-@settings(max_examples=settings().max_examples // 4)
+@fewer(4)
 @given(st.sampled_from([[16384], [256], [64, 64], [256, 256]]), layers, points, seeds)
 def test_the_tangent_kernel_tends_to_its_limit_as_the_network_widens(hidden, layer, X, seed):
     """Each layer leaves about 3/√width of the diagonal: calibrated. A mean of 24 leaves less."""

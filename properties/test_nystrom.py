@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from kmref import Matern, nystrom
 from kmref.strategies import kernels_with_points
 from kmref.testing import U, assert_at_most, assert_close, assert_psd, rounding_of
+from properties import fewer
 
 samples = kernels_with_points(min_rows=2, max_rows=28, extremes=True)
 ranks, seeds = st.integers(1, 24), st.integers(0, 999)
@@ -50,3 +51,14 @@ def test_at_full_rank_nothing_is_missed(sample, landmarks, seed):
     k, X = sample
     features = nystrom(k, X, rank=len(X), rng=seed, landmarks=landmarks)(X)
     assert_close(features @ features.T, k(X), within=10 * factor_error(k, X))
+
+
+@fewer(3)
+@given(samples, seeds)
+def test_given_landmarks_are_reproduced_exactly(sample, seed):
+    """φ(s)·φ(x) = k(s, x), since the projection leaves a landmark where it is."""
+    k, X = sample
+    rows = np.random.default_rng(seed).permutation(len(X))[:3]
+    features = nystrom(k, X, landmarks=X[rows])(X)
+    far = np.sqrt(10 * factor_error(k, X).diagonal()[rows])[:, None] * np.sqrt(k.diag(X))
+    assert_close(features[rows] @ features.T, k(X)[rows], within=far + factor_error(k, X)[rows])

@@ -7,8 +7,10 @@ import numpy as np
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
-from kmref import RBF, exact, psd_test
+from kmref import RBF, exact, psd_test, spectrum
 from kmref.strategies import GENTLE, kernels_with_points, point_sets, values
+from kmref.testing import assert_close
+from properties import fewer
 
 rational = np.frompyfunc(Fraction, 1, 1)
 scales = st.sampled_from([1.0, 1e-9, 1e-170, 1e170, 1e-310])
@@ -73,3 +75,19 @@ def test_no_certificate_is_false(K):
         value = form(K, result.witness)
         assert value < 0 and math.isclose(result.value, value, rel_tol=1e-12)
         assert (result.verdict == "indefinite") == (-value > result.allowance)
+
+
+@fewer(3)
+@given(values(4, 3), st.sampled_from([1, 1e-6, 1e6]), st.sampled_from([None, 1e-14]))
+def test_asymmetry_is_rounding_only_on_the_scale_of_its_own_two_points(features, size, error):
+    """A first point that is far longer than the rest excuses nothing, unless an error is given."""
+    features = (features + 3) * [[size], [1], [1], [1]]
+    K = features @ features.T
+    rounded, broken = K.copy(), K.copy()
+    rounded[2, 3] *= 1 + 2.0**-50
+    broken[2, 3] *= 1 + 1e-9
+    assert psd_test(rounded, entry_error=error)
+    assert_close(spectrum(rounded), spectrum(K), within=1e-14 * K.max())
+    result = psd_test(broken, entry_error=error)
+    assert (result.verdict == "asymmetric") == (error is None or size <= 1)
+    assert result.verdict != "asymmetric" or sorted(result.entry) == [2, 3]

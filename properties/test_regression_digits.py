@@ -1,10 +1,12 @@
 """How many digits ridge, the GP and kernel PCA keep in float64, beside the certified tier."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from kmref import (
+    RBF,
     exact,
     fit_gp,
     fit_linear_classifier,
@@ -16,6 +18,7 @@ from kmref import (
 from kmref.linalg import dot, total, true_values
 from kmref.strategies import GENTLE, classifications, kernels_with_points, regressions
 from kmref.testing import assert_at_most, assert_close
+from properties import fewer
 from properties.test_certified_fits import without_ties
 
 SURE = 1e-2  # an output is computed again in balls once its likely error nears a thousandth
@@ -109,3 +112,19 @@ def test_an_eigenvalue_of_pca_is_within_its_resolution_of_the_truth(sample, coun
         assert_at_most(lower, mu, within=2 * fit.resolution)
         assert_at_most(mu, upper, within=2 * fit.resolution)
     assert_close(fit.transform(X), fit.scores, within=fit.resolution**0.5)
+
+
+@pytest.mark.parametrize("decade", range(6, 18))
+@fewer(25)
+@given(seed=st.integers(0, 999))
+def test_a_gp_on_crowded_points_keeps_its_digits_at_each_decade_of_noise(decade, seed):
+    """One output after another outgrows float64. The data are smooth, or else pure noise."""
+    rng, k, noise = np.random.default_rng([seed, decade]), 1e4 * RBF(), 10.0 ** (4 - decade)
+    X, Z = rng.uniform(0, 3, 30), np.array([0.7, 2.0, 3.5, 6.0])
+    y = np.column_stack([np.sin(X), 1e-6 * rng.normal(size=len(X))])
+    fit, true = fit_gp(k, X, y, noise_variance=noise), exact.fit_gp(k, X, y, noise_variance=noise)
+    size = np.maximum(abs(true.mean(Z)), abs(true.mean(X)).max(axis=0))
+    assert_close(fit.mean(Z), true.mean(Z), within=SURE * size)
+    assert_close(fit.variance(Z), true.variance(Z), within=SURE * true.variance(Z))
+    got, wanted = (np.array([*likelihood_gradient(each).values()]) for each in (fit, true))
+    assert_close(got, wanted, within=1e-6 * abs(wanted))

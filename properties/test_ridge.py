@@ -5,9 +5,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.linalg import norm, solve
 
-from kmref import Constant, Linear, fit_ridge, fit_ridge_mean_loss, ridge_path
-from kmref.strategies import GENTLE, regressions
+from kmref import (
+    Constant,
+    Linear,
+    exact,
+    fit_least_squares_classifier,
+    fit_ridge,
+    fit_ridge_mean_loss,
+    normalize,
+    ridge_path,
+)
+from kmref.strategies import GENTLE, classifications, regressions
 from kmref.testing import U, assert_at_most, assert_close, rounding_of_solve
+from properties import fewer
 
 problems = regressions() | regressions(targets=2)
 
@@ -123,3 +133,37 @@ def test_leaving_a_point_out_needs_no_new_fit(problem):
         assert_close(residuals[i], y[i] - A[i, rest] @ a, within=within)
     mean_square = np.mean(residuals**2)
     assert_close(path.loo_error[1], mean_square, within=4 * (n + 4) * U * mean_square)
+
+
+gentle = regressions(regime=GENTLE, min_rows=3, least_ridge=1e-3)
+
+
+@fewer(5)
+@given(gentle)
+def test_the_best_fit_of_a_path_has_the_least_error_on_the_points_left_out(problem):
+    k, X, y, Z, least = problem
+    path = ridge_path(k, X, y, ridges=least * np.array([30, 1, 1000]))
+    best, fit = path.best, fit_ridge(k, X, y, ridge=path.best.ridge)
+    assert_at_most(path.loo_error[path.ridges == best.ridge].item(), path.loo_error * (1 + 8 * U))
+    assert_close(best.predict(Z), fit.predict(Z), within=1e-9 * abs(k(Z, X)) @ abs(fit.coef))
+
+
+@fewer(5)
+@given(gentle)
+def test_the_condition_number_of_a_fit_is_that_of_its_balanced_system(problem):
+    """It is an estimate in the 1-norm, so it is within a factor of n of that in the 2-norm."""
+    k, X, y, _, ridge = problem
+    true = np.linalg.cond(normalize(k(X) + ridge * np.eye(len(X))))
+    for fit in fit_ridge, exact.fit_ridge:
+        ratio = fit(k, X, y, ridge=ridge).condition / true
+        assert_close(np.log(ratio), 0, within=np.log(3 * len(X)))
+
+
+@fewer(5)
+@given(classifications(regime=GENTLE, max_rows=6))
+def test_the_least_squares_classifier_is_the_sign_of_ridge_regression_on_the_labels(problem):
+    k, X, y, C = problem
+    names = np.where(y > 0, "yes", "no")
+    fit, f = fit_least_squares_classifier(k, X, names, ridge=1 / C), fit_ridge(k, X, y, ridge=1 / C)
+    assert_close(fit.decision(X), f.predict(X), within=0)
+    assert (fit.predict(X) == np.where(f.predict(X) > 0, "yes", "no")).all()

@@ -16,20 +16,24 @@ methods = st.sampled_from(["vfe", "fitc"])
 
 
 @st.composite
-def problems(draw, regime=GENTLE):
+def with_inducing_points(draw, problems):
     """The inducing points are the test points and some of the training points."""
-    k, X, y, Z, noise = draw(regressions(KERNELS, regime=regime, max_rows=6, dims=2))
+    k, X, y, Z, noise = draw(problems)
     return k, X, y, Z, noise, np.vstack([Z, X[: draw(st.integers(0, 3))]])
 
 
-@given(problems())
+problems = with_inducing_points(regressions(KERNELS, regime=GENTLE, max_rows=6, dims=2))
+hard = with_inducing_points(regressions(KERNELS, max_rows=6, dims=2))
+
+
+@given(problems)
 def test_the_variational_bound_is_below_the_log_marginal_likelihood(problem):
     k, X, y, _, noise, S = problem
     bound = exact.fit_sparse_gp(k, X, y, inducing=S, noise_variance=noise).objective
     assert_at_most(bound, exact.fit_gp(k, X, y, noise_variance=noise).log_marginal_likelihood)
 
 
-@given(problems())
+@given(problems)
 def test_one_more_inducing_point_never_lowers_the_bound(problem):
     k, X, y, _, noise, S = problem
     fewer = exact.fit_sparse_gp(k, X, y, inducing=S[1:], noise_variance=noise)
@@ -37,7 +41,7 @@ def test_one_more_inducing_point_never_lowers_the_bound(problem):
     assert_at_most(fewer.objective, more.objective)
 
 
-@given(problems(), methods)
+@given(problems, methods)
 def test_a_sparse_gp_on_all_the_points_is_the_full_gp(problem, method):
     """At S = X, Q is K."""
     k, X, y, Z, noise, _ = problem
@@ -47,7 +51,7 @@ def test_a_sparse_gp_on_all_the_points_is_the_full_gp(problem, method):
     assert_close(sparse.variance(Z), full.variance(Z), within=0)
 
 
-@given(problems())
+@given(problems)
 def test_fitc_is_vfe_with_the_variance_that_q_leaves_out_added_to_the_noise(problem):
     """diag(K − Q) is the variance of a GP that has seen f(S) without noise."""
     k, X, y, Z, noise, S = problem
@@ -58,7 +62,7 @@ def test_fitc_is_vfe_with_the_variance_that_q_leaves_out_added_to_the_noise(prob
     assert_close(fitc.variance(Z), vfe.variance(Z), within=1e-15 * vfe.variance(Z))
 
 
-@given(problems(regime=None), methods, st.sampled_from([1e-2, 1e-5, 1e-7, 1e-9, 1e-12, 0]))
+@given(hard, methods, st.sampled_from([1e-2, 1e-5, 1e-7, 1e-9, 1e-12, 0]))
 def test_a_small_sparse_gp_keeps_five_digits_however_its_inducing_points_crowd(
     problem, method, gap
 ):

@@ -13,11 +13,14 @@ LARGE = RBF()(np.random.default_rng(0).normal(size=(130, 3))), 1e-3
 
 
 @st.composite
-def systems(draw):
+def with_ridge(draw, samples):
     """A correctly rounded Gram matrix, and a ridge from 1e-8 to 10 times its largest entry."""
-    K = exact.gram(*draw(kernels_with_points(regime=REGIMES, extremes=True)))
+    K = exact.gram(*draw(samples))
     assume(1e-280 < K.max() < 1e280)
     return K, K.max() * 10.0 ** draw(st.integers(-8, 1))
+
+
+systems = with_ridge(kernels_with_points(regime=REGIMES, extremes=True))
 
 
 def solver_error(K):
@@ -25,7 +28,7 @@ def solver_error(K):
     return 8 * (len(K) + 4) * U
 
 
-@given(systems())
+@given(systems)
 @example(LARGE)
 def test_the_eigenvalues_of_a_gram_matrix_are_its_singular_values(system):
     K, _ = system
@@ -33,14 +36,14 @@ def test_the_eigenvalues_of_a_gram_matrix_are_its_singular_values(system):
     assert_close(spectrum(K), singular, within=2 * solver_error(K) * singular[0])
 
 
-@given(systems())
+@given(systems)
 def test_a_ridge_raises_every_eigenvalue_by_itself(system):
     K, ridge = system
     raised = spectrum(K + ridge * np.eye(len(K)))
     assert_close(spectrum(K) + ridge, raised, within=solver_error(K) * raised[0])
 
 
-@given(systems())
+@given(systems)
 @example(LARGE)
 def test_the_condition_number_is_the_norm_times_that_of_the_inverse(system):
     """κ = ‖A‖‖A⁻¹‖, for A = K + λI."""
@@ -51,7 +54,7 @@ def test_the_condition_number_is_the_norm_times_that_of_the_inverse(system):
         assert_close(got, true, within=2 * solver_error(K) * true**2)
 
 
-@given(systems())
+@given(systems)
 @example(LARGE)
 def test_the_effective_dimension_is_the_trace_of_the_smoother(system):
     """Σ μ/(μ + λ) = tr K(K + λI)⁻¹, which is n for a definite matrix with no ridge."""

@@ -11,17 +11,20 @@ from kmref import PrecisionError, exact
 from kmref.strategies import classifications, values
 from kmref.testing import U, assert_at_most, assert_close, rounding_of
 
+levels = st.sampled_from([1.0, 0.0, 2.0, 0.25, 30.0])
 shares = st.sampled_from([0.5, 0.1, 0.3, 0.9, 1.0])
 
 
 @st.composite
-def weighted(draw):
+def with_weights(draw, problems):
     """The SVM's problems, with a weight for each row. The first of each class has the weight 1."""
-    k, X, y, C = draw(classifications(min_rows=3))
-    levels = st.sampled_from([1.0, 0.0, 2.0, 0.25, 30.0])
+    k, X, y, C = draw(problems)
     weights = np.array(draw(st.lists(levels, min_size=len(X), max_size=len(X))))
     weights[[y.argmin(), y.argmax()]] = 1
     return k, X, y, C, weights
+
+
+weighted = with_weights(classifications(min_rows=3))
 
 
 def fitted(method, *arguments, **options):
@@ -51,7 +54,7 @@ def feasible_nu(share, y, weights):
     return share * 2 * min(weights[y < 0].sum(), weights[y > 0].sum()) / weights.sum()
 
 
-@given(weighted())
+@given(weighted)
 def test_a_weight_scales_the_box_of_its_row(problem):
     """The KKT conditions hold with 0 ≤ αᵢ ≤ wᵢC."""
     k, X, y, C, w = problem
@@ -61,7 +64,7 @@ def test_a_weight_scales_the_box_of_its_row(problem):
     assert_close(fit.coef.sum(), 0, within=2 * len(X) * U * abs(fit.coef).sum())
 
 
-@given(weighted(), shares)
+@given(weighted, shares)
 def test_the_nu_svm_is_the_svm_whose_alphas_add_up_to_nu_n_C(problem, share):
     k, X, y, _, w = problem
     fit = fitted("fit_nu_svm", k, X, y, nu := feasible_nu(share, y, w), weights=w)
@@ -71,7 +74,7 @@ def test_the_nu_svm_is_the_svm_whose_alphas_add_up_to_nu_n_C(problem, share):
         assert_close(fit.coef[y == label].sum(), label * half, within=8 * len(X) * U * half)
 
 
-@given(weighted(), shares)
+@given(weighted, shares)
 def test_nu_lies_between_the_shares_of_margin_errors_and_of_support_vectors(problem, share):
     k, X, y, _, w = problem
     fit = fitted("fit_nu_svm", k, X, y, nu := feasible_nu(share, y, w), weights=w)
@@ -80,7 +83,7 @@ def test_nu_lies_between_the_shares_of_margin_errors_and_of_support_vectors(prob
     assert_at_most(nu, w[fit.support].sum() / w.sum(), within=64 * U)
 
 
-@given(weighted(), st.data(), st.sampled_from([0.1, 0.0, 1.0]))
+@given(weighted, st.data(), st.sampled_from([0.1, 0.0, 1.0]))
 def test_svr_has_a_coefficient_only_on_or_outside_its_tube(problem, data, epsilon):
     """The KKT conditions: a is 0 inside the tube, ±wC outside it, and adds up to 0."""
     k, X, _, C, w = problem
@@ -92,7 +95,7 @@ def test_svr_has_a_coefficient_only_on_or_outside_its_tube(problem, data, epsilo
     assert_close(fit.coef.sum(), 0, within=4 * len(X) * U * abs(fit.coef).sum())
 
 
-@given(weighted(), shares)
+@given(weighted, shares)
 def test_the_one_class_svm_meets_the_kkt_conditions(problem, nu):
     """f ≥ 0 unless α is the weight, f ≤ 0 unless α = 0, and Σα = νΣw."""
     k, X, _, _, w = problem
@@ -102,7 +105,7 @@ def test_the_one_class_svm_meets_the_kkt_conditions(problem, nu):
     assert_close(fit.coef.sum(), nu * w.sum(), within=4 * len(X) * U * w.sum())
 
 
-@given(weighted(), shares)
+@given(weighted, shares)
 def test_nu_lies_between_the_shares_of_outliers_and_of_support_vectors(problem, nu):
     k, X, _, _, w = problem
     fit = fitted("fit_one_class", k, X, nu, weights=w)
@@ -118,7 +121,7 @@ MACHINES = {
 }
 
 
-@given(weighted(), st.sampled_from(list(MACHINES)))
+@given(weighted, st.sampled_from(list(MACHINES)))
 def test_every_machine_closes_its_duality_gap(problem, method):
     """The proved gap is under the tolerance, but for what the rounding of f costs."""
     k, X, y, C, w = problem
@@ -129,7 +132,7 @@ def test_every_machine_closes_its_duality_gap(problem, method):
     assert_at_most(gap, 4 * fit.duality_gap, within=1e-11 * size + 1e-300)
 
 
-@given(weighted(), st.sampled_from(["fit_svm", "fit_svr", "fit_one_class"]))
+@given(weighted, st.sampled_from(["fit_svm", "fit_svr", "fit_one_class"]))
 def test_a_weight_of_0_is_a_missing_row_and_a_weight_of_2_a_repeated_one(problem, method):
     """α need not be unique, but w is: each fit is within √(2·gap) of it."""
     k, X, y, C, w = problem

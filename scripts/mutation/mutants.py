@@ -21,12 +21,12 @@ REPORTERS = m.Name("require_memory") | m.Name("progress") | m.Name("show") | m.N
 ONLY_RAISES = m.IndentedBlock([m.SimpleStatementLine([m.Raise()])])
 NO_VALUE = m.OneOf(
     m.Annotation(),
-    m.Decorator(),
+    m.Decorator(m.Call(m.Name("dataclass") | m.Name("record") | m.Attribute(m.Name("functools")))),
     m.Raise(),
     m.Assert(),
     m.FormattedString(),
     m.SimpleString(m.MatchIfTrue(lambda text: " " in text)),
-    m.FunctionDef(m.Name("__repr__") | m.Name("__str__")),
+    m.FunctionDef(m.Name(m.MatchRegex("__repr__|__str__|_repr_.*_"))),
     m.Call(m.Attribute(attr=m.Name("errstate"))),
     m.If(body=ONLY_RAISES, orelse=None),
     m.Call(REPORTERS | m.Attribute(m.Name("validation"))),

@@ -58,7 +58,8 @@ class ExitOnFailure:
 def statements(path):
     tree = ast.parse(Path(path).read_text())
     nodes = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
-    return [range(node.lineno, node.end_lineno + 1) for node in nodes]
+    parts = [[*getattr(node, "decorator_list", ()), node] for node in nodes]
+    return [range(each[0].lineno, each[-1].end_lineno + 1) for each in parts]
 
 
 class Trials:

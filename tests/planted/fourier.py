@@ -1,3 +1,4 @@
+from kmref import RBF
 from tests.planted import Fault, altered, misread, off_by
 
 
@@ -16,5 +17,11 @@ FAULTS = {
     ),
     "test_ridge_on_fourier_features_converges_to_kernel_ridge": misread(
         "kmref.fit_feature_ridge", ridge=off_by(1)
+    ),
+    "test_spectra_mix_as_kernels_add_and_convolve_as_they_multiply": Fault(
+        "kmref.random_fourier", lambda draw, k, **options: draw(k * RBF(1.5), **options)
+    ),
+    "test_each_kernel_is_the_mean_of_the_waves_of_its_own_spectrum": Fault(
+        "kmref.random_fourier", lambda draw, k, **options: draw(k * RBF(3.0), **options)
     ),
 }

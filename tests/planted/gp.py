@@ -23,4 +23,10 @@ FAULTS = {
     "test_the_likelihood_is_the_product_of_one_step_predictions": altered(
         "kmref.fit_gp", log_marginal_likelihood=off_by(1e-11)
     ),
+    "test_draws_from_the_prior_have_the_kernel_as_their_covariance": altered(
+        "kmref.sample_prior", off_by(0.1)
+    ),
+    "test_an_interval_holds_its_share_of_the_normal_distribution": altered(
+        "kmref.fit_gp", variance=off_by(1e-6)
+    ),
 }

@@ -23,6 +23,9 @@ FAULTS = {
     "test_the_matrix_is_exactly_symmetric_and_diag_is_its_diagonal": altered(
         "kmref.Kernel.diag", np.ones_like
     ),
+    "test_each_family_is_within_its_bound_which_keeps_twelve_digits": altered(
+        "kmref.testing.rounding_of", off_by(1e4)
+    ),
     "test_a_stationary_kernel_keeps_its_digits_in_every_regime": Fault(
         "kmref.Kernel.__call__", expanded
     ),

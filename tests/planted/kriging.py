@@ -39,4 +39,5 @@ FAULTS = {
     "test_kriging_keeps_two_digits_however_small_the_noise_and_wherever_the_points": altered(
         "kmref.fit_gp", variance=off_by(0.02)
     ),
+    "test_kriging_solves_the_bordered_system": altered("kmref.fit_gp", trend_at=off_by(1e-4)),
 }

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.planted import Fault, altered
+from tests.planted import Fault, altered, misread
 
 
 def with_a_fixed_floor(psd_test, K):
@@ -25,4 +25,7 @@ FAULTS = {
         "kmref.psd_test", with_a_fixed_floor
     ),
     "test_the_sigmoid_kernel_is_rejected_at_any_scale": Fault("kmref.psd_test", with_a_fixed_floor),
+    "test_asymmetry_is_rounding_only_on_the_scale_of_its_own_two_points": misread(
+        "kmref.psd_test", entry_error=lambda error: 1e-14
+    ),
 }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmref import kernel_gradient
-from tests.planted import Changed, Fault, altered, off_by
+from tests.planted import Changed, Fault, altered, misread, off_by
 
 
 def inverse(fit, noise):
@@ -53,5 +53,8 @@ FAULTS = {
     ),
     "test_an_eigenvalue_of_pca_is_within_its_resolution_of_the_truth": altered(
         "kmref.fit_pca", eigenvalues=off_by(1e-13)
+    ),
+    "test_a_gp_on_crowded_points_keeps_its_digits_at_each_decade_of_noise": misread(
+        "kmref.fit_gp", noise_variance=lambda noise: max(noise, 1e-10)
     ),
 }

@@ -35,4 +35,13 @@ FAULTS = {
     ),
     "test_a_path_solves_the_system_of_each_ridge": altered("kmref.ridge_path", coef=off_by(1e-11)),
     "test_leaving_a_point_out_needs_no_new_fit": Fault("kmref.ridge_path", training_residuals),
+    "test_the_best_fit_of_a_path_has_the_least_error_on_the_points_left_out": altered(
+        "kmref.ridge_path", loo_error=np.negative
+    ),
+    "test_the_condition_number_of_a_fit_is_that_of_its_balanced_system": altered(
+        "kmref.fit_ridge", condition=np.square
+    ),
+    "test_the_least_squares_classifier_is_the_sign_of_ridge_regression_on_the_labels": misread(
+        "kmref.fit_least_squares_classifier", ridge=off_by(1e-6)
+    ),
 }
