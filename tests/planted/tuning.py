@@ -1,4 +1,4 @@
-from tests.planted import Fault, altered, off_by
+from tests.planted import Fault, altered
 
 
 def with_fixed_lengths(tune, k, X, y, **options):
@@ -21,7 +21,9 @@ FAULTS = {
     "test_the_tuned_likelihood_is_at_least_that_of_the_true_period": Fault(
         "kmref.tune_gp", near_the_start
     ),
-    "test_the_best_scale_of_a_kernel_has_a_closed_form": Fault("kmref.tune_gp", lambda tune, k, X, y, **options: tune(k, X, 1.01 * y, **options)),
+    "test_the_best_scale_of_a_kernel_has_a_closed_form": Fault(
+        "kmref.tune_gp", lambda tune, k, X, y, **options: tune(k, X, 1.01 * y, **options)
+    ),
     "test_without_noise_in_the_data_the_climb_ends_at_the_edge_of_float64": altered(
         "kmref.tune_gp", at_edge=lambda _: False
     ),
