@@ -8,6 +8,8 @@ import os
 import sys
 from pathlib import Path
 
+from jupyter_client import KernelManager
+
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
@@ -38,7 +40,7 @@ myst_enable_extensions = ["dollarmath"]
 myst_fence_as_directive = ["math"]
 myst_heading_anchors = 4
 highlight_language = "none"
-smartquotes = False
+smartquotes_action = "D"  # dashes only
 
 # A lesson shows the package's source and results, so its outputs are cached for this source alone.
 nb_execution_mode = "cache"
@@ -47,14 +49,16 @@ nb_execution_in_temp = True
 nb_execution_raise_on_error = True
 nb_execution_timeout = 600
 nb_merge_streams = True
+KernelManager.transport_encryption = "auto"  # or each kernel warns; MyST-NB has no option for it
 # The process that runs a lesson draws into the page, and imports this checkout.
 os.environ.pop("MPLBACKEND", None)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")]))
 
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
+autodoc_type_aliases = {"F64": "F64"}
 autosummary_generate = False
-maximum_signature_line_length = 88
+maximum_signature_line_length = 100
 napoleon_numpy_docstring = False
 napoleon_use_ivar = True
 napoleon_use_rtype = False

@@ -4,12 +4,15 @@ They have `code` in single backticks, formulas in indented blocks and tables bet
 or a `|` in their prose is mathematics, and no markup.
 """
 
+import inspect
 import re
 import textwrap
 from itertools import groupby
 
-SECTION = re.compile(r"(Args|Attributes|Returns|Yields|Raises|Examples?):")
-PYTHON = re.compile(r"(def|class|from|import|with|for) .*[:\w]$|@\w")
+from sphinx.util.inspect import stringify_signature
+
+SECTION = re.compile(r"(Args|Keyword Args|Attributes|Returns|Yields|Raises|Examples?):")
+PYTHON = re.compile(r"(def|class|from|import) \w+[ (:.]|@\w")
 
 
 def prose(text):
@@ -30,7 +33,7 @@ def depth(line):
 
 def display(lines):
     body = textwrap.dedent("\n".join(lines))
-    head = ["python"] if PYTHON.match(body.partition("\n")[0]) else ["none", "    :class: formula"]
+    head = ["python"] if PYTHON.match(body) else ["none", "    :class: formula"]
     return [f".. code-block:: {head[0]}", *head[1:], "", *textwrap.indent(body, "    ").split("\n")]
 
 
@@ -64,10 +67,29 @@ def restructured(lines):
 
 
 def convert(app, what, name, found, options, lines):
-    lines[:] = restructured(lines)
+    """Napoleon would take what precedes a colon for a type, so give it an empty one."""
+    text = "\n".join(restructured(lines))
+    text = re.sub(r"^((?:Returns|Yields):\n +)", r"\1: ", text, flags=re.MULTILINE)
+    has_type = text.strip() and what in ("attribute", "data", "property")
+    lines[:] = (": " + text if has_type else text).split("\n")
+
+
+def as_written(app, what, name, found, options, *resolved):
+    """The signature with the source's names for types, such as F64, which Sphinx would expand."""
+    text = getattr(found, "__doc__", None) or ""
+    if what == "class" and "Attributes:" in text and "Args:" not in text:
+        return "", None  # a result, which users never construct
+    if what not in ("class", "function", "method"):
+        return None
+    signature = inspect.signature(found)
+    shown = [each for each in signature.parameters.values() if each.name not in ("self", "cls")]
+    written = stringify_signature(signature.replace(parameters=shown), unqualified_typehints=True)
+    arguments, _, result = written.rpartition(") -> ")
+    return (f"{arguments})", None if what == "class" else result) if arguments else (written, None)
 
 
 def setup(app):
     app.setup_extension("sphinx.ext.napoleon")
     app.connect("autodoc-process-docstring", convert, priority=400)  # before Napoleon
+    app.connect("autodoc-process-signature", as_written)
     return {"parallel_read_safe": True}

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SCHEME = "source:"
 # Here a bare `RBF` may be another library's.
 OTHER_LIBRARIES = {"docs/conventions", "docs/findings", "benchmarks/results"}
+LINKS = ("download_reference", "pending_xref")
 LINKED = set()
 
 
@@ -33,9 +34,12 @@ def definition(domain, info):
 
 
 def mark_files(app, tree):
-    """MyST would offer them as downloads."""
-    for link in list(tree.findall(addnodes.download_reference)):
-        path = app.env.relfn2path(link["reftarget"])[0]
+    """MyST would offer a file as a download, and find no target for a folder."""
+    for link in list(tree.findall(lambda node: getattr(node, "tagname", "") in LINKS)):
+        path = app.env.relfn2path(link["reftarget"] or "#")[0]
+        is_file = isinstance(link, addnodes.download_reference)
+        if not is_file and not (link["reftype"] == "myst" and (ROOT / path).is_dir()):
+            continue
         app.env.note_dependency(ROOT / path)
         words = [child for wrapper in link.children for child in wrapper.children]
         link.replace_self(nodes.reference("", "", *words, refuri=SCHEME + path))
@@ -66,13 +70,23 @@ def link_names(app, tree, page):
             code.replace_self(link)
 
 
+def source_page(path):
+    if (ROOT / path).is_dir():
+        files = sorted(file for file in (ROOT / path).iterdir() if file.is_file())
+        items = (f'<li><a href="{f.parent.name}/{f.name}.html">{f.name}</a></li>' for f in files)
+        body = f"<ul>{''.join(items)}</ul>"
+        for file in files:
+            yield from source_page(f"{path}/{file.name}")
+    else:
+        lexer = (find_lexer_class_for_filename(path) or TextLexer)(stripnl=False)
+        layout = HtmlFormatter(linenos="inline", linespans="L")
+        body = highlight((ROOT / path).read_text("utf-8"), lexer, layout)
+    body = f'<h1>{escape(path)}</h1><div class="source">{body}</div>'
+    yield f"source/{path}", {"title": escape(path), "body": body}, "page.html"
+
+
 def source_pages(app):
-    layout = HtmlFormatter(linenos="inline", linespans="L")
-    for path in sorted(LINKED):
-        lexer = find_lexer_class_for_filename(path) or TextLexer
-        code = highlight((ROOT / path).read_text("utf-8"), lexer(stripnl=False), layout)
-        body = f'<h1>{escape(path)}</h1><div class="source">{code}</div>'
-        yield f"source/{path}", {"title": escape(path), "body": body}, "page.html"
+    return (page for path in sorted(LINKED) for page in source_page(path))
 
 
 def setup(app):

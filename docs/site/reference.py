@@ -15,7 +15,7 @@ import kmref
 from docs.site.docstrings import restructured
 from docs.site.pages import toctree
 
-OPTIONAL = []  # `kmref.__all__` leaves out what needs another library
+OPTIONAL = ["kmref.estimators"]  # `kmref.__all__` leaves out what needs another library
 
 
 def members(module):
@@ -58,14 +58,23 @@ def entry(name, found, public):
         return f".. py:data:: {name}\n\n{indented(restructured(description(name, found)))}"
     if not inspect.isclass(found):
         return f".. autofunction:: {name}\n"
-    # Show what it inherits from a class of kmref's that has no entry of its own.
-    known = [base for base in found.__mro__[1:] if base in public or not is_ours(base)]
-    options = [":members:", f":inherited-members: {', '.join(base.__name__ for base in known)}"]
-    if "__call__" in vars(found):
-        options.append(":special-members: __call__")
+    if issubclass(found, Exception):
+        return f".. autoexception:: {name}\n    :show-inheritance:\n"
+    # It shows the members that it has from kmref, but for those that a public base describes.
+    parent = next((base for base in found.__mro__[1:] if base in public), object)
+    known = [base for base in found.__mro__[1:] if base in parent.__mro__ or not is_ours(base)]
+    silent = [key for key in dir(parent) if key in vars(found) and not vars(found)[key].__doc__]
+    # scikit-learn writes methods into each subclass.
+    silent += [key for key, made in vars(found).items() if "sklearn" in type(made).__module__]
+    options = [
+        ":members:",
+        *([":special-members: __call__"] if "__call__" in dir(found) else []),
+        f":inherited-members: {', '.join(base.__name__ for base in known)}",
+        f":exclude-members: {', '.join(silent)}",
+    ]
     text = f".. autoclass:: {name}\n{indented(options)}"
-    if base := next((base for base in known if base in public), None):
-        text += f"\n    It has the members of :py:class:`~{public[base]}` too.\n"
+    if parent in public:
+        text += f"\n    It has the members of :py:class:`~{public[parent]}` too.\n"
     return text
 
 
