@@ -74,11 +74,18 @@ def convert(app, what, name, found, options, lines):
     lines[:] = (": " + text if has_type else text).split("\n")
 
 
+def is_result(cls):
+    """A class with attributes and no arguments, which not even its own example constructs."""
+    text = cls.__doc__ or ""
+    return "Attributes:" in text and not re.search(
+        rf"Args:|(>>>|\.\.\.) .*\b{cls.__name__}\(", text
+    )
+
+
 def as_written(app, what, name, found, options, *resolved):
     """The signature with the source's names for types, such as F64, which Sphinx would expand."""
-    text = getattr(found, "__doc__", None) or ""
-    if what == "class" and "Attributes:" in text and "Args:" not in text:
-        return "", None  # a result, which users never construct
+    if what == "class" and is_result(found):
+        return "", None
     if what not in ("class", "function", "method"):
         return None
     signature = inspect.signature(found)
