@@ -66,9 +66,10 @@ def entry(name, found, public):
     silent = [key for key in dir(parent) if key in vars(found) and not vars(found)[key].__doc__]
     # scikit-learn writes methods into each subclass.
     silent += [key for key, made in vars(found).items() if "sklearn" in type(made).__module__]
+    is_callable = "__call__" in dir(found) and found.__call__.__doc__
     options = [
         ":members:",
-        *([":special-members: __call__"] if "__call__" in dir(found) else []),
+        *([":special-members: __call__"] if is_callable else []),
         f":inherited-members: {', '.join(base.__name__ for base in known)}",
         f":exclude-members: {', '.join(silent)}",
     ]
