@@ -71,6 +71,11 @@ FORMULAS = {
     "overlap": lambda f, x, z, a: f.product(f.minimum(x * x + a, z * z + a)),
     "some columns": lambda f, x, z, a: f.rbf(a * x[..., :1], a * z[..., :1]) + f.dot(x, z) ** 3,
     "bessel": lambda f, x, z, a: f.bessel_correlation(f.dist(x, z, a), f.sqrt(2)),
+    "alike": lambda f, x, z, a: f.total(
+        f.where(x[..., :2] == z[..., :2], a, a * x[..., 0] * z[..., 0])
+    ),
+    "signs": lambda f, x, z, a: -a * f.sqdist(x, z, 1) + f.sqdist(x, z, 1) * (a + 2.0**-30),
+    "less a kernel": lambda f, x, z, a: a * f.rbf(x, z) + -a * f.rbf(x, z) ** 2,
     "gibbs": gibbs,
     "change point": change_point,
     "in pieces": in_pieces,

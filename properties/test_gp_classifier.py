@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 from scipy.special import expit, log_expit
 
-from kmref import exact, fit_gp_classifier
+from kmref import RBF, exact, fit_gp_classifier
 from kmref.strategies import GENTLE, classifications, values
 from kmref.testing import U, assert_at_most, assert_close
+from properties import fewer
 
 
 @st.composite
@@ -79,3 +80,14 @@ def test_a_small_classifier_keeps_five_digits_at_any_scale(data):
     assert_close(fast.mode, true.mode, within=1e-5 * np.maximum(abs(true.mode), 1))
     assert_close(fast.log_marginal_likelihood, likelihood, within=1e-5 * abs(likelihood))
     assert_close(fast.probability(X[:1]), true.probability(X[:1]), within=1e-5)
+
+
+@fewer(5)
+@given(st.sampled_from([1e2, 1e8, 1e11, 1e14]), st.integers(0, 999))
+def test_the_latent_mean_and_variance_keep_five_digits_at_any_amplitude(scale, seed):
+    """Also so far away that the mean underflows, where the nearest label is still the likelier."""
+    x, y, k = np.sort(np.random.default_rng(seed).normal(size=6)), np.arange(6) % 2, scale * RBF()
+    fast, true, Z = fit_gp_classifier(k, x, y), exact.fit_gp_classifier(k, x, y), [0.3, 4.0]
+    assert_close(fast.mean(Z), true.mean(Z), within=1e-5 * np.maximum(abs(true.mean(Z)), 1))
+    assert_close(fast.variance(Z), true.variance(Z), within=1e-5 * true.variance(Z))
+    assert_close(fast.predict([-1e5, 1e5]), [0, 1], within=0)

@@ -1,12 +1,16 @@
 """A kernel has the invariances that it claims."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.linalg import hadamard
 
-from kmref.strategies import GENTLE, families, kernels_with_points
+from kmref import RBF
+from kmref.kernels.units import by_amplitude, by_length
+from kmref.strategies import GENTLE, families, kernels, kernels_with_points
 from kmref.testing import assert_close, rounding_of
+from properties import fewer
 
 stationary = (*families(lambda k: k.is_stationary), "expression")
 isotropic = (*families(lambda k: k.is_isotropic), "expression")
@@ -32,3 +36,40 @@ def test_an_isotropic_kernel_is_unchanged_when_all_points_turn_together(sample, 
     assume(k.is_isotropic)
     turned = X @ hadamard(4)[order] / 2
     assert_close(k(turned), k(X), within=rounding_of(k, X) + rounding_of(k, turned))
+
+
+@pytest.mark.parametrize("family", families())
+@fewer(25)
+@given(data=st.data(), seed=st.integers(0, 999))
+def test_a_family_claims_each_invariance_that_it_has(family, data, seed):
+    """So no law is skipped for want of a claim. Points that are all apart cannot test a delta."""
+    k, X = data.draw(kernels(family)), np.random.default_rng(seed).uniform(1, 1.5, (4, 2))
+    turned = X @ np.array([[0.96, 0.28], [-0.28, 0.96]])
+    shifts, turns = (np.allclose(k(moved), k(X), rtol=1e-9) for moved in (X + 0.3, turned))
+    assert k.is_stationary == shifts
+    assert k.is_isotropic == turns or family == "delta"
+
+
+def rescaled(k, scaling, c):
+    return k.with_parameters({n: v * c ** scaling.exponents[n] for n, v in k.parameters.items()})
+
+
+def assert_has_its_units(k, seed):
+    X = np.random.default_rng(seed).uniform(0.1, 0.6, (3, 2))
+    for scaling, points in (by_length(k), 4 * X), (by_amplitude(k), X):
+        if scaling.degree is not None:
+            true = 4**scaling.degree * k(X)
+            assert_close(rescaled(k, scaling, 4)(points), true, within=1e-12 * abs(true).max())
+
+
+@pytest.mark.parametrize("family", (*families(), "expression"))
+@fewer(12)
+@given(data=st.data(), seed=st.integers(0, 999))
+def test_a_change_of_units_changes_each_parameter_by_its_own_power(family, data, seed):
+    """Dimensional analysis of the formula finds those powers, and that of the kernel's value."""
+    k = data.draw(kernels(family))
+    assert_has_its_units(k, seed)
+    assert_has_its_units(3 * k + 2 * RBF(0.7), seed)
+    for name, power in by_length(k).exponents.items():
+        assert power == 1 or name != "lengthscale" or family == "periodic"
+    assert by_amplitude(3 * k + 2 * RBF()).degree == 1

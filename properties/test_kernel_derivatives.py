@@ -16,6 +16,7 @@ from kmref import (
     Matern,
     PiecewisePolynomial,
     Polyharmonic,
+    exact,
     input_gradient,
     input_hessian,
     kernel_gradient,
@@ -93,7 +94,7 @@ def test_the_chain_rule_passes_through_each_family(family, data, seed):
 
 
 SMOOTH = {
-    "matern": Matern(3.3, 0.7),
+    "matern": Matern(3.3, 0.7) * Matern(2.5),
     "wendland": PiecewisePolynomial(2, 1.3),
     "arc cosine": ArcCosine(2),
     "spline": Polyharmonic(4),
@@ -108,6 +109,34 @@ SMOOTH = {
 def test_a_derivative_where_the_points_meet_is_the_limit_of_those_nearby(name, seed):
     """There the formula has a root of 0, and the rules of differentiation give 0/0."""
     k, (x, u) = SMOOTH[name], general_points(seed, 2).astype(float)
-    for derivative in input_gradient, input_hessian:
+    for derivative in input_gradient, input_hessian, exact.input_hessian:
         there, nearby = derivative(k, [x], [x, x + 1e-12 * u])[0]
         assert_close(there, nearby, within=1e-10 * max(abs(there).max(), 1))
+
+
+ORDERS = [
+    *map(ArcCosine, range(3)),
+    *(PiecewisePolynomial(q, 5.0) for q in range(4)),
+    *map(Polyharmonic, range(1, 6)),
+    *(kind(2, name, 1.5, b) for kind, b in ((NNGP, 0.0), (NTK, 0.3)) for name in ("relu", "erf")),
+]
+
+
+@pytest.mark.parametrize("k", ORDERS, ids=repr)
+@fewer(25)
+@given(seed=seeds)
+def test_each_order_of_a_family_holds_at_every_angle(k, seed):
+    """From nearly parallel to nearly opposite, with the slope by a stretch of both."""
+    angles = np.random.default_rng(seed).uniform(0.8, 1, 6) * [1e-3, 0.3, 1.2, 2, 3, 3.14]
+    x, Z = np.array([[1.3, 0]]), 0.9 * np.column_stack([np.cos(angles), np.sin(angles)])
+    with mp.workprec(200):
+        up, here, down = (
+            np.array(formulas.gram(k, x * (1 + h), Z * (1 + h)).tolist()) for h in (STEP, 0, -STEP)
+        )
+    assert_close(k(x, Z), here, within=rounding_of(k, x, Z))
+    assert_close(k(x, Z), here, within=1e-13)
+    stretched, slope = Stretched(k, 1.0), (up - down) / (2 * STEP)
+    assert_close(kernel_gradient(stretched, x, Z)[-1], slope, within=1e-5 * abs(here).max())
+    by_points = input_gradient(k, x, Z)[0] @ x[0] + np.vecdot(input_gradient(k, Z, x)[:, 0], Z)
+    assert_close(by_points, slope[0], within=1e-5 * abs(here).max())
+    assert_close(input_hessian(k, x, Z), exact.input_hessian(k, x, Z), within=1e-9)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import kmref
 from kmref import RBF, Linear, Matern, exact
@@ -38,13 +38,16 @@ def test_c_copies_of_each_row_are_one_row_with_a_cth_of_the_noise(noise, seed):
     assert_close(got, true, within=digits * np.abs(true).max())
 
 
-@pytest.mark.parametrize("inducing", [14, 18, 30])
+CROWDED = {"a fine grid": np.linspace(-1, 1, 20), "two nearly equal": np.array([-1, 0, 1e-7, 1])}
+
+
+@pytest.mark.parametrize("inducing", CROWDED)
 @fewer(25)
 @given(seed=seeds)
 def test_crowded_inducing_points_serve_many_rows_as_they_serve_few(inducing, seed):
     """k(S, S) is singular to float64. Copies of the rows again only divide the noise."""
-    (X, y), k, c = cloud(seed, 40, 1), RBF(1.5), 150
-    S, Z = np.linspace(-2, 2, inducing), np.array([0.1, -1.7, 2.5, 4.0, 9.0])
+    (X, y), k, c = cloud(seed, 40, 1), RBF(), 150
+    X, S, Z = 3 * X, CROWDED[inducing], np.array([0.1, -1.7, 4.0, 7.0, 40.0])
     large = kmref.fit_sparse_gp(
         k, np.tile(X, (c, 1)), np.tile(y, c), inducing=S, noise_variance=1.0
     )
@@ -104,3 +107,33 @@ def test_several_classes_are_the_machines_of_their_pairs(seed, offset):
     assert_at_most([fit.duality_gap / dual, fit.relative_gap], 1e-9)
     assert_close(fit.decision(X), np.transpose([each.decision(X) for each in alone]), within=1e-3)
     assert_close(fit.support, np.flatnonzero(fit.coef.any(axis=1)), within=0)
+
+
+@fewer(25)
+@given(seeds, st.sampled_from(["vfe", "fitc"]))
+def test_crowded_inducing_points_keep_three_digits_on_distinct_rows(seed, method):
+    (X, y), Z = cloud(seed, 400, 1), np.array([0.1, 2.0, 5.0])
+    given = {"inducing": CROWDED["a fine grid"], "noise_variance": 0.1, "method": method}
+    fast, true = (tier.fit_sparse_gp(RBF(), 2 * X, y, **given) for tier in (kmref, exact))
+    assert_close(fast.mean(Z), true.mean(Z), within=1e-3 * abs(true.mean(Z)).max())
+    assert_close(fast.variance(Z), true.variance(Z), within=1e-3 * true.variance(Z))
+    assert_close(fast.objective, true.objective, within=0.1)
+
+
+@pytest.mark.parametrize("shape", [(1, 420, 420), (24, 40, 90)], ids=["long", "many heads"])
+@fewer(12)
+@given(seed=seeds, causal=st.booleans())
+def test_attention_by_blocks_is_attention(shape, seed, causal):
+    """With a mask that pads the keys. The gradient by V is WᵀdO."""
+    rng, (heads, n, m) = np.random.default_rng(seed), shape
+    Q, K, V, dO = (rng.normal(size=(heads, rows, 4)) for rows in (n, m, m, n))
+    mask = np.arange(m) < rng.integers(m // 2, m, (heads, 1, 1))
+    seen = mask & np.tri(n, m, m - n if causal else m, dtype=bool)
+    W = softmax(np.where(seen, Q @ K.mT / 2, -np.inf), axis=2)
+    options = {"causal": causal, "mask": mask, "alignment": "last"}
+    assert_close(kmref.softmax_attention(Q, K, V, **options), W @ V, within=1e-13)
+    dW = dO @ V.mT
+    dL = W * (dW - np.vecdot(W, dW)[..., None]) / 2
+    found = kmref.attention_backward(Q, K, V, dO=dO, **options)
+    for got, true in zip(found, (dL @ K, dL.mT @ Q, W.mT @ dO), strict=True):
+        assert_close(got, true, within=1e-12)

@@ -5,10 +5,12 @@ import itertools
 import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
-from kmref import Polynomial, hsic, mmd, polynomial_features
-from kmref.strategies import GENTLE, kernels_with_points
+from kmref import Polyharmonic, Polynomial, hsic, mmd, polynomial_features
+from kmref.strategies import GENTLE, kernels_with_points, values
 from kmref.testing import U, assert_close
+from properties import fewer
 
 LARGE = Polynomial(3), np.random.default_rng(0).normal(size=(571, 2))
 
@@ -49,3 +51,12 @@ def test_hsic_is_the_squared_cross_covariance_of_the_features(left, right, n):
     within = 8 * (n + x.shape[1] + y.shape[1] + 32) * U * size(x) * size(y)
     assert_close(hsic(a, b, X[:n], Y[:n]), np.sum(covariance**2), within=within)
     assert_close(hsic(a, b, X[:n], Y[:n], unbiased=True), terms.mean(), within=within)
+
+
+@fewer(5)
+@given(values(4, 2), values(3, 2), st.sampled_from([0, 2**30]))
+def test_the_mmd_of_minus_the_distance_is_the_energy_distance(X, Z, offset):
+    """2 E‖x − z‖ − E‖x − x′‖ − E‖z − z′‖, although −‖x − z‖ is only conditionally definite."""
+    X, Z = X + offset, Z + offset
+    energy = 2 * cdist(X, Z).mean() - cdist(X, X).mean() - cdist(Z, Z).mean()
+    assert_close(mmd(Polyharmonic(1), X, Z), energy, within=1e-10 * energy + 256 * U)

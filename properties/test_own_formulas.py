@@ -68,3 +68,16 @@ def test_the_derivatives_of_a_formula_are_the_limits_of_differences(name, a, see
     for gradient in input_gradient, exact.input_gradient:
         assert_close(gradient(k, [x], [z])[0, 0] @ u, by_x, within=within)
     assert_close(u @ input_hessian(k, [x], [z])[0, 0] @ v, by_both, within=within)
+
+
+@fewer(2)
+@given(st.sampled_from(list(FORMULAS)), parameters, seeds)
+def test_a_formula_has_its_slope_where_the_points_are_close_or_tiny(name, a, seed):
+    """Where the value is redone in high precision, its derivative by log a is too."""
+    k, (x, z) = kernel_class(name)(a), general_points(seed)
+    for pair in (x, x + 1e-7 * z), (1e-6 * x, 1e-6 * z):
+        with mp.workprec(300):
+            up, here, down = (value(name, *pair, a * mp.exp(h)) for h in (2.0**-70, 0, -(2.0**-70)))
+            true = (up - down) * 2.0**69
+        got = kernel_gradient(k, *np.array(pair)[:, None])[0].item()
+        assert_close(got, true, within=1e-8 * (abs(true) + abs(here)))

@@ -1,12 +1,14 @@
 """Kernel PCA finds the eigenvalues μ of the centred Gram matrix, and the scores √μ·u."""
 
 import numpy as np
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kmref import RBF, Linear, exact, fit_pca
+from kmref import RBF, Laplacian, Linear, RationalQuadratic, exact, fit_pca
 from kmref.strategies import GENTLE, kernels_with_points, point_sets
 from kmref.testing import U, assert_close, rounding_of_solve
+from properties import fewer
 
 # In most of these, centring cancels nearly all of K.
 REGIMES = (*GENTLE, "wide_kernel", "offset", "timestamps", "near_duplicates", "outlier")
@@ -51,3 +53,26 @@ def test_the_preimages_solve_the_ridge_problem_from_scores_to_points(X, count, r
     A, E = (X - points) / ridge, rounding_of_solve(k, fit.scores, ridge)
     within = 4 * len(X) / ridge * (E @ (abs(A) + abs(X))).max()
     assert_close(k(fit.scores) @ A, points, within=within + 1e-300)
+
+
+WIDE = RBF(1e5), 3 * RBF(1e6) + Linear(), RationalQuadratic(2.0, 1e4), Laplacian(1e9)
+
+
+@pytest.mark.parametrize("k", WIDE, ids=repr)
+@fewer(25)
+@given(seed=st.integers(0, 999))
+def test_a_kernel_so_wide_that_it_is_nearly_constant_still_has_its_components(k, seed):
+    X = np.random.default_rng(seed).normal(size=(7, 2))
+    fit, (mu, _) = fit_pca(k, X, 2), exact.pca_eigenvalues(k, X, 2)
+    assert_close(fit.scores.T @ fit.scores, np.diag(mu), within=2e-10 * mu[0])
+    assert_close(fit.transform(X), fit.scores, within=1e-9 * mu[0] ** 0.5)
+    assert fit.rank == 2
+
+
+@fewer(3)
+@given(kernels_with_points(regime=GENTLE, min_rows=4), components)
+def test_the_scores_are_orthogonal_and_their_squared_lengths_are_the_eigenvalues(sample, count):
+    """SᵀS = diag(μ), since the scores are √μ·u for orthonormal eigenvectors u."""
+    k, X = sample
+    fit = fit_pca(k, X, count)
+    assert_close(fit.scores.T @ fit.scores, np.diag(fit.eigenvalues), within=2 * fit.resolution)

@@ -17,9 +17,9 @@ samples = kernels_with_points(
 )
 
 
-def shuffles(seed, n):
+def shuffles(seed, n, count=COUNT):
     """The orders that a test draws from this seed."""
-    return np.random.default_rng(seed).permuted(np.tile(np.arange(n), (COUNT, 1)), axis=1)
+    return np.random.default_rng(seed).permuted(np.tile(np.arange(n), (count, 1)), axis=1)
 
 
 def assert_counts_the_shuffles(test, observed, null):
@@ -65,12 +65,12 @@ def test_the_hsic_test_pairs_many_rows_again_too(k, unbiased, seed):
     assert_pairs_the_rows_again(k, k, X, Y, unbiased, seed)
 
 
-@fewer(4)
+@fewer(8)
 @given(st.sampled_from([Linear(), RBF(), RBF(1e9), RBF(0.1)]), st.booleans(), seeds)
 def test_on_two_values_only_the_counts_matter_and_ties_are_exact(k, unbiased, seed):
     """For samples of 0s and 1s, MMD² grows with the gap between their means, for any kernel."""
     P = np.random.default_rng(seed).permutation([0.0, 1.0] * 6)
-    test = mmd_test(k, P[:6], P[6:], rng=seed, permutations=COUNT, unbiased=unbiased)
-    gaps, observed = abs(P[shuffles(seed, 12)[:, :6]].sum(axis=1) - 3), abs(P[:6].sum() - 3)
-    assert_close(test.p_value, (1 + np.sum(gaps >= observed)) / (1 + COUNT), within=0)
+    test = mmd_test(k, P[:6], P[6:], rng=seed, permutations=1099, unbiased=unbiased)
+    gaps, observed = abs(P[shuffles(seed, 12, 1099)[:, :6]].sum(axis=1) - 3), abs(P[:6].sum() - 3)
+    assert_close(test.p_value, (1 + np.sum(gaps >= observed)) / 1100, within=0)
     assert_close(test.ties, np.sum(gaps == observed), within=0)

@@ -7,9 +7,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kmref import exact, fit_sparse_gp
-from kmref.strategies import GENTLE, regressions
+from kmref import Linear, exact, fit_sparse_gp
+from kmref.strategies import GENTLE, regressions, values
 from kmref.testing import assert_at_most, assert_close
+from properties import fewer
 
 KERNELS = ["rbf", "matern32", "rational_quadratic"]  # any distinct points are independent
 methods = st.sampled_from(["vfe", "fitc"])
@@ -75,3 +76,14 @@ def test_a_small_sparse_gp_keeps_five_digits_however_its_inducing_points_crowd(
     assert_close(fast.mean(Z), true.mean(Z), within=1e-5 * size)
     assert_close(fast.variance(X), true.variance(X), within=1e-5 * true.variance(X))
     assert_close(fast.objective, true.objective, within=1e-5 * max(abs(true.objective), 1))
+
+
+@fewer(5)
+@given(values(5, 2), values(5), methods)
+def test_an_inducing_point_without_features_of_its_own_adds_nothing(X, y, method):
+    """For the linear kernel the origin has none, and two axes span every other point."""
+    S = [[0, 0], [1, 0], [0, 1], [1, 0], [2, 3]]
+    sparse = fit_sparse_gp(Linear(), X, y, inducing=S, noise_variance=0.5, method=method)
+    full = exact.fit_gp(Linear(), X, y, noise_variance=0.5)
+    assert_close(sparse.objective, full.log_marginal_likelihood, within=1e-12)
+    assert_close(sparse.covariance(S), full.covariance(S), within=1e-12)

@@ -10,6 +10,7 @@ import kmref
 from kmref import PrecisionError, exact
 from kmref.strategies import classifications, values
 from kmref.testing import U, assert_at_most, assert_close, rounding_of
+from properties import fewer
 
 levels = st.sampled_from([1.0, 0.0, 2.0, 0.25, 30.0])
 shares = st.sampled_from([0.5, 0.1, 0.3, 0.9, 1.0])
@@ -157,3 +158,17 @@ def test_several_classes_are_fitted_in_pairs_which_then_vote(problem, classes):
         assert_kkt(slopes, alpha, 0, C * abs(signs), within=1e-10 + 2 * error.max())
         votes[np.arange(len(X)), np.where(decisions[:, p] > 0, i, j)] += 1
     assert_close(fit.predict(X), votes.argmax(axis=1), within=0)
+
+
+@fewer(3)
+@given(weighted, st.sampled_from(list(MACHINES)))
+def test_every_machine_reports_its_own_errors_and_meets_its_primal(problem, method):
+    """The errors are the targets less f(X), and the primal and dual values enclose the optimum."""
+    k, X, y, C, w = problem
+    arguments = MACHINES[method](X, y, C, w)
+    fit = fitted(method, k, *arguments, weights=w)
+    (f, error), targets = values_of(fit, k, X), 0 if method == "fit_one_class" else arguments[1]
+    assert_close(fit.errors, targets - f, within=error + 4 * U * np.abs(targets))
+    assert_at_most(fit.kkt_residuals, 4e-10 * (1 + abs(fit.bias)), within=4 * error)
+    gap, size = fit.primal_objective - fit.dual_objective, abs(fit.dual_objective)
+    assert_at_most([-gap, gap - fit.duality_gap], 4 * U * (size + fit.duality_gap))

@@ -12,6 +12,7 @@ from kmref import (
     Linear,
     Matern,
     Periodic,
+    Polyharmonic,
     fit_gp,
     fit_gp_classifier,
     fit_sparse_gp,
@@ -41,9 +42,11 @@ def models(X, y):
         return lambda k, v: fit_sparse_gp(k, X, y, noise_variance=v, **options).objective
 
     k, fitc = 2 * Matern(2.5, 0.7), {"inducing": S, "method": "fitc"}
+    linear = {"noise_variance": 1.0, "trend": "linear"}
     return {
         "known mean": (k, {"noise_variance": uneven, "mean": 1.0}, exact(mean=1.0)),
-        "trend": (k, {"noise_variance": 1.0, "trend": "linear"}, exact(trend="linear")),
+        "trend": (k, linear, exact(trend="linear")),
+        "spline": (2 * Polyharmonic(3), linear, exact(trend="linear")),
         "vfe": (k, {"noise_variance": 1.0, "inducing": S}, sparse(inducing=S)),
         "fitc": (k + 0.1 * Linear(), {"noise_variance": uneven, **fitc}, sparse(**fitc)),
     }
@@ -54,7 +57,7 @@ def nudged(kernel):
         yield kernel.with_parameters({name: factor * value})
 
 
-@pytest.mark.parametrize("model", ["known mean", "trend", "vfe", "fitc"])
+@pytest.mark.parametrize("model", ["known mean", "trend", "spline", "vfe", "fitc"])
 @fewer(25)
 @given(seed=seeds)
 def test_no_nudge_of_a_tuned_parameter_raises_the_likelihood(model, seed):
@@ -103,16 +106,16 @@ def test_the_tuned_likelihood_is_at_least_that_of_the_true_period(seed):
     assert_at_most(wanted, fit.log_marginal_likelihood)
 
 
-@fewer(12)
-@given(seeds, st.sampled_from([0.3, 100.0]))
-def test_the_best_scale_of_a_kernel_has_a_closed_form(seed, most):
+@fewer(8)
+@given(seeds, st.sampled_from([(0.1, 0.3), (0.1, 100.0), (50.0, 100.0)]))
+def test_the_best_scale_of_a_kernel_has_a_closed_form(seed, ends):
     """With no noise and only the scale free, it is yᵀK⁻¹y/n, or else the nearest bound."""
     X, y = noisy_wave(seed, rows=10)
     shape = Matern(0.5, 2.0)
-    scale, length = (k := 0.2 * shape).parameters
+    scale, length = (k := np.mean(ends) * shape).parameters
     assume(np.linalg.cond(shape(X)) < 1e6)
-    fit = tune_gp(k, X, y, noise_variance=0, fixed=[length], bounds={scale: (0.1, most)})
-    best = min(y @ np.linalg.solve(shape(X), y) / len(y), most)
+    fit = tune_gp(k, X, y, noise_variance=0, fixed=[length], bounds={scale: ends})
+    best = np.clip(y @ np.linalg.solve(shape(X), y) / len(y), *ends)
     assert_close(list(fit.kernel.parameters.values()), [best, 2.0], within=[1e-3 * best, 0])
     assert not (fit.at_edge or fit.flat or fit.noise_variance)
 

@@ -12,4 +12,7 @@ FAULTS = {
     "test_a_small_classifier_keeps_five_digits_at_any_scale": altered(
         FIT, log_marginal_likelihood=off_by(1e-4)
     ),
+    "test_the_latent_mean_and_variance_keep_five_digits_at_any_amplitude": altered(
+        "kmref.fit_gp_classifier", variance=off_by(1e-4)
+    ),
 }

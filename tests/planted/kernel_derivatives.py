@@ -1,4 +1,4 @@
-from tests.planted import altered, off_by
+from tests.planted import Fault, altered, off_by
 
 FAULTS = {
     "test_the_gradient_by_the_log_parameters_is_the_limit_of_differences": altered(
@@ -12,5 +12,8 @@ FAULTS = {
     ),
     "test_a_derivative_where_the_points_meet_is_the_limit_of_those_nearby": altered(
         "kmref.input_hessian", lambda H: H * [[[0]], [[1]]]
+    ),
+    "test_each_order_of_a_family_holds_at_every_angle": Fault(
+        "kmref.Kernel.__call__", lambda call, k, X, Z: call(k, X, abs(Z))
     ),
 }

@@ -19,4 +19,10 @@ FAULTS = {
     "test_several_classes_are_the_machines_of_their_pairs": altered(
         "kmref.fit_svm", support=lambda rows: rows[1:]
     ),
+    "test_crowded_inducing_points_keep_three_digits_on_distinct_rows": misread(
+        "kmref.fit_sparse_gp", inducing=lambda S: S[::2]
+    ),
+    "test_attention_by_blocks_is_attention": misread(
+        "kmref.attention_backward", causal=lambda causal: False
+    ),
 }

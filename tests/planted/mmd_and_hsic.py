@@ -7,4 +7,5 @@ FAULTS = {
     "test_hsic_is_the_squared_cross_covariance_of_the_features": altered(
         "kmref.hsic", off_by(1e-8)
     ),
+    "test_the_mmd_of_minus_the_distance_is_the_energy_distance": altered("kmref.mmd", off_by(1e-9)),
 }

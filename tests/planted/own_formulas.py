@@ -12,4 +12,7 @@ FAULTS = {
     "test_the_derivatives_of_a_formula_are_the_limits_of_differences": altered(
         "kmref.kernel_gradient", off_by(1e-9)
     ),
+    "test_a_formula_has_its_slope_where_the_points_are_close_or_tiny": altered(
+        "kmref.kernel_gradient", lambda G: G + 1 - 1
+    ),
 }

@@ -26,4 +26,10 @@ FAULTS = {
         "kmref.fit_pca", textbook
     ),
     "test_with_the_linear_kernel_it_is_plain_pca_at_any_offset": Fault("kmref.fit_pca", textbook),
+    "test_a_kernel_so_wide_that_it_is_nearly_constant_still_has_its_components": altered(
+        "kmref.fit_pca", scores=off_by(1e-8)
+    ),
+    "test_the_scores_are_orthogonal_and_their_squared_lengths_are_the_eigenvalues": altered(
+        "kmref.fit_pca", scores=off_by(1e-8)
+    ),
 }

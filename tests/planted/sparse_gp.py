@@ -20,4 +20,7 @@ FAULTS = {
     "test_a_small_sparse_gp_keeps_five_digits_however_its_inducing_points_crowd": misread(
         "kmref.fit_sparse_gp", inducing=lambda S: S[:-1]
     ),
+    "test_an_inducing_point_without_features_of_its_own_adds_nothing": misread(
+        "kmref.fit_sparse_gp", inducing=lambda S: S[:2]
+    ),
 }

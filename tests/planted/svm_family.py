@@ -41,4 +41,7 @@ FAULTS = {
     "test_several_classes_are_fitted_in_pairs_which_then_vote": altered(
         "kmref.fit_svm", decision=np.negative
     ),
+    "test_every_machine_reports_its_own_errors_and_meets_its_primal": altered(
+        "kmref.fit_svm", errors=lambda e: e + 1e-6
+    ),
 }
