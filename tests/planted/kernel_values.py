@@ -1,16 +1,11 @@
 import numpy as np
 
-from kmref import RBF
 from tests.planted import Fault, altered, off_by
 
 
-def expanded(call, k, X):
-    """The RBF by ‖x‖² + ‖z‖² − 2x·z, about the mean of the points."""
-    if not isinstance(k, RBF):
-        return call(k, X)
-    X = (X - X.mean(axis=0)) / k.lengthscale
-    halves = np.vecdot(X, X) / 2
-    return np.exp(np.minimum(X @ X.T - (halves[:, None] + halves), 0))
+def rescaled(call, k, X):
+    """It rounds each coordinate, as code does that divides by the lengthscale first."""
+    return call(k, X / 1.3 * 1.3)
 
 
 FAULTS = {
@@ -27,7 +22,7 @@ FAULTS = {
         "kmref.testing.rounding_of", off_by(1e4)
     ),
     "test_a_stationary_kernel_keeps_its_digits_in_every_regime": Fault(
-        "kmref.Kernel.__call__", expanded
+        "kmref.Kernel.__call__", rescaled
     ),
     "test_a_large_matrix_keeps_them_too": altered(
         "kmref.Kernel.__call__", lambda K: K * (1 + 1e-14 * (len(K) > 256))
