@@ -4,6 +4,8 @@ A definition is a function in the vocabulary that returns an array, or a dict of
 each kernel as a `Gram`, each array and float in the arithmetic, and anything else as it is.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -47,12 +49,34 @@ def _run(
 
 
 def float64_values(definition: Definition, arguments: Sequence[object]) -> dict[str, F64]:
-    """The outputs in plain float64, by name. A bare output has the name ""."""
+    """Run a definition in plain float64.
+
+    Args:
+        definition: A function in the vocabulary, which returns an array or a dict of arrays.
+        arguments: Its arguments: kernels, arrays, floats and anything else.
+
+    Returns:
+        Each output by name. A bare output has the name "".
+
+    Example:
+        >>> kmref.linalg.float64_values(lambda a, b: a + b - a, [1e20, 1.0])
+        {'': np.float64(0.0)}
+    """
     return _run(definition, arguments, Float64Gram, np.asarray)
 
 
 def true_values(definition: Definition, arguments: Sequence[object]) -> dict[str, F64]:
-    """The doubles nearest to the true outputs. A tie may go either way."""
+    """The doubles nearest to the true outputs of a definition. A tie may go either way.
+
+    It takes the `definition` and `arguments` of `float64_values`, and names its outputs alike.
+
+    Raises:
+        PrecisionError: The definition has no finite value there.
+
+    Example:
+        >>> kmref.linalg.true_values(lambda a, b: a + b - a, [1e20, 1.0])
+        {'': np.float64(1.0)}
+    """
 
     def attempt() -> dict[str, F64] | None:
         found = _run(definition, arguments, BallGram, Ball.exact)
@@ -66,11 +90,22 @@ def true_values(definition: Definition, arguments: Sequence[object]) -> dict[str
 def allowances(
     definition: Definition, arguments: Sequence[object], rounding: Rounding, tolerance: float = 0.0
 ) -> dict[str, F64]:
-    """How far `rounding` could move each entry of each output. It is calibrated, not proved.
+    """How far rounding could move each entry of each output. It is calibrated, not proved.
 
-    It is four times the largest deviation in nine nudged runs, plus four roundings at the output's
-    scale. It is infinite where rounding may leave no digit, or may overflow. `tolerance` is
-    the relative residual that each solve may leave.
+    It is four times the largest deviation in nine runs with each step nudged, plus four roundings
+    at the output's scale. It is infinite where rounding may leave no digit, or may overflow.
+
+    Args:
+        definition: A function in the vocabulary, which returns an array or a dict of arrays.
+        arguments: Its arguments: kernels, arrays, floats and anything else.
+        rounding: The arithmetic's unit roundoff and range.
+        tolerance: The relative residual that each solve may leave.
+
+    Example:
+        >>> from kmref.arithmetic.rounding import Rounding
+        >>> allowed = kmref.linalg.allowances(lambda a: a * a, [3.0], Rounding())[""]
+        >>> bool(1e-15 < allowed < 1e-13)
+        True
     """
     known: dict[object, tuple[F64, F64]] = {}
     data = [value for value in arguments if isinstance(value, np.ndarray) and value.ndim == 2]

@@ -1,5 +1,7 @@
 """What each arithmetic must supply: kernel matrices, and a factor that solves with them."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeAlias, TypeVar, overload
@@ -17,16 +19,28 @@ N = TypeVar("N", F64, Ball)  # for a text that needs more than the vocabulary, a
 
 
 class Gram(ABC, Generic[M]):
-    """A kernel in one arithmetic. `k(X, Z)` is its matrix, and `k.diag(X)` its diagonal."""
+    """A kernel in one arithmetic, as a method's text receives it.
+
+    `k(X, Z)` is its matrix of shape (n, m), `k(X)` is `k(X, X)`, and `k.diag(X)` is the diagonal.
+    A text needs no more. The other methods are what a new arithmetic must supply.
+
+    Example:
+        >>> def smoothed(k, X, y):
+        ...     return k(X) @ y / k.diag(X)
+        >>> X, y = np.array([[1.0], [2.0]]), np.array([1.0, 1.0])
+        >>> kmref.linalg.float64_values(smoothed, [kmref.Linear(), X, y])
+        {'': array([3. , 1.5])}
+    """
 
     def __init__(self, kernel: Formula) -> None:
         self.kernel = kernel
 
-    def __call__(self, X: F64 | M, Z: F64 | M | None = None) -> "KernelMatrix[M]":
+    def __call__(self, X: F64 | M, Z: F64 | M | None = None) -> KernelMatrix[M]:
         left = _points(X)
         return KernelMatrix(self, left, left if Z is None or Z is X else _points(Z))
 
     def diag(self, X: F64 | M) -> M:
+        """k(x, x) for each row of X, of shape (n,)."""
         return self.diagonal(_points(X))
 
     @abstractmethod
@@ -38,10 +52,11 @@ class Gram(ABC, Generic[M]):
         """k(X, Z) as a new array. It is symmetric if Z is X."""
 
     @abstractmethod
-    def diagonal(self, X: F64) -> M: ...
+    def diagonal(self, X: F64) -> M:
+        """`diag`, for points that are a plain array."""
 
     @abstractmethod
-    def factor(self, X: F64, shift: M) -> "Factor[M]":
+    def factor(self, X: F64, shift: M) -> Factor[M]:
         """The factor of k(X) + diag(shift)."""
 
     def times(self, X: F64, Z: F64, v: M) -> M:
@@ -68,25 +83,25 @@ class KernelMatrix(Deferred, Generic[M]):
     def T(self) -> Self:
         return type(self)(self.k, self.Z, self.X)
 
-    def __matmul__(self, v: "Matrix[M]") -> M:
+    def __matmul__(self, v: Matrix[M]) -> M:
         return self.k.times(self.X, self.Z, computed(v))
 
     @overload
-    def __add__(self, other: "Diagonal[M]") -> "Shifted[M]": ...
+    def __add__(self, other: Diagonal[M]) -> Shifted[M]: ...
     @overload
-    def __add__(self, other: "Matrix[M]") -> M: ...
-    def __add__(self, other: "Diagonal[M] | Matrix[M]") -> "Shifted[M] | M":
+    def __add__(self, other: Matrix[M]) -> M: ...
+    def __add__(self, other: Diagonal[M] | Matrix[M]) -> Shifted[M] | M:
         if isinstance(other, Diagonal):
             return Shifted(self, other.entries)
         return self.computed() + computed(other)
 
-    def __sub__(self, other: "Matrix[M]") -> M:
+    def __sub__(self, other: Matrix[M]) -> M:
         return self.computed() - computed(other)
 
-    def __mul__(self, other: "Matrix[M]") -> M:
+    def __mul__(self, other: Matrix[M]) -> M:
         return self.computed() * computed(other)
 
-    def __truediv__(self, other: "Matrix[M]") -> M:
+    def __truediv__(self, other: Matrix[M]) -> M:
         return self.computed() / computed(other)
 
     def __radd__(self, other: M | int) -> M:
@@ -127,7 +142,7 @@ class Diagonal(Deferred, Generic[M]):
 
     entries: M
 
-    def __radd__(self, matrix: M) -> "Shifted[M]":
+    def __radd__(self, matrix: M) -> Shifted[M]:
         return Shifted(matrix, self.entries)
 
 
@@ -148,17 +163,27 @@ class Shifted(Generic[M]):
 
 
 class Factor(ABC, Generic[M]):
-    """A symmetric positive definite matrix A, ready to solve with."""
+    """A symmetric positive definite matrix A, ready to solve with. `cholesky` makes one.
+
+    Each B or C is a matrix with a row for each row of A. `solve` also takes a vector.
+
+    Example:
+        >>> A = kmref.linalg.cholesky(np.diag([4.0, 25.0]))
+        >>> A.solve(np.array([4.0, 50.0])), A.quadratic_diagonal(np.eye(2))
+        (array([1., 2.]), array([0.25, 0.04]))
+    """
 
     @abstractmethod
     def solve(self, B: Matrix[M]) -> M:
         """A⁻¹B"""
 
     @abstractmethod
-    def log_determinant(self) -> M: ...
+    def log_determinant(self) -> M:
+        """log det A"""
 
     @abstractmethod
-    def inverse(self) -> M: ...
+    def inverse(self) -> M:
+        """A⁻¹"""
 
     def whiten(self, B: Matrix[M]) -> M:
         """L⁻¹B, where A = LLᵀ. Not every solver has such an L."""

@@ -1,5 +1,7 @@
 """The functions of the vocabulary. Each takes any arithmetic, and answers in the same one."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
@@ -18,7 +20,18 @@ _STORED_ROWS = 256
 
 
 def cholesky(A: Shifted[M] | Matrix[M]) -> Factor[M]:
-    """The factor of a symmetric positive definite matrix, such as `k(X) + ridge * I`."""
+    """Factor a symmetric positive definite matrix, to solve with it.
+
+    Args:
+        A: Of shape (n, n): an array, `k(X)`, or either of them `+ ridge * I`.
+
+    Raises:
+        PrecisionError: In float64, a solution would keep under three digits.
+
+    Example:
+        >>> kmref.linalg.cholesky(np.eye(2) + 3.0 * kmref.linalg.I).solve(np.array([4.0, 8.0]))
+        array([1., 2.])
+    """
     K = A.matrix if isinstance(A, Shifted) else A
     if isinstance(K, KernelMatrix) and K.Z is K.X:
         return K.k.factor(K.X, A.shift if isinstance(A, Shifted) else K.k.array(0.0))
@@ -32,25 +45,45 @@ def cholesky(A: Shifted[M] | Matrix[M]) -> Factor[M]:
 
 
 def total(v: Matrix[M]) -> M:
-    """The sum over the last axis: of a vector, or of each row of a matrix."""
+    """Sum `v` over its last axis: a vector, or each row of a matrix.
+
+    Example:
+        >>> kmref.linalg.total(np.array([[1.0, 2.0], [3.0, 4.0]]))
+        array([3., 7.])
+    """
     if isinstance(v, KernelMatrix):
         return v @ v.k.array(np.ones(len(v.Z)))
     return np.asarray(v.sum(axis=-1)) if isinstance(v, np.ndarray) else v.total()
 
 
 def dot(u: M, v: M) -> M:
-    """uᵀv for vectors, and for each pair of columns of two matrices."""
+    """uᵀv for two vectors `u` and `v`, and for each pair of columns of two matrices.
+
+    Example:
+        >>> kmref.linalg.dot(np.array([1.0, 2.0]), np.array([3.0, 4.0]))
+        array(11.)
+    """
     return total((u * v).T)
 
 
 def diagonal(A: Matrix[M]) -> M:
-    """The entries A[i, i]."""
+    """The entries A[i, i], of shape (n,).
+
+    Example:
+        >>> kmref.linalg.diagonal(np.array([[1.0, 2.0], [3.0, 4.0]]))
+        array([1., 4.])
+    """
     dense = computed(A)
     return dense[np.arange(len(dense)), np.arange(len(dense))]
 
 
 def with_diagonal(A: Matrix[M], entries: M | int) -> M:
-    """A with these entries on its diagonal. It overwrites an array."""
+    """`A` with these `entries` on its diagonal: one for each row, or an integer. It overwrites A.
+
+    Example:
+        >>> kmref.linalg.with_diagonal(np.ones((2, 2)), 0)
+        array([[0., 1.], [1., 0.]])
+    """
     dense = computed(A)
     new = 0 * diagonal(dense) ** 0 + entries if isinstance(entries, int) else entries
     if isinstance(dense, Ball):
@@ -63,7 +96,14 @@ def with_diagonal(A: Matrix[M], entries: M | int) -> M:
 
 
 def off_diagonal_total(K: KernelMatrix[M]) -> M:
-    """The sum of k(X) without its diagonal. Subtracting the trace could leave no digit."""
+    """The sum of `K` = `k(X)` without its diagonal. Subtracting the trace could leave no digit.
+
+    Example:
+        >>> def pairs(k, X):
+        ...     return kmref.linalg.off_diagonal_total(k(X))
+        >>> kmref.linalg.true_values(pairs, [kmref.Linear(), np.array([[1e-20], [1e20]])])
+        {'': np.float64(2.0)}
+    """
     if (n := len(K.X)) <= _STORED_ROWS:
         return total(total(with_diagonal(K, 0)))
     k, top, rest = K.k, K.X[: n // 2], K.X[n // 2 :]
@@ -80,17 +120,32 @@ def _entrywise(x: Matrix[M], fast: Callable[[F64], F64], ball: Callable[[arb], a
 
 
 def exp(x: Matrix[M]) -> M:
-    """eˣ of each entry."""
+    """eˣ of each entry of `x`.
+
+    Example:
+        >>> kmref.linalg.exp(np.array([0.0, 1.0]))
+        array([1.    , 2.7183])
+    """
     return _entrywise(x, np.exp, arb.exp)
 
 
 def log(x: Matrix[M]) -> M:
-    """The natural logarithm of each entry."""
+    """The natural logarithm of each entry of `x`.
+
+    Example:
+        >>> kmref.linalg.log(np.array([2.0]))
+        array([0.6931])
+    """
     return _entrywise(x, np.log, arb.log)
 
 
 def sqrt(x: Matrix[M]) -> M:
-    """The square root of each entry."""
+    """The square root of each entry of `x`.
+
+    Example:
+        >>> kmref.linalg.sqrt(np.array([4.0, 9.0]))
+        array([2., 3.])
+    """
     return _entrywise(x, np.sqrt, _root)
 
 
@@ -111,7 +166,12 @@ def log_logistic(x: M) -> M:
 
 
 def pi(like: M) -> M:
-    """π, in the arithmetic of `like`."""
+    """π, in the arithmetic of `like`.
+
+    Example:
+        >>> kmref.linalg.pi(np.zeros(3))
+        array(3.1416)
+    """
     return _entrywise(like**0, lambda _: np.asarray(np.pi), lambda _: arb.pi())
 
 

@@ -4,6 +4,8 @@ The machine for the classes i < j sees only their rows. It votes for i where f >
 for j. The class with the most votes wins, or the first of those that tie.
 """
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -41,9 +43,22 @@ def vote(decisions: F64, classes: int) -> Index:
 
 @record("kernel", "X", "classes")
 class OneAgainstOne(Training, Generic[S]):
-    """`machines` has a fit for each of `pairs`: (0, 1), (0, 2), ..., (1, 2), ... of `classes`.
+    """A classifier of three or more classes, from `fit_svm` or `fit_nu_svm`: each pair votes.
 
-    Each was fitted to its `rows` of X, with the first class of its pair as +1, as in libsvm.
+    Attributes:
+        kernel: The kernel.
+        X: A read-only copy of the training points, of shape (n, d).
+        columns: Their names, if X was a data frame.
+        classes: The c labels, sorted.
+        machines: An `SVMFit` for each of `pairs`. The pair's first class is +1, as in libsvm.
+        rows: For each machine, the rows of X that it was fitted to.
+
+    Example:
+        >>> fit = kmref.fit_svm(kmref.Linear(), [0.0, 2.0, 4.0], ["a", "b", "c"])
+        >>> fit.pairs
+        [('a', 'b'), ('a', 'c'), ('b', 'c')]
+        >>> fit.decision([2.5]), fit.predict([2.5]).tolist()
+        (array([[-1.5 , -0.25,  0.5 ]]), ['b'])
     """
 
     classes: NDArray[Any]
@@ -52,6 +67,7 @@ class OneAgainstOne(Training, Generic[S]):
 
     @property
     def pairs(self) -> list[tuple[Any, Any]]:
+        """The c(c − 1)/2 pairs of labels, in the order of `machines`."""
         return list(itertools.combinations(self.classes.tolist(), 2))
 
     @property
@@ -65,6 +81,7 @@ class OneAgainstOne(Training, Generic[S]):
 
     @property
     def bias(self) -> F64:
+        """The bias of each pair's machine."""
         return np.array([each.bias for each in self.machines])
 
     @property
@@ -74,15 +91,17 @@ class OneAgainstOne(Training, Generic[S]):
 
     @property
     def dual_objective(self) -> float:
-        """The sum over the pairs, as for `primal_objective` and `duality_gap`."""
+        """The sum over the pairs."""
         return sum(each.dual_objective for each in self.machines)
 
     @property
     def primal_objective(self) -> float:
+        """The sum over the pairs."""
         return sum(each.primal_objective for each in self.machines)
 
     @property
     def duality_gap(self) -> float:
+        """The sum over the pairs."""
         return sum(each.duality_gap for each in self.machines)
 
     @property
