@@ -11,6 +11,7 @@ import kmref
 from kmref.checking.vectors import draw_vectors, load_vectors, save_vectors
 from kmref.cli import main
 from kmref.testing import parametrize_with_laws
+from tests.sampling import first
 from tests.zoo import attention_masks as zoo
 from tests.zoo.attention import backward, textbook
 
@@ -97,7 +98,7 @@ def test_vectors_say_their_alignment(operation, first, tmp_path):
     assert {v.verdict(first(**v.case.arguments), "float32") for v in vectors} == {"right"}
 
 
-@pytest.mark.parametrize("operation", ["mmd", "hsic"])
+@pytest.mark.parametrize("operation", first(1, ["hsic", "mmd"]))
 def test_vectors_of_a_statistic(operation):
     own = kmref.laws.operation_named(operation).own
     vectors = list(draw_vectors("rbf", operation=operation, dtypes="float64", rounds=1, dims=2))

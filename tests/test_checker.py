@@ -14,6 +14,7 @@ from kmref import strategies
 from kmref.cases.families import FAMILIES
 from kmref.checking.wording import pattern
 from kmref.laws.answers import as_float64
+from tests.sampling import first
 from tests.zoo.gram_faulty import cache_by_first_row, half_missing
 from tests.zoo.gram_sound import broadcast, expansion
 
@@ -21,12 +22,10 @@ QUICK = {"max_rows": 30}
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, "expression"])
-def test_true_values_rounded_to_each_format_are_right(family):
-    for dtype in ("float32", "float16"):
-        report = kmref.check(
-            lambda k, X, Z: k(X, Z).astype(X.dtype), family, dtype=dtype, per_column=True, **QUICK
-        )
-        report.require()
+@pytest.mark.parametrize("dtype", first(1, ["float32", "float16"]))
+def test_true_values_rounded_to_each_format_are_right(family, dtype):
+    facts = {"dtype": dtype, "per_column": True, **QUICK}
+    kmref.check(lambda k, X, Z: k(X, Z).astype(X.dtype), family, **facts).require()
 
 
 def test_a_failure_fits_one_screen():

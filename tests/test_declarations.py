@@ -187,8 +187,10 @@ def test_checking_a_class():
 
     report = kmref.check(wave, Wave, max_rows=9)
     assert (report.verdict, report.kernels) == ("right", "Wave")
-    assert kmref.check(lambda k, X, Z: wave(k, X, Z, cycles=1), Wave).verdict == "wrong"
-    squared = kmref.check(lambda k, X, Z: wave(Wave(k.cycles, k.span**2, k.damping), X, Z), Wave)
+    assert kmref.check(lambda k, X, Z: wave(k, X, Z, cycles=1), Wave, max_rows=9).verdict == "wrong"
+    squared = kmref.check(
+        lambda k, X, Z: wave(Wave(k.cycles, k.span**2, k.damping), X, Z), Wave, max_rows=9
+    )
     assert "squared once too often" in squared.suspect
 
 

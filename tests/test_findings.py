@@ -11,6 +11,7 @@ import kmref
 from kmref.subjects.libraries import LIBRARIES
 from kmref.subjects.libraries.adapter import COMBINATION
 from kmref.subjects.libraries.table import reason, rows_of
+from tests.sampling import first
 
 PAGE = (Path(__file__).parents[1] / "docs" / "findings.md").read_text(encoding="utf-8")
 
@@ -73,6 +74,7 @@ def test_cancellation(library, name, dtype, regime):
     assert regime in regimes(report)
 
 
+@pytest.mark.calibration
 def test_cancellation_in_a_periodic_kernel_is_no_wrong_formula():
     report = checked("gpytorch", "PeriodicKernel", "gram", "periodic", 1, dtype="float32")
     assert report.verdict == "unstable"
@@ -80,7 +82,7 @@ def test_cancellation_in_a_periodic_kernel_is_no_wrong_formula():
 
 @pytest.mark.parametrize(
     ("library", "name", "kernel"),
-    [("sklearn", "ExpSineSquared", "periodic"), ("tinygp", "Matern32", "matern32")],
+    first(1, [("sklearn", "ExpSineSquared", "periodic"), ("tinygp", "Matern32", "matern32")]),
 )
 def test_valid_only_on_a_line(library, name, kernel):
     report = checked(library, name, "kernel", kernel, 3)
@@ -97,11 +99,13 @@ def test_wrong_formula():
     assert "the L1 distance" in report.suspect
 
 
+@pytest.mark.calibration
 def test_the_matern_family_reaches_an_order_that_fails():
     report = checked("sklearn", "Matern", "gram", "matern", 5)
     assert (report.verdict, report.found.case.regime) == ("wrong", "extreme_parameter")
 
 
+@pytest.mark.calibration
 def test_matern_overflows_on_the_diagonal():
     report = checked("sklearn", "Matern", "gram", kmref.Matern(20), 5)
     case = report.failure.case
@@ -117,11 +121,14 @@ def test_matern_vanishes_at_a_large_order():
 
 @pytest.mark.parametrize(
     ("library", "name"),
-    [
-        ("sklearn", "RationalQuadratic"),
-        ("gpytorch", "RQKernel"),
-        ("tinygp", "RationalQuadratic, L2"),
-    ],
+    first(
+        1,
+        [
+            ("sklearn", "RationalQuadratic"),
+            ("gpytorch", "RQKernel"),
+            ("tinygp", "RationalQuadratic, L2"),
+        ],
+    ),
 )
 def test_rational_quadratic_at_a_large_alpha(library, name):
     report = checked(library, name, "gram", "rational_quadratic", 2, dtype="float64")
@@ -162,6 +169,7 @@ def test_a_floor_on_variances():
     assert "floored at 1e-10" in report.suspect
 
 
+@pytest.mark.calibration
 def test_a_derivative_overflows_at_a_tiny_scale():
     report = checked("tinygp", "ExpSquared", "gradient", "rbf", 9)
     assert report.failure.kind == "not finite" and "tiny_scale" in regimes(report)
@@ -175,17 +183,19 @@ def test_derivative():
 
 
 @pytest.mark.parametrize(
-    "row",
-    [
-        ("sklearn", "Matern", "gradient", "matern52"),
-        ("gpytorch", "PolynomialKernel", "gram", "polynomial"),
-        ("tinygp", "ExpSquared", "gram", "rbf"),
-    ],
-    ids=lambda row: row[0],
+    ("library", "name", "operation", "kernel"),
+    first(
+        2,
+        [
+            ("sklearn", "Matern", "gradient", "matern52"),
+            ("gpytorch", "PolynomialKernel", "gram", "polynomial"),
+            ("tinygp", "ExpSquared", "gram", "rbf"),
+        ],
+    ),
 )
-def test_sound_code_is_right(row):
-    facts = {"dtype": "float64" if row[0] == "sklearn" else "float32"}
-    checked(*row, **facts).require()
+def test_sound_code_is_right(library, name, operation, kernel):
+    dtype = "float64" if library == "sklearn" else "float32"
+    checked(library, name, operation, kernel, dtype=dtype).require()
 
 
 @pytest.mark.calibration

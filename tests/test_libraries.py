@@ -15,6 +15,7 @@ from kmref.subjects.libraries import LIBRARIES
 from kmref.subjects.libraries.adapter import COMBINATION
 from kmref.subjects.libraries.table import rows_of
 from kmref.subjects.loading import load_function
+from tests.sampling import first
 
 
 def installed(name):
@@ -54,6 +55,7 @@ def kernels_of(adapter, d):
     return drawn + [COMBINATION] * bool(adapter.parts) or [None]
 
 
+@pytest.mark.parametrize("library", first(3, LIBRARIES), indirect=True)
 def test_every_adapter_converts_every_kernel_that_it_takes(library):
     # It is known to differ in more than one column.
     on_a_line = ("tinygp", "RationalQuadratic")

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from kmref.cli import main
+from tests.sampling import first
 
 
 @pytest.fixture
@@ -32,12 +33,19 @@ def test_a_table_leads_to_the_whole_report_and_its_replay(run, tmp_path):
 
 @pytest.mark.parametrize(
     ("narrowing", "verdicts", "code"),
-    [
-        ("--operation center", ["right"], 0),
-        ("--operation diag --kernel '2 * RBF(0.5) + Linear()'", ["right"], 0),
-        ("--operation gradient --kernel 'Linear() * Linear()'", ["undecided"], 3),
-        ("--operation gram --kernel laplacian,cosine_similarity", ["right", "wrong", "right"], 1),
-    ],
+    first(
+        3,
+        [
+            ("--operation center", ["right"], 0),
+            ("--operation diag --kernel '2 * RBF(0.5) + Linear()'", ["right"], 0),
+            ("--operation gradient --kernel 'Linear() * Linear()'", ["undecided"], 3),
+            (
+                "--operation gram --kernel laplacian,cosine_similarity",
+                ["right", "wrong", "right"],
+                1,
+            ),
+        ],
+    ),
 )
 def test_json_has_the_rows_and_the_worst_verdict(run, narrowing, verdicts, code):
     result = run(f"kmref check --library sklearn --json --seed 3 {narrowing}")

@@ -50,7 +50,8 @@ def kmref(tmp_path):
 
 
 def test_a_failure_replays_only_where_the_command_names_the_file(kmref):
-    found = kmref("kmref check subjects.py:faulty --kernel 'my kernels.py:Laplacian' --save c.json")
+    options = "--kernel 'my kernels.py:Laplacian' --seconds 0 --save c.json"
+    found = kmref(f"kmref check subjects.py:faulty {options}")
     assert found.returncode == 1, found.stderr
     replay = "kmref replay c.json --kernel 'my kernels.py:Laplacian' subjects.py:faulty"
     assert replay in found.stdout

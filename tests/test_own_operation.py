@@ -20,6 +20,7 @@ from kmref.laws import Array, Case, Count, Points, Positive, Seed, law, operatio
 from kmref.linalg import I, cholesky, exp, total
 from kmref.operations.ridge import RidgeCase
 from kmref.testing import parametrize_with_laws
+from tests.sampling import first
 from tests.test_testing import run_pytest
 from tests.zoo import ridge
 
@@ -31,7 +32,7 @@ ADDRESS = f"{ROOT / 'examples' / 'nadaraya_watson.py'}:NADARAYA_WATSON"
 WITH_EPSILON = f"{ROOT / 'examples' / 'smoothers.py'}:with_epsilon"
 
 
-@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("dtype", first(1, ["float64", "float32"]))
 @pytest.mark.parametrize("name", ["direct", "by_softmax"])
 def test_sound_smoothers_are_right(name, dtype):
     for seed, rows in enumerate((None, 20, 20)):
@@ -41,7 +42,7 @@ def test_sound_smoothers_are_right(name, dtype):
         assert report.sensitivity["prediction"] < 100 * np.finfo(dtype).eps
 
 
-@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("dtype", first(1, ["float64", "float32"]))
 @pytest.mark.parametrize(("name", "rows"), [("with_epsilon", 1), ("mean_of_blocks", 257)])
 def test_faulty_smoothers_are_wrong_on_the_fewest_rows(name, rows, dtype):
     report = kmref.check(SMOOTHERS[name], "rbf", operation=SMOOTHING, dtype=dtype, max_rows=300)
@@ -76,7 +77,7 @@ def test_a_stored_case_needs_its_operation_to_be_handed_over(tmp_path):
 def test_the_command_line_checks_and_replays_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    words = "--kernel", "rbf", "--operation", ADDRESS, "--max-rows", "8", "--json"
+    words = "--kernel", "rbf", "--operation", ADDRESS, "--max-rows", "8", "--seconds", "0", "--json"
     result = CliRunner().invoke(main, ["check", WITH_EPSILON, *words])
     report = json.loads(result.stdout)
     assert (result.exit_code, report["failure"]["law"]) == (1, "nadaraya_watson.value")
@@ -85,7 +86,7 @@ def test_the_command_line_checks_and_replays_it(tmp_path, monkeypatch):
 
 
 def test_pytest_runs_it_from_the_checkout():
-    words = "--kernel", "rbf", "--operation", ADDRESS, "--max-rows", "8"
+    words = "--kernel", "rbf", "--operation", ADDRESS, "--max-rows", "8", "--seconds", "0"
     result = run_pytest(ROOT, "properties", "--subject", WITH_EPSILON, *words)
     assert re.search(r"FAILED \S+\[nadaraya_watson.value-rbf]", result.stdout), result.stdout
 

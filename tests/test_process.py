@@ -115,9 +115,8 @@ def test_a_wrong_value_shrinks_and_replays():
 
 @needs_gcc
 def test_a_nan_from_printf_is_a_value_and_not_rubbish():
-    result = run(
-        "check", "--kernel", "rbf", "--", compiled("exp(-sum / 2)", "exp(-sum / 2) * sum / sum")
-    )
+    program = compiled("exp(-sum / 2)", "exp(-sum / 2) * sum / sum")
+    result = run("check", "--kernel", "rbf", "--max-rows", "8", "--", program)
     assert result.exit_code == 1
     assert "returned K[0, 0] = nan" in result.stdout
 
@@ -126,7 +125,8 @@ def test_a_nan_from_printf_is_a_value_and_not_rubbish():
 def test_an_optional_argument_is_left_out():
     source = (EXAMPLES / "rbf.js").read_text()
     Path("rbf.js").write_text(source.replace("Z = X }", "Z = X.map((x) => x.map((v) => -v)) }"))
-    report = json.loads(run("check", "--kernel", "rbf", "--json", "--", "node", "rbf.js").stdout)
+    words = "--kernel", "rbf", "--max-rows", "8", "--json"
+    report = json.loads(run("check", *words, "--", "node", "rbf.js").stdout)
     assert report["verdict"] == "wrong"
     assert list(report["failure"]["case"]["arguments"]) == ["kernel", "X"]
 

@@ -15,6 +15,7 @@ from kmref.cases.scope import Scope
 from kmref.checking.vectors import load_vectors
 from kmref.cli import main
 from kmref.laws import operations
+from tests.sampling import first
 
 DATA = Path(__file__).parent / "data"
 WRONG_VALUES = ["RBF(1.0)", None, True, -1, [], [[]], [[[1.0]]], [1.0, [2.0]], {}, [["NaN"]]]
@@ -51,7 +52,7 @@ def test_each_argument_of_a_wrong_type_is_named(operation, tmp_path):
 
 
 @every_operation
-@pytest.mark.parametrize("dtype", ["float64", "float16"])
+@pytest.mark.parametrize("dtype", first(1, ["float64", "float16"]))
 def test_every_case_that_is_drawn_can_be_stored_and_read(operation, dtype):
     scope = Scope(("matern",), Precision(dtype), per_column=True, max_rows=12, integers=True)
     for law in operation.laws:

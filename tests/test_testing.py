@@ -31,7 +31,7 @@ EXPECTATIONS = """
 from kmref.testing import parametrize_with_laws
 
 def suite(fn, **expectations):
-    @parametrize_with_laws(fn, "rbf", max_rows=8, **expectations)
+    @parametrize_with_laws(fn, "rbf", max_rows=8, seconds=0, **expectations)
     def test(check):
         check()
     return test
@@ -137,7 +137,18 @@ def test_kmref_is_no_pytest_plugin():
 
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_properties_on_another_subject(mine, workers):
-    words = "--kernel", "rbf", "--dtype", "float32", "--max-rows", "8", "-n", workers
+    words = (
+        "--kernel",
+        "rbf",
+        "--dtype",
+        "float32",
+        "--max-rows",
+        "8",
+        "--seconds",
+        "0",
+        "-n",
+        workers,
+    )
     result = run_pytest(ROOT, "properties", "--subject", f"{mine}:squared", *words)
     assert result.returncode == 1, result.stdout + result.stderr
     assert set(re.findall(r"properties/\S+::(\S+)", result.stdout)) == {
@@ -149,7 +160,7 @@ def test_properties_on_another_subject(mine, workers):
 
 def test_a_subject_run_leaves_out_files_that_are_named(mine):
     files = "properties/test_laws.py", "properties/test_subject.py"
-    words = "--kernel", "RBF(2.0)", "--max-rows", "8"
+    words = "--kernel", "RBF(2.0)", "--max-rows", "8", "--seconds", "0"
     result = run_pytest(ROOT, *files, "--subject", f"{mine}:sound", *words)
     assert result.returncode == 0, result.stdout + result.stderr
     assert f"{len(GRAM_LAWS)} passed" in result.stdout

@@ -20,6 +20,7 @@ from kmref.checking.plan import make_plan
 from kmref.checking.vectors import draw_vectors, save_vectors
 from kmref.laws import Subject, operation_named
 from kmref.laws.answers import Fault
+from tests.sampling import first
 from tests.zoo import gram_faulty, gram_sound
 
 CONSUMER = Path(__file__).parents[1] / "examples" / "consume_vectors.js"
@@ -54,12 +55,12 @@ def worst_verdict(specimen):
     return max(verdicts, key=lambda verdict: verdict.severity)
 
 
-def specimens(module, keep):
-    chosen = [specimen for specimen in module.SPECIMENS if keep(specimen)]
+def specimens(module, keep, quick):
+    chosen = first(quick, filter(keep, module.SPECIMENS))
     return pytest.mark.parametrize("specimen", chosen, ids=lambda specimen: specimen.id)
 
 
-@specimens(gram_sound, lambda specimen: "internal_dtype" not in specimen.facts)
+@specimens(gram_sound, lambda specimen: "internal_dtype" not in specimen.facts, quick=6)
 def test_sound_code_passes(specimen):
     assert worst_verdict(specimen) in ("right", *specimen.verdicts)
 
@@ -71,7 +72,7 @@ FAULTS = (
 )
 
 
-@specimens(gram_faulty, lambda specimen: specimen.function.__name__ in FAULTS)
+@specimens(gram_faulty, lambda specimen: specimen.function.__name__ in FAULTS, quick=5)
 def test_faulty_code_fails(specimen):
     assert worst_verdict(specimen) == "wrong"
 
@@ -106,7 +107,7 @@ def test_float16_allowances_serve_for_tf32():
 
 
 @pytest.mark.parametrize("operation", ["ridge", "gp"])
-@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("dtype", first(1, ["float64", "float32"]))
 def test_regression_vectors_tell_a_jitter_from_rounding(operation, dtype):
     def solver(jitter):
         def solve(k, X, y, Z, ridge):
@@ -135,7 +136,7 @@ def test_values_are_correctly_rounded():
             assert abs(got - true) <= mpmath.mpf(np.spacing(got)) / 2
 
 
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("dtype", first(1, ["float32", "bfloat16"]))
 def test_allowances_are_those_of_the_law(dtype):
     gram = operation_named("gram")
     for vector in drawn("rbf", dtype=dtype):
@@ -154,7 +155,7 @@ def test_allowances_are_those_of_the_law(dtype):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("operation", ["gram", "diag"])
+@pytest.mark.parametrize("operation", first(1, ["gram", "diag"]))
 def test_every_family_has_vectors_for_every_dtype(family, operation):
     vectors = list(draw_vectors(family, operation=operation, rounds=2, max_numbers=20))
     assert {vector.id.split("/")[2] for vector in vectors} == set(DTYPES)

@@ -13,10 +13,11 @@ from click.testing import CliRunner
 import kmref
 from kmref.cli import main
 from kmref.subjects import supervisor
+from tests.sampling import first
 from tests.test_process import eventually, is_alive
 
 SUBJECTS = Path(__file__).with_name("native_subjects.py")
-SMALL = "--kernel", "linear", "--max-rows", "8"
+SMALL = "--kernel", "linear", "--max-rows", "8", "--seconds", "0"
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the subjects call libc")
 
@@ -36,7 +37,7 @@ def run(*words):
 
 
 def check(name, *options):
-    result = run("check", f"{SUBJECTS}:{name}", *(options or SMALL), "--seconds", 0, "--json")
+    result = run("check", f"{SUBJECTS}:{name}", *(options or SMALL), "--json")
     return result.exit_code, json.loads(result.stdout)
 
 
@@ -67,7 +68,7 @@ def test_an_ended_process_is_wrong_on_a_saved_case(name, phrase, without_shrinki
 
 
 def test_a_crash_is_shrunk_placed_and_replayed():
-    code, report = check("crashes_past_40_rows", "--kernel", "linear", "--dims", "1")
+    code, report = check("crashes_past_40_rows", *SMALL, "--max-rows", "70", "--dims", "1")
     arguments = report["failure"]["case"]["arguments"]
     assert (code, len(arguments["Z"])) == (1, 1)
     assert 40 < len(arguments["X"]) < 50
@@ -129,11 +130,14 @@ def test_what_happens_at_exit_does_not_change_the_verdict(name, code, note, monk
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [
-        ("needs_c_order", "value"),
-        ("changes_its_input", "input"),
-        ("reuses_its_result", "overwrite"),
-    ],
+    first(
+        1,
+        [
+            ("needs_c_order", "value"),
+            ("changes_its_input", "input"),
+            ("reuses_its_result", "overwrite"),
+        ],
+    ),
 )
 def test_the_worker_sees_what_a_call_does_to_arrays_and_what_it_raises(name, kind):
     code, report = check(name)

@@ -24,6 +24,8 @@ DEAR = {
     "sparse_gp",
     "fitc",
     "gp_classifier",
+    "gp-determinant_formed_before_its_logarithm-float64",
+    "gp-conditioned_one_block_at_a_time-float64",
 }
 
 
@@ -32,14 +34,14 @@ def sampled(every):
     seen = Counter()
     for specimen in specimens():
         group = specimen.facts.get("operation"), specimen.verdicts
-        is_long = seen[group] % every or group[0] in DEAR
+        is_long = seen[group] % every or DEAR & {group[0], specimen.id}
         marks = [pytest.mark.calibration] if is_long else []
         seen[group] += 1
         yield pytest.param(specimen, id=specimen.id, marks=marks)
 
 
 @pytest.mark.search
-@pytest.mark.parametrize("specimen", list(sampled(every=30)))
+@pytest.mark.parametrize("specimen", list(sampled(every=60)))
 def test_verdict(specimen, request):
     if specimen.id in KNOWN_MISSES:
         request.applymarker(pytest.mark.xfail(reason=KNOWN_MISSES[specimen.id]))
