@@ -79,6 +79,21 @@ TOO_LARGE = {
         1000,
     ),
     "attention weights": (lambda n: partial(kmref.attention_weights, heads(n), heads(n)), 10_000),
+    "shared heads": (
+        lambda n: partial(
+            kmref.softmax_attention, *[np.broadcast_to(heads(3), (n, 3, 100, 1))] * 3
+        ),
+        10**5,
+    ),
+    "intervals": (
+        at_points(lambda: kmref.fit_gp(K, line(5), np.ones((5, 100)), noise_variance=1).interval),
+        70_000,
+    ),
+    "scores past the rank": (
+        at_points(lambda: kmref.fit_pca(kmref.Linear(), line(100), 100).transform),
+        300_000,
+    ),
+    "a certified classifier": (on_a_line(exact.fit_gp_classifier), 500),
     "a certified GP": (on_a_line(exact.fit_gp, noise_variance=0.1), 2000),
     "certified attention": (
         lambda n: partial(exact.attention_backward, *[line(n)] * 3, dO=line(n)),
@@ -95,6 +110,7 @@ WITHIN_REACH = {
         ),
         400_000,
     ),
+    "variances": (at_points(lambda: kriging().variance), 300_000),
     "votes": (at_points(lambda: kmref.fit_svm(K, line(40), labels(40, 10)).predict), 200_000),
     "causal attention": (lambda n: partial(kmref.softmax_attention, *[line(n)] * 3, 1, True), 5000),
 }

@@ -117,6 +117,20 @@ def test_under_a_real_limit_a_job_is_done_or_else_refused():
         assert re.search(r"would take .* [MG]B of memory and .* is available; \w", message), name
 
 
+BEFORE_THE_COMPILER_LOADS = """
+import resource, numpy as np, psutil, kmref
+fit, k = kmref.fit_svm, kmref.RBF()
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 10**8,) * 2)
+fit(k, np.arange(500), np.arange(500) % 2)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_limit_that_leaves_no_room_for_the_compiler_is_named():
+    done = subprocess.run([sys.executable, "-c", BEFORE_THE_COMPILER_LOADS], capture_output=True)
+    assert re.search(r"TooLargeError: loading the compiler.*ulimit -v", done.stderr.decode())
+
+
 @pytest.mark.parametrize("last", [np.nan, np.inf, -np.inf, 1e308])
 def test_a_large_array_is_searched_for_what_is_not_finite(last):
     assert all_finite(np.broadcast_to([1e308] * 999 + [last], (5000, 1000))) == (last == 1e308)

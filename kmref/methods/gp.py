@@ -22,6 +22,7 @@ from kmref.methods.solution import Solution, in_range
 from kmref.methods.training import Training, checked_noise, targets, training
 from kmref.runtime import validation
 from kmref.runtime.caching import cached_property
+from kmref.runtime.memory import require_result
 
 
 @dataclass
@@ -213,6 +214,7 @@ class GPFit(Regression):
             ValueError: The fit has a noise for each point, and none is given for Z.
         """
         points = self.function.points(Z)
+        require_result(3 * len(points), self.y)  # the mean and the two ends
         noise = np.broadcast_to(self._noise_at(noise_variance, len(points)), len(points))
         if (probability := validation.number(level, "level")) >= 1:
             raise ValueError(f"level must be a probability below 1, such as 0.95, not {level}")

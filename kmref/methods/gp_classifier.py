@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmref.arithmetic import F64, Ball
+from kmref.arithmetic.ball import require_room
 from kmref.kernels import Kernel, balls, tiles
 from kmref.linalg import cholesky
 from kmref.linalg.balls import BallGram
@@ -31,7 +32,7 @@ from kmref.runtime.errors import ConvergenceError, PrecisionError
 from kmref.runtime.memory import require_result
 
 _CAUSE = "the kernel's values are too large. Standardise the columns of X, or scale the kernel down"
-_ENTRIES_AT_ONCE = 2**22
+_ENTRIES_AT_ONCE = 2**21
 
 
 def fit_gp_classifier(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> GPClassifierFit:
@@ -92,6 +93,7 @@ def classify(data: Training, labels: Labels, y: F64, *, certified: bool = False)
 def _in_balls(data: Training, labels: F64, start: F64) -> Laplace[Ball] | None:
     """The posterior at the working precision, or None if that is too low to enclose the mode."""
     k, X = BallGram(data.kernel), data.X
+    require_room(3 * len(X) ** 2)  # K, B and the factors of B are held at once
     # Where no theorem says that K is positive semidefinite, its pivots must.
     if not k.kernel.is_known_psd:
         determinant = cholesky(k(np.unique(X, axis=0))).log_determinant()

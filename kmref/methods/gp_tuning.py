@@ -190,7 +190,8 @@ def tune_gp(
 def _classifier(
     data: Training, y: ArrayLike, fixed: Collection[str], bounds: _Bounds, budget: int
 ) -> TunedGPClassifierFit:
-    labels, signs = two_classes(y, len(data.X))
+    labels, signs = two_classes(y, n := len(data.X))
+    require_memory(5 * 8 * n * n, f"tuning on {n:,} points", "tune on a subsample")
     balls.require_defined_at(data.kernel, data.X, "X")
     landscape = LaplaceLandscape.of(data.kernel, data.X, signs, 0.0, fixed, bounds)
     kernel, _, marks = _best(landscape, lambda: highest_peak(landscape, budget))

@@ -16,7 +16,7 @@ from kmref.runtime.memory import require_memory
 
 _CANCELLED = 2.0**-10  # a variance under this share of k(z, z) has begun to lose digits
 _BYTES_OF_A_BALL = 300
-_ENTRIES_AT_ONCE = 2**24
+_ENTRIES_AT_ONCE = 2**21
 
 
 def variance(solution: Solution[Any], Z: F64) -> F64:

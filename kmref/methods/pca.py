@@ -21,6 +21,7 @@ from kmref.methods.ridge import RidgeFit, fit_ridge
 from kmref.methods.training import Training, training
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, frozen
+from kmref.runtime.memory import require_result
 
 
 @dataclass
@@ -115,7 +116,8 @@ class PCAFit(Training):
 
     def transform(self, Z: ArrayLike) -> F64:
         """The centred row k(z, X) times u/√μ: the scores of the m rows of Z, of shape (m, q)."""
-        return _padded(self._components.transform(self.points(Z)), len(self.eigenvalues))
+        require_result(len(points := self.points(Z)), self.scores)
+        return _padded(self._components.transform(points), len(self.eigenvalues))
 
     def preimage(self, scores: ArrayLike, *, ridge: float, kernel: Kernel | None = None) -> F64:
         """Map scores back to points, by the ridge regression of Bakır, Weston and Schölkopf.
@@ -158,5 +160,6 @@ def component_count(components: object, rows: int) -> int:
 
 def _padded(values: F64, count: int) -> F64:
     """With a column of 0 for each component past the rank."""
-    missing = np.zeros((*values.shape[:-1], count - values.shape[-1]))
-    return np.concatenate([values + 0.0, missing], axis=-1)
+    padded = np.zeros((*values.shape[:-1], count))
+    padded[..., : values.shape[-1]] += values
+    return padded

@@ -11,6 +11,7 @@ from kmref.linalg.logits import largest_entries
 from kmref.runtime import validation
 from kmref.runtime.arrays import F64, Mask
 from kmref.runtime.errors import PrecisionError
+from kmref.runtime.memory import require_memory
 
 Alignment: TypeAlias = Literal["first", "last"]
 
@@ -87,6 +88,9 @@ def tokens(
     if not m:
         raise ValueError("K has no rows, so there is nothing to attend to")
     heads = math.prod(batch)
+    if len(batch) > 1:  # to join the leading axes of a broadcast or transposed array is to copy it
+        copied = sum(A.nbytes for A in (queries, keys, values) if not A.flags.c_contiguous)
+        require_memory(copied, "copying Q, K and V", "pass fewer heads at a time")
     stacks = queries.reshape(heads, n, d), keys.reshape(heads, m, d), values.reshape(heads, m, e)
     allowed = None if mask is None else _mask(mask, (*batch, n, m))
     return Tokens(*stacks, logit_scale(scale, d), reach(n, m, causal, alignment), allowed, batch)

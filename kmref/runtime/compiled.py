@@ -21,6 +21,8 @@ from typing import Annotated, Any, ParamSpec, TypeAlias, TypeVar, get_origin
 
 import numpy as np
 
+from kmref.runtime.memory import require_room_to_compile
+
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
@@ -103,6 +105,7 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def _compile(loop: Any, kinds: list[Any], arguments: list[Any]) -> Any:
+    require_room_to_compile()
     import numba
 
     signature = tuple(

@@ -15,23 +15,36 @@ WITHOUT_THE_MATRIX = (
     "kmref.matvec and kmref.fit_ridge_cg never store the matrix; "
     "kmref.nystrom and kmref.random_fourier approximate it"
 )
-_NOT_WORTH_ASKING = 2**25
+_NOT_WORTH_ASKING = 2**25  # a job's tiles and blocks take about as much, beside what it asks for
+_COMPILER = 250 * 10**6  # covers the address space that numba maps as its first loop is called
 
 
 def available_memory() -> int:
     """The bytes that this process may still take, under the machine's, cgroup's and own limits."""
     import psutil
 
-    used = psutil.Process().memory_info()
     room = [psutil.virtual_memory().available]
     if sys.platform == "linux":
-        import resource
-
-        for kind, taken in ((resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, used.data)):
-            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-                room.append(limit - taken)
-        room += cgroups.rooms()
+        room.append(_own_room("RLIMIT_AS", "vms") - _COMPILER * ("numba" not in sys.modules))
+        room += [_own_room("RLIMIT_DATA", "data"), *cgroups.rooms()]
     return max(min(room), 0)
+
+
+def require_room_to_compile() -> None:
+    """Under `ulimit -v`, numba would fail to load, and say that its library is missing."""
+    to_load = sys.platform == "linux" and "numba" not in sys.modules
+    if to_load and (room := _own_room("RLIMIT_AS", "vms")) < _COMPILER:
+        raise _refusal("loading the compiler of kmref's loops", _COMPILER, room, "raise ulimit -v")
+
+
+def _own_room(limit: str, use: str) -> int:
+    import resource
+
+    import psutil
+
+    if (most := resource.getrlimit(getattr(resource, limit))[0]) == resource.RLIM_INFINITY:
+        return sys.maxsize
+    return max(most - int(getattr(psutil.Process().memory_info(), use)), 0)
 
 
 def require_result(rows: int, weights: NDArray[Any]) -> None:
@@ -45,10 +58,14 @@ def require_result(rows: int, weights: NDArray[Any]) -> None:
 
 
 def require_memory(size: float, job: str, remedy: str = WITHOUT_THE_MATRIX) -> None:
-    """Raise TooLargeError unless `size` more bytes fit."""
-    if size > _NOT_WORTH_ASKING and size > (room := available_memory()):
-        need = f"{job} would take {size / 1e9:,.1f} GB of memory"
-        raise TooLargeError(f"{need} and {room / 1e9:,.1f} GB is available; {remedy}")
+    """Raise TooLargeError unless `size` more bytes fit, with some room to work in."""
+    if size > _NOT_WORTH_ASKING and size + _NOT_WORTH_ASKING > (room := available_memory()):
+        raise _refusal(job, size + _NOT_WORTH_ASKING, room, remedy)
+
+
+def _refusal(job: str, size: float, room: float, remedy: str) -> TooLargeError:
+    need, left = (f"{x / 1e6:.0f} MB" if x < 1e9 else f"{x / 1e9:,.1f} GB" for x in (size, room))
+    return TooLargeError(f"{job} would take {need} of memory and {left} is available; {remedy}")
 
 
 @functools.cache
