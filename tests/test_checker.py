@@ -93,7 +93,8 @@ def test_the_gpu_example_runs_on_any_device():
     pytest.importorskip("torch")
     example = runpy.run_path(Path(__file__).parents[1] / "examples" / "gpu.py")
     report = kmref.check(example["with_autocast"], "rbf", dtype="float32", **QUICK)
-    assert report.suspect.startswith("bfloat16 inside")
+    # It also expands the square, so declaring bfloat16 would not make it pass.
+    assert report.verdict == "wrong" and "a narrower format inside" in report.suspect
 
 
 def test_a_lazy_gpytorch_matrix_is_evaluated():

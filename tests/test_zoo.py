@@ -4,8 +4,6 @@ The default run takes a sample, and searches only where the named regimes fall s
 takes them all, and `--seeds 20` goes deeper.
 """
 
-from collections import Counter
-
 import pytest
 
 from tests.zoo import specimens
@@ -14,34 +12,25 @@ from tests.zoo import specimens
 KNOWN_MISSES = {
     "gram-squared_norms_stored_in_half-float16": "it needs squares that overflow the dtype",
 }
-# A whole check of these takes many seconds. tests/test_check_gp_approximations.py samples them.
-DEAR = {
-    "attention_backward",
-    "linear_attention",
-    "gp_samples",
-    "mmd",
-    "hsic",
-    "sparse_gp",
-    "fitc",
-    "gp_classifier",
-    "gp-determinant_formed_before_its_logarithm-float64",
-    "gp-conditioned_one_block_at_a_time-float64",
-}
+# A whole check of these takes many seconds, and so does explaining a fault of the others.
+# Their own test files try them on a few small cases.
+DEAR = {"attention_backward", "linear_attention", "gp_samples", "mmd", "hsic"}
+DEAR |= {"sparse_gp", "fitc", "gp_classifier"}
+DEAR_TO_EXPLAIN = {"fourier", "svm", "svr", "one_class", "perceptron", "gp"}
 
 
-def sampled(every):
-    """Of each operation's specimens with the same verdicts, one in so many is no calibration."""
-    seen = Counter()
+def sampled():
+    """Each operation's first sound specimen and its first faulty one are no calibration."""
+    seen = set()
     for specimen in specimens():
-        group = specimen.facts.get("operation"), specimen.verdicts
-        is_long = seen[group] % every or DEAR & {group[0], specimen.id}
-        marks = [pytest.mark.calibration] if is_long else []
-        seen[group] += 1
-        yield pytest.param(specimen, id=specimen.id, marks=marks)
+        group = operation, is_faulty = specimen.facts.get("operation"), "wrong" in specimen.verdicts
+        is_long = group in seen or operation in DEAR or (is_faulty and operation in DEAR_TO_EXPLAIN)
+        seen.add(group)
+        yield pytest.param(specimen, id=specimen.id, marks=[pytest.mark.calibration] * is_long)
 
 
 @pytest.mark.search
-@pytest.mark.parametrize("specimen", list(sampled(every=60)))
+@pytest.mark.parametrize("specimen", list(sampled()))
 def test_verdict(specimen, request):
     if specimen.id in KNOWN_MISSES:
         request.applymarker(pytest.mark.xfail(reason=KNOWN_MISSES[specimen.id]))
