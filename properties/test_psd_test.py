@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
-from kmref import RBF, exact, psd_test, spectrum
+from kmref import RBF, Precomputed, exact, psd_test, spectrum
 from kmref.strategies import GENTLE, kernels_with_points, point_sets, values
 from kmref.testing import assert_close
 from properties import fewer
@@ -91,3 +91,14 @@ def test_asymmetry_is_rounding_only_on_the_scale_of_its_own_two_points(features,
     result = psd_test(broken, entry_error=error)
     assert (result.verdict == "asymmetric") == (error is None or size <= 1)
     assert result.verdict != "asymmetric" or sorted(result.entry) == [2, 3]
+
+
+@fewer(3)
+@given(kernels_with_points(regime=GENTLE, min_rows=6, max_rows=12))
+def test_a_gram_matrix_in_float32_is_judged_by_the_rounding_of_float32(sample):
+    """Even if one triangle was rounded the other way. As a stored kernel it is still definite."""
+    k, X = sample
+    K = k(X).astype(np.float32)
+    K = np.where(np.tri(len(K), dtype=bool), K, np.nextafter(K, 0 * K))
+    assert psd_test(K) and Precomputed(K).is_definite
+    assert_close(spectrum(K), spectrum(k(X)), within=2.0**-21 * len(K) * k(X).max() + 1e-43)

@@ -5,9 +5,10 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from scipy.linalg import norm
 
-from kmref import RBF, fit_feature_ridge, fit_ridge_cg, nystrom
-from kmref.strategies import Regression, regressions
+from kmref import RBF, fit_feature_ridge, fit_ridge, fit_ridge_cg, nystrom
+from kmref.strategies import GENTLE, Regression, regressions
 from kmref.testing import U, assert_at_most, assert_close
+from properties import fewer
 from properties.test_nystrom import factor_error
 
 problems = regressions(min_rows=1, max_rows=24, least_ridge=1e-4)
@@ -39,3 +40,17 @@ def test_ridge_on_nystrom_features_of_full_rank_is_kernel_ridge(problem, size, s
     a = np.linalg.solve(k(X) + ridge * np.eye(len(X)), y)
     within = norm(10 * factor_error(k, X) @ abs(a) + 32 * U * abs(y))
     assert_close(fit.predict(X) / size, k(X) @ a, within=within)
+
+
+@fewer(5)
+@given(regressions(regime=GENTLE, least_ridge=1e-3, targets=2))
+def test_an_iterative_fit_has_the_objective_and_the_norm_of_the_direct_one(problem):
+    k, X, y, _, ridge = problem
+    fit, direct = (
+        fit_ridge_cg(k, X, y, ridge=ridge, rng=0, tol=1e-11),
+        fit_ridge(k, X, y, ridge=ridge),
+    )
+    size = np.square(y).sum(axis=0)
+    assert_close(fit.objective, direct.objective, within=1e-9 * size)
+    assert_close(fit.mean_loss_objective, direct.objective / len(X), within=1e-9 * size)
+    assert_close(fit.rkhs_norm**2, direct.rkhs_norm**2, within=1e-9 * size / ridge)

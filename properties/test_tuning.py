@@ -13,6 +13,7 @@ from kmref import (
     Matern,
     Periodic,
     Polyharmonic,
+    RationalQuadratic,
     fit_gp,
     fit_gp_classifier,
     fit_sparse_gp,
@@ -20,6 +21,7 @@ from kmref import (
 )
 from kmref.testing import assert_at_most, assert_close
 from properties import fewer
+from properties.language import kernel_class
 
 SETTLED = 1e-3  # a gain in the log likelihood, for which the search does not go on
 seeds = st.integers(0, 999)
@@ -130,3 +132,14 @@ def test_without_noise_in_the_data_the_climb_ends_at_the_edge_of_float64(seed):
     short = fit_gp(fit.kernel, X, y, noise_variance=1e-9 * fit.kernel.diag(X))
     assert fit.at_edge
     assert_at_most(short.log_marginal_likelihood, fit.log_marginal_likelihood)
+
+
+@fewer(25)
+@given(seeds)
+def test_a_users_formula_tunes_as_the_built_in_kernel_that_it_spells(seed):
+    """1/(1 + r²/a²) is the rational quadratic kernel with α = 1."""
+    X, y = noisy_wave(seed)
+    own = tune_gp(1.0 * kernel_class("cauchy")(1e3), X, y, noise_variance=1.0)
+    k = 1.0 * RationalQuadratic(1.0).named("shape")
+    built_in = tune_gp(k, X, y, noise_variance=1.0, fixed=["shape.alpha"])
+    assert_close(own.log_marginal_likelihood, built_in.log_marginal_likelihood, within=SETTLED)

@@ -172,10 +172,11 @@ def main():
     done = {name for name in past if past[name]["outcome"] in DEAD or not options.again}
     due = {one.id for one in chosen} - done - labels.keys()
     if (due or options.control) and not options.report:
-        print(f"trying {len(due)} of {len(every)} mutants; outcomes go to {state}", flush=True)
+        print(f"{len(due)} of {len(every)} mutants are due; outcomes go to {state}", flush=True)
         campaign = Campaign([(one, one.id in due) for one in every], folders, state, options)
         pytest.main([*options.tests, "-qq", "-p", "no:cacheprovider"], [campaign])
-    report(chosen, read_log(state / "outcomes.jsonl"))
+    if not options.control:
+        report(chosen, read_log(state / "outcomes.jsonl"))
 
 
 main()

@@ -28,4 +28,7 @@ FAULTS = {
     "test_asymmetry_is_rounding_only_on_the_scale_of_its_own_two_points": misread(
         "kmref.psd_test", entry_error=lambda error: 1e-14
     ),
+    "test_a_gram_matrix_in_float32_is_judged_by_the_rounding_of_float32": Fault(
+        "kmref.psd_test", lambda test, K: test(K.astype(float))
+    ),
 }

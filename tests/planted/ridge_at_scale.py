@@ -7,4 +7,7 @@ FAULTS = {
     "test_ridge_on_nystrom_features_of_full_rank_is_kernel_ridge": misread(
         "kmref.fit_feature_ridge", ridge=off_by(1e-9)
     ),
+    "test_an_iterative_fit_has_the_objective_and_the_norm_of_the_direct_one": altered(
+        "kmref.fit_ridge_cg", objective=off_by(1e-6)
+    ),
 }

@@ -27,4 +27,7 @@ FAULTS = {
     "test_without_noise_in_the_data_the_climb_ends_at_the_edge_of_float64": altered(
         "kmref.tune_gp", at_edge=lambda _: False
     ),
+    "test_a_users_formula_tunes_as_the_built_in_kernel_that_it_spells": Fault(
+        "kmref.tune_gp", near_the_start
+    ),
 }
