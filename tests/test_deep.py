@@ -12,7 +12,6 @@ from benchmarks.deep import textbook_ntk
 from kmref import NNGP, NTK, Network, PrecisionError
 from kmref.cases.encoding import decode_kernel, encode
 from tests.peak import with_peak
-from tests.sampling import first
 
 EXAMPLE = json.loads((Path(__file__).parent / "data/worked_examples.json").read_text())["network"]
 A = np.arange(6.0).reshape(3, 2)
@@ -48,9 +47,8 @@ def test_kernels_are_ordinary_values(k):
     assert np.allclose(combined(A), kmref.exact.gram(combined, A), rtol=1e-14, atol=0)
 
 
-@pytest.mark.parametrize(
-    ("activation", "dtype"), first(1, [("relu", "float64"), ("erf", "float32")])
-)
+@pytest.mark.calibration
+@pytest.mark.parametrize(("activation", "dtype"), [("relu", "float64"), ("erf", "float32")])
 def test_the_checker_judges_an_ntk(activation, dtype):
     k, facts = NTK(2, activation, 1.5, 0.1), {"dtype": dtype, "max_rows": 12}
     assert kmref.check(lambda k, X, Z: k(X, Z), k, **facts).verdict == "right"

@@ -17,6 +17,7 @@ from kmref.cases.scope import Scope
 from kmref.checking.facts import FACTS, flag
 from kmref.cli.check import command
 from kmref.laws import operations
+from tests.sampling import first
 from tests.zoo import gp
 from tests.zoo.gram_faulty import half_missing
 
@@ -79,16 +80,19 @@ def test_a_law_about_an_output_that_never_came_back_is_not_listed():
 
 @pytest.mark.parametrize(
     "container",
-    [
-        sparse.csr_matrix,
-        sparse.coo_array,
-        sparse.dok_matrix,
-        aslinearoperator,
-        np.ma.array,
-        lambda K: mpmath.matrix(K.tolist()),
-        lambda K: K + 0j,
-        lambda K: [[Fraction(entry) for entry in row] for row in K],
-    ],
+    first(
+        3,
+        [
+            sparse.csr_matrix,
+            sparse.coo_array,
+            sparse.dok_matrix,
+            aslinearoperator,
+            np.ma.array,
+            lambda K: mpmath.matrix(K.tolist()),
+            lambda K: K + 0j,
+            lambda K: [[Fraction(entry) for entry in row] for row in K],
+        ],
+    ),
 )
 def test_any_faithful_container_is_right(container):
     report = kmref.check(lambda k, X, Z: container(k(X, Z)), kmref.RBF(), dims=2, max_rows=8)

@@ -16,7 +16,7 @@ KNOWN_MISSES = {
 # Their own test files try them on a few small cases.
 DEAR = {"attention_backward", "linear_attention", "gp_samples", "mmd", "hsic"}
 DEAR |= {"sparse_gp", "fitc", "gp_classifier"}
-DEAR_TO_EXPLAIN = {"fourier", "svm", "svr", "one_class", "perceptron", "gp"}
+DEAR_TO_EXPLAIN = {"fourier", "svm", "svr", "one_class", "perceptron", "gp", "kernel", "pca"}
 
 
 def sampled():
@@ -34,9 +34,10 @@ def sampled():
 def test_verdict(specimen, request):
     if specimen.id in KNOWN_MISSES:
         request.applymarker(pytest.mark.xfail(reason=KNOWN_MISSES[specimen.id]))
+    quick = {} if request.config.option.calibrate else {"seconds": 0}
     for seed in range(request.config.getoption("seeds")):
-        report = specimen.check(seed, seconds=None if request.config.option.calibrate else 0)
-        if report.verdict not in specimen.verdicts and not request.config.option.calibrate:
+        report = specimen.check(seed, **quick)
+        if quick and report.verdict not in specimen.verdicts:
             report = specimen.check(seed)
         assert report.verdict in specimen.verdicts, f"seed {seed}\n{report}"
         if specimen.suspect and seed == 0:
