@@ -79,9 +79,10 @@ class Inside:
             if code not in self._unseen:
                 self._unseen[code] = _lines(code)
                 self.numbers |= dict.fromkeys(_numbers(frame))
-            frame.f_trace_opcodes = self._events < _FINE_EVENTS
-            wanted = frame.f_trace_opcodes or self._unseen[code]
-            return self._follower(code, theirs) if wanted else theirs
+            fine = self._events < _FINE_EVENTS
+            frame.f_trace = self._follower(code, theirs) if fine or self._unseen[code] else theirs
+            frame.f_trace_opcodes = fine  # Python 3.13 heeds this only once f_trace is set
+            return frame.f_trace
 
         return on_call
 
