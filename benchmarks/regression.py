@@ -133,6 +133,23 @@ def co2_row():
     )
 
 
+def joint_row(n, m, draws=0):
+    """Draws differ, so for those only the shapes are compared."""
+    X, y, Z = data(n, m)
+    model = GaussianProcessRegressor(theirs.RBF(KERNEL.lengthscale), alpha=NOISE, optimizer=None)
+
+    def ours():
+        fit = kmref.fit_gp(KERNEL, X, y, noise_variance=NOISE)
+        return fit.sample(Z, draws, rng=0).T.shape if draws else fit.covariance(Z)
+
+    def peer():
+        fit = model.fit(X, y)
+        return fit.sample_y(Z, draws).shape if draws else fit.predict(Z, return_cov=True)[1]
+
+    job = f"{draws} draws" if draws else "covariance"
+    return Row(f"GP fit and {job}, n = {n:,}, m = {m:,}", ours, {PEER: peer})
+
+
 def rows():
     return [
         *(
@@ -144,6 +161,8 @@ def rows():
         on_one_thread(gp_row(1500, 500)),
         quiet_gp_row(100, 1000),
         quiet_gp_row(400, 1000),
+        joint_row(180, 450),
+        joint_row(180, 450, draws=10),
         one_point_row(1000),
         kernel_gradient_row(500, 3.0),
         kernel_gradient_row(500, np.linspace(2, 4, DIMS)),

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import kmref
 from kmref.arithmetic.ball import working_precision
-from kmref.runtime.threads import parallel, thread_limit
+from kmref.runtime.threads import blas_for, cores, parallel, thread_limit
 from tests.peak import with_peak
 
 X = np.random.default_rng(1).normal(size=(700, 20))
@@ -37,6 +37,21 @@ def test_thread_limit_is_respected_and_restored():
         assert threads_used() <= 2
         assert np.array_equal(KERNEL(X), alone)
         assert thread_limit() == 2
+
+
+def test_holding_blas_leaves_the_cores_to_the_jobs_once():
+    def cores_free(job=None):
+        with cores() as count:
+            return count
+
+    with threadpool_limits(2):
+        with blas_for(100), blas_for(10, 1000):
+            assert (thread_limit(), cores_free()) == (1, 2)
+            assert parallel(cores_free, range(4)) == [1] * 4
+            assert cores_free() == 2
+        assert thread_limit() == 2
+    with threadpool_limits(1), blas_for(100):
+        assert cores_free() == 1
 
 
 def test_any_thread_can_set_a_limit_afterwards():

@@ -13,6 +13,7 @@ from kmref.kernels import tiles
 from kmref.methods.solution import Solution
 from kmref.runtime.arrays import Index, Mask
 from kmref.runtime.memory import require_memory
+from kmref.runtime.threads import blas_for
 
 _CANCELLED = 2.0**-10  # a variance under this share of k(z, z) has begun to lose digits
 _BYTES_OF_A_BALL = 300
@@ -23,8 +24,9 @@ def variance(solution: Solution[Any], Z: F64) -> F64:
     result, lost = np.zeros(len(Z)), np.ones(len(Z), dtype=bool)
     if solution.fast:
         for rows in tiles.spans(len(Z), max(_ENTRIES_AT_ONCE // len(solution.X), 1024)):
-            result[rows] = solution.fast.variance(Z[rows])
-            lost[rows] = _mend(solution, Z[rows], result[rows])[2]
+            with solution.blas_for(len(Z)):
+                result[rows] = solution.fast.variance(Z[rows])
+                lost[rows] = _mend(solution, Z[rows], result[rows])[2]
     return _repaired(solution, Z, result, lost)
 
 
@@ -36,7 +38,8 @@ def covariance(solution: Solution[Any], Z: F64) -> F64:
     C, lost = np.zeros((m, m)), np.ones(m, dtype=bool)
     variances = np.zeros(m)
     if (fast := solution.fast) and solution.errors:
-        C = fast.covariance(Z, Z)
+        with blas_for(max(m, len(solution.X))):
+            C = fast.covariance(Z, Z)
         at, twins, lost = _mend(solution, Z, variances := C.diagonal().copy())
         if at.size:
             noise = _noise(solution)[twins]

@@ -52,11 +52,10 @@ class FastLaplace(Laplace[F64]):
             a = mode_coefficients(K, y, guess)
             super().__init__(k, X, y, K, a, K @ a)
             rest = newton_step(K, y, a, self.f, lambda root, b: self.B.solve(b))
-        self.size_of_a = length(self.D * a)
-        # The step that is left shows the errors of the search, but not those in K.
-        lost = self._past(
-            X, self.tolerance - np.abs(K @ rest), lambda reach: self.size_of_a * reach
-        )
+            self.size_of_a = length(self.D * a)
+            # The step that is left shows the errors of the search, but not those in K.
+            allowed = self.tolerance - np.abs(K @ rest)
+            lost = self._past(X, allowed, lambda reach: self.size_of_a * reach)
         if lost.any():
             raise PrecisionError("the mode of the posterior keeps too few digits in float64")
 

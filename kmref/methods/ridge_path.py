@@ -19,6 +19,7 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import UNIT_ROUNDOFF, Mask, frozen, length
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory
+from kmref.runtime.threads import blas_for
 
 
 def solutions(mu: F64, U: F64, Y: F64, ridges: F64) -> tuple[F64, F64]:
@@ -65,13 +66,14 @@ def ridge_path(kernel: Kernel, X: ArrayLike, y: ArrayLike, *, ridges: ArrayLike)
     n = len(data.X)
     values, penalties = targets(y, n, many=True), _checked_ridges(ridges)
     require_memory(8 * (3 * n * n + 6 * len(penalties) * values.size), f"a path on {n:,} points")
-    mu, U = eigendecomposition(tiles.matrix(data.kernel, data.X, data.X, mirror=False))
+    with blas_for(n):
+        mu, U = eigendecomposition(tiles.matrix(data.kernel, data.X, data.X, mirror=False))
     least, most = mu[0] + penalties, mu[-1] + penalties
     if not SMALLEST < most.max() < 1 / SMALLEST:
         raise PrecisionError("K + ridge·I is out of float64's range; rescale the kernel")
 
     # A ridge is solved if its system is well enough conditioned and its residuals keep 3 digits.
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), blas_for(n):
         coef, residuals = solutions(mu, U, values.reshape(n, -1), penalties)
         # The eigensolver is exact for K + E, and vᵀEw is about this much times ‖v‖‖w‖.
         error = 2 * UNIT_ROUNDOFF * coarseness(data.kernel, data.X) * most / n**0.5

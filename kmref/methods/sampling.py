@@ -14,6 +14,7 @@ from kmref.linalg.eigenpairs import eigendecomposition
 from kmref.runtime import validation
 from kmref.runtime.arrays import UNIT_ROUNDOFF
 from kmref.runtime.memory import require_memory
+from kmref.runtime.threads import blas_for
 
 # The most that rounding moves a correlation. The Matérn's Bessel function sets this limit.
 _ENTRY_ERROR = 2048 * UNIT_ROUNDOFF
@@ -62,7 +63,8 @@ def draws(
     # As correlations, so that a tiny variance is not lost beside a large one.
     deviation = np.sqrt(np.abs(covariance.diagonal()))
     unit = np.where(deviation > 0, deviation, 1.0)
-    spectrum, U = eigendecomposition(covariance / unit / unit[:, None])
+    with blas_for(m):
+        spectrum, U = eigendecomposition(covariance / unit / unit[:, None])
     # A negative eigenvalue is the kernel's fault only if neither source of error explains it.
     deficit = -spectrum.min(initial=0) - m * _ENTRY_ERROR
     if deficit > 0 and deficit > 16 * np.minimum(error() / unit / unit, 2.0**-8).sum():
@@ -73,6 +75,7 @@ def draws(
     # The root of an eigenvalue that is mere round-off would add noise of 1e-8 to a smooth draw.
     kept = spectrum > UNIT_ROUNDOFF * (m + 4 * m**0.5 * spectrum.max(initial=0))
     # The symmetric root, since the signs of eigenvectors differ from one machine to the next.
-    root = (U[:, kept] * np.sqrt(spectrum[kept])) @ U[:, kept].T
-    result: F64 = generator.standard_normal((count, m)) @ root * deviation
+    with blas_for(m):
+        root = (U[:, kept] * np.sqrt(spectrum[kept])) @ U[:, kept].T
+        result: F64 = generator.standard_normal((count, m)) @ root * deviation
     return result

@@ -27,6 +27,7 @@ from kmref.methods.training import Training, repeated_rows
 from kmref.runtime.errors import PrecisionError, SingularError
 from kmref.runtime.memory import require_memory, require_result
 from kmref.runtime.progress import progress
+from kmref.runtime.threads import blas_for
 from kmref.runtime.validation import all_finite
 
 _BALLS_AT_ONCE = 2**16
@@ -96,8 +97,9 @@ class Solution(Generic[Model]):
         return vars(self) | {"_in_balls": {}}  # balls do not pickle
 
     def _solve_in_float64(self) -> F64:
-        fast = self._solve(Float64Gram(self.kernel))
-        self.errors, self.fast = errors_of(self.kernel, self.y, self.noise, fast), fast
+        with self.blas_for():
+            fast = self._solve(Float64Gram(self.kernel))
+            self.errors, self.fast = errors_of(self.kernel, self.y, self.noise, fast), fast
         return self.errors.a
 
     def _solve(self, k: Gram[Any]) -> Model:
@@ -112,6 +114,10 @@ class Solution(Generic[Model]):
         model = Kriging(*given, self.h)
         model.b += self.baseline.slopes(k.array)
         return cast(Model, model)
+
+    def blas_for(self, columns: int = 0) -> contextlib.AbstractContextManager[object]:
+        """A trend's products take turns with the solves, so two BLAS would spin at each other."""
+        return blas_for(len(self.X), columns) if self.h else contextlib.nullcontext()
 
     def forget_factor(self) -> None:
         """Free the n × n matrix of a float64 fit whose outputs need only the coefficients."""

@@ -33,6 +33,7 @@ from kmref.runtime import validation
 from kmref.runtime.arrays import frozen
 from kmref.runtime.errors import PrecisionError
 from kmref.runtime.memory import require_memory, require_result
+from kmref.runtime.threads import blas_for
 
 SparseMethod: TypeAlias = Literal["vfe", "fitc"]
 
@@ -123,10 +124,11 @@ class Problem(NamedTuple):
     @np.errstate(all="ignore")
     def in_float64(self, span: Span) -> SparseErrors:
         noise = per_row(self.noise, len(self.X))
-        fast = SparsePosterior(
-            span.k, self.X, self.y, span.basis, span.L, noise, self.method == "fitc"
-        )
-        return SparseErrors(fast, span, self.X, self.y, noise)
+        with blas_for(len(span.basis), len(self.X)):
+            fast = SparsePosterior(
+                span.k, self.X, self.y, span.basis, span.L, noise, self.method == "fitc"
+            )
+            return SparseErrors(fast, span, self.X, self.y, noise)
 
     def in_balls(self, S: F64) -> SparsePosterior[Ball] | None:
         k = BallGram(self.inducing.kernel)
@@ -278,7 +280,8 @@ class SparseGPFit:
         values, lost = np.zeros(len(Z)), np.ones(len(Z), dtype=bool)
         share, means = tolerance(self._slow.cost), name == "mean"
         for errors in _each(way for way in self._ways if lost.any()):
-            with contextlib.suppress(PrecisionError):  # too many points are far from the landmarks
+            # It raises where too many points are far from the landmarks.
+            with contextlib.suppress(PrecisionError), blas_for(len(self.inducing), len(Z)):
                 rows = slice(None) if lost.all() else np.flatnonzero(lost)
                 values[rows], lost[rows] = errors.values(Z[rows], share, means=means)
         return self._slow.mended(f"the {name}", output, Z, values, lost)

@@ -45,9 +45,13 @@ def thread_limit() -> int:
 def cores() -> Iterator[int]:
     """Hold BLAS to one thread, and yield how many threads may work in its place.
 
-    That is 1 for a nested or second caller, and for one that threadpoolctl ignores, as it does
+    That is 1 within a job, for a second caller, and for one that threadpoolctl ignores, as it does
     while another thread has set a limit.
     """
+    if spare := getattr(_here, "spare", 0):  # `blas_for` holds them, and is not using them
+        with _sparing(0):
+            yield spare
+        return
     owner = _owner
     if not owner.acquire(blocking=False):
         yield 1
@@ -72,9 +76,29 @@ def on_this_thread() -> Iterator[None]:
         _here.alone = before
 
 
-def blas_for(rows: int) -> AbstractContextManager[object]:
-    """Hold BLAS to one thread where more would gain little, and then spin in the kernel's way."""
-    return cores() if 64 < rows <= 1200 else nullcontext()
+def blas_for(rows: int, columns: int = 0) -> AbstractContextManager[object]:
+    """Hold BLAS to one thread where more would gain little. `parallel` still has the cores.
+
+    NumPy and SciPy each have a BLAS, whose threads spin after a call, in the way of the other's and
+    of the kernel's. The work is on a square matrix, and on so many `columns` beside it.
+    """
+    would_spin = rows * max(rows, columns) > 64**2
+    return _one_blas_thread() if would_spin and rows <= 1200 else nullcontext()
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    with cores() as count, _sparing(count):
+        yield
+
+
+@contextmanager
+def _sparing(count: int) -> Iterator[None]:
+    before, _here.spare = getattr(_here, "spare", 0), count
+    try:
+        yield
+    finally:
+        _here.spare = before
 
 
 def _after_fork() -> None:
