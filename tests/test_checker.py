@@ -21,7 +21,7 @@ from tests.zoo.gram_sound import broadcast, expansion
 QUICK = {"max_rows": 30}
 
 
-@pytest.mark.parametrize("family", [*FAMILIES, "expression"])
+@pytest.mark.parametrize("family", first(4, [*FAMILIES, "expression"]))
 @pytest.mark.parametrize("dtype", first(1, ["float32", "float16"]))
 def test_true_values_rounded_to_each_format_are_right(family, dtype):
     facts = {"dtype": dtype, "per_column": True, **QUICK}

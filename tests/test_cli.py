@@ -28,6 +28,7 @@ def on_scikit_learn(run, name, *options):
     return result.exit_code, json.loads(result.stdout)
 
 
+@pytest.mark.calibration
 def test_pairwise_rbf_is_unstable_on_two_points(run):
     code, report = on_scikit_learn(run, "pairwise_rbf", "--kernel", "rbf")
     case = report["failure"]["case"]["arguments"]
@@ -128,6 +129,7 @@ def test_help_and_import_load_nothing_heavy():
     )
 
 
+@pytest.mark.calibration
 def test_the_readme_shows_a_real_report(run):
     Path("examples").mkdir()
     Path("examples/rbf.py").write_text((EXAMPLES / "rbf.py").read_text())

@@ -86,6 +86,7 @@ def test_errors_are_those_of_the_local_path(client):
         kmref.matvec(KERNEL, X, None, np.full(700, 1e308), client=client)
 
 
+@pytest.mark.calibration
 def test_a_worker_that_dies_mid_job_changes_nothing(client, tmp_path):
     calls, died = tmp_path / "calls", tmp_path / "died"
 

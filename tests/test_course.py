@@ -92,6 +92,7 @@ def test_a_solution_passes(number, answer):
     assert grade, grade
 
 
+@pytest.mark.calibration
 @each_answer("WRONG")
 def test_a_plausible_mistake_does_not_pass(number, answer):
     grade = course.grade(number, answer)

@@ -180,6 +180,7 @@ def test_a_class_has_its_parameters_drawn_within_their_ranges():
     assert all(1e5 < k.span < 1e7 for k in drawn)
 
 
+@pytest.mark.calibration
 def test_checking_a_class():
     def wave(k, X, Z, cycles=None):
         r = np.abs(X - Z.T) / k.span

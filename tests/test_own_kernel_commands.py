@@ -49,6 +49,7 @@ def kmref(tmp_path):
     return run
 
 
+@pytest.mark.calibration
 def test_a_failure_replays_only_where_the_command_names_the_file(kmref):
     options = "--kernel 'my kernels.py:Laplacian' --seconds 0 --save c.json"
     found = kmref(f"kmref check subjects.py:faulty {options}")

@@ -85,6 +85,7 @@ def test_the_command_line_checks_and_replays_it(tmp_path, monkeypatch):
     assert replayed.exit_code == 1 and f"got {report['failure']['got']}" in replayed.stdout
 
 
+@pytest.mark.calibration
 def test_pytest_runs_it_from_the_checkout():
     words = "--kernel", "rbf", "--operation", ADDRESS, "--max-rows", "8", "--seconds", "0"
     result = run_pytest(ROOT, "properties", "--subject", WITH_EPSILON, *words)

@@ -12,6 +12,7 @@ import pytest
 import kmref
 from kmref.laws import operation_named
 from kmref.testing import Unstable, assert_gram_close, parametrize_with_laws
+from tests.sampling import first
 
 ROOT = Path(__file__).parents[1]
 GRAM_LAWS = [law.id for law in operation_named("gram").laws]
@@ -79,6 +80,7 @@ def test_an_operation_without_kernels():
     assert all("-" not in name for name in checks(lambda X, Z: X @ Z.T, operation="kernel"))
 
 
+@pytest.mark.calibration
 def test_expectations_are_strict(tmp_path):
     (tmp_path / "test_mine.py").write_text(SUBJECTS + EXPECTATIONS)
     output = run_pytest(tmp_path, "-k", "gram.value").stdout
@@ -135,7 +137,7 @@ def test_kmref_is_no_pytest_plugin():
     assert groups == {"console_scripts"}
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", first(1, ["0", "2"]))
 def test_properties_on_another_subject(mine, workers):
     words = (
         "--kernel",

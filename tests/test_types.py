@@ -78,6 +78,7 @@ def errors(tmp_path_factory):
     ]
 
 
+@pytest.mark.calibration
 def test_the_examples_pass_and_just_the_misuses_fail(errors):
     in_docs = [": ".join(error) for error in errors if error[0] in PAGES]
     assert not in_docs, "\n".join(in_docs)

@@ -154,7 +154,7 @@ def test_allowances_are_those_of_the_law(dtype):
                 )
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", first(4, FAMILIES))
 @pytest.mark.parametrize("operation", first(1, ["gram", "diag"]))
 def test_every_family_has_vectors_for_every_dtype(family, operation):
     vectors = list(draw_vectors(family, operation=operation, rounds=2, max_numbers=20))

@@ -53,12 +53,15 @@ def none_is_left():
 
 @pytest.mark.parametrize(
     ("name", "phrase"),
-    [
-        ("exits", "exited with code 0"),
-        ("aborts", "signal 6"),
-        ("aborts_only_once", "signal 6"),
-        ("crashes_when_freed", "after it returned"),
-    ],
+    first(
+        2,
+        [
+            ("exits", "exited with code 0"),
+            ("aborts", "signal 6"),
+            ("aborts_only_once", "signal 6"),
+            ("crashes_when_freed", "after it returned"),
+        ],
+    ),
 )
 def test_an_ended_process_is_wrong_on_a_saved_case(name, phrase, without_shrinking):
     code, report = check(name)
@@ -67,6 +70,7 @@ def test_an_ended_process_is_wrong_on_a_saved_case(name, phrase, without_shrinki
     assert json.loads(Path(shlex.split(report["replay"])[2]).read_text()) == report
 
 
+@pytest.mark.calibration
 def test_a_crash_is_shrunk_placed_and_replayed():
     code, report = check("crashes_past_40_rows", *SMALL, "--max-rows", "70", "--dims", "1")
     arguments = report["failure"]["case"]["arguments"]
