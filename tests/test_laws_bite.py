@@ -27,7 +27,9 @@ def no_shrinking():
     """A law that is defined while this holds stops at its first failure."""
     hypothesis.settings.register_profile("as before", hypothesis.settings())
     phases = [hypothesis.Phase.explicit, hypothesis.Phase.generate]
-    hypothesis.settings.register_profile("first failure", hypothesis.settings(), phases=phases)
+    hypothesis.settings.register_profile(
+        "first failure", hypothesis.settings(), phases=phases, report_multiple_bugs=False
+    )
     hypothesis.settings.load_profile("first failure")
     yield
     hypothesis.settings.load_profile("as before")

@@ -185,7 +185,7 @@ def _in_balls(
                     known[key] = _limit(kernel, D.order, X, Z, pairs[batch][first[k]], settle)
                 found[k] = known[key]
             balls.require_in_range(kernel, found)
-            out[i, j] = found[again] + 0.0
+            out[i, j] = found[again.ravel()] + 0.0  # NumPy 2.0.0 gives it two axes
             show(batch.stop)
 
 
